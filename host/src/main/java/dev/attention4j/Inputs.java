@@ -1,0 +1,161 @@
+package dev.attention4j;
+
+import java.util.EnumMap;
+import java.util.Objects;
+import java.util.Optional;
+
+/**
+ * The tensors of one call. Immutable, and holds them by reference; they are checked against each other when used.
+ *
+ * <p>Shapes here are for {@link Layout#BHSD}: B batches, H query heads, Hkv key heads, Lq queries, Lk keys, head size D
+ * and value size Dv.
+ */
+public final class Inputs {
+    private enum Name {
+        Q,
+        K,
+        V,
+        BIAS,
+        ALIBI_SLOPES,
+        SINKS,
+        KV_LENGTHS,
+        Q_OFFSETS,
+        KV_OFFSETS,
+        PAGE_TABLE,
+        DOUT
+    }
+
+    private final EnumMap<Name, Tensor> tensors;
+    private final Optional<Mask> mask;
+
+    private Inputs(EnumMap<Name, Tensor> tensors, Optional<Mask> mask) {
+        this.tensors = tensors;
+        this.mask = mask;
+    }
+
+    /**
+     * Takes q {@code [B,H,Lq,D]}, k {@code [B,Hkv,Lk,D]} and v {@code [B,Hkv,Lk,Dv]}, where Hkv divides H. All have one
+     * float type, except that forward takes an f32 q with 16-bit k and v.
+     */
+    public static Inputs of(Tensor q, Tensor k, Tensor v) {
+        return new Inputs(new EnumMap<>(Name.class), Optional.empty()).withTensors(q, k, v);
+    }
+
+    /** Replaces q, k and v, and keeps the rest. */
+    public Inputs withTensors(Tensor q, Tensor k, Tensor v) {
+        return with(Name.Q, q).with(Name.K, k).with(Name.V, v);
+    }
+
+    /** Adds a boolean tensor that broadcasts to {@code [B,H,Lq,Lk]}; true means attend. It is never expanded. */
+    public Inputs withMask(Tensor mask) {
+        return withMask(Mask.of(mask));
+    }
+
+    public Inputs withMask(Mask mask) {
+        return new Inputs(tensors, Optional.of(mask));
+    }
+
+    /** Adds a tensor of any float type, broadcast to {@code [B,H,Lq,Lk]}, to the scores. Only −∞ hides a key. */
+    public Inputs withBias(Tensor bias) {
+        return with(Name.BIAS, bias);
+    }
+
+    /** Subtracts {@code slopes[h]} times the distance between query and key from each score. The shape is {@code [H]}. */
+    public Inputs withAlibiSlopes(Tensor slopes) {
+        return with(Name.ALIBI_SLOPES, slopes);
+    }
+
+    /** Adds {@code exp(sinks[h])} to each row's softmax denominator. The shape is {@code [H]}. */
+    public Inputs withSinks(Tensor sinks) {
+        return with(Name.SINKS, sinks);
+    }
+
+    /** Gives each sequence its own number of keys, as {@code [B]} integers. The slots past it may hold anything. */
+    public Inputs withKvLengths(Tensor lengths) {
+        return with(Name.KV_LENGTHS, lengths);
+    }
+
+    /**
+     * Packs sequences end to end: q, k and v are {@code [tokens,heads,size]} in either layout, and each of the two
+     * {@code [B+1]} integer tensors starts at 0 and never falls.
+     */
+    public Inputs withOffsets(Tensor qOffsets, Tensor kvOffsets) {
+        return with(Name.Q_OFFSETS, qOffsets).with(Name.KV_OFFSETS, kvOffsets);
+    }
+
+    /**
+     * Makes axis 0 of k and v count pages, and their length axis the page size. Row {@code b} of the {@code [B,pages]}
+     * integer table lists the pages of sequence {@code b}. Needs {@link #withKvLengths}; forward only.
+     */
+    public Inputs withPageTable(Tensor table) {
+        return with(Name.PAGE_TABLE, table);
+    }
+
+    /** Adds the gradient of the loss by {@code out}, which backward needs. It has the type and shape of {@code out}. */
+    public Inputs withDout(Tensor dout) {
+        return with(Name.DOUT, dout);
+    }
+
+    public Tensor q() {
+        return tensors.get(Name.Q);
+    }
+
+    public Tensor k() {
+        return tensors.get(Name.K);
+    }
+
+    public Tensor v() {
+        return tensors.get(Name.V);
+    }
+
+    public Optional<Mask> mask() {
+        return mask;
+    }
+
+    public Optional<Tensor> bias() {
+        return find(Name.BIAS);
+    }
+
+    public Optional<Tensor> alibiSlopes() {
+        return find(Name.ALIBI_SLOPES);
+    }
+
+    public Optional<Tensor> sinks() {
+        return find(Name.SINKS);
+    }
+
+    public Optional<Tensor> kvLengths() {
+        return find(Name.KV_LENGTHS);
+    }
+
+    public Optional<Tensor> qOffsets() {
+        return find(Name.Q_OFFSETS);
+    }
+
+    public Optional<Tensor> kvOffsets() {
+        return find(Name.KV_OFFSETS);
+    }
+
+    public Optional<Tensor> pageTable() {
+        return find(Name.PAGE_TABLE);
+    }
+
+    public Optional<Tensor> dout() {
+        return find(Name.DOUT);
+    }
+
+    @Override
+    public String toString() {
+        return "Inputs" + tensors + mask.map(m -> " and a mask").orElse("");
+    }
+
+    private Optional<Tensor> find(Name name) {
+        return Optional.ofNullable(tensors.get(name));
+    }
+
+    private Inputs with(Name name, Tensor tensor) {
+        var copy = new EnumMap<>(tensors);
+        copy.put(name, Objects.requireNonNull(tensor, () -> name + " is null"));
+        return new Inputs(copy, mask);
+    }
+}

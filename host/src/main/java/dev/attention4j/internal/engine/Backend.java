@@ -1,0 +1,67 @@
+package dev.attention4j.internal.engine;
+
+import dev.attention4j.Device;
+import dev.attention4j.Engine;
+import dev.attention4j.RefusalException;
+import dev.attention4j.Tensor;
+import dev.attention4j.Tiling;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * One engine, as the planner sees it. Safe between threads. Refusals, tilings and footprints are pure functions of the
+ * problem's shapes and of the device, which is one of the engine's own records. Only {@link #refusals} ever sees an
+ * {@linkplain Problem#isEmpty empty} problem.
+ */
+public interface Backend {
+    Engine engine();
+
+    /** Returns the devices found, best first. Looks only once, and never throws. */
+    List<Device> devices();
+
+    /** Returns why {@link #devices} is empty, and how to mend that. */
+    String absence();
+
+    /** Returns whether this machine has a GPU that the engine could use but for what {@link #absence} says. */
+    default boolean missesGpu() {
+        return false;
+    }
+
+    /** Returns every reason why the problem, or its requested tiling, cannot run: rule, actual value and remedy. */
+    List<String> refusals(Problem problem, Device device);
+
+    /** Completes the requested tiling of a problem that is not refused. All its chunks run with the result. */
+    Tiling tiling(Problem problem, Device device);
+
+    /** Returns a few words on the forward kernel that would run. */
+    String kernel(Problem problem, Device device, Tiling tiling);
+
+    /** Returns what {@link #open} would take. The planner cuts a problem into chunks until each one's fits. */
+    Footprint footprint(Problem problem, Device device, Tiling tiling);
+
+    /** Returns the most that a new session can take now. */
+    Footprint room(Device device);
+
+    /** Allocates the buffers and compiles the kernels for {@code capacity}, whose tensors may be placeholders. */
+    Session open(Problem capacity, Device device, Tiling tiling);
+
+    /**
+     * Runs forward, and backward if gradients are wanted, from host tensors to host tensors, and waits for it. An engine
+     * overrides this to work in place, or to keep sessions for the next call of the same kind.
+     *
+     * @param outputs a target for each of {@link Problem#outputs}, as {@link Session#download} takes them; none overlaps
+     *     an input
+     */
+    default void run(Problem problem, Device device, Tiling tiling, Map<Slot, Tensor> outputs) {
+        try (Session session = open(problem, device, tiling)) {
+            session.run(problem, outputs);
+        }
+    }
+
+    /** Compiles the kernels for {@code capacity}, to run on the caller's own device memory. */
+    default Binding bind(Problem capacity, Device device, Tiling tiling) {
+        throw new RefusalException(engine(), List.of("only tensor-core takes device pointers; use Attention.prepare"));
+    }
+}

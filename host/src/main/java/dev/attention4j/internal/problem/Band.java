@@ -1,0 +1,52 @@
+package dev.attention4j.internal.problem;
+
+import dev.attention4j.Coverage;
+import dev.attention4j.Options;
+
+/**
+ * Causality and the sliding window as one rule: the query at position {@code p} sees the keys from {@code p - left} to
+ * {@code p + right}. Neither side is negative, and an open side is {@link #OPEN}, which no sum here overflows.
+ */
+public record Band(long left, long right) {
+    public static final long OPEN = 1L << 62;
+
+    public static Band of(Options options) {
+        return new Band(side(options.windowLeft()), options.isCausal() ? 0 : side(options.windowRight()));
+    }
+
+    public boolean limitsLeft() {
+        return left < OPEN;
+    }
+
+    public boolean limitsRight() {
+        return right < OPEN;
+    }
+
+    /** Returns the keys that at least one of these queries sees. */
+    public Range keysSeenBy(Sequence sequence, Range queries) {
+        long first = queries.from() + sequence.offset();
+        long last = queries.to() - 1 + sequence.offset();
+        return queries.isEmpty() ? new Range(0, 0) : new Range(first - left, last + right + 1).within(sequence.keyLength());
+    }
+
+    /** Returns the queries that see at least one of these keys. */
+    public Range queriesSeeing(Sequence sequence, Range keys) {
+        long first = keys.from() - sequence.offset();
+        long last = keys.to() - 1 - sequence.offset();
+        return keys.isEmpty() ? new Range(0, 0) : new Range(first - right, last + left + 1).within(sequence.queryLength());
+    }
+
+    /** Returns the coverage of a tile that lies within the sequence. */
+    public Coverage coverage(Sequence sequence, Range queries, Range keys) {
+        long first = queries.from() + sequence.offset();
+        long last = queries.to() - 1 + sequence.offset();
+        if (queries.isEmpty() || keys.isEmpty() || keys.to() <= first - left || keys.from() > last + right) {
+            return Coverage.HIDDEN;
+        }
+        return keys.from() >= last - left && keys.to() - 1 <= first + right ? Coverage.FULL : Coverage.PARTIAL;
+    }
+
+    private static long side(long reach) {
+        return reach == Options.NO_LIMIT ? OPEN : Math.min(reach, OPEN);
+    }
+}

@@ -1,0 +1,97 @@
+package dev.attention4j.internal.problem;
+
+import static dev.attention4j.internal.problem.Checks.require;
+
+import dev.attention4j.Gradient;
+import dev.attention4j.Gradients;
+import dev.attention4j.Inputs;
+import dev.attention4j.Options;
+import dev.attention4j.Result;
+import dev.attention4j.Tensor;
+import dev.attention4j.internal.memory.Segments;
+import java.util.EnumMap;
+import java.util.EnumSet;
+import java.util.Map;
+import java.util.Set;
+
+/** A problem together with the caller's way of shaping its tensors. */
+public record Call(Inputs inputs, Views views, Problem problem) {
+    /**
+     * Validates a call.
+     *
+     * @throws IllegalArgumentException naming the first thing that is wrong
+     */
+    public static Call of(Inputs inputs, Options options, Set<Gradient> gradients) {
+        return Describer.describe(inputs, options, gradients);
+    }
+
+    /** Returns every gradient that these inputs have. */
+    public static Set<Gradient> allGradients(Inputs inputs) {
+        Set<Gradient> all = EnumSet.of(Gradient.Q, Gradient.K, Gradient.V);
+        inputs.bias().ifPresent(_ -> all.add(Gradient.BIAS));
+        inputs.sinks().ifPresent(_ -> all.add(Gradient.SINKS));
+        return all;
+    }
+
+    /** Returns a tensor with the type and shape that the caller expects of an output. */
+    public Tensor like(Slot output) {
+        return switch (output) {
+            case DQ -> inputs.q();
+            case DK -> inputs.k();
+            case DV -> inputs.v();
+            case DBIAS -> inputs.bias().orElseThrow();
+            case DSINKS -> inputs.sinks().orElseThrow();
+            default -> views.outward(output, problem.like(output));
+        };
+    }
+
+    public Result newResult() {
+        return new Result(allocate(Slot.OUT), allocate(Slot.LSE));
+    }
+
+    public Gradients newGradients(Set<Gradient> wanted) {
+        Gradients gradients = Gradients.none();
+        for (Gradient gradient : wanted) {
+            gradients = gradients.with(gradient, allocate(Slot.of(gradient)));
+        }
+        return gradients;
+    }
+
+    /** Checks the caller's tensors for out and lse, and returns the engines' views of them. */
+    public Map<Slot, Tensor> targets(Result result) {
+        return targets(Map.of(Slot.OUT, result.out(), Slot.LSE, result.lse()));
+    }
+
+    /** Checks the caller's tensors for gradients, and returns the engines' views of them. */
+    public Map<Slot, Tensor> targets(Gradients gradients) {
+        return targets(bySlot(gradients));
+    }
+
+    /** Checks the caller's tensors for all outputs, and returns the engines' views of them. */
+    public Map<Slot, Tensor> targets(Result result, Gradients gradients) {
+        Map<Slot, Tensor> given = bySlot(gradients);
+        given.put(Slot.OUT, result.out());
+        given.put(Slot.LSE, result.lse());
+        return targets(given);
+    }
+
+    private Map<Slot, Tensor> targets(Map<Slot, Tensor> given) {
+        Map<Slot, Tensor> targets = new EnumMap<>(Slot.class);
+        given.forEach((slot, tensor) -> {
+            Checks.requireLike(slot, tensor, like(slot));
+            require(Segments.hasDistinctElements(tensor), () -> "the strides of " + slot + " make its elements overlap");
+            targets.put(slot, views.inward(slot, tensor));
+        });
+        return targets;
+    }
+
+    private static Map<Slot, Tensor> bySlot(Gradients gradients) {
+        Map<Slot, Tensor> tensors = new EnumMap<>(Slot.class);
+        gradients.present().forEach(gradient -> tensors.put(Slot.of(gradient), gradients.get(gradient)));
+        return tensors;
+    }
+
+    private Tensor allocate(Slot output) {
+        return Tensor.allocate(like(output).type(), like(output).shape());
+    }
+}

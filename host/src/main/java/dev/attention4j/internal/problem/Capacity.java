@@ -1,0 +1,50 @@
+package dev.attention4j.internal.problem;
+
+import dev.attention4j.Tensor;
+import java.util.Optional;
+
+/** Says whether a problem can run in the buffers and kernels that were prepared for another. */
+public final class Capacity {
+    private Capacity() {}
+
+    /** Returns the first way in which {@code problem} is not a smaller or equal case of {@code capacity}. */
+    public static Optional<String> excess(Problem problem, Problem capacity) {
+        if (problem.storage() != capacity.storage()
+                || problem.rule().isPresent() != capacity.rule().isPresent()
+                || !problem.inputs().keySet().equals(capacity.inputs().keySet())) {
+            return Optional.of("it has " + parts(problem) + ", not " + parts(capacity));
+        }
+        if (problem.batch() > capacity.batch()) {
+            return Optional.of("it has " + problem.batch() + " sequences, more than " + capacity.batch());
+        }
+        long[] extent = problem.extent().toArray();
+        return problem.inputs().keySet().stream()
+                .filter(slot -> !fits(slot, problem, capacity.tensor(slot), extent))
+                .findFirst()
+                .map(slot -> "as [batch, heads, length, size], its " + slot + " is " + problem.tensor(slot)
+                        + " where the prepared one is " + capacity.tensor(slot));
+    }
+
+    private static boolean fits(Slot slot, Problem problem, Tensor room, long[] extent) {
+        Tensor tensor = problem.tensor(slot);
+        boolean fits = tensor.type() == room.type();
+        for (int axis = 0; axis < 4; axis++) {
+            boolean mayShrink = switch (slot.axes()) {
+                case QUERIES -> axis == 0 || axis == 2;
+                case KEYS -> axis == 0 || (axis == 2 && !problem.storage().pagedKeys());
+                // A broadcast axis stays one, and the others follow the lengths.
+                case SCORES -> tensor.size(axis) >= extent[axis];
+                case HEADS -> false;
+                case SEQUENCES -> true;
+            };
+            fits &= mayShrink ? tensor.size(axis) <= room.size(axis) : tensor.size(axis) == room.size(axis);
+        }
+        return fits;
+    }
+
+    private static String parts(Problem problem) {
+        return problem.inputs().keySet()
+                + (problem.rule().isPresent() ? " with a mask that is no tensor" : "")
+                + (problem.storage().packedQueries() ? ", packed" : "");
+    }
+}

@@ -1,0 +1,232 @@
+package dev.attention4j.internal.problem;
+
+import dev.attention4j.Coverage;
+import dev.attention4j.DataType;
+import dev.attention4j.Gradient;
+import dev.attention4j.Tensor;
+import dev.attention4j.internal.mask.DenseMask;
+import dev.attention4j.internal.mask.MaskRule;
+import dev.attention4j.internal.mask.MaskSummary;
+import dev.attention4j.internal.mask.Summarizer;
+import dev.attention4j.internal.memory.Elements;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * One validated call, in the form that all engines take. Immutable. Where it only serves to plan or to size a session,
+ * its tensors may be placeholders.
+ *
+ * @param inputs 4-D views, as {@link Slot} describes them; DOUT is there, perhaps as a placeholder, if gradients are
+ *     wanted
+ * @param rule a mask that is not in slot MASK; for every engine but the reference, it is a {@link MaskSummary}
+ */
+public record Problem(
+        Map<Slot, Tensor> inputs,
+        Storage storage,
+        List<Sequence> sequences,
+        Optional<MaskRule> rule,
+        Settings settings,
+        Dropout dropout) {
+
+    public Problem {
+        inputs = Collections.unmodifiableMap(new EnumMap<>(inputs));
+    }
+
+    public boolean has(Slot slot) {
+        return inputs.containsKey(slot);
+    }
+
+    /** Returns an input that the problem {@linkplain #has has}. */
+    public Tensor tensor(Slot slot) {
+        return inputs.get(slot);
+    }
+
+    /** Returns the type of q, out and dout. */
+    public DataType type() {
+        return tensor(Slot.Q).type();
+    }
+
+    /** Returns the type of k and v. It differs from {@link #type} only for an f32 q, and never with gradients. */
+    public DataType keyType() {
+        return tensor(Slot.K).type();
+    }
+
+    public int batch() {
+        return sequences.size();
+    }
+
+    public int heads() {
+        return (int) tensor(Slot.Q).size(1);
+    }
+
+    public int keyHeads() {
+        return (int) tensor(Slot.K).size(1);
+    }
+
+    /** Returns the number of query heads that share one key head. */
+    public int group() {
+        return Math.max(1, heads() / Math.max(1, keyHeads()));
+    }
+
+    public int headSize() {
+        return (int) tensor(Slot.Q).size(3);
+    }
+
+    public int valueSize() {
+        return (int) tensor(Slot.V).size(3);
+    }
+
+    public Sequence sequence(int batch) {
+        return sequences.get(batch);
+    }
+
+    public long longestQuery() {
+        return sequences.stream().mapToLong(Sequence::queryLength).max().orElse(0);
+    }
+
+    public long longestKey() {
+        return sequences.stream().mapToLong(Sequence::keyLength).max().orElse(0);
+    }
+
+    /** Returns the most queries that one sequence could have in tensors of these sizes. */
+    public long queryCapacity() {
+        return tensor(Slot.Q).size(2);
+    }
+
+    /** Returns the most keys that one sequence could have in tensors of these sizes. */
+    public long keyCapacity() {
+        return tensor(Slot.K).size(2) * (storage.pagedKeys() ? tensor(Slot.PAGE_TABLE).size(3) : 1);
+    }
+
+    /** Returns the rows in a page, if keys are paged. */
+    public long pageSize() {
+        return tensor(Slot.K).size(2);
+    }
+
+    public Band band() {
+        return settings.band();
+    }
+
+    public float scale() {
+        return settings.scale();
+    }
+
+    public Set<Gradient> gradients() {
+        return settings.gradients();
+    }
+
+    /** Returns whether there is a dense mask or a summary. */
+    public boolean isMasked() {
+        return has(Slot.MASK) || rule.isPresent();
+    }
+
+    /** Returns the mask's summary, if it was made on the host. */
+    public Optional<MaskSummary> summary() {
+        return rule.map(MaskSummary.class::cast);
+    }
+
+    /** Returns whether there is no product to compute, since q, k or v has no elements. */
+    public boolean isEmpty() {
+        return batch() == 0
+                || tensor(Slot.Q).elements() == 0
+                || tensor(Slot.K).elements() == 0
+                || tensor(Slot.V).elements() == 0;
+    }
+
+    /** Returns the byte offset, or device address, of a query's row in any tensor shaped as q or lse. */
+    public long queryRow(Tensor tensor, int batch, int head, long query) {
+        return Elements.offset(tensor, batch, head, sequence(batch).queryStart() + query, 0);
+    }
+
+    /** Returns the byte offset, or device address, of a key's row in any tensor shaped as k or v. */
+    public long keyRow(Tensor tensor, int batch, int keyHead, long key) {
+        if (!storage.pagedKeys()) {
+            return Elements.offset(tensor, batch, keyHead, sequence(batch).keyStart() + key, 0);
+        }
+        Tensor table = tensor(Slot.PAGE_TABLE);
+        long page = Elements.getInteger(table.type(), table.memory(), Elements.offset(table, batch, 0, 0, key / pageSize()));
+        return Elements.offset(tensor, page, keyHead, key % pageSize(), 0);
+    }
+
+    /** Returns what the band and the {@link #summary} leave of a tile within the sequence. */
+    public Coverage coverage(int batch, int head, Range queries, Range keys) {
+        Coverage byBand = band().coverage(sequence(batch), queries, keys);
+        return byBand == Coverage.HIDDEN || rule.isEmpty()
+                ? byBand
+                : byBand.and(summary().orElseThrow().coverage(batch, head, queries, keys));
+    }
+
+    /** Returns the slots that hold something to upload, with MASK for a mask of either kind. */
+    public Set<Slot> inputSlots() {
+        Set<Slot> slots = EnumSet.copyOf(inputs.keySet());
+        slots.removeIf(slot -> tensor(slot).location() == Tensor.Location.NONE);
+        rule.ifPresent(_ -> slots.add(Slot.MASK));
+        return slots;
+    }
+
+    /** Returns OUT, LSE and the slots of the wanted gradients. */
+    public Set<Slot> outputs() {
+        Set<Slot> outputs = EnumSet.of(Slot.OUT, Slot.LSE);
+        gradients().forEach(gradient -> outputs.add(Slot.of(gradient)));
+        return outputs;
+    }
+
+    /** Returns a row-major placeholder with the type and 4-D shape of an input or output. */
+    public Tensor like(Slot slot) {
+        Tensor q = tensor(Slot.Q);
+        return switch (slot) {
+            case OUT, DOUT -> Tensor.placeholder(type(), q.size(0), q.size(1), q.size(2), valueSize());
+            case LSE -> Tensor.placeholder(DataType.FLOAT32, q.size(0), q.size(1), q.size(2), 1);
+            case DQ -> like(Slot.Q);
+            case DK -> like(Slot.K);
+            case DV -> like(Slot.V);
+            case DBIAS -> like(Slot.BIAS);
+            case DSINKS -> like(Slot.SINKS);
+            default -> Tensor.placeholder(tensor(slot).type(), tensor(slot).shape());
+        };
+    }
+
+    /** Returns the sizes to which masks and biases broadcast. */
+    public MaskRule.Extent extent() {
+        return new MaskRule.Extent(
+                batch(),
+                heads(),
+                storage.packedQueries() ? longestQuery() : queryCapacity(),
+                storage == Storage.DENSE ? keyCapacity() : longestKey());
+    }
+
+    /** Returns this problem with its mask, of whichever kind, summarised on the host. */
+    public Problem summarized() {
+        Optional<MaskRule> mask = has(Slot.MASK) ? Optional.of(DenseMask.of(tensor(Slot.MASK))) : rule;
+        var others = new EnumMap<>(inputs);
+        others.remove(Slot.MASK);
+        return new Problem(others, storage, sequences, mask.map(m -> Summarizer.summarize(m, extent())), settings, dropout);
+    }
+
+    public Problem with(Slot slot, Tensor tensor) {
+        var changed = new EnumMap<>(inputs);
+        changed.put(slot, tensor);
+        return new Problem(changed, storage, sequences, rule, settings, dropout);
+    }
+
+    public Problem withSequences(List<Sequence> newSequences) {
+        return new Problem(inputs, storage, newSequences, rule, settings, dropout);
+    }
+
+    public Problem withRule(Optional<MaskRule> newRule) {
+        return new Problem(inputs, storage, sequences, newRule, settings, dropout);
+    }
+
+    public Problem withGradients(Set<Gradient> wanted) {
+        return new Problem(inputs, storage, sequences, rule, settings.withGradients(wanted), dropout);
+    }
+
+    public Problem withSeed(long seed) {
+        return new Problem(inputs, storage, sequences, rule, settings, dropout.withSeed(seed));
+    }
+}

@@ -1,0 +1,32 @@
+package dev.attention4j.internal.problem;
+
+import dev.attention4j.Gradient;
+import dev.attention4j.Options;
+import dev.attention4j.Tiling;
+import java.util.Set;
+
+/**
+ * What stays the same for the life of a prepared call, so that kernels may be specialised on it.
+ *
+ * @param softcap 0 for none
+ * @param gradients those that backward may be asked for; empty for forward alone
+ * @param requested the caller's choices of tiling, with 0 where the engine is to choose
+ * @param repeatable whether backward must give the same bits on each run
+ */
+public record Settings(
+        float scale, float softcap, Band band, Set<Gradient> gradients, Tiling requested, boolean repeatable) {
+    public static Settings of(Options options, long headSize, Set<Gradient> gradients) {
+        return new Settings(
+                (float) options.scale().orElse(1 / Math.sqrt((double) Math.max(1, headSize))),
+                (float) options.softcap().orElse(0),
+                Band.of(options),
+                Set.copyOf(gradients),
+                options.tiling(),
+                options.isRepeatable());
+    }
+
+    /** Returns these settings with other gradients wanted. */
+    public Settings withGradients(Set<Gradient> wanted) {
+        return new Settings(scale, softcap, band, Set.copyOf(wanted), requested, repeatable);
+    }
+}
