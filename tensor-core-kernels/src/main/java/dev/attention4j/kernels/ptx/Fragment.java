@@ -1,0 +1,23 @@
+package dev.attention4j.kernels.ptx;
+
+/**
+ * A 16×16 matrix of 16-bit elements spread over a warp, as four 8×8 parts. In each part, lane n holds a pair: row n / 4,
+ * columns 2 (n % 4) and the next. A left operand's parts are top left, bottom left, top right, bottom right. A right
+ * operand is held transposed, and its parts are those of its first eight columns, then those of the others.
+ */
+public record Fragment(I32 first, I32 second, I32 third, I32 fourth) {
+    public static final int SIZE = 16;
+
+    /**
+     * Adds this matrix times one half of {@code right}, 16×8, to the sums: a pair in the top eight rows, then a pair in
+     * the bottom eight.
+     */
+    public void multiplyAdd(Element type, Fragment right, int half, F32... sums) {
+        first.ptx.emit(
+                "mma.sync.aligned.m16n8k16.row.col.f32." + type.suffix + "." + type.suffix + ".f32",
+                Ptx.vector(sums),
+                Ptx.vector(first, second, third, fourth),
+                half == 0 ? Ptx.vector(right.first, right.second) : Ptx.vector(right.third, right.fourth),
+                Ptx.vector(sums));
+    }
+}

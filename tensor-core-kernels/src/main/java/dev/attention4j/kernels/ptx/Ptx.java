@@ -1,0 +1,210 @@
+package dev.attention4j.kernels.ptx;
+
+import java.util.Arrays;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+
+/**
+ * One kernel under construction, for a one-dimensional grid, with one block of parameters.
+ *
+ * <p>The lanes of a warp never part: every branch takes a condition on which the whole warp agrees, and what differs
+ * from lane to lane is a select or a guarded memory access.
+ */
+public final class Ptx {
+    public static final int WARP = 32;
+
+    private final StringBuilder body = new StringBuilder();
+    private final String name;
+    private final int threads;
+    private final I32 thread;
+    private final I32 lane;
+    private final I32 warp;
+    private int registers;
+    private int labels;
+    private boolean needsHopper;
+
+    public Ptx(String name, int warps) {
+        this.name = name;
+        this.threads = warps * WARP;
+        this.thread = i32("mov.u32", "%tid.x");
+        this.lane = thread.and(WARP - 1);
+        // The shuffle tells the assembler that the value is the same in every lane.
+        this.warp = thread.shr(5).fromLane(of(0));
+    }
+
+    public int threads() {
+        return threads;
+    }
+
+    public I32 thread() {
+        return thread;
+    }
+
+    public I32 lane() {
+        return lane;
+    }
+
+    public I32 warp() {
+        return warp;
+    }
+
+    public I32 block() {
+        return i32("mov.u32", "%ctaid.x");
+    }
+
+    public I32 of(int value) {
+        return i32("mov.b32", value);
+    }
+
+    public F32 of(float value) {
+        return of(Float.floatToRawIntBits(value)).asFloat();
+    }
+
+    public Pred always() {
+        return of(0).eq(0);
+    }
+
+    public I32 intParameter(int offset) {
+        return i32("ld.param.b32", "[parameters+" + offset + "]");
+    }
+
+    public I64 longParameter(int offset) {
+        return i64("ld.param.b64", "[parameters+" + offset + "]");
+    }
+
+    /** The start of the block's shared memory, aligned to 128 bytes. */
+    public Shared sharedMemory() {
+        return new Shared(i32("mov.u32", "memory"), 0);
+    }
+
+    /** Runs {@code action} if the condition, which must be the same in every lane of a warp, holds. */
+    public void when(Pred condition, Runnable action) {
+        String end = label();
+        emit("@!" + condition + " bra.uni", end);
+        action.run();
+        place(end);
+    }
+
+    /** Repeats {@code action} while the condition, which must be the same in every lane of a warp, holds. */
+    public void loop(Supplier<Pred> condition, Runnable action) {
+        when(condition.get(), () -> {
+            String top = label();
+            place(top);
+            emit(".pragma", "\"nounroll\"");
+            action.run();
+            emit("@" + condition.get() + " bra.uni", top);
+        });
+    }
+
+    /** A run-time {@code for (i = from; i < to; i += step)}. */
+    public void loop(I32 from, I32 to, int step, Consumer<I32> action) {
+        I32 index = from.copy();
+        loop(() -> index.lt(to), () -> {
+            action.accept(index);
+            index.set(index.plus(step));
+        });
+    }
+
+    /** Ends the warp if the condition, which must be the same in all its lanes, holds. */
+    public void exitIf(Pred condition) {
+        when(condition, () -> emit("ret"));
+    }
+
+    /** Waits for every warp of the block, and makes their writes to shared memory visible. */
+    public void barrier() {
+        emit("bar.sync", 0);
+    }
+
+    /** Closes a group of the asynchronous copies that this thread has started. */
+    public void commitCopies() {
+        emit("cp.async.commit_group");
+    }
+
+    /** Waits until all but the {@code newest} groups of this thread's copies have landed. */
+    public void awaitCopies(int newest) {
+        emit("cp.async.wait_group", newest);
+    }
+
+    /** The module. {@code residentBlocks} caps the registers so that a multiprocessor holds that many blocks. */
+    public Kernel finish(int parameterBytes, int sharedBytes, int residentBlocks) {
+        String text = """
+                .version %s
+                .target %s
+                .address_size 64
+                .extern .shared .align 128 .b8 memory[];
+                .visible .entry %s(.param .align 8 .b8 parameters[%s])
+                .maxntid %s, 1, 1
+                .minnctapersm %s
+                {
+                .reg .pred %%p<%7$s>;
+                .reg .b32 %%r<%7$s>;
+                .reg .b64 %%d<%7$s>;
+                %8$sret;
+                }
+                """.formatted(
+                        needsHopper ? "8.1" : "7.5",
+                        needsHopper ? "sm_90" : "sm_80",
+                        name,
+                        parameterBytes,
+                        threads,
+                        residentBlocks,
+                        registers,
+                        body);
+        return new Kernel(name, text, threads, sharedBytes);
+    }
+
+    void requireHopper() {
+        needsHopper = true;
+    }
+
+    I32 newI32() {
+        return new I32(this, "%r" + registers++);
+    }
+
+    I32 i32(String opcode, Object... sources) {
+        return define(newI32(), opcode, sources);
+    }
+
+    F32 f32(String opcode, Object... sources) {
+        return i32(opcode, sources).asFloat();
+    }
+
+    I64 i64(String opcode, Object... sources) {
+        return define(new I64(this, "%d" + registers++), opcode, sources);
+    }
+
+    Pred pred(String opcode, Object... sources) {
+        return define(new Pred(this, "%p" + registers++), opcode, sources);
+    }
+
+    void emit(String opcode, Object... operands) {
+        body.append(opcode).append(' ').append(list(operands)).append(";\n");
+    }
+
+    static String vector(Value... values) {
+        return "{" + list(values) + "}";
+    }
+
+    /** The type suffix of an access to that many 32-bit words. */
+    static String words(int count) {
+        return count == 1 ? ".b32" : ".v" + count + ".b32";
+    }
+
+    private <V extends Value> V define(V result, String opcode, Object[] sources) {
+        emit(opcode, result, list(sources));
+        return result;
+    }
+
+    private static String list(Object[] operands) {
+        return Arrays.stream(operands).map(String::valueOf).collect(Collectors.joining(", "));
+    }
+
+    private String label() {
+        return "L" + labels++;
+    }
+
+    private void place(String label) {
+        body.append(label).append(":\n");
+    }
+}

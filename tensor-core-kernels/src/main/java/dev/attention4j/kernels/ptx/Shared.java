@@ -1,0 +1,62 @@
+package dev.attention4j.kernels.ptx;
+
+/** An address in the block's shared memory: a register plus a constant. Accesses are sized as for {@link Global}. */
+public record Shared(I32 base, int offset) {
+    public Shared plus(int bytes) {
+        return new Shared(base, offset + bytes);
+    }
+
+    public Shared plus(I32 bytes) {
+        return new Shared(base.plus(bytes), offset);
+    }
+
+    /** Flips bits of the address. The constant part must have none of them, nor any below. */
+    public Shared xor(I32 bits) {
+        return new Shared(base.xor(bits), offset);
+    }
+
+    public Shared xor(int bits) {
+        return bits == 0 ? this : new Shared(base.xor(bits), offset);
+    }
+
+    public I32[] load(int bytes) {
+        return read("ld.shared" + Global.type(bytes), Math.ceilDiv(bytes, 4));
+    }
+
+    public void store(int bytes, Value... words) {
+        base.ptx.emit("st.shared" + Global.type(bytes), this, Ptx.vector(words));
+    }
+
+    /**
+     * Starts to copy 2, 4, 8 or 16 bytes here, or zeros where the guard fails. They may be read once {@link
+     * Ptx#awaitCopies} has returned and, by other threads, after a barrier.
+     */
+    public void copyFrom(Global source, int bytes, Pred guard) {
+        if (bytes == 2) {
+            store(bytes, source.load(bytes, guard));
+        } else {
+            String caching = bytes == 16 ? "cg" : "ca";
+            base.ptx.emit("cp.async." + caching + ".shared.global", this, source, bytes, guard.not());
+        }
+    }
+
+    /** Loads four 8×8 matrices of 16-bit elements. Lanes 8m to 8m + 7 hold the addresses of the rows of matrix m. */
+    public Fragment loadFragment(boolean transposed) {
+        I32[] parts = read("ldmatrix.sync.aligned.m8n8.x4" + (transposed ? ".trans" : "") + ".shared.b16", 4);
+        return new Fragment(parts[0], parts[1], parts[2], parts[3]);
+    }
+
+    private I32[] read(String opcode, int count) {
+        I32[] words = new I32[count];
+        for (int n = 0; n < count; n++) {
+            words[n] = base.ptx.newI32();
+        }
+        base.ptx.emit(opcode, Ptx.vector(words), this);
+        return words;
+    }
+
+    @Override
+    public String toString() {
+        return "[" + base + "+" + offset + "]";
+    }
+}
