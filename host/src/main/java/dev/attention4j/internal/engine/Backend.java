@@ -38,6 +38,15 @@ public interface Backend {
     /** Returns a few words on the forward kernel that would run. */
     String kernel(Problem problem, Device device, Tiling tiling);
 
+    /** Returns the code that forward would run, or a sentence on where to read it. May compile, but runs no problem. */
+    String source(Problem problem, Device device, Tiling tiling);
+
+    /** Returns the tilings that a sweep should look at, among them some that {@link #refusals} may rule out. */
+    List<Tiling> candidates(Problem problem, Device device);
+
+    /** Returns what a legal tiling is expected to cost in forward. */
+    Estimate estimate(Problem problem, Device device, Tiling tiling);
+
     /** Returns what {@link #open} would take. The planner cuts a problem into chunks until each one's fits. */
     Footprint footprint(Problem problem, Device device, Tiling tiling);
 

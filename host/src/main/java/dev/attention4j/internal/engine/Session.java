@@ -7,6 +7,7 @@ import dev.attention4j.internal.problem.Capacity;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 
 /**
@@ -56,6 +57,11 @@ public interface Session extends AutoCloseable {
     void copyPage(int from, int to, int rows);
 
     Counters counters();
+
+    /** Returns what the driver tells of the forward kernel that ran last, if it tells anything. */
+    default Optional<Occupancy> occupancy() {
+        return Optional.empty();
+    }
 
     @Override
     void close();
