@@ -3,7 +3,6 @@ package dev.attention4j.internal.engine;
 import dev.attention4j.Counters;
 import dev.attention4j.Gradient;
 import dev.attention4j.Tensor;
-import dev.attention4j.Tiling;
 import dev.attention4j.internal.mask.MaskRule;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
@@ -13,10 +12,16 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** The session of a {@link HostBackend}, whose "device" holds row-major copies that any thread can read. */
-final class HostSession implements Session {
-    private final HostBackend backend;
-    private final Tiling tiling;
+/** A session whose "device" is the host, and holds row-major copies that any thread can read. */
+public final class HostSession implements Session {
+    /** What computes on the copies, as {@link HostBackend}'s two methods do. */
+    public interface Passes {
+        void forward(Problem problem, Map<Slot, Tensor> outputs, Tensor statistics);
+
+        void backward(Problem problem, Set<Gradient> wanted, Map<Slot, Tensor> outputs, Tensor statistics);
+    }
+
+    private final Passes passes;
     private final Arena arena = Arena.ofShared();
     private final Map<Slot, Tensor> buffers = new EnumMap<>(Slot.class);
     private final Map<Slot, Tensor> outputs = new EnumMap<>(Slot.class);
@@ -31,9 +36,8 @@ final class HostSession implements Session {
     private long uploaded;
     private long downloaded;
 
-    HostSession(HostBackend backend, Problem capacity, Tiling tiling) {
-        this.backend = backend;
-        this.tiling = tiling;
+    public HostSession(Passes passes, Problem capacity) {
+        this.passes = passes;
         this.given = capacity;
         this.current = capacity;
         try {
@@ -77,12 +81,12 @@ final class HostSession implements Session {
 
     @Override
     public void forward() {
-        backend.forward(current, tiling, outputs, statistics());
+        passes.forward(current, outputs, statistics());
     }
 
     @Override
     public void backward(Set<Gradient> wanted) {
-        backend.backward(current, tiling, wanted, outputs, statistics());
+        passes.backward(current, wanted, outputs, statistics());
     }
 
     @Override
@@ -105,6 +109,21 @@ final class HostSession implements Session {
             }
             uploaded += bytes(tokens);
         });
+    }
+
+    @Override
+    public void remap(Problem problem, int[] entries) {
+        upload(problem, Set.of());
+        Tensor table = problem.tensor(Slot.PAGE_TABLE);
+        for (int entry : entries) {
+            long batch = entry / table.size(3);
+            long page = entry % table.size(3);
+            current.tensor(Slot.PAGE_TABLE)
+                    .select(3, page)
+                    .select(0, batch)
+                    .copyFrom(table.select(3, page).select(0, batch));
+        }
+        uploaded += (long) entries.length * Integer.BYTES;
     }
 
     @Override

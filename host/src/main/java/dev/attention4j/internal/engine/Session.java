@@ -53,6 +53,16 @@ public interface Session extends AutoCloseable {
      */
     void append(Tensor k, Tensor v, long[] rows);
 
+    /**
+     * Uploads no tensor but the page table, of which only a few entries have changed; an engine overrides this to move
+     * only those.
+     *
+     * @param entries their row-major indices in the table: at most as many as it has rows
+     */
+    default void remap(Problem problem, int[] entries) {
+        upload(problem, Set.of(Slot.PAGE_TABLE));
+    }
+
     /** Copies the first {@code rows} keys and values of one page to another, on the device. */
     void copyPage(int from, int to, int rows);
 

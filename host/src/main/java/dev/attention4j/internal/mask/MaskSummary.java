@@ -23,6 +23,8 @@ public final class MaskSummary implements MaskRule {
     public static final int HIDDEN = 0;
     public static final int FULL = 1;
 
+    private static final int SPARE_WORDS = 256 * BLOCK_WORDS;
+
     private final Extent extent;
     private final Set<Axis> axes;
     private final int[] words;
@@ -97,8 +99,9 @@ public final class MaskSummary implements MaskRule {
     }
 
     /** Returns the same summary in a longer array, to size a buffer that later summaries will fit. */
-    public MaskSummary withRoom(int length) {
-        return new MaskSummary(extent, axes, Arrays.copyOf(words, Math.max(length, words.length)));
+    public MaskSummary withRoomToGrow() {
+        long length = Math.min(2L * words.length + SPARE_WORDS, Integer.MAX_VALUE - 8);
+        return new MaskSummary(extent, axes, Arrays.copyOf(words, (int) length));
     }
 
     @Override

@@ -33,16 +33,27 @@ public record Call(Inputs inputs, Views views, Problem problem) {
         return all;
     }
 
-    /** Returns a tensor with the type and shape that the caller expects of an output. */
-    public Tensor like(Slot output) {
-        return switch (output) {
-            case DQ -> inputs.q();
-            case DK -> inputs.k();
-            case DV -> inputs.v();
+    /** Returns a tensor with the type and shape that the caller has, or expects, in a slot. */
+    public Tensor like(Slot slot) {
+        return switch (slot) {
+            case Q, DQ -> inputs.q();
+            case K, DK -> inputs.k();
+            case V, DV -> inputs.v();
             case DBIAS -> inputs.bias().orElseThrow();
             case DSINKS -> inputs.sinks().orElseThrow();
-            default -> views.outward(output, problem.like(output));
+            default -> views.outward(slot, problem.like(slot));
         };
+    }
+
+    /** Requires elements on the host in every input; dout may be missing if {@code doutLater}. */
+    public void requireHostInputs(boolean doutLater) {
+        boolean noDout = inputs.dout().isEmpty();
+        require(doutLater || !noDout || !problem.has(Slot.DOUT), () -> "backward needs a dout");
+        problem.inputs().forEach((slot, tensor) -> {
+            if (slot != Slot.DOUT || !noDout) {
+                Checks.requireOnHost(slot, tensor);
+            }
+        });
     }
 
     public Result newResult() {

@@ -1,11 +1,39 @@
 package dev.attention4j.internal.problem;
 
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.mask.MaskSummary;
 import java.util.Optional;
 
 /** Says whether a problem can run in the buffers and kernels that were prepared for another. */
 public final class Capacity {
     private Capacity() {}
+
+    /** Returns the problem with room for a longer summary of its mask, since each mask has its own length. */
+    public static Problem of(Problem problem) {
+        return problem.withRule(
+                problem.rule().map(rule -> rule instanceof MaskSummary summary ? summary.withRoomToGrow() : rule));
+    }
+
+    /** Returns the length of the summary of a problem's mask, or 0 if it has none. */
+    public static int summaryWords(Problem problem) {
+        return problem.rule().orElse(null) instanceof MaskSummary summary ? summary.words().length : 0;
+    }
+
+    /** Throws {@link IllegalArgumentException} if there is an {@link #excess}. */
+    public static void require(Problem problem, Problem capacity) {
+        excess(problem, capacity).ifPresent(excess -> {
+            throw new IllegalArgumentException("the call does not fit what was prepared: " + excess);
+        });
+    }
+
+    /** Throws {@link IllegalArgumentException} if the summary of the mask is longer than the capacity's. */
+    public static void requireSummaryFits(Problem problem, Problem capacity) {
+        int words = summaryWords(problem);
+        int room = summaryWords(capacity);
+        Checks.require(
+                words <= room,
+                () -> "the summary of the mask has " + words + " words, but there is room for " + room + "; bind anew");
+    }
 
     /** Returns the first way in which {@code problem} is not a smaller or equal case of {@code capacity}. */
     public static Optional<String> excess(Problem problem, Problem capacity) {

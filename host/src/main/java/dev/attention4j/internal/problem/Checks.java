@@ -2,6 +2,7 @@ package dev.attention4j.internal.problem;
 
 import dev.attention4j.Tensor;
 import java.util.Arrays;
+import java.util.Map;
 import java.util.function.Supplier;
 
 /** Rejects bad input with a message that names the cause. */
@@ -14,6 +15,12 @@ public final class Checks {
         }
     }
 
+    public static void requireState(boolean holds, String message) {
+        if (!holds) {
+            throw new IllegalStateException(message);
+        }
+    }
+
     public static void requireFloat(Object name, Tensor tensor) {
         require(tensor.type().isFloat(), () -> name + " must be f32, f16 or bf16, but is " + tensor);
     }
@@ -23,6 +30,15 @@ public final class Checks {
         require(
                 tensor.type() == expected.type() && Arrays.equals(tensor.shape(), expected.shape()),
                 () -> name + " must be " + expected + ", but is " + tensor);
+    }
+
+    /** Returns outputs that this thread may write on the host. */
+    public static Map<Slot, Tensor> writable(Map<Slot, Tensor> outputs) {
+        outputs.forEach((slot, tensor) -> {
+            requireOnHost(slot, tensor);
+            require(!tensor.memory().isReadOnly(), () -> slot + " lies in memory that is read-only");
+        });
+        return outputs;
     }
 
     /** Requires elements on the host, in an arena that is open and that this thread may use. */

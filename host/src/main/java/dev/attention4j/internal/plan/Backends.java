@@ -1,0 +1,22 @@
+package dev.attention4j.internal.plan;
+
+import dev.attention4j.Engine;
+import dev.attention4j.internal.engine.Backend;
+import dev.attention4j.internal.reference.ReferenceBackend;
+import java.util.List;
+
+/** The engines, in the order in which {@link Engine#AUTO} tries them. Making one looks for no device. */
+public final class Backends {
+    public static final Backend REFERENCE = new ReferenceBackend();
+
+    public static final List<Backend> ALL = List.of(REFERENCE);
+
+    private Backends() {}
+
+    public static Backend of(Engine engine) {
+        return ALL.stream()
+                .filter(backend -> backend.engine() == engine)
+                .findFirst()
+                .orElseThrow(() -> new IllegalArgumentException(engine + " is not one engine"));
+    }
+}

@@ -1,0 +1,26 @@
+package dev.attention4j.internal.plan;
+
+import dev.attention4j.Gradient;
+import dev.attention4j.Tensor;
+import dev.attention4j.internal.engine.HostSession;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.Set;
+
+/** The passes of a prepared call that is too large for its device. Nothing stays there, so backward repeats forward. */
+record ChunkedPasses(Target target) implements HostSession.Passes {
+    @Override
+    public void forward(Problem problem, Map<Slot, Tensor> outputs, Tensor statistics) {
+        backward(problem, Set.of(), outputs, statistics);
+    }
+
+    @Override
+    public void backward(Problem problem, Set<Gradient> wanted, Map<Slot, Tensor> outputs, Tensor statistics) {
+        Problem asked = problem.withGradients(wanted);
+        Map<Slot, Tensor> written = new EnumMap<>(outputs);
+        written.keySet().retainAll(asked.outputs());
+        new Route(asked, target, Chunker.split(asked, target), Map.of()).run(written);
+    }
+}

@@ -1,0 +1,61 @@
+package dev.attention4j.internal.plan;
+
+import dev.attention4j.Device;
+import dev.attention4j.RefusalException;
+import dev.attention4j.Tensor;
+import dev.attention4j.Tiling;
+import dev.attention4j.internal.engine.Backend;
+import dev.attention4j.internal.engine.Footprint;
+import dev.attention4j.internal.engine.Session;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * An engine with its device and tiling chosen. It keeps empty problems from the engine: they hold no product, so the
+ * reference writes their few values.
+ *
+ * @param room the most that one chunk may take
+ */
+public record Target(Backend backend, Device device, Tiling tiling, Footprint room) {
+    public Session open(Problem capacity) {
+        return backendFor(capacity).open(capacity, device, tiling);
+    }
+
+    void run(Problem problem, Map<Slot, Tensor> outputs) {
+        backendFor(problem).run(problem, device, tiling, outputs);
+    }
+
+    Footprint footprint(Problem problem) {
+        return problem.isEmpty() ? Footprint.NONE : backend.footprint(problem, device, tiling);
+    }
+
+    boolean fits(Problem problem) {
+        return footprint(problem).fitsIn(room);
+    }
+
+    /** Refuses a problem that does not fit, in a sentence that starts with {@code subject}. */
+    void requireRoom(Problem problem, String subject) {
+        Footprint needed = footprint(problem);
+        if (needed.fitsIn(room)) {
+            return;
+        }
+        String shortfall;
+        if (needed.bytes() > room.bytes()) {
+            shortfall = needed.bytes() + " bytes, but " + room.bytes() + " are free on " + device.id()
+                    + "; free some, raise the memory limit,";
+        } else if (needed.bufferBytes() > room.bufferBytes()) {
+            shortfall = "a buffer of " + needed.bufferBytes() + " bytes, but " + device.id() + " allows "
+                    + room.bufferBytes() + "; use fewer keys";
+        } else {
+            shortfall = "a buffer of " + needed.bufferElements() + " elements, but " + device.id() + " allows "
+                    + room.bufferElements() + "; use fewer keys";
+        }
+        throw new RefusalException(backend.engine(), List.of(subject + " needs " + shortfall + " or use another engine"));
+    }
+
+    private Backend backendFor(Problem problem) {
+        return problem.isEmpty() ? Backends.REFERENCE : backend;
+    }
+}
