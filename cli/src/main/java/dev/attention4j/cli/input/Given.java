@@ -1,0 +1,36 @@
+package dev.attention4j.cli.input;
+
+import dev.attention4j.Inputs;
+import dev.attention4j.Options;
+import dev.attention4j.cli.files.BadFileException;
+import dev.attention4j.cli.files.TensorFile;
+import dev.attention4j.internal.problem.Call;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+
+/** The validated inputs of a call, read from files, and the axes that were added to make them 4-D. */
+public record Given(Inputs inputs, Lift lift) {
+    /**
+     * Reads arguments of the form {@code FILE} or {@code NAME=FILE}.
+     *
+     * @param messages takes each note and warning
+     * @throws BadFileException naming the file, the tensor and the cause
+     */
+    public static Given read(List<String> arguments, Options options, Consumer<String> messages) {
+        return of(arguments.stream().flatMap(a -> InputArguments.entries(a).stream()).toList(), options, messages);
+    }
+
+    /** Takes the tensors of files that are already open. */
+    public static Given of(List<TensorFile.Entry> entries, Options options, Consumer<String> messages) {
+        var tensors = new NamedTensors(entries, messages);
+        String files = entries.stream().map(e -> e.file().toString()).distinct().collect(Collectors.joining(", "));
+        return BadFileException.at(files.isEmpty() ? "no tensors" : files, () -> tensors.assemble(options.layout()).validated(options));
+    }
+
+    private Given validated(Options options) {
+        Call.of(inputs, options, inputs.dout().isPresent() ? Call.allGradients(inputs) : Set.of());
+        return this;
+    }
+}

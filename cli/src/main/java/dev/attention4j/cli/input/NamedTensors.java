@@ -1,0 +1,137 @@
+package dev.attention4j.cli.input;
+
+import static dev.attention4j.cli.files.BadFileException.quote;
+
+import dev.attention4j.DataType;
+import dev.attention4j.Inputs;
+import dev.attention4j.Layout;
+import dev.attention4j.Tensor;
+import dev.attention4j.cli.files.BadFileException;
+import dev.attention4j.cli.files.StoredTensor;
+import dev.attention4j.cli.files.StoredType;
+import dev.attention4j.cli.files.TensorFile.Entry;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiFunction;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** The tensors of some files, each loaded in the type that its role needs. */
+final class NamedTensors {
+    private static final int MOST_WARNINGS = 5;
+
+    private final Map<Role, Tensor> tensors = new EnumMap<>(Role.class);
+    private final List<Role> narrowed = new ArrayList<>();
+    private final Consumer<String> messages;
+
+    NamedTensors(List<Entry> entries, Consumer<String> messages) {
+        this.messages = messages;
+        Map<Role, Entry> byRole = new EnumMap<>(Role.class);
+        List<Entry> unknown = new ArrayList<>();
+        for (Entry entry : entries) {
+            Role.named(entry.name()).ifPresentOrElse(role -> claim(byRole, role, entry), () -> unknown.add(entry));
+        }
+        warnOf(unknown);
+        byRole.forEach((role, entry) -> tensors.put(role, entry.read(stored -> load(role, stored))));
+        if (!narrowed.isEmpty()) {
+            messages.accept("note: float64 is taken as f32 for " + list(narrowed.stream()));
+        }
+        if (tensors.containsKey(Role.MASK) && tensors.get(Role.MASK).type().isFloat()) {
+            takeMaskAsBias(byRole.get(Role.MASK));
+        }
+    }
+
+    Given assemble(Layout layout) {
+        String missing = list(Stream.of(Role.Q, Role.K, Role.V).filter(role -> !tensors.containsKey(role)));
+        if (!missing.isEmpty()) {
+            throw new BadFileException("no tensor is named " + missing + "; attention needs q, k and v");
+        }
+        Lift lift = lift(layout);
+        Stream.of(Role.Q, Role.K, Role.V, Role.DOUT)
+                .forEach(role -> tensors.computeIfPresent(role, (_, tensor) -> lift.raise(tensor)));
+        Inputs inputs = Inputs.of(tensors.get(Role.Q), tensors.get(Role.K), tensors.get(Role.V));
+        inputs = add(inputs, Role.MASK, Inputs::withMask);
+        inputs = add(inputs, Role.BIAS, Inputs::withBias);
+        inputs = add(inputs, Role.ALIBI_SLOPES, Inputs::withAlibiSlopes);
+        inputs = add(inputs, Role.SINKS, Inputs::withSinks);
+        inputs = add(inputs, Role.KV_LENGTHS, Inputs::withKvLengths);
+        inputs = add(inputs, Role.Q_OFFSETS, (in, offsets) -> in.withOffsets(offsets, tensors.get(Role.KV_OFFSETS)));
+        inputs = add(inputs, Role.PAGE_TABLE, Inputs::withPageTable);
+        return new Given(add(inputs, Role.DOUT, Inputs::withDout), lift);
+    }
+
+    private static void claim(Map<Role, Entry> byRole, Role role, Entry entry) {
+        Entry first = byRole.putIfAbsent(role, entry);
+        if (first != null) {
+            throw new BadFileException(
+                    entry + ": " + role + " is given twice, first as " + quote(first.name()) + " in " + first.file());
+        }
+    }
+
+    private void warnOf(List<Entry> unknown) {
+        unknown.stream()
+                .limit(MOST_WARNINGS)
+                .forEach(entry -> messages.accept("warning: " + entry + " has an unknown name, and is ignored"));
+        if (unknown.size() > MOST_WARNINGS) {
+            messages.accept("warning: so are " + (unknown.size() - MOST_WARNINGS) + " more tensors");
+        }
+        if (!unknown.isEmpty()) {
+            messages.accept("note: the known names are " + list(Role.all().stream()));
+        }
+    }
+
+    private Tensor load(Role role, StoredTensor stored) {
+        DataType type = stored.type().loaded();
+        if (stored.type() == StoredType.F64) {
+            narrowed.add(role);
+        }
+        if (role.kind() == Role.Kind.FLOATS && !type.isFloat()) {
+            throw new BadFileException(role + " must hold floats, but is " + stored);
+        }
+        if (role.kind() == Role.Kind.INTEGERS && (type.isFloat() || type == DataType.BOOL)) {
+            throw new BadFileException(role + " must hold integers, but is " + stored);
+        }
+        if (role.kind() == Role.Kind.MASK) {
+            if (!type.isFloat()) {
+                return stored.toBooleans();
+            }
+            FloatMask.requireAdditive(stored);
+        }
+        return stored.toTensor();
+    }
+
+    private void takeMaskAsBias(Entry mask) {
+        if (tensors.putIfAbsent(Role.BIAS, tensors.remove(Role.MASK)) != null) {
+            throw new BadFileException(
+                    mask + ": a float mask is a bias, and there is one already; add the two, or save the mask as bool");
+        }
+        messages.accept("note: " + mask + " holds floats, and is taken as a bias that is added to the scores");
+    }
+
+    private Lift lift(Layout layout) {
+        if (tensors.containsKey(Role.Q_OFFSETS) != tensors.containsKey(Role.KV_OFFSETS)) {
+            throw new BadFileException("packed sequences need both q_offsets and kv_offsets, but only one is given");
+        }
+        if (tensors.containsKey(Role.Q_OFFSETS) || tensors.containsKey(Role.PAGE_TABLE)) {
+            return Lift.NONE;
+        }
+        List<Role> rows = Stream.of(Role.Q, Role.K, Role.V, Role.DOUT).filter(tensors::containsKey).toList();
+        int rank = tensors.get(Role.Q).rank();
+        if (rank < 2 || rank > 4 || rows.stream().anyMatch(role -> tensors.get(role).rank() != rank)) {
+            throw new BadFileException(list(rows.stream()) + " must all have 2 axes, or all 3, or all 4, but "
+                    + list(rows.stream().map(role -> role + " is " + tensors.get(role))));
+        }
+        return Lift.of(rank, layout);
+    }
+
+    private Inputs add(Inputs inputs, Role role, BiFunction<Inputs, Tensor, Inputs> with) {
+        return tensors.containsKey(role) ? with.apply(inputs, tensors.get(role)) : inputs;
+    }
+
+    private static String list(Stream<?> items) {
+        return items.map(Object::toString).collect(Collectors.joining(", "));
+    }
+}

@@ -1,0 +1,59 @@
+package dev.attention4j.cli.input;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+
+/** What a tensor is for, by its name in a file. */
+enum Role {
+    Q(Kind.FLOATS, "query"),
+    K(Kind.FLOATS, "key"),
+    V(Kind.FLOATS, "value"),
+    MASK(Kind.MASK, "attn_mask"),
+    BIAS(Kind.FLOATS),
+    ALIBI_SLOPES(Kind.FLOATS),
+    SINKS(Kind.FLOATS),
+    KV_LENGTHS(Kind.INTEGERS),
+    Q_OFFSETS(Kind.INTEGERS),
+    KV_OFFSETS(Kind.INTEGERS),
+    PAGE_TABLE(Kind.INTEGERS),
+    DOUT(Kind.FLOATS);
+
+    enum Kind {
+        FLOATS,
+        INTEGERS,
+        MASK
+    }
+
+    private final Kind kind;
+    private final String alias;
+
+    Role(Kind kind) {
+        this(kind, null);
+    }
+
+    Role(Kind kind, String alias) {
+        this.kind = kind;
+        this.alias = alias;
+    }
+
+    static Optional<Role> named(String name) {
+        return Arrays.stream(values())
+                .filter(role -> name.equalsIgnoreCase(role.name()) || name.equalsIgnoreCase(role.alias))
+                .findFirst();
+    }
+
+    static List<Role> all() {
+        return List.of(values());
+    }
+
+    Kind kind() {
+        return kind;
+    }
+
+    @Override
+    public String toString() {
+        return name().toLowerCase(Locale.ROOT);
+    }
+}

@@ -1,0 +1,92 @@
+package dev.attention4j.cli.report;
+
+import com.google.gson.GsonBuilder;
+import com.google.gson.JsonArray;
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParseException;
+import com.google.gson.JsonParser;
+import com.google.gson.JsonPrimitive;
+import dev.attention4j.cli.files.BadFileException;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Rows as an array of flat objects. */
+public final class Json {
+    private static final long LARGEST_FILE = 64 << 20;
+
+    private Json() {}
+
+    /**
+     * Reads saved results, and passes over keys that it does not know.
+     *
+     * @throws BadFileException naming the file and the cause
+     */
+    public static List<Row> read(Path file) {
+        return BadFileException.at(file, () -> {
+            if (!(parse(file) instanceof JsonArray array)) {
+                throw new BadFileException("is not an array of results; save them with --format=json");
+            }
+            return array.asList().stream().map(Json::row).toList();
+        });
+    }
+
+    public static String of(List<Row> rows) {
+        return new GsonBuilder().setPrettyPrinting().disableHtmlEscaping().create().toJson(objects(rows)) + "\n";
+    }
+
+    static List<Map<String, Object>> objects(List<Row> rows) {
+        return rows.stream().map(Json::object).toList();
+    }
+
+    private static Map<String, Object> object(Row row) {
+        Map<String, Object> object = new LinkedHashMap<>();
+        row.values().forEach((field, value) -> object.put(field.key(), value));
+        return object;
+    }
+
+    private static JsonElement parse(Path file) {
+        try {
+            if (!Files.isRegularFile(file) || Files.size(file) > LARGEST_FILE) {
+                throw new BadFileException(Files.exists(file) ? "is not a file of up to 64 MiB" : "no such file");
+            }
+            return JsonParser.parseString(decode(Files.readAllBytes(file)));
+        } catch (IOException e) {
+            throw new BadFileException("cannot be read: " + e.getMessage());
+        } catch (JsonParseException e) {
+            throw new BadFileException("is not whole JSON; save results with --format=json");
+        }
+    }
+
+    /** PowerShell redirects output as UTF-16, whose byte order mark starts with a byte that UTF-8 never has. */
+    private static String decode(byte[] bytes) {
+        boolean wide = bytes.length > 0 && Byte.toUnsignedInt(bytes[0]) >= 0xFE;
+        return new String(bytes, wide ? StandardCharsets.UTF_16 : StandardCharsets.UTF_8);
+    }
+
+    private static Row row(JsonElement element) {
+        if (!(element instanceof JsonObject object) || !object.has(Field.ENGINE.key())) {
+            throw new BadFileException("holds something that is not a result with an engine");
+        }
+        Row row = Row.EMPTY;
+        for (Field field : Field.values()) {
+            if (object.get(field.key()) instanceof JsonPrimitive value) {
+                row = row.with(field, plain(value));
+            }
+        }
+        return row;
+    }
+
+    private static Object plain(JsonPrimitive value) {
+        if (value.isNumber()) {
+            double number = value.getAsDouble();
+            return number == (double) (long) number ? (Object) (long) number : (Object) number;
+        }
+        return value.isBoolean() ? (Object) value.getAsBoolean() : value.getAsString();
+    }
+}
