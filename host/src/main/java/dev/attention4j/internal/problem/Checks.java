@@ -25,6 +25,13 @@ public final class Checks {
         require(tensor.type().isFloat(), () -> name + " must be f32, f16 or bf16, but is " + tensor);
     }
 
+    public static void requirePerHead(Object name, Tensor tensor, long heads) {
+        requireFloat(name, tensor);
+        require(
+                Arrays.equals(tensor.shape(), new long[] {heads}),
+                () -> name + " must be [" + heads + "], one for each head of q, but is " + tensor);
+    }
+
     /** Requires the type and shape of {@code expected}. */
     public static void requireLike(Object name, Tensor tensor, Tensor expected) {
         require(

@@ -13,7 +13,6 @@ import dev.attention4j.Tensor;
 import dev.attention4j.internal.mask.DenseMask;
 import dev.attention4j.internal.mask.MaskRule;
 import dev.attention4j.internal.memory.Segments;
-import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
@@ -133,12 +132,8 @@ final class Describer {
         if (given.isEmpty()) {
             return problem;
         }
-        Tensor tensor = given.get();
-        Checks.requireFloat(slot, tensor);
-        require(
-                Arrays.equals(tensor.shape(), new long[] {problem.heads()}),
-                () -> slot + " must be [" + problem.heads() + "], one for each head of q, but is " + tensor);
-        return problem.with(slot, views.inward(slot, tensor));
+        Checks.requirePerHead(slot, given.get(), problem.heads());
+        return problem.with(slot, views.inward(slot, given.get()));
     }
 
     private Tensor dout(Problem problem) {

@@ -1,0 +1,125 @@
+package dev.attention4j;
+
+import static dev.attention4j.internal.problem.Checks.require;
+import static dev.attention4j.internal.problem.Checks.requireState;
+
+import dev.attention4j.internal.cache.CacheSession;
+import dev.attention4j.internal.cache.CacheShape;
+import dev.attention4j.internal.plan.Planner;
+import dev.attention4j.internal.problem.Slot;
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.Objects;
+
+/** Describes a {@link KvCache}. Only {@link #contiguous} or {@link #paged} is required. For one thread. */
+public final class KvCacheBuilder {
+    private static final int DEFAULT_STEP_SEQUENCES = 64;
+    private static final int DEFAULT_STEP_TOKENS = 2048;
+    private static final long MOST_TABLE_ENTRIES = 1 << 28;
+
+    private final DataType type;
+    private final int heads;
+    private final int keyHeads;
+    private final int headSize;
+    private final Map<Slot, Tensor> perHead = new EnumMap<>(Slot.class);
+    private DataType queryType;
+    private int valueSize;
+    private int pages;
+    private int pageSize;
+    private long longest;
+    private int stepSequences;
+    private int stepTokens;
+    private Options options = Options.causal();
+
+    KvCacheBuilder(DataType type, int heads, int keyHeads, int headSize) {
+        require(type.isFloat(), () -> "a cache must hold f32, f16 or bf16, not " + type);
+        this.type = type;
+        this.heads = positive("heads", heads);
+        this.keyHeads = positive("key heads", keyHeads);
+        this.headSize = positive("head size", headSize);
+        require(heads % keyHeads == 0, () -> "the " + keyHeads + " key heads must divide the " + heads + " heads");
+        queryType = type;
+        valueSize = headSize;
+    }
+
+    /** Gives each of some sequences its own stretch of memory: a page that holds all its tokens. */
+    public KvCacheBuilder contiguous(int sequences, int tokensEach) {
+        return paged(positive("sequences", sequences), positive("tokens", tokensEach), tokensEach);
+    }
+
+    /** Lets sequences take pages from one pool as they grow, each up to {@code longest} tokens. */
+    public KvCacheBuilder paged(int pages, int pageSize, long longest) {
+        require(longest > 0, () -> "the longest sequence must be positive, but is " + longest);
+        this.pages = positive("pages", pages);
+        this.pageSize = positive("page size", pageSize);
+        this.longest = Math.min(longest, (long) pages * pageSize);
+        return this;
+    }
+
+    /** Sets the most sequences and queries in one {@code attend}; by default 64 and 2,048, or what the cache holds. */
+    public KvCacheBuilder largestStep(int sequences, int queries) {
+        stepSequences = positive("sequences", sequences);
+        stepTokens = positive("queries", queries);
+        return this;
+    }
+
+    /** Sets the size of a value; the default is the head size. */
+    public KvCacheBuilder valueSize(int size) {
+        valueSize = positive("value size", size);
+        return this;
+    }
+
+    /** Sets the type of queries and results: f32, or the cache's own, which is the default. */
+    public KvCacheBuilder queryType(DataType other) {
+        require(
+                other == type || other == DataType.FLOAT32,
+                () -> "queries must be f32 or have the cache's type, " + type + ", but are " + other);
+        queryType = other;
+        return this;
+    }
+
+    /** Sets what attention means and where it runs; the default is {@link Options#causal}. */
+    public KvCacheBuilder options(Options other) {
+        options = Objects.requireNonNull(other, "options");
+        return this;
+    }
+
+    /** See {@link Inputs#withAlibiSlopes}. */
+    public KvCacheBuilder alibiSlopes(Tensor slopes) {
+        perHead.put(Slot.ALIBI_SLOPES, Objects.requireNonNull(slopes, "slopes"));
+        return this;
+    }
+
+    /** See {@link Inputs#withSinks}. */
+    public KvCacheBuilder sinks(Tensor sinks) {
+        perHead.put(Slot.SINKS, Objects.requireNonNull(sinks, "sinks"));
+        return this;
+    }
+
+    /** Allocates all the pages on the device. */
+    public KvCache build() {
+        return build(Planner.INSTALLED);
+    }
+
+    KvCache build(Planner planner) {
+        requireState(pages > 0, "give the cache its size with contiguous or paged");
+        int sequences = stepSequences > 0 ? stepSequences : Math.min(pages, DEFAULT_STEP_SEQUENCES);
+        long tokens = stepTokens > 0 ? stepTokens : Math.min((long) pages * pageSize, DEFAULT_STEP_TOKENS);
+        var shape = new CacheShape(
+                Tensor.placeholder(queryType, 1, heads, tokens, headSize),
+                Tensor.placeholder(type, pages, keyHeads, pageSize, headSize),
+                valueSize,
+                sequences,
+                longest);
+        require(
+                shape.tableWidth() * sequences <= MOST_TABLE_ENTRIES,
+                () -> "a step's page table must have at most 2^28 entries, but has " + sequences + " × "
+                        + shape.tableWidth() + "; use larger pages or fewer sequences in a step");
+        return new KvCache(new CacheSession(planner, shape, options, perHead));
+    }
+
+    private static int positive(String name, int value) {
+        require(value > 0, () -> "the " + name + " must be positive, not " + value);
+        return value;
+    }
+}

@@ -1,0 +1,53 @@
+package dev.attention4j.internal.check;
+
+import java.util.Locale;
+
+/** Something that a {@link Recipe} can have beside its sizes. */
+public enum Trait {
+    BACKWARD,
+    CAUSAL,
+    /** Query offset 0. */
+    TOP_LEFT,
+    /** A query offset that leaves the first queries no key. */
+    NEGATIVE_OFFSET,
+    /** A window of 70 keys to the left and 9 to the right. */
+    WINDOW,
+    NEGATIVE_SCALE,
+    ZERO_SCALE,
+    SOFTCAP,
+    DROPOUT,
+    ALIBI,
+    SINKS,
+    /** An f32 bias of each score, with some −∞. */
+    BIAS,
+    /** A bias of each head and key, in the type of q. */
+    KEY_BIAS,
+    /** An f32 bias of each query and key, with whole rows of the lowest finite value. */
+    LOWEST_BIAS,
+    /** A dense mask of each score, with hidden, partial and full blocks and some empty rows. */
+    MASK,
+    /** A dense mask of each batch and key. */
+    PADDING_MASK,
+    /** A mask given as a lambda. */
+    LAMBDA_MASK,
+    /** Each sequence has its own number of keys, and NaN in the slots past it. */
+    KV_LENGTHS,
+    /** Packed sequences of various lengths, one of them empty, and unused tokens at the end. */
+    PACKED,
+    /** As {@link #KV_LENGTHS}, in shuffled pages. */
+    PAGED,
+    BSHD,
+    /** Views with gaps between their elements, a falling axis, and no alignment. */
+    STRIDED,
+    /** An f32 q, whatever the type of k and v. */
+    F32_QUERY,
+    /** Scores of some hundreds, whose exponentials overflow unless the maximum comes off first. */
+    LARGE_SCORES,
+    /** A NaN in the first query. */
+    NAN_QUERY;
+
+    @Override
+    public String toString() {
+        return name().toLowerCase(Locale.ROOT).replace('_', '-');
+    }
+}
