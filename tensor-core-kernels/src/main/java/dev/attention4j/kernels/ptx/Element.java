@@ -32,6 +32,15 @@ public enum Element {
         };
     }
 
+    /** One element, 0 or 1, of a pair that was loaded at once. */
+    public F32 widen(I32[] pair, int which) {
+        return widen(this == FLOAT ? pair[which] : pair[0].shr(16 * which));
+    }
+
+    public F32 load(Global from) {
+        return widen(from.load(bytes)[0]);
+    }
+
     /** One element, or zero where the guard fails. */
     public F32 load(Global from, Pred guard) {
         return widen(from.load(bytes, guard)[0]);

@@ -42,6 +42,10 @@ public final class F32 extends Value {
         return ptx.f32("fma.rn.f32", this, factor, addend);
     }
 
+    public F32 fma(F32 factor, float addend) {
+        return fma(factor, ptx.of(addend));
+    }
+
     /** The larger value; a NaN loses to any number. */
     public F32 max(F32 other) {
         return ptx.f32("max.f32", this, other);
@@ -71,12 +75,17 @@ public final class F32 extends Value {
         return ptx.pred("setp.gt.f32", this, other);
     }
 
+    public Pred gt(float other) {
+        return gt(ptx.of(other));
+    }
+
     public Pred lt(float other) {
         return ptx.of(other).gt(this);
     }
 
-    public Pred eq(float other) {
-        return ptx.pred("setp.eq.f32", this, ptx.of(other));
+    /** True also for a NaN. */
+    public Pred ne(float other) {
+        return ptx.pred("setp.neu.f32", this, ptx.of(other));
     }
 
     /** The same register, read as bits. */

@@ -13,17 +13,24 @@ public record Global(I64 base, int offset) {
         return new Global(base.plus(bytes), offset);
     }
 
-    /** Steps over {@code index} items; neither value may be negative. */
-    public Global plus(I32 index, I32 strideBytes) {
-        return plus(index.timesWide(strideBytes));
+    /** Steps over {@code index} items; the index may not be negative. */
+    public Global plus(I32 index, I64 strideBytes) {
+        return plus(index.toLong().times(strideBytes));
     }
 
+    /** Steps over {@code index} items; neither value may be negative. */
     public Global plus(I32 index, int strideBytes) {
-        return plus(index, base.ptx.of(strideBytes));
+        return plus(index.timesWide(base.ptx.of(strideBytes)));
+    }
+
+    public I32[] load(int bytes) {
+        I32[] words = base.ptx.newWords(bytes);
+        base.ptx.emit("ld.global.nc" + type(bytes), Ptx.vector(words), this);
+        return words;
     }
 
     public I32 loadInt() {
-        return base.ptx.i32("ld.global.nc.b32", this);
+        return load(Integer.BYTES)[0];
     }
 
     /** Loads where the guard holds, and gives zeros elsewhere. */
@@ -40,10 +47,14 @@ public record Global(I64 base, int offset) {
         base.ptx.emit("@" + guard + " st.global" + type(bytes), this, Ptx.vector(words));
     }
 
-    /** Adds four floats to memory, each atomically. Needs sm_90. */
-    public void addAtomically(Pred guard, F32 a, F32 b, F32 c, F32 d) {
-        base.ptx.requireHopper();
-        base.ptx.emit("@" + guard + " red.global.add.v4.f32", this, Ptx.vector(a, b, c, d));
+    /** Adds one float to memory, or on sm_90 also two or four, each atomically. */
+    public void addAtomically(Pred guard, F32... terms) {
+        if (terms.length == 1) {
+            base.ptx.emit("@" + guard + " red.global.add.f32", this, terms[0]);
+        } else {
+            base.ptx.require(Target.SM_90);
+            base.ptx.emit("@" + guard + " red.global.add.v" + terms.length + ".f32", this, Ptx.vector(terms));
+        }
     }
 
     static String type(int bytes) {

@@ -48,6 +48,11 @@ public final class I32 extends Value {
         return ptx.i32("div.u32", this, other);
     }
 
+    /** The quotient rounded up, of values that are not negative. */
+    public I32 ceilDiv(int other) {
+        return plus(other - 1).div(other);
+    }
+
     /** The remainder, of values that are not negative. */
     public I32 rem(I32 other) {
         return ptx.i32("rem.u32", this, other);
@@ -109,6 +114,10 @@ public final class I32 extends Value {
 
     public I32 shr(int other) {
         return ptx.i32("shr.u32", this, other);
+    }
+
+    public I32 negate() {
+        return ptx.of(0).minus(this);
     }
 
     public I32 not() {

@@ -22,6 +22,10 @@ public final class Pred extends Value {
         return ptx.i32("selp.b32", ifTrue, ifFalse, this);
     }
 
+    public I32 select(I32 ifTrue, int ifFalse) {
+        return select(ifTrue, ptx.of(ifFalse));
+    }
+
     public F32 select(F32 ifTrue, F32 ifFalse) {
         return select(ifTrue.bits(), ifFalse.bits()).asFloat();
     }

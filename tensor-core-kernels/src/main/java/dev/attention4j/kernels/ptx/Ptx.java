@@ -22,7 +22,7 @@ public final class Ptx {
     private final I32 warp;
     private int registers;
     private int labels;
-    private boolean needsHopper;
+    private Target target = Target.SM_80;
 
     public Ptx(String name, int warps) {
         this.name = name;
@@ -35,6 +35,10 @@ public final class Ptx {
 
     public int threads() {
         return threads;
+    }
+
+    public int warps() {
+        return threads / WARP;
     }
 
     public I32 thread() {
@@ -51,6 +55,11 @@ public final class Ptx {
 
     public I32 block() {
         return i32("mov.u32", "%ctaid.x");
+    }
+
+    /** The number of this warp among all of the grid's. */
+    public I32 warpInGrid() {
+        return block().times(warps()).plus(warp);
     }
 
     public I32 of(int value) {
@@ -73,7 +82,7 @@ public final class Ptx {
         return i64("ld.param.b64", "[parameters+" + offset + "]");
     }
 
-    /** The start of the block's shared memory, aligned to 128 bytes. */
+    /** The start of the block's shared memory, aligned to 1,024 bytes. */
     public Shared sharedMemory() {
         return new Shared(i32("mov.u32", "memory"), 0);
     }
@@ -83,6 +92,17 @@ public final class Ptx {
         String end = label();
         emit("@!" + condition + " bra.uni", end);
         action.run();
+        place(end);
+    }
+
+    /** Runs one of two actions, by a condition that must be the same in every lane of a warp. */
+    public void either(Pred condition, Runnable ifTrue, Runnable ifFalse) {
+        String end = label();
+        when(condition, () -> {
+            ifTrue.run();
+            emit("bra.uni", end);
+        });
+        ifFalse.run();
         place(end);
     }
 
@@ -132,7 +152,7 @@ public final class Ptx {
                 .version %s
                 .target %s
                 .address_size 64
-                .extern .shared .align 128 .b8 memory[];
+                .extern .shared .align 1024 .b8 memory[];
                 .visible .entry %s(.param .align 8 .b8 parameters[%s])
                 .maxntid %s, 1, 1
                 .minnctapersm %s
@@ -143,8 +163,8 @@ public final class Ptx {
                 %8$sret;
                 }
                 """.formatted(
-                        needsHopper ? "8.1" : "7.5",
-                        needsHopper ? "sm_90" : "sm_80",
+                        target.version,
+                        target.architecture,
                         name,
                         parameterBytes,
                         threads,
@@ -154,12 +174,19 @@ public final class Ptx {
         return new Kernel(name, text, threads, sharedBytes);
     }
 
-    void requireHopper() {
-        needsHopper = true;
+    void require(Target needed) {
+        target = needed.compareTo(target) > 0 ? needed : target;
     }
 
     I32 newI32() {
         return new I32(this, "%r" + registers++);
+    }
+
+    /** As many new registers as that many bytes fill. */
+    I32[] newWords(int bytes) {
+        I32[] words = new I32[Math.ceilDiv(bytes, Integer.BYTES)];
+        Arrays.setAll(words, _ -> newI32());
+        return words;
     }
 
     I32 i32(String opcode, Object... sources) {

@@ -11,16 +11,12 @@ public record Shared(I32 base, int offset) {
     }
 
     /** Flips bits of the address. The constant part must have none of them, nor any below. */
-    public Shared xor(I32 bits) {
-        return new Shared(base.xor(bits), offset);
-    }
-
     public Shared xor(int bits) {
         return bits == 0 ? this : new Shared(base.xor(bits), offset);
     }
 
     public I32[] load(int bytes) {
-        return read("ld.shared" + Global.type(bytes), Math.ceilDiv(bytes, 4));
+        return read("ld.shared" + Global.type(bytes), bytes);
     }
 
     public void store(int bytes, Value... words) {
@@ -42,15 +38,12 @@ public record Shared(I32 base, int offset) {
 
     /** Loads four 8×8 matrices of 16-bit elements. Lanes 8m to 8m + 7 hold the addresses of the rows of matrix m. */
     public Fragment loadFragment(boolean transposed) {
-        I32[] parts = read("ldmatrix.sync.aligned.m8n8.x4" + (transposed ? ".trans" : "") + ".shared.b16", 4);
+        I32[] parts = read("ldmatrix.sync.aligned.m8n8.x4" + (transposed ? ".trans" : "") + ".shared.b16", 16);
         return new Fragment(parts[0], parts[1], parts[2], parts[3]);
     }
 
-    private I32[] read(String opcode, int count) {
-        I32[] words = new I32[count];
-        for (int n = 0; n < count; n++) {
-            words[n] = base.ptx.newI32();
-        }
+    private I32[] read(String opcode, int bytes) {
+        I32[] words = base.ptx.newWords(bytes);
         base.ptx.emit(opcode, Ptx.vector(words), this);
         return words;
     }

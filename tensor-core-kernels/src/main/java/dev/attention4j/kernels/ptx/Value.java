@@ -10,6 +10,11 @@ public abstract sealed class Value permits I32, I64, F32, Pred {
         this.register = register;
     }
 
+    /** The kernel that this value belongs to. */
+    public final Ptx ptx() {
+        return ptx;
+    }
+
     @Override
     public final String toString() {
         return register;

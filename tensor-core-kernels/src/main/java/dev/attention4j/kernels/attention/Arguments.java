@@ -1,0 +1,49 @@
+package dev.attention4j.kernels.attention;
+
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+
+/** The host's side of the block of parameters, which is the same for every kernel. What is not set is zero. */
+public final class Arguments {
+    public static final int BYTES = Scalar.ALL_BYTES + Operand.values().length * Operand.BYTES;
+
+    private final ByteBuffer block;
+
+    public Arguments() {
+        this(new byte[BYTES]);
+    }
+
+    private Arguments(byte[] bytes) {
+        block = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
+    }
+
+    public Arguments copy() {
+        return new Arguments(bytes().clone());
+    }
+
+    /** The block itself, not a copy. */
+    @SuppressWarnings("ByteBufferBackingArray")
+    public byte[] bytes() {
+        return block.array();
+    }
+
+    public Arguments set(Scalar scalar, long value) {
+        block.putLong(scalar.offset(), value);
+        return this;
+    }
+
+    public Arguments setFloat(Scalar scalar, double value) {
+        return set(scalar, Float.floatToRawIntBits((float) value));
+    }
+
+    public Arguments set(Operand operand, long address) {
+        block.putLong(operand.addressOffset(), address);
+        return this;
+    }
+
+    public Arguments setAxis(Operand operand, int axis, long size, long strideBytes) {
+        block.putLong(operand.strideOffset(axis), strideBytes);
+        block.putInt(operand.sizeOffset(axis), Math.toIntExact(size));
+        return this;
+    }
+}

@@ -1,0 +1,50 @@
+package dev.attention4j.kernels.attention;
+
+import dev.attention4j.kernels.ptx.I32;
+import dev.attention4j.kernels.ptx.Ptx;
+
+/**
+ * The order in which blocks take the tiles of all heads. Heads come in sections whose keys and values fit the L2 cache
+ * together. Within a section, tile 0 of every head comes first, then tile 1, so that a kernel which numbers its
+ * longest tiles first leaves only short ones for the end.
+ *
+ * @param heads those of one sequence
+ * @param tiles those of one head
+ * @param section the heads in a section, which may span sequences
+ */
+public record Grid(long batch, long heads, long tiles, long section) {
+    /** One block's piece of work. */
+    public record Place(I32 batch, I32 head, I32 tile) {}
+
+    public long blocks() {
+        return batch * heads * tiles;
+    }
+
+    /** Returns a copy of the arguments with this grid in them. */
+    public Arguments in(Arguments arguments) {
+        return arguments
+                .copy()
+                .set(Scalar.BATCH, batch)
+                .set(Scalar.GRID_HEADS, heads)
+                .set(Scalar.GRID_TILES, tiles)
+                .set(Scalar.GRID_SECTION, Math.clamp(section, 1, Math.max(1, batch * heads)));
+    }
+
+    /** The piece of work with this number, which is below {@link #blocks}. */
+    public static Place place(I32 number) {
+        Ptx ptx = number.ptx();
+        I32 heads = Scalar.GRID_HEADS.asInt(ptx);
+        I32 section = Scalar.GRID_SECTION.asInt(ptx);
+        I32 sectionBlocks = section.times(Scalar.GRID_TILES.asInt(ptx));
+        I32 firstHead = number.div(sectionBlocks).times(section);
+        I32 headsHere = Scalar.BATCH.asInt(ptx).times(heads).minus(firstHead).min(section);
+        I32 rest = number.rem(sectionBlocks);
+        I32 head = firstHead.plus(rest.rem(headsHere));
+        return new Place(head.div(heads), head.rem(heads), rest.div(headsHere));
+    }
+
+    /** A tile's number counted from the end: under a causal mask, the last queries have the most keys. */
+    public static I32 reversed(I32 tile) {
+        return Scalar.GRID_TILES.asInt(tile.ptx()).minus(1).minus(tile);
+    }
+}

@@ -1,0 +1,90 @@
+package dev.attention4j.kernels.attention;
+
+import dev.attention4j.kernels.ptx.Global;
+import dev.attention4j.kernels.ptx.I32;
+import dev.attention4j.kernels.ptx.I64;
+import dev.attention4j.kernels.ptx.Ptx;
+
+/**
+ * A tensor in the block of parameters: an address, four strides in bytes and four sizes. The axes are batch, head, row
+ * and column. An axis of size 1 has stride 0, so one formula addresses dense, packed and broadcast tensors.
+ */
+public enum Operand {
+    Q,
+    K,
+    V,
+    OUT,
+    LSE,
+    DOUT,
+    DQ,
+    DK,
+    DV,
+    BIAS,
+    DBIAS,
+    ALIBI_SLOPES,
+    SINKS,
+    DSINKS,
+    /** Int32, with one row of page numbers for each sequence. */
+    PAGE_TABLE,
+    /** One {@link Sequence#entry} for each sequence. */
+    SEQUENCES,
+    /** The table of a {@link Summary}. */
+    SUMMARY,
+    /** The bits of a {@link Summary}. */
+    SUMMARY_BITS,
+    /** The {@link Statistics} of each row; at address 0 if nobody needs them. */
+    STATISTICS,
+    /** The {@link Partials} of each row. */
+    PARTIALS,
+    /** The {@link QuerySums} of each head. */
+    QUERY_SUMS,
+    /** What a kernel that only moves data reads. */
+    SOURCE,
+    /** What a kernel that only moves data writes. */
+    TARGET;
+
+    public static final int AXES = 4;
+    public static final int ROW = 2;
+    public static final int COLUMN = 3;
+
+    static final int BYTES = Long.BYTES + AXES * (Long.BYTES + Integer.BYTES);
+
+    public Global address(Ptx ptx) {
+        return ptx.longParameter(addressOffset()).asPointer();
+    }
+
+    public I64 stride(Ptx ptx, int axis) {
+        return ptx.longParameter(strideOffset(axis));
+    }
+
+    public I32 size(Ptx ptx, int axis) {
+        return ptx.intParameter(sizeOffset(axis));
+    }
+
+    /** The element at these indices of the leading axes; none is negative. */
+    public Global at(I32... indices) {
+        Ptx ptx = indices[0].ptx();
+        Global address = address(ptx);
+        for (int axis = 0; axis < indices.length; axis++) {
+            address = address.plus(indices[axis], stride(ptx, axis));
+        }
+        return address;
+    }
+
+    /** The element of a tensor that has one for each head. */
+    public Global ofHead(I32 head) {
+        return address(head.ptx()).plus(head, stride(head.ptx(), 1));
+    }
+
+    int addressOffset() {
+        return Scalar.ALL_BYTES + ordinal() * BYTES;
+    }
+
+    int strideOffset(int axis) {
+        return addressOffset() + (1 + axis) * Long.BYTES;
+    }
+
+    int sizeOffset(int axis) {
+        return strideOffset(AXES) + axis * Integer.BYTES;
+    }
+}

@@ -1,0 +1,13 @@
+package dev.attention4j.kernels.attention;
+
+import dev.attention4j.kernels.ptx.Kernel;
+
+/** Everything that a kernel is specialised on. Recipes are records, and equal ones build equal kernels. */
+public interface Recipe {
+    Kernel build();
+
+    /** The shared memory of a block, known without building. */
+    default int sharedBytes() {
+        return 0;
+    }
+}

@@ -1,0 +1,78 @@
+package dev.attention4j.kernels.attention;
+
+import dev.attention4j.kernels.attention.Variant.Feature;
+import dev.attention4j.kernels.ptx.F32;
+import dev.attention4j.kernels.ptx.Pred;
+import dev.attention4j.kernels.ptx.Ptx;
+import dev.attention4j.kernels.tile.Accumulator;
+import java.util.List;
+import java.util.Optional;
+
+/** Backward's work on one tile between its matrix products: from Q·Kᵀ and dO·Vᵀ to the weights P and to dS. */
+public final class ScoreGradient {
+    private final Ptx ptx;
+    private final ScorePipeline pipeline;
+    private final Accumulator scores;
+    private final Positions at;
+    private final Optional<Accumulator> capSlopes;
+
+    /** Turns a tile of products into scores, as forward did. */
+    public ScoreGradient(Sequence sequence, Accumulator products, Positions at, Pred partial) {
+        this.ptx = sequence.ptx();
+        this.pipeline = new ScorePipeline(sequence);
+        this.scores = products;
+        this.at = at;
+        pipeline.scaleAndCap(scores);
+        this.capSlopes = sequence.variant().has(Feature.SOFTCAP) ? Optional.of(capSlopes(scores)) : Optional.empty();
+        pipeline.addAndHide(scores, at, partial);
+    }
+
+    /** Turns the scores into the weights before dropout, given the statistics of each query held. */
+    public void weigh(List<Statistics> statistics) {
+        F32 toLog2 = pipeline.toLog2();
+        scores.update((r, c, score) -> {
+            Statistics row = statistics.get(at.query(r, c));
+            return score.minus(row.reference()).fma(toLog2, row.logFactor()).exp2();
+        });
+    }
+
+    /** After {@link #weigh}, turns dO·Vᵀ into the gradient of the scores, and zeroes the dropped weights. */
+    public void differentiate(Accumulator gradient, List<Statistics> statistics) {
+        Dropout dropout = dropout(statistics);
+        gradient.update((r, c, product) -> {
+            F32 delta = statistics.get(at.query(r, c)).delta();
+            F32 weight = scores.get(r, c);
+            if (dropout.rowKeys().isEmpty()) {
+                return product.minus(delta).times(weight);
+            }
+            Pred kept = dropout.keeps(at, r, c);
+            F32 result = kept.select(product, 0)
+                    .fma(Scalar.DROPOUT_BOOST.asFloat(ptx), delta.negate())
+                    .times(weight);
+            weight.set(kept.select(weight, 0));
+            return result;
+        });
+    }
+
+    /** In place of {@link #differentiate}, only zeroes the dropped weights. */
+    public void drop(List<Statistics> statistics) {
+        dropout(statistics).apply(scores, at);
+    }
+
+    /** Carries the gradient of the scores back through the softcap. The scale is left to the end of the kernel. */
+    public void uncap(Accumulator gradient) {
+        capSlopes.ifPresent(slopes -> gradient.update((r, c, value) -> value.times(slopes.get(r, c))));
+    }
+
+    private static Dropout dropout(List<Statistics> statistics) {
+        return new Dropout(statistics.stream().flatMap(row -> row.rowKey().stream()).toList());
+    }
+
+    private static Accumulator capSlopes(Accumulator capped) {
+        F32 inverse = Scalar.SOFTCAP.asFloat(capped.strips().top().ptx()).reciprocal();
+        return capped.map((_, _, score) -> {
+            F32 tanh = score.times(inverse);
+            return tanh.negate().fma(tanh, 1);
+        });
+    }
+}

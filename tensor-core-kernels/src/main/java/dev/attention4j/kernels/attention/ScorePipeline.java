@@ -1,0 +1,154 @@
+package dev.attention4j.kernels.attention;
+
+import dev.attention4j.kernels.attention.Variant.Feature;
+import dev.attention4j.kernels.ptx.Element;
+import dev.attention4j.kernels.ptx.F32;
+import dev.attention4j.kernels.ptx.Global;
+import dev.attention4j.kernels.ptx.I32;
+import dev.attention4j.kernels.ptx.I64;
+import dev.attention4j.kernels.ptx.Pred;
+import dev.attention4j.kernels.ptx.Ptx;
+import dev.attention4j.kernels.tile.Accumulator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Turns a tile of products into scores: scale, softcap, bias, ALiBi, and minus infinity for what is hidden. Where the
+ * variant {@linkplain Variant#foldsScale folds the scale}, a score is kept in units of the scale.
+ */
+public final class ScorePipeline {
+    public static final float LOG2_E = (float) (1 / Math.log(2));
+
+    /** Below this, the series for tanh is more exact than the quotient of exponentials. */
+    private static final float SERIES_LIMIT = 0.25f;
+
+    private final Ptx ptx;
+    private final Sequence sequence;
+    private final Variant variant;
+
+    public ScorePipeline(Sequence sequence) {
+        this.ptx = sequence.ptx();
+        this.sequence = sequence;
+        this.variant = sequence.variant();
+    }
+
+    /** The positive factor that turns a difference of scores into a power of two. */
+    public F32 toLog2() {
+        return variant.foldsScale() ? Scalar.SCALE_LOG2.asFloat(ptx) : ptx.of(LOG2_E);
+    }
+
+    /** A score's true value. */
+    public F32 natural(F32 score) {
+        return variant.foldsScale() ? score.times(Scalar.SCALE.asFloat(ptx)) : score;
+    }
+
+    /** All steps. {@code partial} says whether anything may be hidden, and is the same in all lanes. */
+    public void apply(Accumulator scores, Positions at, Pred partial) {
+        scaleAndCap(scores);
+        addAndHide(scores, at, partial);
+    }
+
+    void scaleAndCap(Accumulator scores) {
+        if (variant.has(Feature.SOFTCAP)) {
+            F32 inner = Scalar.SCALE_OVER_SOFTCAP.asFloat(ptx);
+            F32 cap = Scalar.SOFTCAP.asFloat(ptx);
+            scores.update((_, _, score) -> tanh(score.times(inner)).times(cap));
+        } else if (!variant.foldsScale()) {
+            F32 scale = Scalar.SCALE.asFloat(ptx);
+            scores.update((_, _, score) -> score.times(scale));
+        }
+    }
+
+    void addAndHide(Accumulator scores, Positions at, Pred partial) {
+        if (variant.has(Feature.PAIRED_BIAS) && !at.transposed()) {
+            addBiasInPairs(scores, at);
+        } else if (variant.has(Operand.BIAS)) {
+            addBias(scores, at);
+        }
+        if (variant.has(Operand.ALIBI_SLOPES)) {
+            addAlibi(scores, at);
+        }
+        ptx.when(partial, () -> hide(scores, at));
+    }
+
+    /** The hardware's own tanh has only 11 good bits, which a large cap would magnify. */
+    private F32 tanh(F32 x) {
+        F32 square = x.times(x);
+        F32 series = square.fma(ptx.of(-17f / 315), 2f / 15).fma(square, -1f / 3).fma(square, 1).times(x);
+        F32 quotient = x.times(2 * LOG2_E).exp2().plus(1).reciprocal().fma(ptx.of(-2f), 1);
+        return x.abs().lt(SERIES_LIMIT).select(series, quotient);
+    }
+
+    private void addBias(Accumulator scores, Positions at) {
+        Element type = variant.extras().get(Operand.BIAS);
+        List<Global> rows = biasRows(at);
+        I32 lastKey = sequence.keyLength().minus(1);
+        I64 stride = Operand.BIAS.stride(ptx, Operand.COLUMN);
+        List<I64> columns = at.keys().stream()
+                .map(key -> key.min(lastKey).toLong().times(stride))
+                .toList();
+        scores.update((r, c, score) -> score.plus(type.load(rows.get(at.query(r, c)).plus(columns.get(at.key(r, c))))));
+    }
+
+    private void addBiasInPairs(Accumulator scores, Positions at) {
+        Element type = variant.extras().get(Operand.BIAS);
+        List<Global> rows = biasRows(at).stream()
+                .map(row -> row.plus(at.keys().getFirst(), type.bytes()))
+                .toList();
+        I32[][] pairs = new I32[scores.heldRows()][];
+        scores.update((r, c, score) -> {
+            if (c % 2 == 0) {
+                Global pair = rows.get(r).plus(Accumulator.columnOffset(c) * type.bytes());
+                pairs[r] = pair.load(2 * type.bytes(), at.keys().get(c).lt(sequence.keyLength()));
+            }
+            return score.plus(type.widen(pairs[r], c % 2));
+        });
+    }
+
+    private List<Global> biasRows(Positions at) {
+        I32 lastQuery = sequence.queryLength().minus(1);
+        return at.queries().stream()
+                .map(query -> Operand.BIAS.at(sequence.batch(), query.head(), query.index().min(lastQuery)))
+                .toList();
+    }
+
+    private void addAlibi(Accumulator scores, Positions at) {
+        Element type = variant.extras().get(Operand.ALIBI_SLOPES);
+        Map<I32, F32> slopeOfHead = new HashMap<>();
+        List<F32> slopes = at.queries().stream()
+                .map(query -> slopeOfHead.computeIfAbsent(
+                        query.head(), head -> type.load(Operand.ALIBI_SLOPES.ofHead(head)).negate()))
+                .toList();
+        // Counted from a nearby key, short distances are exact however long the sequence is.
+        I32 origin = at.keys().getFirst();
+        List<F32> positions = at.queries().stream()
+                .map(query -> query.index().minus(origin).plus(sequence.offset()).toFloat().plus(sequence.offsetRest()))
+                .toList();
+        List<F32> keys = at.keys().stream().map(key -> key.minus(origin).toFloat()).toList();
+        scores.update((r, c, score) -> {
+            int query = at.query(r, c);
+            return positions.get(query).minus(keys.get(at.key(r, c))).abs().fma(slopes.get(query), score);
+        });
+    }
+
+    private void hide(Accumulator scores, Positions at) {
+        Band band = at.transposed() ? sequence.band().transposed() : sequence.band();
+        I32[][] visible = new I32[scores.heldRows()][Math.ceilDiv(scores.columns(), Integer.SIZE)];
+        for (int r = 0; r < scores.heldRows(); r++) {
+            for (int start = 0; start < scores.columns(); start += Integer.SIZE) {
+                I32 bits = band.bits(at.row(r), at.start().plus(start));
+                if (variant.has(Feature.MASK)) {
+                    int width = Math.min(Integer.SIZE, scores.columns() - start);
+                    bits = bits.and(new Summary(sequence).bits(at, r, start, width));
+                }
+                visible[r][start / Integer.SIZE] = bits.shr(Accumulator.firstColumn(ptx));
+            }
+        }
+        scores.update((r, c, score) -> {
+            int column = Accumulator.columnOffset(c);
+            I32 bit = visible[r][column / Integer.SIZE].and(1 << (column % Integer.SIZE));
+            return bit.ne(0).select(score, Float.NEGATIVE_INFINITY);
+        });
+    }
+}

@@ -1,0 +1,134 @@
+package dev.attention4j.kernels.attention;
+
+import dev.attention4j.kernels.attention.Variant.Feature;
+import dev.attention4j.kernels.ptx.I32;
+import dev.attention4j.kernels.ptx.Pred;
+import dev.attention4j.kernels.ptx.Ptx;
+
+/**
+ * Walks along one row of tiles, or down one column, and visits those that neither the band nor the mask hides. Each
+ * warp walks by itself, and all come to the same steps. Under a mask, each lane looks up one of the next 32 tiles.
+ */
+public final class TileWalk {
+    /**
+     * A tile to visit, or the end of the walk.
+     *
+     * @param code its first column, plus 1 if the mask hides a part of it
+     */
+    public record Step(I32 code) {
+        public Pred exists() {
+            return code.lt(Sequence.LENGTH_LIMIT);
+        }
+
+        /** The tile's first column; past every sequence's length at the end of the walk. */
+        public I32 start() {
+            return code.and(~1);
+        }
+    }
+
+    /** The rows that the walk keeps to, and how many blocks of a summary they can touch. */
+    private record Rows(I32 head, I32 first, I32 last, int blocks, boolean areKeys) {}
+
+    private final Ptx ptx;
+    private final Sequence sequence;
+    private final Rows rows;
+    private final int size;
+    private final I32 fullFrom;
+    private final I32 fullTo;
+    private final I32 cursor;
+    private final I32 end;
+
+    /** Under a mask, bit n stands for the tile n - 32 places from the cursor. */
+    private final I32 visible;
+
+    private final I32 partial;
+
+    private TileWalk(Sequence sequence, Rows rows, int size, Pred hasStrayRows) {
+        Band band = rows.areKeys ? sequence.band().transposed() : sequence.band();
+        this.ptx = sequence.ptx();
+        this.sequence = sequence;
+        this.rows = rows;
+        this.size = size;
+        this.fullFrom = band.from(rows.last);
+        this.fullTo = hasStrayRows.not().select(band.to(rows.first), 0);
+        I32 from = band.from(rows.first);
+        I32 to = band.to(rows.last);
+        this.cursor = from.div(size).times(size);
+        this.end = from.lt(to).select(to, cursor);
+        this.visible = ptx.of(0);
+        this.partial = ptx.of(0);
+    }
+
+    /** The tiles of keys that a tile of queries, which is not empty, sees. */
+    public static TileWalk overKeys(QueryTile queries, int keys) {
+        Sequence sequence = queries.sequence();
+        int packed = sequence.variant().packedHeads();
+        int span = queries.size() % packed == 0 ? blocks(queries.size() / packed) : blocks(queries.size()) + 1;
+        var rows = new Rows(queries.head(), queries.firstQuery(), queries.lastQuery(), span, false);
+        return new TileWalk(sequence, rows, keys, sequence.ptx().always().not());
+    }
+
+    /** The tiles of one head's queries that see a tile of keys, which is not empty. */
+    public static TileWalk overQueries(Sequence sequence, I32 head, I32 firstKey, Tiles tiles) {
+        I32 last = firstKey.plus(tiles.keys() - 1);
+        var rows = new Rows(head, firstKey, last.min(sequence.keyLength().minus(1)), blocks(tiles.keys()), true);
+        // Keys past the end must be hidden, since their weights would reach the gradient of q.
+        return new TileWalk(sequence, rows, tiles.queries(), last.ge(sequence.keyLength()));
+    }
+
+    /** Before the first step, narrows the walk to one of several nearly equal parts. */
+    public void keepPart(I32 part, I32 parts) {
+        I32 tiles = end.minus(cursor).ceilDiv(size);
+        I32 share = tiles.div(parts);
+        I32 longer = tiles.rem(parts);
+        I32 next = part.plus(1);
+        end.set(cursor.plus(share.times(next).plus(next.min(longer)).times(size)).min(end));
+        cursor.set(cursor.plus(share.times(part).plus(part.min(longer)).times(size)));
+    }
+
+    /** Takes a step. After the last tile, every step is the end. */
+    public Step next() {
+        if (!sequence.variant().has(Feature.MASK)) {
+            I32 code = cursor.lt(end).select(cursor, Sequence.LENGTH_LIMIT);
+            cursor.set(cursor.plus(size));
+            return new Step(code);
+        }
+        ptx.loop(() -> visible.eq(0).and(cursor.lt(end)), this::lookAhead);
+        I32 place = visible.trailingZeros();
+        I32 start = cursor.plus(place.minus(Ptx.WARP).times(size));
+        I32 code = visible.ne(0).select(start.or(partial.shr(place).and(1)), Sequence.LENGTH_LIMIT);
+        visible.set(visible.and(visible.minus(1)));
+        return new Step(code);
+    }
+
+    /** Whether some of a visited tile's scores may be hidden. */
+    public Pred isPartial(Step step) {
+        Pred byBand = step.start().lt(fullFrom).or(fullTo.lt(step.start().plus(size)));
+        return sequence.variant().has(Feature.MASK) ? byBand.or(step.code.and(1).ne(0)) : byBand;
+    }
+
+    private void lookAhead() {
+        var summary = new Summary(sequence);
+        I32 start = cursor.plus(ptx.lane().times(size));
+        I32 notHidden = ptx.of(0);
+        I32 notFull = ptx.of(0);
+        for (int down = 0; down < rows.blocks; down++) {
+            I32 row = rows.first.plus(down * Summary.BLOCK).min(rows.last);
+            for (int across = 0; across < blocks(size); across++) {
+                I32 column = start.plus(Math.min(across * Summary.BLOCK, size - 1));
+                I32 entry = rows.areKeys ? summary.entry(rows.head, column, row) : summary.entry(rows.head, row, column);
+                notHidden = notHidden.or(entry.xor(Summary.HIDDEN));
+                notFull = notFull.or(entry.xor(Summary.FULL));
+            }
+        }
+        visible.set(notHidden.ne(0).and(start.lt(end)).ballot());
+        partial.set(notFull.ne(0).ballot());
+        cursor.set(cursor.plus(Ptx.WARP * size));
+    }
+
+    /** The most blocks of a summary that a tile of this size touches along one axis. */
+    private static int blocks(int size) {
+        boolean aligned = size % Summary.BLOCK == 0 || Summary.BLOCK % size == 0;
+        return Math.ceilDiv(size, Summary.BLOCK) + (aligned ? 0 : 1);
+    }
+}

@@ -1,0 +1,66 @@
+package dev.attention4j.kernels.attention;
+
+import dev.attention4j.kernels.ptx.Element;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * What the kernels of a problem are specialised on. Lengths, strides, the band and all scales are run-time values.
+ *
+ * @param type that of q, k, v, out and their gradients
+ * @param accessBytes the widest access that all those tensors allow, as for {@code GlobalRows}
+ * @param packedHeads the query heads of one group whose rows take turns in a tile, and so share each read of k and v;
+ *     more than 1 only in forward, and only if the mask is the same for all heads
+ * @param pageSize the keys in a page, or 0 if there are no pages
+ * @param extras the types of those that are present among BIAS, ALIBI_SLOPES and SINKS
+ */
+public record Variant(
+        Element type,
+        int headSize,
+        int valueSize,
+        int accessBytes,
+        int packedHeads,
+        int pageSize,
+        Set<Feature> features,
+        Map<Operand, Element> extras) {
+
+    public enum Feature {
+        MASK,
+        SOFTCAP,
+        DROPOUT,
+        /** The scale is zero, negative or extreme, so it cannot wait until the exponential. */
+        ODD_SCALE,
+        /** The bias is contiguous along the keys, and may be read in aligned pairs. */
+        PAIRED_BIAS
+    }
+
+    public Variant {
+        features = Set.copyOf(features);
+        extras = Map.copyOf(extras);
+    }
+
+    public boolean has(Feature feature) {
+        return features.contains(feature);
+    }
+
+    public boolean has(Operand extra) {
+        return extras.containsKey(extra);
+    }
+
+    /** Whether scores stay bare products, and the scale is applied as part of the exponential. */
+    public boolean foldsScale() {
+        return !(has(Feature.ODD_SCALE) || has(Feature.SOFTCAP) || has(Operand.BIAS) || has(Operand.ALIBI_SLOPES));
+    }
+
+    /** The columns of q, k, v, out or one of their gradients. */
+    public int columns(Operand operand) {
+        return switch (operand) {
+            case Q, K, DQ, DK -> headSize;
+            default -> valueSize;
+        };
+    }
+
+    public Variant withPackedHeads(int heads) {
+        return new Variant(type, headSize, valueSize, accessBytes, heads, pageSize, features, extras);
+    }
+}

@@ -1,0 +1,119 @@
+package dev.attention4j.kernels.mma;
+
+import dev.attention4j.kernels.attention.Arguments;
+import dev.attention4j.kernels.attention.Dropout;
+import dev.attention4j.kernels.attention.Epilogue;
+import dev.attention4j.kernels.attention.Grid;
+import dev.attention4j.kernels.attention.Operand;
+import dev.attention4j.kernels.attention.Positions;
+import dev.attention4j.kernels.attention.Query;
+import dev.attention4j.kernels.attention.QueryTile;
+import dev.attention4j.kernels.attention.Recipe;
+import dev.attention4j.kernels.attention.Scalar;
+import dev.attention4j.kernels.attention.ScorePipeline;
+import dev.attention4j.kernels.attention.Sequence;
+import dev.attention4j.kernels.attention.Softmax;
+import dev.attention4j.kernels.attention.TileWalk;
+import dev.attention4j.kernels.attention.Tiles;
+import dev.attention4j.kernels.attention.Variant;
+import dev.attention4j.kernels.mma.TileRing.Stream;
+import dev.attention4j.kernels.ptx.I32;
+import dev.attention4j.kernels.ptx.Kernel;
+import dev.attention4j.kernels.ptx.Ptx;
+import dev.attention4j.kernels.tile.Accumulator;
+import dev.attention4j.kernels.tile.Factor;
+import dev.attention4j.kernels.tile.SharedTile;
+import dev.attention4j.kernels.tile.Strips;
+import java.util.List;
+
+/**
+ * Forward, for prefill and for decode. A block owns one tile of queries and one split of its keys, and each warp some
+ * strips of that tile. The {@link Grid} has packs of heads for heads, and tiles times splits for tiles.
+ */
+public record Forward(Variant variant, Tiles tiles) implements Recipe {
+    /** Q stays in registers if it fits in this many beside the scores and the output. */
+    private static final int REGISTER_BUDGET = 160;
+
+    /** The registers in which a thread holds scores and output. */
+    public int accumulators() {
+        return rowsPerWarp() * (tiles.keys() + Accumulator.padded(variant.valueSize())) / Ptx.WARP;
+    }
+
+    @Override
+    public int sharedBytes() {
+        int stage = SharedTile.bytes(tiles.keys(), variant.headSize()) + SharedTile.bytes(tiles.keys(), variant.valueSize());
+        return Math.max(
+                SharedTile.bytes(tiles.queries(), variant.headSize()) + tiles.stages() * stage,
+                SharedTile.bytes(tiles.queries(), variant.valueSize()));
+    }
+
+    @Override
+    public Kernel build() {
+        var ptx = new Ptx("attention_forward", tiles.warps());
+        Grid.Place place = Grid.place(ptx.block());
+        I32 splits = Scalar.SPLITS.asInt(ptx);
+        I32 piece = Grid.reversed(place.tile());
+        var sequence = Sequence.load(variant, place.batch());
+        var tile = QueryTile.of(sequence, place.head(), piece.div(splits), tiles.queries());
+        ptx.exitIf(tile.isEmpty());
+
+        TileWalk walk = TileWalk.overKeys(tile, tiles.keys());
+        walk.keepPart(piece.rem(splits), splits);
+        Strips strips = Strips.of(ptx, tiles.queries());
+        var softmax = new Softmax(new ScorePipeline(sequence), strips);
+        var output = new Accumulator(strips, variant.valueSize());
+        attend(tile, walk, softmax, output);
+
+        var epilogue = new Epilogue(sequence);
+        List<Query> queries = tile.held(strips);
+        ptx.either(splits.ge(2), () -> epilogue.savePartials(queries, piece.rem(splits), softmax, output), () -> {
+            epilogue.normalize(queries, softmax, output);
+            new SharedTile(ptx.sharedMemory(), tiles.queries(), variant.valueSize())
+                    .storeThrough(output, variant.type(), tile.rows(Operand.OUT));
+        });
+        return ptx.finish(Arguments.BYTES, sharedBytes(), 1);
+    }
+
+    private void attend(QueryTile tile, TileWalk walk, Softmax softmax, Accumulator output) {
+        Sequence sequence = tile.sequence();
+        Strips strips = output.strips();
+        var q = new SharedTile(sequence.ptx().sharedMemory(), tiles.queries(), variant.headSize());
+        q.load(tile.rows(Operand.Q));
+        var ring = new TileRing(
+                q.end(),
+                walk,
+                tiles.stages(),
+                Stream.ofKeys(Operand.K, tile, tiles.keys()),
+                Stream.ofKeys(Operand.V, tile, tiles.keys()));
+        List<Query> queries = tile.held(strips);
+        var pipeline = new ScorePipeline(sequence);
+        Dropout dropout = Dropout.of(sequence, queries);
+        Factor left = queryFactor(q.left(strips), ring, strips);
+
+        ring.forEach(step -> {
+            var k = new SharedTile(ring.next(), tiles.keys(), variant.headSize());
+            var scores = new Accumulator(strips, tiles.keys());
+            scores.addProduct(variant.type(), left, k.rightTransposed(), variant.headSize());
+            var at = Positions.byQueries(queries, step.start(), tiles.keys());
+            pipeline.apply(scores, at, walk.isPartial(step));
+
+            var v = new SharedTile(ring.next(), tiles.keys(), variant.valueSize());
+            softmax.step(scores, output);
+            dropout.apply(scores, at);
+            output.addProduct(variant.type(), scores.rounded(variant.type()), v.right(), tiles.keys());
+        });
+    }
+
+    private Factor queryFactor(Factor inSharedMemory, TileRing ring, Strips strips) {
+        int registers = rowsPerWarp() * Accumulator.padded(variant.headSize()) / (2 * Ptx.WARP);
+        if (accumulators() + registers > REGISTER_BUDGET) {
+            return inSharedMemory;
+        }
+        ring.await();
+        return inSharedMemory.held(strips.count(), variant.headSize());
+    }
+
+    private int rowsPerWarp() {
+        return tiles.queries() / tiles.warps();
+    }
+}

@@ -1,0 +1,109 @@
+package dev.attention4j.kernels.mma;
+
+import dev.attention4j.kernels.attention.Operand;
+import dev.attention4j.kernels.attention.QueryTile;
+import dev.attention4j.kernels.attention.TileWalk;
+import dev.attention4j.kernels.attention.TileWalk.Step;
+import dev.attention4j.kernels.ptx.I32;
+import dev.attention4j.kernels.ptx.Ptx;
+import dev.attention4j.kernels.ptx.Shared;
+import dev.attention4j.kernels.tile.SharedTile;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+
+/**
+ * Streams the tiles of a walk through shared memory. The streams take turns, each with a buffer for every stage. While
+ * the block works on one buffer, all the others are being filled, so there must be at least two.
+ */
+final class TileRing {
+    /**
+     * One tensor's tiles.
+     *
+     * @param load starts to fill a buffer with the tile that starts at a row
+     */
+    record Stream(int bytes, BiConsumer<Shared, I32> load) {
+        /** The tiles of k or v that a tile of queries uses. */
+        static Stream ofKeys(Operand operand, QueryTile queries, int keys) {
+            int columns = queries.sequence().variant().columns(operand);
+            I32 keyHead = queries.keyHead();
+            return new Stream(
+                    SharedTile.bytes(keys, columns),
+                    (buffer, start) -> new SharedTile(buffer, keys, columns)
+                            .load(queries.sequence().keyRows(operand, keyHead, start)));
+        }
+    }
+
+    private final Ptx ptx;
+    private final Shared origin;
+    private final TileWalk walk;
+    private final int stages;
+    private final List<Stream> streams;
+    private final List<Step> ahead = new ArrayList<>();
+    private final I32 stage;
+    private int turn;
+
+    /** Starts to fill all buffers but one. Copies that were started before this land with the first. */
+    TileRing(Shared origin, TileWalk walk, int stages, Stream... streams) {
+        this.ptx = origin.base().ptx();
+        this.origin = origin;
+        this.walk = walk;
+        this.stages = stages;
+        this.streams = List.of(streams);
+        this.stage = ptx.of(0);
+        while (ahead.size() < (streams.length == 1 ? stages : stages + 1)) {
+            ahead.add(walk.next());
+        }
+        for (int n = 0; n < buffers() - 1; n++) {
+            fill(n % streams.length, ptx.of(n / streams.length), ahead.get(n / streams.length));
+        }
+    }
+
+    /** Waits for the oldest buffer that is being filled. */
+    void await() {
+        ptx.awaitCopies(buffers() - 2);
+        ptx.barrier();
+    }
+
+    /** Runs the body, which calls {@link #next} once for each stream, for each tile. Then shared memory is free. */
+    void forEach(Consumer<Step> body) {
+        ptx.loop(() -> ahead.getFirst().exists(), () -> {
+            body.accept(ahead.getFirst());
+            for (int n = 0; n < ahead.size(); n++) {
+                ahead.get(n).code().set((n + 1 < ahead.size() ? ahead.get(n + 1) : walk.next()).code());
+            }
+            if (stages > 1) {
+                stage.set(stage.lt(stages - 1).select(stage.plus(1), 0));
+            }
+        });
+        ptx.awaitCopies(0);
+        ptx.barrier();
+    }
+
+    /** Waits for the next stream's tile and returns its buffer. The buffer before it starts to be filled anew. */
+    Shared next() {
+        int stream = turn++ % streams.size();
+        await();
+        if (stream == 0) {
+            fill(streams.size() - 1, stage.ge(1).select(stage.minus(1), stages - 1), ahead.get(stages - 1));
+        } else {
+            fill(stream - 1, stage, ahead.get(stages));
+        }
+        return buffer(stream, stage);
+    }
+
+    private void fill(int stream, I32 inStage, Step step) {
+        streams.get(stream).load.accept(buffer(stream, inStage), step.start());
+        ptx.commitCopies();
+    }
+
+    private Shared buffer(int stream, I32 inStage) {
+        int before = streams.stream().limit(stream).mapToInt(Stream::bytes).sum();
+        return origin.plus(before * stages).plus(inStage.times(streams.get(stream).bytes));
+    }
+
+    private int buffers() {
+        return stages * streams.size();
+    }
+}

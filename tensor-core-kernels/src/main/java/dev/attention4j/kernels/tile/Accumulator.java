@@ -1,0 +1,144 @@
+package dev.attention4j.kernels.tile;
+
+import dev.attention4j.kernels.ptx.Element;
+import dev.attention4j.kernels.ptx.F32;
+import dev.attention4j.kernels.ptx.Fragment;
+import dev.attention4j.kernels.ptx.I32;
+import dev.attention4j.kernels.ptx.Ptx;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.BinaryOperator;
+import java.util.stream.IntStream;
+
+/**
+ * A warp's strips of a float32 tile, in the registers where {@code mma.sync} and {@code wgmma} both leave them. Four
+ * neighbouring lanes, a quad, share a row, and each holds two of every eight columns. Indices {@code r} and {@code c}
+ * count the rows and columns that one thread holds.
+ */
+public final class Accumulator {
+    /** The lane bits in which the threads of one row differ. */
+    public static final int QUAD = 3;
+
+    @FunctionalInterface
+    public interface Update {
+        F32 apply(int r, int c, F32 value);
+    }
+
+    private final Strips strips;
+    private final F32[][] values;
+
+    /** Zeros, with the columns rounded up to whole fragments. */
+    public Accumulator(Strips strips, int columns) {
+        this.strips = strips;
+        this.values = new F32[strips.held()][padded(columns) / 4];
+        for (F32[] row : values) {
+            Arrays.setAll(row, _ -> strips.top().ptx().of(0f));
+        }
+    }
+
+    /** Rounds a size up to whole fragments. */
+    public static int padded(int size) {
+        return Math.ceilDiv(size, Fragment.SIZE) * Fragment.SIZE;
+    }
+
+    /** The first column that this thread holds. */
+    public static I32 firstColumn(Ptx ptx) {
+        return ptx.lane().and(QUAD).shl(1);
+    }
+
+    /** The distance from a thread's first column to its column {@code c}. */
+    public static int columnOffset(int c) {
+        return c / 2 * 8 + c % 2;
+    }
+
+    /** The columns that this thread holds of a tile whose columns count from {@code start}. */
+    public static List<I32> columns(I32 start, int columns) {
+        I32 first = start.plus(firstColumn(start.ptx()));
+        return IntStream.range(0, columns / 4)
+                .mapToObj(c -> first.plus(columnOffset(c)))
+                .toList();
+    }
+
+    public Strips strips() {
+        return strips;
+    }
+
+    public int heldRows() {
+        return values.length;
+    }
+
+    public int heldColumns() {
+        return values[0].length;
+    }
+
+    public int columns() {
+        return 4 * heldColumns();
+    }
+
+    public F32 get(int r, int c) {
+        return values[r][c];
+    }
+
+    /** Replaces every value in its own register, so that this may happen in a branch or a loop. */
+    public void update(Update update) {
+        for (int c = 0; c < heldColumns(); c++) {
+            for (int r = 0; r < heldRows(); r++) {
+                values[r][c].set(update.apply(r, c, values[r][c]));
+            }
+        }
+    }
+
+    public Accumulator map(Update update) {
+        var result = new Accumulator(strips, columns());
+        result.update((r, c, _) -> update.apply(r, c, values[r][c]));
+        return result;
+    }
+
+    /** Combines this thread's part of a row, in two chains that can run side by side. */
+    public F32 fold(int r, BinaryOperator<F32> combine) {
+        F32[] chains = {values[r][0], values[r][1]};
+        for (int c = 2; c < heldColumns(); c++) {
+            chains[c % 2] = combine.apply(chains[c % 2], values[r][c]);
+        }
+        return combine.apply(chains[0], chains[1]);
+    }
+
+    /** The four values of one strip and one group of eight columns, in the order of the matrix instructions. */
+    public F32[] group(int strip, int group) {
+        F32[] top = values[2 * strip];
+        F32[] bottom = values[2 * strip + 1];
+        return new F32[] {top[2 * group], top[2 * group + 1], bottom[2 * group], bottom[2 * group + 1]};
+    }
+
+    /** Adds {@code left · right}, summed over {@code depth} elements. */
+    public Accumulator addProduct(Element type, Factor left, Factor right, int depth) {
+        for (int step = 0; step * Fragment.SIZE < depth; step++) {
+            List<Fragment> lefts = new ArrayList<>();
+            for (int strip = 0; strip < strips.count(); strip++) {
+                lefts.add(left.at(strip, step));
+            }
+            for (int outer = 0; outer * Fragment.SIZE < columns(); outer++) {
+                Fragment fragment = right.at(outer, step);
+                for (int n = 0; n < 2 * strips.count(); n++) {
+                    lefts.get(n / 2).multiplyAdd(type, fragment, n % 2, group(n / 2, 2 * outer + n % 2));
+                }
+            }
+        }
+        return this;
+    }
+
+    /** The values rounded to a 16-bit type, as the left factor of another product. */
+    public Factor rounded(Element type) {
+        return (strip, step) -> new Fragment(
+                pair(type, 2 * strip, 4 * step),
+                pair(type, 2 * strip + 1, 4 * step),
+                pair(type, 2 * strip, 4 * step + 2),
+                pair(type, 2 * strip + 1, 4 * step + 2));
+    }
+
+    /** The value at an even {@code c} and its neighbour, rounded to a 16-bit type. */
+    public I32 pair(Element type, int r, int c) {
+        return type.pack(values[r][c], values[r][c + 1]);
+    }
+}

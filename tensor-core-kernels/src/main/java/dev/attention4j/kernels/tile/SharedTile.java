@@ -1,0 +1,171 @@
+package dev.attention4j.kernels.tile;
+
+import dev.attention4j.kernels.ptx.Element;
+import dev.attention4j.kernels.ptx.Fragment;
+import dev.attention4j.kernels.ptx.Global;
+import dev.attention4j.kernels.ptx.I32;
+import dev.attention4j.kernels.ptx.I64;
+import dev.attention4j.kernels.ptx.Pred;
+import dev.attention4j.kernels.ptx.Ptx;
+import dev.attention4j.kernels.ptx.Shared;
+
+/**
+ * A tile of 16-bit elements in shared memory, as panels of 64 columns. Within a panel's row of 128 bytes, chunk {@code
+ * n} of 16 bytes lies at {@code n ^ (row % 8)}, so that no access has a bank conflict. Hopper's copy engine and {@code
+ * wgmma} know this layout as the 128-byte swizzle.
+ *
+ * @param origin aligned to 128 bytes
+ */
+public record SharedTile(Shared origin, int rows, int columns) {
+    public static final int PANEL = 64;
+    public static final int ROW_BYTES = 2 * PANEL;
+    public static final int CHUNK_BYTES = 16;
+
+    private static final int CHUNK = CHUNK_BYTES / 2;
+    private static final int CHUNKS = PANEL / CHUNK;
+
+    @FunctionalInterface
+    private interface Move {
+        void apply(Shared here, Global there, int bytes, Pred exists);
+    }
+
+    public static int bytes(int rows, int columns) {
+        return rows * Math.ceilDiv(columns, PANEL) * ROW_BYTES;
+    }
+
+    /** The rows of a tile that a block of this many warps moves must be a multiple of this. */
+    public static int rowsPerPass(int warps) {
+        return warps * Ptx.WARP / CHUNKS;
+    }
+
+    /** The first byte after this tile. */
+    public Shared end() {
+        return origin.plus(bytes(rows, columns));
+    }
+
+    /** The whole block starts to copy the rows here, with zeros for rows and columns that do not exist. */
+    public void load(GlobalRows source) {
+        move(source, (here, there, bytes, exists) -> here.copyFrom(there, bytes, exists));
+    }
+
+    /** The whole block copies the rows that exist to device memory. */
+    public void store(GlobalRows target) {
+        move(target, (here, there, bytes, exists) -> there.store(bytes, exists, here.load(bytes)));
+    }
+
+    /** Writes a warp's strips, rounded to a 16-bit type. */
+    public void write(Accumulator values, Element type) {
+        Shared first = at(values.strips().rows().getFirst(), Accumulator.firstColumn(ptx()));
+        for (int c = 0; c < values.heldColumns(); c += 2) {
+            for (int r = 0; r < values.heldRows(); r++) {
+                shift(first, values.strips().offset(r), Accumulator.columnOffset(c))
+                        .store(4, values.pair(type, r, c));
+            }
+        }
+    }
+
+    /** The whole block stores its strips by way of this tile, which turns them into whole rows. */
+    public void storeThrough(Accumulator values, Element type, GlobalRows target) {
+        write(values, type);
+        ptx().barrier();
+        store(target);
+    }
+
+    /** A warp's strips as the left factor of a product. */
+    public Factor left(Strips strips) {
+        Shared first = downwards(strips.top(), ptx().of(0));
+        return (strip, step) -> shift(first, strip * strips.step(), step * Fragment.SIZE).loadFragment(false);
+    }
+
+    /** Strips of the transposed tile as a left factor. They span a power of two, to which they are aligned. */
+    public Factor leftTransposed(Strips strips) {
+        Shared first = sideways(strips.top());
+        return (strip, step) -> shift(first, step * Fragment.SIZE, strip * strips.step()).loadFragment(true);
+    }
+
+    /** The tile as a right factor, as V is in P·V. */
+    public Factor right() {
+        return right(ptx().of(0));
+    }
+
+    /** Some columns as a right factor. They span a power of two, to which they are aligned. */
+    public Factor right(I32 firstColumn) {
+        Shared first = downwards(ptx().of(0), firstColumn);
+        return (outer, step) -> shift(first, step * Fragment.SIZE, outer * Fragment.SIZE).loadFragment(true);
+    }
+
+    /** The transposed tile as a right factor, as K is in Q·Kᵀ. */
+    public Factor rightTransposed() {
+        Shared first = sideways(ptx().of(0));
+        return (outer, step) -> shift(first, outer * Fragment.SIZE, step * Fragment.SIZE).loadFragment(false);
+    }
+
+    /** The address of an element. */
+    public Shared at(I32 row, I32 column) {
+        I32 inRow = column.and(PANEL - 1).shl(1).xor(row.and(CHUNKS - 1).times(CHUNK_BYTES));
+        return origin.plus(column.div(PANEL).times(rows).plus(row).times(ROW_BYTES).plus(inRow));
+    }
+
+    /** Moves an address by steps that carry nothing within a group of eight rows or within a panel. */
+    public Shared shift(Shared address, int down, int across) {
+        return address.xor((across % PANEL * 2) ^ (down % CHUNKS * CHUNK_BYTES))
+                .plus((across / PANEL * rows + down) * ROW_BYTES);
+    }
+
+    /** This lane's row of a fragment whose second 8×8 part lies below the first. */
+    private Shared downwards(I32 row, I32 column) {
+        I32 lane = ptx().lane();
+        return at(row.plus(lane.and(15)), column.plus(lane.and(16).shr(1)));
+    }
+
+    /** This lane's row of a fragment whose second 8×8 part lies beside the first. */
+    private Shared sideways(I32 column) {
+        I32 lane = ptx().lane();
+        return at(lane.and(7).plus(lane.and(16).shr(1)), column.plus(lane.and(8)));
+    }
+
+    private void move(GlobalRows global, Move move) {
+        if (global.accessBytes() == CHUNK_BYTES) {
+            moveChunks(global, move);
+        } else {
+            movePieces(global, move);
+        }
+    }
+
+    /** Eight threads take a panel's row, so one address serves a thread in all panels. */
+    private void moveChunks(GlobalRows global, Move move) {
+        int pass = rowsPerPass(ptx().warps());
+        int run = Math.min(global.run(), Integer.lowestOneBit(rows));
+        I32 row = ptx().thread().div(CHUNKS);
+        I32 column = ptx().thread().rem(CHUNKS).times(CHUNK);
+        I32 remaining = global.count().minus(row);
+        I64 passStride = global.rowStride().times(pass);
+        Shared first = at(row, column);
+        Global there = null;
+        for (int down = 0; down < rows; down += pass) {
+            boolean follows = down > 0 && (global.run() == GlobalRows.UNBROKEN || down % run != 0);
+            there = follows ? there.plus(passStride) : global.address().apply(row.plus(down)).plus(column, 2);
+            Pred exists = remaining.ge(down + 1);
+            for (int across = 0; across < columns; across += PANEL) {
+                Pred inside = across + PANEL <= columns ? exists : exists.and(column.lt(columns - across));
+                move.apply(shift(first, down, across), there.plus(2 * across), CHUNK_BYTES, inside);
+            }
+        }
+    }
+
+    /** The slow way, for any alignment and any stride between columns. */
+    private void movePieces(GlobalRows global, Move move) {
+        int elements = global.accessBytes() / 2;
+        int pieces = Accumulator.padded(columns) / elements;
+        ptx().loop(ptx().thread(), ptx().of(rows * pieces), ptx().threads(), piece -> {
+            I32 row = piece.div(pieces);
+            I32 column = piece.rem(pieces).times(elements);
+            Global there = global.address().apply(row).plus(column, global.columnStride());
+            move.apply(at(row, column), there, global.accessBytes(), row.lt(global.count()).and(column.lt(columns)));
+        });
+    }
+
+    private Ptx ptx() {
+        return origin.base().ptx();
+    }
+}
