@@ -40,7 +40,7 @@ public record Grid(long batch, long heads, long tiles, long section) {
         I32 headsHere = Scalar.BATCH.asInt(ptx).times(heads).minus(firstHead).min(section);
         I32 rest = number.rem(sectionBlocks);
         I32 head = firstHead.plus(rest.rem(headsHere));
-        return new Place(head.div(heads), head.rem(heads), rest.div(headsHere));
+        return new Place(head.div(heads).uniform(), head.rem(heads).uniform(), rest.div(headsHere).uniform());
     }
 
     /** A tile's number counted from the end: under a causal mask, the last queries have the most keys. */

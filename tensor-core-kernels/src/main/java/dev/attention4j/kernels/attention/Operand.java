@@ -71,7 +71,7 @@ public enum Operand {
         return address;
     }
 
-    /** The element of a tensor that has one for each head. */
+    /** A head's first element. */
     public Global ofHead(I32 head) {
         return address(head.ptx()).plus(head, stride(head.ptx(), 1));
     }

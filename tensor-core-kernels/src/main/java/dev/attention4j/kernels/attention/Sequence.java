@@ -64,26 +64,32 @@ public record Sequence(
         return operand.at(batch, query.head(), queryStart.plus(query.index()));
     }
 
-    /** The rows from {@code firstKey} on, in a tensor shaped as k or v. */
-    public GlobalRows keyRows(Operand operand, I32 keyHead, I32 firstKey) {
-        I32 count = keyLength().minus(firstKey);
-        int pageSize = variant.pageSize();
-        if (pageSize == 0) {
-            Global first = operand.at(batch, keyHead, keyStart);
-            return rows(
-                    operand,
-                    row -> first.plus(firstKey.plus(row), operand.stride(ptx(), Operand.ROW)),
-                    count,
-                    GlobalRows.UNBROKEN);
+    /** Finds one head's rows in a tensor shaped as k or v, from any first key on. */
+    public Function<I32, GlobalRows> keyRows(Operand operand, I32 keyHead) {
+        if (variant.pageSize() > 0) {
+            return pagedRows(operand, keyHead, variant.pageSize());
         }
-        Global table = Operand.PAGE_TABLE.at(batch);
+        Global head = operand.at(batch, keyHead, keyStart).uniform();
+        return first -> rows(
+                operand,
+                row -> head.plus(first.plus(row), operand.stride(ptx(), Operand.ROW)),
+                keyLength().minus(first),
+                GlobalRows.UNBROKEN);
+    }
+
+    private Function<I32, GlobalRows> pagedRows(Operand operand, I32 keyHead, int pageSize) {
+        Global table = Operand.PAGE_TABLE.at(batch).uniform();
+        Global head = operand.ofHead(keyHead).uniform();
         I32 lastKey = keyLength().minus(1).max(0);
-        Function<I32, Global> address = row -> {
-            I32 key = firstKey.plus(row);
+        Function<I32, Global> address = key -> {
             I32 page = table.plus(key.min(lastKey).div(pageSize), Integer.BYTES).loadInt();
-            return operand.at(page, keyHead, key.rem(pageSize));
+            return head.plus(page, operand.stride(ptx(), 0)).plus(key.rem(pageSize), operand.stride(ptx(), Operand.ROW));
         };
-        return rows(operand, address, count, Integer.lowestOneBit(pageSize));
+        return first -> rows(
+                operand,
+                row -> address.apply(first.plus(row)),
+                keyLength().minus(first),
+                Integer.lowestOneBit(pageSize));
     }
 
     GlobalRows rows(Operand operand, Function<I32, Global> address, I32 count, int run) {

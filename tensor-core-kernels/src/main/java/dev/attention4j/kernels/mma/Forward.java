@@ -54,7 +54,7 @@ public record Forward(Variant variant, Tiles tiles) implements Recipe {
         I32 splits = Scalar.SPLITS.asInt(ptx);
         I32 piece = Grid.reversed(place.tile());
         var sequence = Sequence.load(variant, place.batch());
-        var tile = QueryTile.of(sequence, place.head(), piece.div(splits), tiles.queries());
+        var tile = QueryTile.of(sequence, place.head(), piece.div(splits).uniform(), tiles.queries());
         ptx.exitIf(tile.isEmpty());
 
         TileWalk walk = TileWalk.overKeys(tile, tiles.keys());

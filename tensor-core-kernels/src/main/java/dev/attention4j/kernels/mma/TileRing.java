@@ -27,11 +27,10 @@ final class TileRing {
         /** The tiles of k or v that a tile of queries uses. */
         static Stream ofKeys(Operand operand, QueryTile queries, int keys) {
             int columns = queries.sequence().variant().columns(operand);
-            I32 keyHead = queries.keyHead();
+            var rows = queries.sequence().keyRows(operand, queries.keyHead());
             return new Stream(
                     SharedTile.bytes(keys, columns),
-                    (buffer, start) -> new SharedTile(buffer, keys, columns)
-                            .load(queries.sequence().keyRows(operand, keyHead, start)));
+                    (buffer, start) -> new SharedTile(buffer, keys, columns).load(rows.apply(start)));
         }
     }
 

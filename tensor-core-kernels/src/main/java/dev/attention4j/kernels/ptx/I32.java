@@ -189,6 +189,14 @@ public final class I32 extends Value {
         return ptx.i32("shfl.sync.idx.b32", this, lane, 31, -1);
     }
 
+    /**
+     * This value, which is the same in all lanes. The assembler learns that, and that it is to keep the value: it would
+     * otherwise repeat even a division in every turn of a loop to save a register.
+     */
+    public I32 uniform() {
+        return fromLane(ptx.of(0));
+    }
+
     /** The value of the lane whose number differs from this lane's in {@code laneBits}. */
     public I32 fromPartner(int laneBits) {
         return ptx.i32("shfl.sync.bfly.b32", this, laneBits, 31, -1);

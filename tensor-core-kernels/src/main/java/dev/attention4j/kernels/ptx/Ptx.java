@@ -29,8 +29,7 @@ public final class Ptx {
         this.threads = warps * WARP;
         this.thread = i32("mov.u32", "%tid.x");
         this.lane = thread.and(WARP - 1);
-        // The shuffle tells the assembler that the value is the same in every lane.
-        this.warp = thread.shr(5).fromLane(of(0));
+        this.warp = thread.shr(5).uniform();
     }
 
     public int threads() {
