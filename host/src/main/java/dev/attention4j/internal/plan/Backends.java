@@ -1,6 +1,7 @@
 package dev.attention4j.internal.plan;
 
 import dev.attention4j.Engine;
+import dev.attention4j.internal.cpu.CpuBackend;
 import dev.attention4j.internal.engine.Backend;
 import dev.attention4j.internal.reference.ReferenceBackend;
 import java.util.List;
@@ -9,7 +10,7 @@ import java.util.List;
 public final class Backends {
     public static final Backend REFERENCE = new ReferenceBackend();
 
-    public static final List<Backend> ALL = List.of(REFERENCE);
+    public static final List<Backend> ALL = List.of(new CpuBackend(), REFERENCE);
 
     private Backends() {}
 

@@ -1,0 +1,146 @@
+package dev.attention4j.internal.cpu;
+
+import dev.attention4j.Gradient;
+import dev.attention4j.Tensor;
+import dev.attention4j.internal.memory.Elements;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Range;
+import dev.attention4j.internal.problem.Slot;
+import java.util.EnumSet;
+import java.util.Set;
+
+/**
+ * Divides backward into tasks so that every element of a gradient has one owner, which sums it in one order.
+ *
+ * <p>With enough heads for the threads, a task is a whole key head, and makes five matrix products for each tile. With
+ * fewer, one pass over blocks of rows makes dq, and another over ranges of keys makes dk and dv: seven products, on all
+ * the cores. The two schedules give the same bits.
+ */
+final class Backward {
+    /** The most floats of dk and dv together that a worker sums at once: 16 MB. */
+    static final int MOST_KEY_SUMS = 1 << 22;
+
+    private static final int TASKS_PER_THREAD = 4;
+
+    private final Job job;
+    private final Problem problem;
+    private final int blockM;
+
+    private Backward(Job job) {
+        this.job = job;
+        problem = job.problem();
+        blockM = job.tiling().blockM();
+    }
+
+    static void run(Job job, Set<Gradient> wanted) {
+        var backward = new Backward(job);
+        Set<Gradient> ofKeys = EnumSet.of(Gradient.K, Gradient.V);
+        ofKeys.retainAll(wanted);
+        if (wanted.contains(Gradient.Q) && !ofKeys.isEmpty() && backward.suitsOnePass()) {
+            ofKeys.add(Gradient.Q);
+            backward.byKeys(ofKeys, (int) job.problem().longestKey());
+        } else {
+            if (wanted.contains(Gradient.Q)) {
+                backward.byRows();
+            }
+            if (!ofKeys.isEmpty()) {
+                backward.byKeys(ofKeys, backward.keysPerTask());
+            }
+        }
+        if (wanted.contains(Gradient.BIAS)) {
+            backward.bias();
+        }
+        if (wanted.contains(Gradient.SINKS)) {
+            backward.sinks();
+        }
+    }
+
+    private long keyHeads() {
+        return (long) problem.batch() * problem.keyHeads();
+    }
+
+    private int mostKeys() {
+        return Math.max(1, MOST_KEY_SUMS / (problem.headSize() + problem.valueSize()) / job.blockN()) * job.blockN();
+    }
+
+    /** Compares five products in rounds of whole heads, as long as the longest, with seven that are evenly spread. */
+    private boolean suitsOnePass() {
+        double total = 0;
+        double longest = 0;
+        for (var sequence : problem.sequences()) {
+            double scores = (double) sequence.queryLength() * (double) sequence.keyLength();
+            total += scores * problem.keyHeads();
+            longest = Math.max(longest, scores);
+        }
+        double share = total / job.tiling().threads();
+        return problem.longestKey() <= mostKeys() && 5 * Math.ceil(share / Math.max(1, longest)) * longest <= 7 * share;
+    }
+
+    private int keysPerTask() {
+        long ranges = Math.ceilDiv((long) TASKS_PER_THREAD * job.tiling().threads(), keyHeads());
+        long tiles = Math.ceilDiv(problem.longestKey(), ranges * job.blockN());
+        return Math.clamp(tiles * job.blockN(), job.blockN(), mostKeys());
+    }
+
+    private void byRows() {
+        var blocks = new Blocks(problem, blockM);
+        job.run(blocks.count(), () -> {
+            var worker = new BackwardWorker(job, Set.of(Gradient.Q), 0);
+            return task -> worker.sweepBlock(blocks.get(task), Range.ALL);
+        });
+    }
+
+    private void byKeys(Set<Gradient> wanted, int keysPerTask) {
+        long ranges = Math.max(1, Math.ceilDiv(problem.longestKey(), Math.max(1, keysPerTask)));
+        job.run(keyHeads() * ranges, () -> {
+            var worker = new BackwardWorker(job, wanted, keysPerTask);
+            return task -> {
+                int batch = (int) (task / ranges / problem.keyHeads());
+                long from = task % ranges * keysPerTask;
+                Range keys = new Range(from, from + keysPerTask).within(problem.sequence(batch).keyLength());
+                worker.sweepKeys(batch, (int) (task / ranges % problem.keyHeads()), keys);
+            };
+        });
+    }
+
+    private void bias() {
+        Tensor dbias = job.output(Slot.DBIAS);
+        job.run(BiasSums.parts(dbias, blockM), () -> {
+            var worker = new BackwardWorker(job, Set.of(), 0);
+            return task -> sumBias(worker, new BiasSums(dbias, blockM, task));
+        });
+    }
+
+    private void sumBias(BackwardWorker worker, BiasSums sums) {
+        Range batches = sums.batches().within(problem.batch());
+        Range heads = sums.heads().within(problem.heads());
+        for (int batch = (int) batches.from(); batch < batches.to(); batch++) {
+            Range queries = sums.queries().within(problem.sequence(batch).queryLength());
+            for (int head = (int) heads.from(); head < heads.to(); head++) {
+                var rows = new Rows(batch, head, 1, queries.from(), queries.length());
+                for (long n = 0; n < rows.blocks(blockM); n++) {
+                    worker.sweepBias(rows.block(n, blockM), sums);
+                }
+            }
+        }
+        sums.store();
+    }
+
+    /** A sink is a score with no value, so each row gives it {@code -weight · delta}. */
+    private void sinks() {
+        job.run(problem.heads(), () -> {
+            var upstream = new Upstream(job);
+            return head -> {
+                float sink = Elements.get(problem.tensor(Slot.SINKS), 0, head, 0, 0);
+                double gradient = 0;
+                for (int batch = 0; batch < problem.batch(); batch++) {
+                    for (long query = 0; query < problem.sequence(batch).queryLength(); query++) {
+                        Upstream.Row row = upstream.read(new Rows(batch, (int) head, 1, query, 1), 0);
+                        gradient -= Math.exp(sink - row.shift()) * row.inverseSum() * row.delta();
+                    }
+                }
+                Elements.put(job.output(Slot.DSINKS), 0, head, 0, 0, (float) gradient);
+            };
+        });
+    }
+}

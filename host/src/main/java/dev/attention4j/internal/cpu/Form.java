@@ -1,0 +1,87 @@
+package dev.attention4j.internal.cpu;
+
+import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
+
+import dev.attention4j.internal.problem.Problem;
+
+/** How a strip of query rows lies in vectors, and so how it is multiplied with a tile of keys or values. */
+enum Form {
+    /** A line of rows, stored transposed: vectors run along the rows. For training and prefill. */
+    WIDE {
+        @Override
+        int width() {
+            return KERNELS.line();
+        }
+
+        @Override
+        Matrix allocate(int size) {
+            return Matrix.padded(size, width(), KERNELS.line()).transposed();
+        }
+
+        @Override
+        void multiply(Matrix strip, Matrix keys, Lines products) {
+            KERNELS.multiply(keys, strip.transposed(), products.byKey(width()));
+        }
+
+        @Override
+        void accumulate(Lines weights, Matrix values, Matrix strip) {
+            KERNELS.multiplyAdd(values.transposed(), weights.byKey(width()), strip.transposed());
+        }
+
+        @Override
+        void scale(Matrix strip, float[] factors) {
+            KERNELS.scale(strip.values(), factors);
+        }
+    },
+
+    /** Four rows, stored as they come: vectors run along the head size. For decode, whose rows cannot fill a line. */
+    NARROW {
+        @Override
+        int width() {
+            return Kernels.DOT_ROWS;
+        }
+
+        @Override
+        Matrix allocate(int size) {
+            return Matrix.padded(width(), size, KERNELS.line());
+        }
+
+        @Override
+        void multiply(Matrix strip, Matrix keys, Lines products) {
+            KERNELS.dots(keys, strip, products.values());
+        }
+
+        @Override
+        void accumulate(Lines weights, Matrix values, Matrix strip) {
+            KERNELS.multiplyAdd(weights.byKey(width()).transposed(), values, strip);
+        }
+
+        @Override
+        void scale(Matrix strip, float[] factors) {
+            for (int row = 0; row < width(); row++) {
+                if (factors[row] != 1) {
+                    strip.setRow(row, strip, row, factors[row]);
+                }
+            }
+        }
+    };
+
+    /** Returns a sequence's form. It depends on nothing else in the batch, and is the same forward and backward. */
+    static Form of(Problem problem, int batch) {
+        return Rows.ofGroup(problem, batch, 0).count() <= KERNELS.line() / 2 ? NARROW : WIDE;
+    }
+
+    /** Returns the rows in a strip. */
+    abstract int width();
+
+    /** Allocates {@code size} zeros for each row of a strip. */
+    abstract Matrix allocate(int size);
+
+    /** Computes the dot product of each row of the strip with each key. */
+    abstract void multiply(Matrix strip, Matrix keys, Lines products);
+
+    /** Adds to each row of the strip its weighted sum of the values. */
+    abstract void accumulate(Lines weights, Matrix values, Matrix strip);
+
+    abstract void scale(Matrix strip, float[] factors);
+}

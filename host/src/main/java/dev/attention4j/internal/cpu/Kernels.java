@@ -1,0 +1,60 @@
+package dev.attention4j.internal.cpu;
+
+import dev.attention4j.internal.problem.Dropout;
+
+/**
+ * The inner loops, in a vector form and a scalar one. Stateless. Each form sums in one fixed order, so its bits do not
+ * depend on what the JIT has compiled so far. An array beside a {@link Lines} has an element for each lane of a line.
+ */
+interface Kernels {
+    /** The rows that {@link #dots} takes at once. */
+    int DOT_ROWS = 4;
+
+    /** Returns the floats in a line: the unit in which rows are padded and scores are processed. */
+    int line();
+
+    /** Returns the rows of a product that stay in registers together. */
+    int blockRows();
+
+    /** Returns the floats in a vector; 1 for the scalar form. */
+    int lanes();
+
+    /** Sets {@code c = a·b}. The rows of b and c are contiguous, and are used up to the next whole line. */
+    void multiply(Matrix a, Matrix b, Matrix c);
+
+    /** Adds {@code a·b} to c, on the terms of {@link #multiply}. */
+    void multiplyAdd(Matrix a, Matrix b, Matrix c);
+
+    /**
+     * Sets {@code products[key * DOT_ROWS + row]} to the dot product of a key and a row. Both matrices are padded with
+     * zeros. The array also serves as scratch, and needs two lines for each key and for one more.
+     */
+    void dots(Matrix keys, Matrix rows, float[] products);
+
+    /** Sets {@code s = cap · tanh(s / cap)}. */
+    void softcap(Lines scores, float cap);
+
+    /** Multiplies gradients by the derivative of {@link #softcap}, given what that returned. */
+    void softcapGradient(Lines gradients, float[] capped, float cap);
+
+    /** Subtracts {@code slope · |distance - k|}, where k counts the keys on earlier lines. */
+    void subtractDistance(Lines scores, float[] slope, float[] distance);
+
+    /** Takes 32 keys from {@code firstKey}, and writes −∞ where bit k is clear; k counts keys on earlier lines. */
+    void hide(Lines scores, int firstKey, int[] bits);
+
+    /** Raises each lane's maximum to its highest score. A NaN may or may not count. */
+    void maximize(Lines scores, float[] max);
+
+    /** Sets {@code s = exp(s - shift)}, and adds that to {@code sum}. No score exceeds its shift. */
+    void exponentiate(Lines scores, float[] shift, float[] sum);
+
+    /** Multiplies every line of an array by the factors. */
+    void scale(float[] values, float[] factor);
+
+    /** Zeroes the values that dropout drops, and boosts the others. The first line starts at key {@code firstKey}. */
+    void drop(Lines values, Dropout dropout, long[] rowKeys, long firstKey);
+
+    /** Sets {@code g = weight · (g - delta)}. */
+    void softmaxGradient(Lines gradients, float[] weights, float[] delta);
+}

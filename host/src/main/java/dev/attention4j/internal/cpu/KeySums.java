@@ -1,0 +1,43 @@
+package dev.attention4j.internal.cpu;
+
+import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
+
+import dev.attention4j.Gradient;
+import dev.attention4j.Tensor;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Range;
+import dev.attention4j.internal.problem.Slot;
+import java.util.Arrays;
+
+/** The float32 sums of dk or dv for the keys that one task owns. */
+final class KeySums {
+    private final Problem problem;
+    private final Tensor target;
+    private final Stage stage;
+    private final Matrix sums;
+    private Range owned = new Range(0, 0);
+
+    KeySums(Job job, Gradient gradient, int mostKeys) {
+        problem = job.problem();
+        target = job.output(Slot.of(gradient));
+        stage = new Stage(target, 1);
+        sums = Matrix.padded(mostKeys, (int) target.size(3), KERNELS.line());
+    }
+
+    void start(Range keys) {
+        owned = keys;
+        Arrays.fill(sums.values(), 0, sums.at((int) keys.length(), 0), 0);
+    }
+
+    /** Adds to each of the keys its weighted sum of a strip's rows. */
+    void add(Range keys, Lines weights, Matrix rows) {
+        Matrix part = sums.rows((int) (keys.from() - owned.from()), weights.keys());
+        KERNELS.multiplyAdd(weights.byKey(rows.rows()), rows, part);
+    }
+
+    void store(int batch, int keyHead) {
+        for (int key = 0; key < owned.length(); key++) {
+            stage.store(problem.keyRow(target, batch, keyHead, owned.from() + key), sums, key, 1);
+        }
+    }
+}

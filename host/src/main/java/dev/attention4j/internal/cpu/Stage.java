@@ -1,0 +1,111 @@
+package dev.attention4j.internal.cpu;
+
+import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
+import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
+
+import dev.attention4j.DataType;
+import dev.attention4j.Tensor;
+import dev.attention4j.internal.memory.Elements;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * Moves rows between one tensor and float scratch memory, so that kernels meet no type, stride, alignment or 64-bit
+ * offset. Rows are named by their byte offsets.
+ */
+final class Stage {
+    private final DataType type;
+    private final MemorySegment memory;
+    private final long rowBytes;
+    private final long columnBytes;
+    private final boolean contiguous;
+    private final Matrix floats;
+
+    /** The bits of 16-bit rows, laid out as {@link #floats}, so that C2 vectorises the one loop that widens them. */
+    private final short[] halves;
+
+    /** Makes room for {@code capacity} whole rows. */
+    Stage(Tensor tensor, int capacity) {
+        this(tensor, capacity, (int) tensor.size(3));
+    }
+
+    Stage(Tensor tensor, int capacity, int columns) {
+        type = tensor.type();
+        memory = tensor.memory();
+        rowBytes = tensor.stride(2) * type.bytes();
+        columnBytes = tensor.stride(3) * type.bytes();
+        contiguous = columnBytes == type.bytes();
+        floats = Matrix.padded(capacity, columns, KERNELS.line());
+        halves = new short[type == DataType.FLOAT32 ? 0 : floats.values().length];
+    }
+
+    /** Copies {@code count} rows that follow each other in the tensor, to the places from {@code row} on. */
+    void fetch(int row, long offset, int count) {
+        if (contiguous && floats.rowStep() == floats.columns() && rowBytes == floats.columns() * columnBytes) {
+            fetchElements(row, offset, count * floats.columns());
+        } else {
+            for (int n = 0; n < count; n++) {
+                fetchElements(row + n, offset + n * rowBytes, floats.columns());
+            }
+        }
+    }
+
+    /** Copies {@code count} elements along the last axis, to the start of a row. */
+    void fetchElements(int row, long offset, int count) {
+        int at = floats.at(row, 0);
+        if (type == DataType.FLOAT32 && contiguous) {
+            MemorySegment.copy(memory, JAVA_FLOAT_UNALIGNED, offset, floats.values(), at, count);
+        } else if (contiguous) {
+            MemorySegment.copy(memory, JAVA_SHORT_UNALIGNED, offset, halves, at, count);
+        } else if (type == DataType.FLOAT32) {
+            for (int n = 0; n < count; n++) {
+                floats.values()[at + n] = memory.get(JAVA_FLOAT_UNALIGNED, offset + n * columnBytes);
+            }
+        } else {
+            for (int n = 0; n < count; n++) {
+                halves[at + n] = memory.get(JAVA_SHORT_UNALIGNED, offset + n * columnBytes);
+            }
+        }
+    }
+
+    /** Returns the first rows that were fetched, padded with zeros. They last until the next fetch or store. */
+    Matrix fetched(int rows) {
+        if (type == DataType.FLOAT16) {
+            widenFloat16(halves, floats.values(), floats.at(rows, 0));
+        } else if (type == DataType.BFLOAT16) {
+            widenBfloat16(halves, floats.values(), floats.at(rows, 0));
+        }
+        return floats.rows(0, rows);
+    }
+
+    /** Writes a multiple of a matrix's row to the tensor. */
+    void store(long offset, Matrix source, int row, float factor) {
+        float[] values = floats.values();
+        int count = floats.columns();
+        floats.setRow(0, source, row, factor);
+        if (!contiguous) {
+            for (int n = 0; n < count; n++) {
+                Elements.put(type, memory, offset + n * columnBytes, values[n]);
+            }
+        } else if (type == DataType.FLOAT32) {
+            MemorySegment.copy(values, 0, memory, JAVA_FLOAT_UNALIGNED, offset, count);
+        } else {
+            for (int n = 0; n < count; n++) {
+                halves[n] = type == DataType.FLOAT16 ? Float.floatToFloat16(values[n]) : Elements.toBfloat16(values[n]);
+            }
+            MemorySegment.copy(halves, 0, memory, JAVA_SHORT_UNALIGNED, offset, count);
+        }
+    }
+
+    private static void widenFloat16(short[] halves, float[] floats, int count) {
+        for (int n = 0; n < count; n++) {
+            floats[n] = Float.float16ToFloat(halves[n]);
+        }
+    }
+
+    private static void widenBfloat16(short[] halves, float[] floats, int count) {
+        for (int n = 0; n < count; n++) {
+            floats[n] = Elements.fromBfloat16(halves[n]);
+        }
+    }
+}

@@ -1,0 +1,117 @@
+package dev.attention4j.internal.cpu;
+
+import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
+
+import dev.attention4j.Tiling;
+import dev.attention4j.internal.engine.Estimate;
+import dev.attention4j.internal.memory.Workers;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Range;
+import dev.attention4j.internal.problem.Sequence;
+import java.util.ArrayList;
+import java.util.List;
+
+/** The tilings of the cpu engine: which are legal, which is the default, and what each should cost. */
+final class Tilings {
+    private static final int LARGEST_BLOCK = 4096;
+    private static final int MOST_THREADS = 1024;
+    private static final int MOST_SPLITS = 4096;
+    private static final int TASKS_PER_THREAD = 4;
+
+    /** The multiplications that repay waking a thread, or merging a split: about 50 microseconds. */
+    private static final double WORTHWHILE = 4e6;
+
+    private Tilings() {}
+
+    static List<String> refusals(Tiling requested) {
+        List<String> refusals = new ArrayList<>();
+        limit(refusals, "block-m", requested.blockM(), LARGEST_BLOCK);
+        limit(refusals, "block-n", requested.blockN(), LARGEST_BLOCK);
+        limit(refusals, "threads", requested.threads(), MOST_THREADS);
+        limit(refusals, "stages", requested.stages(), 1);
+        limit(refusals, "splits", requested.splits(), MOST_SPLITS);
+        return refusals;
+    }
+
+    /** Completes the problem's requested tiling. */
+    static Tiling choose(Problem problem) {
+        Tiling requested = problem.settings().requested();
+        long portions = (long) Math.max(1, multiplications(problem) / WORTHWHILE);
+        int threads = requested.threads() > 0 ? requested.threads() : Math.clamp(portions, 1, Workers.cores());
+        long tasks = threads == 1 ? 1 : Math.min(portions, (long) TASKS_PER_THREAD * threads);
+        int blockM = requested.blockM() > 0 ? requested.blockM() : blockM(problem, tasks);
+        int blockN = 128;
+        long blocks = Math.max(1, new Blocks(problem, blockM).count());
+        long splits = Math.min(Math.ceilDiv(tasks, blocks), problem.longestKey() / (4L * blockN));
+        return requested.orElse(new Tiling(blockM, blockN, threads, 1, Math.clamp(splits, 1, MOST_SPLITS)));
+    }
+
+    /** Fits the tiling of a session's capacity to its current problem, which may be one step of decoding. */
+    static Tiling refit(Tiling planned, Problem problem) {
+        Tiling own = choose(problem);
+        return planned.withThreads(Math.min(planned.threads(), own.threads())).withSplits(own.splits());
+    }
+
+    static List<Tiling> candidates(Problem problem) {
+        List<Tiling> candidates = new ArrayList<>();
+        Tiling chosen = choose(problem);
+        if (Form.of(problem, 0) == Form.NARROW) {
+            for (int blockN = 16; blockN <= 512; blockN *= 2) {
+                for (int splits = 1; splits <= 16; splits *= 4) {
+                    candidates.add(chosen.withBlocks(chosen.blockM(), blockN).withSplits(splits));
+                }
+            }
+        } else {
+            for (int blockM = 32; blockM <= 1024; blockM *= 2) {
+                for (int blockN = 32; blockN <= 512; blockN *= 2) {
+                    candidates.add(chosen.withBlocks(blockM, blockN));
+                }
+            }
+        }
+        return candidates;
+    }
+
+    /** Models two fused multiply-adds a cycle at 3 GHz, with a cost for reading each tile and for rescaling after it. */
+    static Estimate estimate(Problem problem, Tiling tiling) {
+        double rows = Math.clamp(problem.longestQuery() * problem.group(), 1, tiling.blockM());
+        double overhead = 1.1 + 16 / rows + 8.0 / tiling.blockN();
+        long tasks = Math.max(1, new Blocks(problem, tiling.blockM()).count() * tiling.splits());
+        double share = (double) Math.ceilDiv(tasks, Math.min(tiling.threads(), Workers.cores())) / (double) tasks;
+        double seconds = multiplications(problem) * overhead * share / (6e9 * KERNELS.lanes());
+        return new Estimate(KERNELS.blockRows() + "x" + KERNELS.line(), scratchBytes(problem, tiling), seconds);
+    }
+
+    /** Returns about how much memory a worker takes in forward: a block of q and out, a tile of k and v, and scores. */
+    static long scratchBytes(Problem problem, Tiling tiling) {
+        long rows = Math.clamp(problem.queryCapacity() * problem.group(), 1, tiling.blockM());
+        long size = (long) problem.headSize() + problem.valueSize();
+        return Float.BYTES * ((rows + tiling.blockN()) * size + 2L * tiling.blockN() * KERNELS.line());
+    }
+
+    /** Returns the largest block that still gives so many tasks: the larger, the less often K and V are read. */
+    private static int blockM(Problem problem, long tasks) {
+        int blockM = 512;
+        while (blockM > 64 && new Blocks(problem, blockM).count() < tasks) {
+            blockM /= 2;
+        }
+        return blockM;
+    }
+
+    /** Counts the work of forward, taking the keys that the middle query sees, and at least a line of rows. */
+    private static double multiplications(Problem problem) {
+        double scores = 0;
+        for (Sequence sequence : problem.sequences()) {
+            long middle = sequence.queryLength() / 2;
+            long keys = problem.band().keysSeenBy(sequence, new Range(middle, middle + 1)).length();
+            scores += (double) keys * (double) Math.max(sequence.queryLength() * problem.group(), KERNELS.line());
+        }
+        return scores * problem.keyHeads() * ((double) problem.headSize() + problem.valueSize());
+    }
+
+    private static void limit(List<String> refusals, String name, int value, int most) {
+        if (value > most) {
+            refusals.add(name + " must be at most " + most + " on the cpu, but is " + value
+                    + "; lower it, or leave it to the planner");
+        }
+    }
+}

@@ -1,0 +1,209 @@
+package dev.attention4j.internal.cpu;
+
+import static dev.attention4j.internal.cpu.Vectors.FLOATS;
+import static dev.attention4j.internal.cpu.Vectors.INTS;
+import static dev.attention4j.internal.cpu.Vectors.LANES;
+import static dev.attention4j.internal.cpu.Vectors.LINE;
+import static jdk.incubator.vector.FloatVector.broadcast;
+import static jdk.incubator.vector.FloatVector.fromArray;
+import static jdk.incubator.vector.VectorOperators.LSHL;
+import static jdk.incubator.vector.VectorOperators.LSHR;
+import static jdk.incubator.vector.VectorOperators.XOR;
+
+import dev.attention4j.internal.problem.Dropout;
+import jdk.incubator.vector.FloatVector;
+import jdk.incubator.vector.IntVector;
+
+/**
+ * The kernels on the Vector API. A line is two vectors, and most loops take one half of every line, then the other. No
+ * vector is passed to a helper, for the reason given in {@link VectorProducts}.
+ */
+final class VectorKernels implements Kernels {
+    private static final float LOG2_E = 1.442695f;
+
+    /** Adding this rounds to an integer n, and leaves the exponent bits of 2^n at the low end of the float. */
+    private static final float ROUNDER = 0x1.8p23f + 127;
+
+    private static final int FRACTION_BITS = 23;
+
+    /** Here n is -127, whose exponent bits spell zero: lower arguments, and so hidden keys, give exactly 0. */
+    private static final float LOWEST_ARGUMENT = -88;
+
+    // The minimax polynomial of (2^f - 1) / f for |f| <= 1/2, with a relative error of 1.1e-8.
+    private static final float C0 = 0.6931472f;
+    private static final float C1 = 0.24022649f;
+    private static final float C2 = 0.055503573f;
+    private static final float C3 = 0.009618238f;
+    private static final float C4 = 0.0013390735f;
+    private static final float C5 = 1.5403512E-4f;
+
+    @Override
+    public int line() {
+        return LINE;
+    }
+
+    @Override
+    public int blockRows() {
+        return VectorProducts.TALL;
+    }
+
+    @Override
+    public int lanes() {
+        return LANES;
+    }
+
+    @Override
+    public void multiply(Matrix a, Matrix b, Matrix c) {
+        VectorProducts.multiply(a, b, c);
+    }
+
+    @Override
+    public void multiplyAdd(Matrix a, Matrix b, Matrix c) {
+        VectorProducts.multiplyAdd(a, b, c);
+    }
+
+    @Override
+    public void dots(Matrix keys, Matrix rows, float[] products) {
+        VectorDots.dots(keys, rows, products);
+    }
+
+    /** Uses {@code tanh |x| = -m / (2 + m)} with {@code m = exp(-2|x|) - 1}, which keeps its digits near 0. */
+    @Override
+    public void softcap(Lines scores, float cap) {
+        float[] s = scores.values();
+        for (int at = 0, end = scores.count() * LINE; at < end; at += LANES) {
+            FloatVector score = fromArray(FLOATS, s, at);
+            FloatVector t = score.abs().div(cap).mul(-2 * LOG2_E).max(-64);
+            FloatVector rounded = t.add(ROUNDER);
+            FloatVector f = t.sub(rounded.sub(ROUNDER));
+            FloatVector power = rounded.reinterpretAsInts().lanewise(LSHL, FRACTION_BITS).reinterpretAsFloats();
+            FloatVector series = f.fma(C5, C4).fma(f, broadcast(FLOATS, C3)).fma(f, broadcast(FLOATS, C2));
+            series = series.fma(f, broadcast(FLOATS, C1)).fma(f, broadcast(FLOATS, C0));
+            FloatVector m = series.mul(f).fma(power, power.sub(1));
+            FloatVector negative = m.div(m.add(2)).mul(cap);
+            negative.neg().blend(negative, score.lt(0)).intoArray(s, at);
+        }
+    }
+
+    @Override
+    public void softcapGradient(Lines gradients, float[] capped, float cap) {
+        float[] g = gradients.values();
+        for (int at = 0, end = gradients.count() * LINE; at < end; at += LANES) {
+            FloatVector tanh = fromArray(FLOATS, capped, at).div(cap);
+            fromArray(FLOATS, g, at).mul(tanh.neg().fma(tanh, broadcast(FLOATS, 1f))).intoArray(g, at);
+        }
+    }
+
+    @Override
+    public void subtractDistance(Lines scores, float[] slope, float[] distance) {
+        float[] s = scores.values();
+        int step = LINE / scores.width(), end = scores.count() * LINE;
+        for (int half = 0; half < LINE; half += LANES) {
+            FloatVector slopes = fromArray(FLOATS, slope, half), first = fromArray(FLOATS, distance, half);
+            for (int at = half, key = 0; at < end; at += LINE, key += step) {
+                fromArray(FLOATS, s, at).sub(first.sub((float) key).abs().mul(slopes)).intoArray(s, at);
+            }
+        }
+    }
+
+    @Override
+    public void hide(Lines scores, int firstKey, int[] bits) {
+        float[] s = scores.values();
+        int step = LINE / scores.width(), start = firstKey * scores.width();
+        int end = Math.min(start + Integer.SIZE * scores.width(), scores.count() * LINE);
+        for (int half = 0; half < LINE; half += LANES) {
+            IntVector visible = IntVector.fromArray(INTS, bits, half);
+            for (int at = start + half, bit = 1; at < end; at += LINE, bit <<= step) {
+                fromArray(FLOATS, s, at)
+                        .blend(Float.NEGATIVE_INFINITY, visible.and(bit).eq(0).cast(FLOATS))
+                        .intoArray(s, at);
+            }
+        }
+    }
+
+    /**
+     * Compares bits as ints, which is several times cheaper than Java's maximum of floats. The largest int is the
+     * answer unless it is negative; all are then negative, and ordered the other way.
+     */
+    @Override
+    public void maximize(Lines scores, float[] max) {
+        float[] s = scores.values();
+        int end = scores.count() * LINE;
+        for (int half = 0; half < LINE; half += LANES) {
+            IntVector largest = fromArray(FLOATS, max, half).reinterpretAsInts(), smallest = largest;
+            for (int at = half; at < end; at += LINE) {
+                IntVector bits = fromArray(FLOATS, s, at).reinterpretAsInts();
+                largest = largest.max(bits);
+                smallest = smallest.min(bits);
+            }
+            largest.blend(smallest, largest.lt(0)).reinterpretAsFloats().intoArray(max, half);
+        }
+    }
+
+    /** Uses {@code exp x = 2^n · 2^f}, where {@code n + f = x · log2 e} and n is the nearest integer. */
+    @Override
+    public void exponentiate(Lines scores, float[] shift, float[] sum) {
+        float[] s = scores.values();
+        int end = scores.count() * LINE;
+        for (int half = 0; half < LINE; half += LANES) {
+            FloatVector shifts = fromArray(FLOATS, shift, half), total = FloatVector.zero(FLOATS);
+            for (int at = half; at < end; at += LINE) {
+                FloatVector x = fromArray(FLOATS, s, at).sub(shifts);
+                x = x.blend(LOWEST_ARGUMENT, x.lt(LOWEST_ARGUMENT));
+                FloatVector rounded = x.fma(LOG2_E, ROUNDER);
+                FloatVector f = x.fma(broadcast(FLOATS, LOG2_E), broadcast(FLOATS, ROUNDER).sub(rounded));
+                FloatVector power = rounded.reinterpretAsInts().lanewise(LSHL, FRACTION_BITS).reinterpretAsFloats();
+                FloatVector series = f.fma(C5, C4).fma(f, broadcast(FLOATS, C3)).fma(f, broadcast(FLOATS, C2));
+                series = series.fma(f, broadcast(FLOATS, C1)).fma(f, broadcast(FLOATS, C0));
+                FloatVector weight = series.fma(f, broadcast(FLOATS, 1f)).mul(power);
+                weight.intoArray(s, at);
+                total = total.add(weight);
+            }
+            fromArray(FLOATS, sum, half).add(total).intoArray(sum, half);
+        }
+    }
+
+    @Override
+    public void scale(float[] values, float[] factor) {
+        FloatVector left = fromArray(FLOATS, factor, 0), right = fromArray(FLOATS, factor, LANES);
+        for (int at = 0; at < values.length; at += LINE) {
+            fromArray(FLOATS, values, at).mul(left).intoArray(values, at);
+            fromArray(FLOATS, values, at + LANES).mul(right).intoArray(values, at + LANES);
+        }
+    }
+
+    /** Computes {@link Dropout#hash} lane by lane. */
+    @Override
+    public void drop(Lines values, Dropout dropout, long[] rowKeys, long firstKey) {
+        int[] counters = new int[LINE], salts = new int[LINE];
+        for (int lane = 0; lane < LINE; lane++) {
+            counters[lane] = (int) (firstKey + lane / values.width()) * 0x9E3779B9 + (int) rowKeys[lane];
+            salts[lane] = (int) (rowKeys[lane] >>> 32);
+        }
+        float[] v = values.values();
+        float boost = dropout.boost();
+        int threshold = dropout.threshold(), step = LINE / values.width() * 0x9E3779B9, end = values.count() * LINE;
+        for (int half = 0; half < LINE; half += LANES) {
+            IntVector counter = IntVector.fromArray(INTS, counters, half), salt = IntVector.fromArray(INTS, salts, half);
+            for (int at = half; at < end; at += LINE) {
+                IntVector x = counter.lanewise(XOR, counter.lanewise(LSHR, 16)).mul(0x7FEB352D);
+                x = x.lanewise(XOR, x.lanewise(LSHR, 15)).lanewise(XOR, salt).mul(0x846CA68B);
+                FloatVector factor = broadcast(FLOATS, boost).blend(0f, x.lanewise(LSHR, 8).lt(threshold).cast(FLOATS));
+                fromArray(FLOATS, v, at).mul(factor).intoArray(v, at);
+                counter = counter.add(step);
+            }
+        }
+    }
+
+    @Override
+    public void softmaxGradient(Lines gradients, float[] weights, float[] delta) {
+        float[] g = gradients.values();
+        int end = gradients.count() * LINE;
+        for (int half = 0; half < LINE; half += LANES) {
+            FloatVector deltas = fromArray(FLOATS, delta, half);
+            for (int at = half; at < end; at += LINE) {
+                fromArray(FLOATS, g, at).sub(deltas).mul(fromArray(FLOATS, weights, at)).intoArray(g, at);
+            }
+        }
+    }
+}

@@ -1,0 +1,31 @@
+package dev.attention4j.internal.cpu;
+
+import jdk.incubator.vector.FloatVector;
+import jdk.incubator.vector.VectorShape;
+import jdk.incubator.vector.VectorSpecies;
+
+/** This machine's vectors, as the constants that C2 needs in order to keep them in registers. */
+final class Vectors {
+    static final VectorSpecies<Float> FLOATS = choose();
+    static final VectorSpecies<Integer> INTS = FLOATS.withLanes(int.class);
+    static final int LANES = FLOATS.length();
+    static final int LINE = 2 * LANES;
+
+    private static final boolean X86 = System.getProperty("os.arch").matches("amd64|x86.*|i.86");
+
+    /** Whether there are 32 vector registers, as with AVX-512 and on Arm, and not the 16 of AVX2. */
+    static final boolean MANY_REGISTERS = LANES == 16 || !X86;
+
+    /** Whether the processor fuses multiply and add. Before AVX2 it may not, and the JDK then uses BigDecimal. */
+    static final boolean FUSES = !X86 || FloatVector.SPECIES_PREFERRED.length() >= 8;
+
+    private Vectors() {}
+
+    private static VectorSpecies<Float> choose() {
+        int lanes = switch (KernelChoice.FORCED_LANES) {
+            case 4, 8, 16 -> KernelChoice.FORCED_LANES;
+            default -> Math.clamp(FloatVector.SPECIES_PREFERRED.length(), 4, 16);
+        };
+        return VectorSpecies.of(float.class, VectorShape.forBitSize(lanes * Float.SIZE));
+    }
+}
