@@ -1,0 +1,150 @@
+package dev.attention4j;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.attention4j.internal.check.Recipe;
+import dev.attention4j.internal.check.Trait;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The part of {@link Conformance} about KV caches. */
+public abstract class CacheConformance extends PreparedConformance {
+    private static final int HEADS = 4;
+    private static final int KEY_HEADS = 2;
+
+    /** All the tokens of a text, as {@code [1, tokens, heads, size]}. */
+    private record Text(Inputs all) {
+        Tensor q(int from, int to) {
+            return all.q().select(0, 0).slice(0, from, to);
+        }
+
+        Tensor k(int from, int to) {
+            return all.k().select(0, 0).slice(0, from, to);
+        }
+
+        Tensor v(int from, int to) {
+            return all.v().select(0, 0).slice(0, from, to);
+        }
+
+        /** Returns the plain call that a step with these queries must equal. */
+        Inputs step(int from, int to) {
+            return all.withTensors(all.q().slice(1, from, to), all.k().slice(1, 0, to), all.v().slice(1, 0, to));
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 16, 100})
+    void prefillAndDecodeEqualPlainAttention(int pageSize) {
+        Options options = Options.causal().withWindow(25, 0).withSoftcap(4);
+        Text text = new Text(textRecipe(40).with(Trait.ALIBI, Trait.SINKS).inputs());
+        KvCacheBuilder builder = builder(options)
+                .paged(Math.ceilDiv(40, pageSize), pageSize, 40)
+                .alibiSlopes(text.all.alibiSlopes().orElseThrow())
+                .sinks(text.all.sinks().orElseThrow());
+        try (KvCache cache = builder.build(planner());
+                KvCache.Sequence sequence = cache.newSequence()) {
+            int from = 0;
+            for (int to : new int[] {31, 32, 33, 36, 37}) {
+                cache.append(sequence, text.k(from, to), text.v(from, to));
+                assertStep(text.step(from, to), options, cache.attend(sequence, text.q(from, to)));
+                from = to;
+            }
+        }
+    }
+
+    @Test
+    void forksShareAPrefixAndPrefillSharesAStepWithDecode() {
+        Text first = new Text(textRecipe(30).inputs());
+        Text second = new Text(textRecipe(31).inputs());
+        second.k(0, 10).copyFrom(first.k(0, 10));
+        second.v(0, 10).copyFrom(first.v(0, 10));
+        try (KvCache cache = builder(Options.causal()).paged(12, 4, 32).build(planner())) {
+            KvCache.Sequence parent = cache.newSequence();
+            cache.append(parent, first.k(0, 14), first.v(0, 14));
+            KvCache.Sequence child = parent.fork();
+            child.truncate(10);
+
+            List<KvCache.Span> batch = List.of(child.span(20), cache.newSequence().span(0), parent.span(1));
+            cache.append(batch, join(second.k(10, 30), first.k(14, 15)), join(second.v(10, 30), first.v(14, 15)));
+            Result both = cache.attend(batch, join(second.q(10, 30), first.q(14, 15)));
+
+            assertStep(second.step(10, 30), Options.causal(), rows(both, 0, 20));
+            assertStep(first.step(14, 15), Options.causal(), rows(both, 20, 21));
+            assertThat(cache.freePages()).isEqualTo(12 - 2 - 2 - 6);
+        }
+    }
+
+    @Test
+    void decodingCompilesNothingAllocatesNothingAndMovesOnlyTheNewToken() {
+        int steps = isSlow() ? 16 : 1000;
+        int warmUp = 16;
+        Text text = new Text(textRecipe(warmUp + steps).inputs());
+        try (KvCache cache = builder(Options.causal()).paged(64, 16, 1024).largestStep(1, 16).build(planner())) {
+            KvCache.Sequence sequence = cache.newSequence();
+            cache.append(sequence, text.k(0, warmUp - 1), text.v(0, warmUp - 1));
+            Result last = decode(cache, sequence, text);
+            Counters warm = cache.counters();
+            for (int step = 0; step < steps; step++) {
+                last = decode(cache, sequence, text);
+            }
+
+            Counters spent = cache.counters().minus(warm);
+            long token = (HEADS + 2L * KEY_HEADS) * HEAD_SIZE * type().bytes();
+            long arguments = 1024;
+            assertThat(spent.compilations()).isZero();
+            assertThat(spent.allocations()).isZero();
+            assertThat(spent.bytesUploaded()).isBetween(steps * token, steps * (token + arguments));
+            assertStep(text.step(warmUp + steps - 1, warmUp + steps), Options.causal(), last);
+        }
+    }
+
+    @Test
+    void fixedSplitsKeepASequencesBitsFromItsNeighbours() {
+        int length = isSlow() ? 70 : 900;
+        Text text = new Text(textRecipe(length).inputs());
+        Options options = Options.causal().withTiling(Tiling.AUTO.withSplits(3));
+        try (KvCache cache = builder(options).contiguous(2, length).largestStep(2, 2).build(planner())) {
+            KvCache.Sequence mine = cache.newSequence();
+            KvCache.Sequence neighbour = cache.newSequence();
+            cache.append(mine, text.k(0, length / 2), text.v(0, length / 2));
+            cache.append(neighbour, text.k(0, length), text.v(0, length));
+
+            Result alone = cache.attend(mine, text.q(1, 2));
+            Result together = cache.attend(List.of(neighbour.span(1), mine.span(1)), text.q(0, 2));
+
+            assertThat(rows(together, 1, 2).out().toFloatArray()).isEqualTo(alone.out().toFloatArray());
+        }
+    }
+
+    private static Result decode(KvCache cache, KvCache.Sequence sequence, Text text) {
+        int at = (int) sequence.length();
+        cache.append(sequence, text.k(at, at + 1), text.v(at, at + 1));
+        return cache.attend(sequence, text.q(at, at + 1));
+    }
+
+    private void assertStep(Inputs plain, Options options, Result step) {
+        var result = new Result(step.out().insertAxis(0), step.lse().insertAxis(0));
+        assertRight(plain, options.withLayout(Layout.BSHD), result, Gradients.none());
+    }
+
+    private Recipe textRecipe(int tokens) {
+        return recipe(tokens, tokens).heads(1, HEADS, KEY_HEADS).with(Trait.BSHD);
+    }
+
+    private KvCacheBuilder builder(Options options) {
+        return KvCache.builder(type(), HEADS, KEY_HEADS, HEAD_SIZE).options(where(options));
+    }
+
+    private static Result rows(Result result, int from, int to) {
+        return new Result(result.out().slice(0, from, to), result.lse().slice(0, from, to));
+    }
+
+    private static Tensor join(Tensor one, Tensor other) {
+        Tensor both = Tensor.allocate(one.type(), one.size(0) + other.size(0), one.size(1), one.size(2));
+        both.slice(0, 0, one.size(0)).copyFrom(one);
+        both.slice(0, one.size(0), both.size(0)).copyFrom(other);
+        return both;
+    }
+}

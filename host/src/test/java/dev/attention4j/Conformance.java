@@ -1,0 +1,138 @@
+package dev.attention4j;
+
+import static dev.attention4j.internal.check.Trait.BACKWARD;
+import static dev.attention4j.internal.check.Trait.BIAS;
+import static dev.attention4j.internal.check.Trait.CAUSAL;
+import static dev.attention4j.internal.check.Trait.DROPOUT;
+import static dev.attention4j.internal.check.Trait.KEY_BIAS;
+import static dev.attention4j.internal.check.Trait.MASK;
+import static dev.attention4j.internal.check.Trait.SINKS;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.DynamicTest.dynamicTest;
+
+import dev.attention4j.internal.check.Recipe;
+import dev.attention4j.internal.check.Sampler;
+import dev.attention4j.internal.check.Sweep;
+import dev.attention4j.internal.check.Verdict;
+import dev.attention4j.internal.check.Verifier;
+import dev.attention4j.internal.memory.Copier;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestFactory;
+
+/** What every engine must do. A subclass names the engine; the superclasses add prepared calls and caches. */
+public abstract class Conformance extends CacheConformance {
+    @TestFactory
+    Stream<DynamicTest> passesTheSweep() {
+        return Sweep.cases().stream()
+                .filter(recipe -> recipe.work() <= workLimit())
+                .map(recipe -> dynamicTest(recipe.name(), () -> {
+                    Verdict verdict = new Verifier(planner()).verify(recipe, this::where);
+                    assertThat(verdict.status())
+                            .as("%s: %s", recipe, verdict.message())
+                            .isEqualTo(takes(recipe) ? Verdict.Status.PASSED : Verdict.Status.REFUSED);
+                }));
+    }
+
+    @Test
+    void aHiddenKeysScoreIsReplacedEvenIfItIsNan() {
+        Inputs inputs = recipe(9, 20).inputs();
+        inputs.k().set(Float.NaN, 0, 0, 4, 1);
+        assertPasses(inputs.withMask(Mask.of((_, key) -> key != 4)), Options.defaults());
+    }
+
+    @Test
+    void equalScoresOfAnySizeAverageTheValues() {
+        for (float element : new float[] {200, -200}) {
+            Inputs inputs = recipe(9, 70).inputs();
+            Copier.fill(inputs.q(), 100);
+            Copier.fill(inputs.k(), element);
+            assertPasses(inputs, Options.defaults());
+        }
+    }
+
+    @Test
+    void sumsMayPassTheRangeOfTheType() {
+        Inputs inputs = Recipe.of(DataType.FLOAT16, 9, 70, HEAD_SIZE).inputs();
+        Copier.fill(inputs.q(), 0);
+        Copier.fill(inputs.v(), 60_000);
+        assertPasses(inputs, Options.defaults());
+    }
+
+    @Test
+    void computesEachGradientAlone() {
+        Inputs inputs = recipe(20, 30).heads(2, 2, 1).with(BACKWARD, KEY_BIAS, SINKS).inputs();
+        for (Gradient gradient : Gradient.values()) {
+            assertPassed(new Verifier(planner()).verify(inputs, where(Options.causal()), Set.of(gradient)));
+        }
+    }
+
+    @Test
+    void repeatsGiveEqualBits() {
+        int length = isSlow() ? 20 : 200;
+        Recipe recipe = recipe(length, length + 9).heads(2, 2, 1).with(BACKWARD, CAUSAL, KEY_BIAS, SINKS, DROPOUT);
+        Inputs inputs = recipe.inputs();
+        try (PreparedAttention call = prepare(inputs, recipe.options(), Set.of(Gradient.values()))) {
+            call.upload(inputs);
+            List<float[]> first = bothPasses(call);
+            for (int repeat = 0; repeat < (isSlow() ? 2 : 50); repeat++) {
+                assertThat(bothPasses(call)).containsExactlyElementsOf(first);
+            }
+        }
+    }
+
+    @Test
+    void eightThreadsGetTheBitsOfOne() throws Exception {
+        Inputs inputs = recipe(isSlow() ? 9 : 150, isSlow() ? 20 : 170).heads(1, 2, 1).inputs();
+        Callable<float[]> call = () -> forward(inputs, Options.causal()).out().toFloatArray();
+        float[] alone = call.call();
+        try (var threads = Executors.newFixedThreadPool(8)) {
+            for (Future<float[]> out : threads.invokeAll(Stream.generate(() -> call).limit(8).toList())) {
+                assertThat(out.get()).isEqualTo(alone);
+            }
+        }
+    }
+
+    @Test
+    void aMemoryLimitChangesNoResult() {
+        Recipe recipe = recipe(isSlow() ? 9 : 200, 30).heads(2, 4, 2).with(BACKWARD, CAUSAL, BIAS, MASK, SINKS, DROPOUT);
+        Inputs inputs = recipe.inputs();
+        Options options = recipe.options();
+        Plan whole = route(inputs, options, Set.of(Gradient.values()));
+        for (long limit = whole.memoryBytes() / 3; ; limit += limit / 4 + 1) {
+            Verdict verdict = new Verifier(planner()).verify(inputs, where(options).withMemoryLimit(limit + 1));
+            if (verdict.status() != Verdict.Status.REFUSED) {
+                assertPassed(verdict);
+                return;
+            }
+            assertThat(verdict.message()).contains("bytes, but " + (limit + 1) + " are free");
+        }
+    }
+
+    /** A narrow window makes 2^33 scores cheap. */
+    @Test
+    void dropoutKeepsItsPatternPastFourBillionScores() {
+        int length = isSlow() ? 100 : 1 << 16;
+        Inputs inputs = recipe(length, length).heads(1, 2, 2).inputs();
+        Options options = Options.defaults().withWindow(8, 0).withDropout(0.5, 7);
+        List<?> wrong = Sampler.check(inputs, options, forward(inputs, options), Gradients.none()).stream()
+                .filter(finding -> !finding.isRight())
+                .toList();
+        assertThat(wrong).isEmpty();
+    }
+
+    private static List<float[]> bothPasses(PreparedAttention call) {
+        call.forward();
+        call.backward();
+        Gradients gradients = call.downloadGradients();
+        return Stream.concat(Stream.of(call.download().out()), gradients.present().stream().map(gradients::get))
+                .map(Tensor::toFloatArray)
+                .toList();
+    }
+}
