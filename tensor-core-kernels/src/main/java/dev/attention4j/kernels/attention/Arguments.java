@@ -1,5 +1,6 @@
 package dev.attention4j.kernels.attention;
 
+import dev.attention4j.kernels.ptx.Reciprocal;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
@@ -29,6 +30,11 @@ public final class Arguments {
 
     public Arguments set(Scalar scalar, long value) {
         block.putLong(scalar.offset(), value);
+        if (value > 0 && value <= Integer.MAX_VALUE) {
+            Reciprocal reciprocal = Reciprocal.of((int) value);
+            block.putInt(scalar.offset() + Scalar.MULTIPLIER, reciprocal.multiplier());
+            block.putInt(scalar.offset() + Scalar.SHIFT, reciprocal.shift());
+        }
         return this;
     }
 

@@ -19,7 +19,7 @@ public record QueryTile(Sequence sequence, I32 head, I32 start, int size) {
     }
 
     public I32 keyHead() {
-        return head.div(Scalar.GROUP.asInt(sequence.ptx()));
+        return Scalar.GROUP.quotient(head);
     }
 
     /** The rows from this tile's first to the sequence's last. */

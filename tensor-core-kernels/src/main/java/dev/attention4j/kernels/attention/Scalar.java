@@ -8,15 +8,20 @@ import dev.attention4j.kernels.ptx.Ptx;
 /** A number in the block of parameters. */
 public enum Scalar {
     /** The number of sequences. */
-    BATCH,
+    SEQUENCES,
     /** The query heads that share a key head. */
     GROUP,
     /** The parts into which forward divides each tile's keys. */
     SPLITS,
     /** See {@link Grid}. */
+    GRID_BATCH,
     GRID_HEADS,
     GRID_TILES,
     GRID_SECTION,
+    GRID_SECTION_BLOCKS,
+    GRID_LAST_SECTION,
+    /** The tiles in a row, where a grid's tiles cover both axes of the scores. */
+    COLUMN_TILES,
     SCALE,
     /** The scale times log₂e. */
     SCALE_LOG2,
@@ -35,7 +40,12 @@ public enum Scalar {
     /** The bits of the element with which to fill a tensor. */
     FILLING;
 
-    static final int ALL_BYTES = values().length * Long.BYTES;
+    /** Each number is followed by the multiplier and the shift that divide by it. */
+    private static final int BYTES = 16;
+
+    static final int MULTIPLIER = 8;
+    static final int SHIFT = 12;
+    static final int ALL_BYTES = values().length * BYTES;
 
     public I32 asInt(Ptx ptx) {
         return ptx.intParameter(offset());
@@ -49,7 +59,19 @@ public enum Scalar {
         return ptx.longParameter(offset());
     }
 
+    /** Divides a value that is not negative by this number, which is positive. */
+    public I32 quotient(I32 dividend) {
+        Ptx ptx = dividend.ptx();
+        return dividend.timesWide(ptx.intParameter(offset() + MULTIPLIER))
+                .shr(ptx.intParameter(offset() + SHIFT))
+                .low();
+    }
+
+    public I32 remainder(I32 dividend) {
+        return dividend.minus(quotient(dividend).times(asInt(dividend.ptx())));
+    }
+
     int offset() {
-        return ordinal() * Long.BYTES;
+        return ordinal() * BYTES;
     }
 }

@@ -69,7 +69,7 @@ public record Sequence(
         if (variant.pageSize() > 0) {
             return pagedRows(operand, keyHead, variant.pageSize());
         }
-        Global head = operand.at(batch, keyHead, keyStart).uniform();
+        Global head = operand.at(batch, keyHead, keyStart);
         return first -> rows(
                 operand,
                 row -> head.plus(first.plus(row), operand.stride(ptx(), Operand.ROW)),
@@ -78,8 +78,8 @@ public record Sequence(
     }
 
     private Function<I32, GlobalRows> pagedRows(Operand operand, I32 keyHead, int pageSize) {
-        Global table = Operand.PAGE_TABLE.at(batch).uniform();
-        Global head = operand.ofHead(keyHead).uniform();
+        Global table = Operand.PAGE_TABLE.at(batch);
+        Global head = operand.ofHead(keyHead);
         I32 lastKey = keyLength().minus(1).max(0);
         Function<I32, Global> address = key -> {
             I32 page = table.plus(key.min(lastKey).div(pageSize), Integer.BYTES).loadInt();

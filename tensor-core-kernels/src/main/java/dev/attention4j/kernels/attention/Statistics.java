@@ -2,9 +2,14 @@ package dev.attention4j.kernels.attention;
 
 import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.F32;
+import dev.attention4j.kernels.ptx.Global;
 import dev.attention4j.kernels.ptx.I32;
+import dev.attention4j.kernels.ptx.Shared;
+import dev.attention4j.kernels.tile.Accumulator;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 
 /**
  * What backward knows of a row. A score's weight is {@code 2^((score - reference) · toLog2 + logFactor)}: the two stay
@@ -33,6 +38,27 @@ public record Statistics(F32 reference, F32 logFactor, F32 delta, Optional<Dropo
                 words[1].asFloat(),
                 words[2].asFloat(),
                 key.map(pair -> new Dropout.RowKey(pair[0], pair[1])));
+    }
+
+    /** Some of a block's threads, in whole warps, start to copy a tile's statistics to shared memory. */
+    public static void copy(QueryTile tile, Shared target, I32 thread, int threads) {
+        Sequence sequence = tile.sequence();
+        int chunks = bytes(sequence.variant()) / CHUNK_BYTES;
+        for (int first = 0; first < tile.size() * chunks; first += threads) {
+            I32 chunk = thread.plus(first);
+            I32 row = chunk.div(chunks);
+            Global source = sequence.row(Operand.STATISTICS, tile.query(row)).plus(chunk.rem(chunks), CHUNK_BYTES);
+            target.plus(chunk.times(CHUNK_BYTES)).copyChunkIf(row.lt(tile.size()), source, row.lt(tile.remaining()));
+        }
+    }
+
+    /** Reads from such a copy the statistics of the columns that this thread holds of a transposed tile. */
+    public static List<Statistics> ofColumns(Variant variant, Shared copy, int queries) {
+        Shared first = copy.plus(Accumulator.firstColumn(copy.base().ptx()).times(bytes(variant)));
+        return IntStream.range(0, queries / 4)
+                .mapToObj(c -> first.plus(Accumulator.columnOffset(c) * bytes(variant)))
+                .map(row -> read(variant, offset -> row.plus(offset).load(CHUNK_BYTES)))
+                .toList();
     }
 
     /** Loads a query's statistics from device memory, or zeros past the end of the sequence. */

@@ -76,14 +76,20 @@ public final class TileWalk {
         return new TileWalk(sequence, rows, tiles.queries(), last.ge(sequence.keyLength()));
     }
 
-    /** Before the first step, narrows the walk to one of several nearly equal parts. */
-    public void keepPart(I32 part, I32 parts) {
+    /** Before the first step, narrows the walk to one of {@link Scalar#SPLITS} nearly equal parts. */
+    public void keepSplit(I32 part) {
         I32 tiles = end.minus(cursor).ceilDiv(size);
-        I32 share = tiles.div(parts);
-        I32 longer = tiles.rem(parts);
+        I32 share = Scalar.SPLITS.quotient(tiles);
+        I32 longer = Scalar.SPLITS.remainder(tiles);
         I32 next = part.plus(1);
         end.set(cursor.plus(share.times(next).plus(next.min(longer)).times(size)).min(end));
         cursor.set(cursor.plus(share.times(part).plus(part.min(longer)).times(size)));
+    }
+
+    /** Before the first step, narrows the walk to the tiles that start in a range. The range starts with a tile. */
+    public void keep(I32 from, I32 to) {
+        cursor.set(cursor.max(from));
+        end.set(end.min(to));
     }
 
     /** Takes a step. After the last tile, every step is the end. */

@@ -51,14 +51,14 @@ public record Forward(Variant variant, Tiles tiles) implements Recipe {
     public Kernel build() {
         var ptx = new Ptx("attention_forward", tiles.warps());
         Grid.Place place = Grid.place(ptx.block());
-        I32 splits = Scalar.SPLITS.asInt(ptx);
         I32 piece = Grid.reversed(place.tile());
+        I32 split = Scalar.SPLITS.remainder(piece);
         var sequence = Sequence.load(variant, place.batch());
-        var tile = QueryTile.of(sequence, place.head(), piece.div(splits).uniform(), tiles.queries());
+        var tile = QueryTile.of(sequence, place.head(), Scalar.SPLITS.quotient(piece), tiles.queries());
         ptx.exitIf(tile.isEmpty());
 
         TileWalk walk = TileWalk.overKeys(tile, tiles.keys());
-        walk.keepPart(piece.rem(splits), splits);
+        walk.keepSplit(split);
         Strips strips = Strips.of(ptx, tiles.queries());
         var softmax = new Softmax(new ScorePipeline(sequence), strips);
         var output = new Accumulator(strips, variant.valueSize());
@@ -66,7 +66,7 @@ public record Forward(Variant variant, Tiles tiles) implements Recipe {
 
         var epilogue = new Epilogue(sequence);
         List<Query> queries = tile.held(strips);
-        ptx.either(splits.ge(2), () -> epilogue.savePartials(queries, piece.rem(splits), softmax, output), () -> {
+        ptx.either(Scalar.SPLITS.asInt(ptx).ge(2), () -> epilogue.savePartials(queries, split, softmax, output), () -> {
             epilogue.normalize(queries, softmax, output);
             new SharedTile(ptx.sharedMemory(), tiles.queries(), variant.valueSize())
                     .storeThrough(output, variant.type(), tile.rows(Operand.OUT));

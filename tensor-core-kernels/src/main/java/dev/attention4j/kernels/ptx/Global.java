@@ -23,11 +23,6 @@ public record Global(I64 base, int offset) {
         return plus(index.timesWide(base.ptx.of(strideBytes)));
     }
 
-    /** See {@link I32#uniform}. */
-    public Global uniform() {
-        return new Global(base.ptx.i64("mov.b64", Ptx.vector(base.low().uniform(), base.high().uniform())), offset);
-    }
-
     public I32[] load(int bytes) {
         I32[] words = base.ptx.newWords(bytes);
         base.ptx.emit("ld.global.nc" + type(bytes), Ptx.vector(words), this);

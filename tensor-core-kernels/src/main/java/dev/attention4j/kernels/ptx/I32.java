@@ -40,12 +40,13 @@ public final class I32 extends Value {
     }
 
     /** The quotient, of values that are not negative. */
-    public I32 div(I32 other) {
-        return ptx.i32("div.u32", this, other);
-    }
-
     public I32 div(int other) {
-        return ptx.i32("div.u32", this, other);
+        // The assembler would divide at full cost even by a power of two.
+        if (Integer.bitCount(other) == 1) {
+            return shr(Integer.numberOfTrailingZeros(other));
+        }
+        Reciprocal reciprocal = Reciprocal.of(other);
+        return timesWide(ptx.of(reciprocal.multiplier())).shr(reciprocal.shift()).low();
     }
 
     /** The quotient rounded up, of values that are not negative. */
@@ -54,12 +55,8 @@ public final class I32 extends Value {
     }
 
     /** The remainder, of values that are not negative. */
-    public I32 rem(I32 other) {
-        return ptx.i32("rem.u32", this, other);
-    }
-
     public I32 rem(int other) {
-        return ptx.i32("rem.u32", this, other);
+        return Integer.bitCount(other) == 1 ? and(other - 1) : minus(div(other).times(other));
     }
 
     public I32 min(I32 other) {
@@ -189,10 +186,7 @@ public final class I32 extends Value {
         return ptx.i32("shfl.sync.idx.b32", this, lane, 31, -1);
     }
 
-    /**
-     * This value, which is the same in all lanes. The assembler learns that, and that it is to keep the value: it would
-     * otherwise repeat even a division in every turn of a loop to save a register.
-     */
+    /** Tells the assembler that this value is the same in all lanes. */
     public I32 uniform() {
         return fromLane(ptx.of(0));
     }

@@ -27,6 +27,10 @@ public final class I64 extends Value {
     }
 
     /** Shifts right, filling with zeros. */
+    public I64 shr(I32 places) {
+        return ptx.i64("shr.u64", this, places);
+    }
+
     public I64 shr(int places) {
         return ptx.i64("shr.u64", this, places);
     }

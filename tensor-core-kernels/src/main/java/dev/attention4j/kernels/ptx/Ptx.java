@@ -56,11 +56,6 @@ public final class Ptx {
         return i32("mov.u32", "%ctaid.x");
     }
 
-    /** The number of this warp among all of the grid's. */
-    public I32 warpInGrid() {
-        return block().times(warps()).plus(warp);
-    }
-
     public I32 of(int value) {
         return i32("mov.b32", value);
     }

@@ -36,6 +36,11 @@ public record Shared(I32 base, int offset) {
         }
     }
 
+    /** As {@link #copyFrom} for 16 bytes, but only in the lanes that take part. */
+    public void copyChunkIf(Pred takesPart, Global source, Pred guard) {
+        base.ptx.emit("@" + takesPart + " cp.async.cg.shared.global", this, source, 16, guard.not());
+    }
+
     /** Loads four 8×8 matrices of 16-bit elements. Lanes 8m to 8m + 7 hold the addresses of the rows of matrix m. */
     public Fragment loadFragment(boolean transposed) {
         I32[] parts = read("ldmatrix.sync.aligned.m8n8.x4" + (transposed ? ".trans" : "") + ".shared.b16", 16);

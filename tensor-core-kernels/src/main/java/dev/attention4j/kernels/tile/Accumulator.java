@@ -89,6 +89,10 @@ public final class Accumulator {
         }
     }
 
+    public void scale(F32 factor) {
+        update((_, _, value) -> value.times(factor));
+    }
+
     public Accumulator map(Update update) {
         var result = new Accumulator(strips, columns());
         result.update((r, c, _) -> update.apply(r, c, values[r][c]));

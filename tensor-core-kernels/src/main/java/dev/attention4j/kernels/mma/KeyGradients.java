@@ -1,0 +1,46 @@
+package dev.attention4j.kernels.mma;
+
+import dev.attention4j.kernels.attention.Arguments;
+import dev.attention4j.kernels.attention.Recipe;
+import dev.attention4j.kernels.attention.Statistics;
+import dev.attention4j.kernels.attention.Tiles;
+import dev.attention4j.kernels.attention.Variant;
+import dev.attention4j.kernels.ptx.Kernel;
+import dev.attention4j.kernels.ptx.Ptx;
+import dev.attention4j.kernels.tile.SharedTile;
+
+/**
+ * dV = Pᵀ·dO and dK = scale · dSᵀ·Q. A block owns one tile of one key head's keys, and each warp some strips of it. It
+ * goes through every query head of the group, with at least two stages.
+ *
+ * @param atomicVector 0 for a repeatable kernel; else it also adds dS·K to the {@code QuerySums}, in vectors of this size
+ */
+public record KeyGradients(Variant variant, Tiles tiles, boolean keys, boolean values, int atomicVector)
+        implements Recipe {
+    @Override
+    public int sharedBytes() {
+        return pairBytes(tiles.keys())
+                + (addsQueries() ? SharedTile.bytes(tiles.keys(), tiles.queries()) : 0)
+                + tiles.stages() * stageBytes();
+    }
+
+    @Override
+    public Kernel build() {
+        var ptx = new Ptx("attention_dkv", tiles.warps());
+        new KeySide(this, ptx).run();
+        return ptx.finish(Arguments.BYTES, sharedBytes(), 1);
+    }
+
+    boolean addsQueries() {
+        return atomicVector > 0;
+    }
+
+    /** A tile each of q and dout, and their rows' statistics. */
+    int stageBytes() {
+        return pairBytes(tiles.queries()) + tiles.queries() * Statistics.bytes(variant);
+    }
+
+    private int pairBytes(int rows) {
+        return SharedTile.bytes(rows, variant.headSize()) + SharedTile.bytes(rows, variant.valueSize());
+    }
+}

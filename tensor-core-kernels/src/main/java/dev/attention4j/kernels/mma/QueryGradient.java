@@ -1,0 +1,47 @@
+package dev.attention4j.kernels.mma;
+
+import dev.attention4j.kernels.attention.Arguments;
+import dev.attention4j.kernels.attention.Grid;
+import dev.attention4j.kernels.attention.Operand;
+import dev.attention4j.kernels.attention.QueryTile;
+import dev.attention4j.kernels.attention.Recipe;
+import dev.attention4j.kernels.attention.Scalar;
+import dev.attention4j.kernels.attention.Sequence;
+import dev.attention4j.kernels.attention.TileWalk;
+import dev.attention4j.kernels.attention.Tiles;
+import dev.attention4j.kernels.attention.Variant;
+import dev.attention4j.kernels.ptx.Kernel;
+import dev.attention4j.kernels.ptx.Ptx;
+import dev.attention4j.kernels.tile.Accumulator;
+import dev.attention4j.kernels.tile.SharedTile;
+import dev.attention4j.kernels.tile.Strips;
+
+/** dQ = scale · dS·K, repeatably: a block owns one tile of one head's queries, and each warp some strips of it. */
+public record QueryGradient(Variant variant, Tiles tiles) implements Recipe {
+    @Override
+    public int sharedBytes() {
+        return new QuerySide(variant, tiles).sharedBytes();
+    }
+
+    @Override
+    public Kernel build() {
+        var ptx = new Ptx("attention_dq", tiles.warps());
+        Grid.Place place = Grid.place(ptx.block());
+        var sequence = Sequence.load(variant, place.batch());
+        var tile = QueryTile.of(sequence, place.head(), Grid.reversed(place.tile()), tiles.queries());
+        ptx.exitIf(tile.isEmpty());
+
+        Strips strips = Strips.of(ptx, tiles.queries());
+        var dq = new Accumulator(strips, variant.headSize());
+        TileWalk walk = TileWalk.overKeys(tile, tiles.keys());
+        new QuerySide(variant, tiles).forEachTile(tile, walk, strips, (gradient, scores, k) -> {
+            scores.uncap(gradient);
+            dq.addProduct(variant.type(), gradient.rounded(variant.type()), k.right(), tiles.keys());
+        });
+
+        dq.scale(Scalar.SCALE.asFloat(ptx));
+        new SharedTile(ptx.sharedMemory(), tiles.queries(), variant.headSize())
+                .storeThrough(dq, variant.type(), tile.rows(Operand.DQ));
+        return ptx.finish(Arguments.BYTES, sharedBytes(), 1);
+    }
+}

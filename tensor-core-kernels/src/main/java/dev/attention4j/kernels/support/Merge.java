@@ -1,0 +1,103 @@
+package dev.attention4j.kernels.support;
+
+import dev.attention4j.kernels.attention.Arguments;
+import dev.attention4j.kernels.attention.Epilogue;
+import dev.attention4j.kernels.attention.Grid;
+import dev.attention4j.kernels.attention.Operand;
+import dev.attention4j.kernels.attention.Partials;
+import dev.attention4j.kernels.attention.Query;
+import dev.attention4j.kernels.attention.Recipe;
+import dev.attention4j.kernels.attention.Scalar;
+import dev.attention4j.kernels.attention.ScorePipeline;
+import dev.attention4j.kernels.attention.Sequence;
+import dev.attention4j.kernels.attention.Softmax;
+import dev.attention4j.kernels.attention.Variant;
+import dev.attention4j.kernels.ptx.F32;
+import dev.attention4j.kernels.ptx.Global;
+import dev.attention4j.kernels.ptx.I32;
+import dev.attention4j.kernels.ptx.Kernel;
+import dev.attention4j.kernels.ptx.Pred;
+import dev.attention4j.kernels.ptx.Ptx;
+import dev.attention4j.kernels.tile.Accumulator;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.BinaryOperator;
+
+/**
+ * Merges the splits of forward. A block owns one query of one head, and the {@link Grid} has a tile for each query.
+ * Each warp takes 16 columns: a lane takes four of them, in every eighth split.
+ */
+public record Merge(Variant variant) implements Recipe {
+    private static final int WARP_COLUMNS = 16;
+    private static final int LANE_COLUMNS = 4;
+    private static final int SIDE_BY_SIDE = 8;
+    private static final int SPLIT_LANES = 0b11100;
+
+    /** The splits that a lane loads at once; the kernel's time is all latency. */
+    private static final int IN_FLIGHT = 8;
+
+    /** Sums that are weighted relative to a reference: those of the columns, then that of the weights. */
+    private record Part(F32 reference, F32[] sums) {}
+
+    @Override
+    public Kernel build() {
+        var ptx = new Ptx("attention_merge", Accumulator.padded(variant.valueSize()) / WARP_COLUMNS);
+        Grid.Place place = Grid.place(ptx.block());
+        var sequence = Sequence.load(variant, place.batch());
+        var query = new Query(place.head(), place.tile());
+        ptx.exitIf(query.index().ge(sequence.queryLength()));
+
+        I32 column = ptx.warp().times(WARP_COLUMNS).plus(ptx.lane().rem(LANE_COLUMNS).times(LANE_COLUMNS));
+        Part total = mergeSplits(sequence, query, column);
+        F32 factor = new Epilogue(sequence)
+                .finishRow(query, total.reference, total.sums[LANE_COLUMNS], ptx.thread().eq(0));
+        Global row = sequence.row(Operand.OUT, query);
+        for (int n = 0; n < LANE_COLUMNS; n++) {
+            Pred stores = ptx.lane().lt(LANE_COLUMNS).and(column.lt(variant.valueSize() - n));
+            Global element = row.plus(column.plus(n), Operand.OUT.stride(ptx, Operand.COLUMN));
+            variant.type().store(element, stores, total.sums[n].times(factor));
+        }
+        return ptx.finish(Arguments.BYTES, 0, 1);
+    }
+
+    private static Part mergeSplits(Sequence sequence, Query query, I32 column) {
+        Ptx ptx = sequence.ptx();
+        F32 toLog2 = new ScorePipeline(sequence).toLog2();
+        var total = new Part(ptx.of(Float.NEGATIVE_INFINITY), new F32[LANE_COLUMNS + 1]);
+        Arrays.setAll(total.sums, _ -> ptx.of(0f));
+        ptx.loop(ptx.of(0), Scalar.SPLITS.asInt(ptx), SIDE_BY_SIDE * IN_FLIGHT, first -> {
+            List<Part> parts = new ArrayList<>(List.of(total));
+            for (int n = 0; n < IN_FLIGHT; n++) {
+                parts.add(load(sequence, query, first.plus(ptx.lane().div(LANE_COLUMNS)).plus(n * SIDE_BY_SIDE), column));
+            }
+            F32 top = acrossSplits(parts.stream().map(Part::reference).reduce(F32::max).orElseThrow(), F32::max);
+            F32[] sums = new F32[total.sums.length];
+            Arrays.fill(sums, ptx.of(0f));
+            for (Part part : parts) {
+                F32 weight = part.reference.minus(Softmax.finite(top)).times(toLog2).exp2();
+                Arrays.setAll(sums, n -> part.sums[n].fma(weight, sums[n]));
+            }
+            total.reference.set(top);
+            for (int n = 0; n < sums.length; n++) {
+                total.sums[n].set(sums[n]);
+            }
+        });
+        Arrays.setAll(total.sums, n -> acrossSplits(total.sums[n], F32::plus));
+        return total;
+    }
+
+    private static Part load(Sequence sequence, Query query, I32 split, I32 column) {
+        Pred exists = split.lt(Scalar.SPLITS.asInt(sequence.ptx()));
+        Global partial = Partials.of(sequence, query, split);
+        I32[] softmax = partial.load(2 * Float.BYTES, exists);
+        I32[] output = partial.plus(column, Float.BYTES).plus(Partials.OUTPUT_OFFSET).load(16, exists);
+        F32[] sums = new F32[LANE_COLUMNS + 1];
+        Arrays.setAll(sums, n -> (n < LANE_COLUMNS ? output[n] : softmax[1]).asFloat());
+        return new Part(exists.select(softmax[0].asFloat(), Float.NEGATIVE_INFINITY), sums);
+    }
+
+    private static F32 acrossSplits(F32 value, BinaryOperator<F32> combine) {
+        return value.acrossLanes(SPLIT_LANES, combine);
+    }
+}

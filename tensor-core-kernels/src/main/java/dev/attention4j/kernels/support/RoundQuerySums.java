@@ -1,0 +1,41 @@
+package dev.attention4j.kernels.support;
+
+import dev.attention4j.kernels.attention.Arguments;
+import dev.attention4j.kernels.attention.Grid;
+import dev.attention4j.kernels.attention.Operand;
+import dev.attention4j.kernels.attention.QuerySums;
+import dev.attention4j.kernels.attention.QueryTile;
+import dev.attention4j.kernels.attention.Recipe;
+import dev.attention4j.kernels.attention.Scalar;
+import dev.attention4j.kernels.attention.Sequence;
+import dev.attention4j.kernels.attention.Variant;
+import dev.attention4j.kernels.ptx.Fragment;
+import dev.attention4j.kernels.ptx.Kernel;
+import dev.attention4j.kernels.ptx.Ptx;
+import dev.attention4j.kernels.tile.Accumulator;
+import dev.attention4j.kernels.tile.SharedTile;
+import dev.attention4j.kernels.tile.Strips;
+
+/** Scales the {@link QuerySums} and rounds them to DQ. A block owns {@link #ROWS} queries of one head. */
+public record RoundQuerySums(Variant variant, int vector) implements Recipe {
+    public static final int ROWS = 64;
+
+    @Override
+    public int sharedBytes() {
+        return SharedTile.bytes(ROWS, variant.headSize());
+    }
+
+    @Override
+    public Kernel build() {
+        var ptx = new Ptx("attention_round_dq", ROWS / Fragment.SIZE);
+        Grid.Place place = Grid.place(ptx.block());
+        var sequence = Sequence.load(variant, place.batch());
+        var tile = QueryTile.of(sequence, place.head(), place.tile(), ROWS);
+        ptx.exitIf(tile.isEmpty());
+        var dq = new Accumulator(Strips.of(ptx, ROWS), variant.headSize());
+        new QuerySums(sequence, place.head(), vector).load(dq, tile.start());
+        dq.scale(Scalar.SCALE.asFloat(ptx));
+        new SharedTile(ptx.sharedMemory(), ROWS, variant.headSize()).storeThrough(dq, variant.type(), tile.rows(Operand.DQ));
+        return ptx.finish(Arguments.BYTES, sharedBytes(), 1);
+    }
+}
