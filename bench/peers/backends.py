@@ -1,0 +1,100 @@
+"""PyTorch's attention kernels, each as a function of a problem."""
+
+import functools
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.attention.flex_attention import create_block_mask, flex_attention
+
+from workloads import Problem
+
+
+class Refusal(Exception):
+    """The kernel does not take the workload."""
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A call of attention. `summarize` is the part of it that reads the mask, if that can be timed alone."""
+
+    attend: Callable[[], Tensor]
+    summarize: Callable[[], object] | None = None
+
+
+def sdpa(backend: SDPBackend, problem: Problem) -> Kernel:
+    """One back end of scaled_dot_product_attention, with no fallback to another."""
+    if problem.softcap is not None:
+        raise Refusal("has no softcap")
+    mask = problem.mask
+    is_causal = problem.band.is_causal and mask is None
+    if not (is_causal or problem.band.is_open):
+        band = problem.band.shows(*problem.grid())
+        mask = band if mask is None else mask & band
+    call = functools.partial(
+        torch.nn.functional.scaled_dot_product_attention,
+        problem.q, problem.k, problem.v, mask, problem.dropout, is_causal,
+        scale=problem.scale, enable_gqa=problem.q.size(1) != problem.k.size(1),
+    )
+    with sdpa_kernel(backend), warnings.catch_warnings(record=True) as reasons:
+        warnings.simplefilter("always")
+        try:
+            call()
+        except RuntimeError as error:
+            if "No available kernel" in str(error) or "No viable backend" in str(error):
+                causes = (str(reason.message).split("(Triggered")[0] for reason in reasons)
+                raise Refusal("no available kernel; " + " ".join(causes)) from error
+            raise
+    # Set for good, so that a timed call does not pay for entering sdpa_kernel.
+    torch.backends.cuda.enable_flash_sdp(backend == SDPBackend.FLASH_ATTENTION)
+    torch.backends.cuda.enable_cudnn_sdp(backend == SDPBackend.CUDNN_ATTENTION)
+    torch.backends.cuda.enable_mem_efficient_sdp(backend == SDPBackend.EFFICIENT_ATTENTION)
+    torch.backends.cuda.enable_math_sdp(False)
+    return Kernel(call)
+
+
+@functools.cache
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    return torch.compile(function, dynamic=False)
+
+
+def flex(problem: Problem) -> Kernel:
+    """FlexAttention, compiled, with its block mask made anew on each call if there is a dense mask."""
+    if problem.dropout > 0:
+        raise Refusal("has no dropout")
+    mask, band, cap = problem.mask, problem.band, problem.softcap
+
+    def shows(batch: Tensor, head: Tensor, query: Tensor, key: Tensor) -> Tensor:
+        in_band = band.shows(query, key)
+        return in_band if mask is None else in_band & mask[batch, head, query, key]
+
+    def softcap(score: Tensor, *_: Tensor) -> Tensor:
+        return score if cap is None else cap * torch.tanh(score / cap)
+
+    def summarize() -> object:
+        batch, heads = (None, None) if mask is None else mask.shape[:2]
+        return compiled(create_block_mask)(shows, batch, heads, problem.q.size(2), problem.k.size(2), problem.device)
+
+    kept = summarize()
+
+    def attend() -> Tensor:
+        out: Tensor = compiled(flex_attention)(
+            problem.q, problem.k, problem.v, None if cap is None else softcap, kept if mask is None else summarize(),
+            scale=problem.scale, enable_gqa=problem.q.size(1) != problem.k.size(1),
+        )
+        return out
+
+    return Kernel(attend, None if mask is None else summarize)
+
+
+BACKENDS: dict[str, Callable[[Problem], Kernel]] = {
+    "flash": functools.partial(sdpa, SDPBackend.FLASH_ATTENTION),
+    "cudnn": functools.partial(sdpa, SDPBackend.CUDNN_ATTENTION),
+    "efficient": functools.partial(sdpa, SDPBackend.EFFICIENT_ATTENTION),
+    "flex": flex,
+    "cpu": functools.partial(sdpa, SDPBackend.FLASH_ATTENTION),
+}

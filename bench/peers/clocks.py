@@ -1,0 +1,62 @@
+"""Medians after warm-up, by the caller's clock or by the device's."""
+
+import statistics
+import time
+from collections.abc import Callable
+
+import torch
+
+from workloads import Row
+
+Call = Callable[[], object]
+Clock = Callable[[Call, int], float]
+
+SAMPLE_MS = 5
+MOST_CALLS = 100
+FEWEST_SAMPLES = 3
+
+# The GPU idles for 60 microseconds a call, which lets Python enqueue a whole sample before its timing starts.
+HEAD_START_CYCLES = 100_000
+
+
+def caller_clock(call: Call, calls: int) -> float:
+    """Returns the milliseconds from the first of some calls until the device is done."""
+    start = time.perf_counter()
+    for _ in range(calls):
+        call()
+    if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
+        torch.cuda.synchronize()
+    return 1000 * (time.perf_counter() - start)
+
+
+def device_clock(call: Call, calls: int) -> float:
+    """Returns the milliseconds that the GPU spends on some calls, without Python's share."""
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))  # type: ignore[no-untyped-call]
+    torch.cuda._sleep(HEAD_START_CYCLES * calls)  # type: ignore[no-untyped-call]
+    start.record()
+    for _ in range(calls):
+        call()
+    end.record()
+    end.synchronize()
+    return float(start.elapsed_time(end))
+
+
+def measure(call: Call, clock: Clock, seconds: float) -> Row:
+    """Warms up for a third of the time, and takes samples of some calls each for the rest."""
+    calls, start = 1, time.perf_counter()
+    clock(call, 1)
+    while time.perf_counter() - start < seconds / 3:
+        calls = max(1, min(MOST_CALLS, round(SAMPLE_MS * calls / clock(call, calls))))
+    samples: list[float] = []
+    start = time.perf_counter()
+    while len(samples) < FEWEST_SAMPLES or time.perf_counter() - start < seconds * 2 / 3:
+        samples.append(clock(call, calls) / calls)
+    low, median, high = statistics.quantiles(samples, n=4, method="inclusive")
+    return {
+        "status": "ok",
+        "median_ms": median,
+        "min_ms": min(samples),
+        "max_ms": max(samples),
+        "spread": (high - low) / median,
+        "calls": calls * len(samples),
+    }

@@ -1,0 +1,125 @@
+"""Workloads, as `attn bench` describes them, with data and a check of results."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+Row = dict[str, Any]
+
+DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
+HEAD_SHIFTS = 251
+CHECKED_ROWS = 16
+
+# The keys of a row that say what is computed. The others are some engine's results.
+DESCRIPTION = (
+    "workload preset pass dtype batch heads kv_heads length kv_length head_size causal window_left window_right "
+    "query_offset scale softcap dropout layout page_size mask flops bytes"
+).split()
+
+
+def distinct(rows: list[Row]) -> list[Row]:
+    """Returns the description of each workload and pass in the rows, once."""
+    found = {(row["workload"], row["pass"]): row for row in rows if "length" in row}
+    return [{key: row[key] for key in DESCRIPTION if key in row} for row in found.values()]
+
+
+@dataclass(frozen=True)
+class Band:
+    """Causality and the window: query i sees the keys from i + offset - left to i + offset + right."""
+
+    offset: int
+    left: int | None
+    right: int | None
+
+    @staticmethod
+    def of(row: Row) -> "Band":
+        left, right = row["window_left"], 0 if row["causal"] else row["window_right"]
+        offset = row.get("query_offset", row["kv_length"] - row["length"])
+        hides_left = left >= 0 and row["length"] - 1 + offset - left > 0
+        hides_right = right >= 0 and offset + right < row["kv_length"] - 1
+        return Band(offset, left if hides_left else None, right if hides_right else None)
+
+    @property
+    def is_open(self) -> bool:
+        return self.left is None and self.right is None
+
+    @property
+    def is_causal(self) -> bool:
+        """Whether it is what PyTorch's is_causal means."""
+        return self == Band(0, None, 0)
+
+    def shows(self, query: Tensor, key: Tensor) -> Tensor:
+        ahead = key - query - self.offset
+        shown = torch.ones_like(ahead, dtype=torch.bool)
+        if self.left is not None:
+            shown = shown & (ahead >= -self.left)
+        if self.right is not None:
+            shown = shown & (ahead <= self.right)
+        return shown
+
+
+class Problem:
+    """A workload's random tensors, made on the device, as [batch, heads, length, size] views."""
+
+    def __init__(self, row: Row, device: torch.device) -> None:
+        self.row = row
+        self.device = device
+        self.band = Band.of(row)
+        self.scale: float = row.get("scale", row["head_size"] ** -0.5)
+        self.softcap: float | None = row.get("softcap")
+        self.dropout: float = row["dropout"]
+        self.q, self.dout = (self._random(row["heads"], row["length"]) for _ in range(2))
+        self.k, self.v = (self._random(row["kv_heads"], row["kv_length"]) for _ in range(2))
+        self.mask = self._mask()
+        for tensor in (self.q, self.k, self.v):
+            tensor.requires_grad_(row["pass"] != "forward")
+
+    def grid(self) -> tuple[Tensor, Tensor]:
+        """Returns a column of the queries' indices and a row of the keys'."""
+        queries = torch.arange(self.row["length"], device=self.device)
+        return queries[:, None], torch.arange(self.row["kv_length"], device=self.device)[None]
+
+    def error(self, out: Tensor, dq: Tensor | None) -> float:
+        """Returns the relative error, against float64, of the last rows of the last batch and head."""
+        rows = slice(-CHECKED_ROWS, None)
+        q = self.q[-1, -1, rows].detach().double().requires_grad_()
+        scores = self.scale * q @ self.k[-1, -1].detach().double().T
+        if self.softcap is not None:
+            scores = self.softcap * torch.tanh(scores / self.softcap)
+        queries, keys = self.grid()
+        shown = self.band.shows(queries[rows], keys)
+        if self.mask is not None:
+            shown = shown & self.mask[-1, -1, rows]
+        exact = scores.masked_fill(~shown, -torch.inf).softmax(-1) @ self.v[-1, -1].detach().double()
+        pairs = [(out, exact.detach())]
+        if dq is not None:
+            pairs.append((dq, torch.autograd.grad(exact, q, self.dout[-1, -1, rows].double())[0]))
+        errors = [(got.detach()[-1, -1, rows] - want).square().sum() / want.square().sum() for got, want in pairs]
+        return float(torch.stack(errors).max().sqrt())
+
+    @property
+    def tolerance(self) -> float:
+        return 1e-3 if self.q.dtype == torch.float32 else 3e-2
+
+    def _random(self, heads: int, length: int) -> Tensor:
+        swapped = self.row.get("layout") == "bshd"
+        shape = (self.row["batch"], *((length, heads) if swapped else (heads, length)), self.row["head_size"])
+        tensor = torch.randn(shape, dtype=DTYPES[self.row["dtype"]], device=self.device)
+        return tensor.transpose(1, 2) if swapped else tensor
+
+    def _mask(self) -> Tensor | None:
+        pattern, batch, heads = self.row["mask"], self.row["batch"], self.row["heads"]
+        if pattern == "none":
+            return None
+        queries, keys = self.grid()
+        ahead = keys - queries - (self.row["kv_length"] - self.row["length"])
+        mask = torch.empty((batch, heads, *ahead.shape), dtype=torch.bool, device=self.device)
+        shifts = torch.arange(batch * heads, device=self.device).view(batch, heads, 1, 1) % HEAD_SHIFTS
+        for part, shift in zip(mask, shifts):
+            if pattern == "random":
+                part.bernoulli_(0.5)
+            else:
+                part.copy_(ahead <= (shift if pattern == "per-head" else 0))
+        return mask
