@@ -19,6 +19,9 @@ interface Kernels {
     /** Returns the floats in a vector; 1 for the scalar form. */
     int lanes();
 
+    /** Converts a whole number of lines. */
+    void widenBfloat16(short[] halves, float[] floats, int count);
+
     /** Sets {@code c = a·b}. The rows of b and c are contiguous, and are used up to the next whole line. */
     void multiply(Matrix a, Matrix b, Matrix c);
 

@@ -1,5 +1,6 @@
 package dev.attention4j.internal.cpu;
 
+import dev.attention4j.internal.memory.Elements;
 import dev.attention4j.internal.problem.Dropout;
 import java.util.Arrays;
 
@@ -20,6 +21,13 @@ final class ScalarKernels implements Kernels {
     @Override
     public int lanes() {
         return 1;
+    }
+
+    @Override
+    public void widenBfloat16(short[] halves, float[] floats, int count) {
+        for (int n = 0; n < count; n++) {
+            floats[n] = Elements.fromBfloat16(halves[n]);
+        }
     }
 
     @Override

@@ -73,7 +73,7 @@ final class Stage {
         if (type == DataType.FLOAT16) {
             widenFloat16(halves, floats.values(), floats.at(rows, 0));
         } else if (type == DataType.BFLOAT16) {
-            widenBfloat16(halves, floats.values(), floats.at(rows, 0));
+            KERNELS.widenBfloat16(halves, floats.values(), floats.at(rows, 0));
         }
         return floats.rows(0, rows);
     }
@@ -100,12 +100,6 @@ final class Stage {
     private static void widenFloat16(short[] halves, float[] floats, int count) {
         for (int n = 0; n < count; n++) {
             floats[n] = Float.float16ToFloat(halves[n]);
-        }
-    }
-
-    private static void widenBfloat16(short[] halves, float[] floats, int count) {
-        for (int n = 0; n < count; n++) {
-            floats[n] = Elements.fromBfloat16(halves[n]);
         }
     }
 }
