@@ -1,5 +1,6 @@
 package dev.attention4j.cli.input;
 
+import dev.attention4j.Gradient;
 import dev.attention4j.Inputs;
 import dev.attention4j.Options;
 import dev.attention4j.cli.files.BadFileException;
@@ -29,8 +30,13 @@ public record Given(Inputs inputs, Lift lift) {
         return BadFileException.at(files.isEmpty() ? "no tensors" : files, () -> tensors.assemble(options.layout()).validated(options));
     }
 
+    /** Returns every gradient if there is a dout, and otherwise none. */
+    public Set<Gradient> gradients() {
+        return inputs.dout().isPresent() ? Call.allGradients(inputs) : Set.of();
+    }
+
     private Given validated(Options options) {
-        Call.of(inputs, options, inputs.dout().isPresent() ? Call.allGradients(inputs) : Set.of());
+        Call.of(inputs, options, gradients());
         return this;
     }
 }

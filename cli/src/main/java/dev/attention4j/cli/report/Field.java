@@ -60,6 +60,7 @@ public enum Field {
     REGISTERS("regs"),
     OCCUPANCY("occupancy", numeric(Units::percent)),
     TILES_VISITED("tiles"),
+    TILES_SKIPPED,
     /** The largest error as a share of the error allowed. */
     ERROR("error/allowed", numeric(Units::percent)),
     REASON,

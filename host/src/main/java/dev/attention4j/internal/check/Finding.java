@@ -11,7 +11,7 @@ import java.util.Locale;
  * @param index where that element is, in the row-major order of {@code [batch, heads, length, size]}
  */
 public record Finding(Slot slot, double largestError, double share, long index, float actual, float expected) {
-    static Finding none(Slot slot) {
+    public static Finding none(Slot slot) {
         return new Finding(slot, 0, 0, 0, 0, 0);
     }
 
@@ -20,7 +20,7 @@ public record Finding(Slot slot, double largestError, double share, long index, 
     }
 
     /** Returns this finding after one more element. */
-    Finding orWorse(long at, float got, float wanted, double allowed) {
+    public Finding orWorse(long at, float got, float wanted, double allowed) {
         if (got == wanted || (Float.isNaN(got) && Float.isNaN(wanted))) {
             return this;
         }

@@ -8,6 +8,7 @@ import dev.attention4j.Tiling;
 import dev.attention4j.internal.engine.Backend;
 import dev.attention4j.internal.engine.Footprint;
 import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.tuning.Tuning;
 import java.util.Collections;
 import java.util.EnumMap;
 import java.util.List;
@@ -38,6 +39,13 @@ public final class Planner {
 
     public List<Device> devices() {
         return backends.stream().flatMap(backend -> backend.devices().stream()).toList();
+    }
+
+    /** Refuses options that name an engine or a device that is not there, whatever the problem. */
+    public void requireDevice(Options options) {
+        if (options.engine() != Engine.AUTO || options.device().isPresent()) {
+            chosenDevice(options);
+        }
     }
 
     /** Plans a problem whose tensors are on the host. */
@@ -145,7 +153,7 @@ public final class Planner {
             // An empty problem has no tiles, so any tiling describes it.
             Tiling tiling = problem.isEmpty()
                     ? problem.settings().requested().orElse(new Tiling(64, 64, 1, 1, 1))
-                    : backend.tiling(problem, device);
+                    : Tuning.installed().tiling(backend, problem, device);
             var target = new Target(backend, device, tiling, room(backend, device));
             if (residence == Residence.DEVICE) {
                 target.requireRoom(problem, "it must lie on the device whole, and");

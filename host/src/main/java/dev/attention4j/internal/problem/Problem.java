@@ -4,6 +4,7 @@ import dev.attention4j.Coverage;
 import dev.attention4j.DataType;
 import dev.attention4j.Gradient;
 import dev.attention4j.Tensor;
+import dev.attention4j.Tiling;
 import dev.attention4j.internal.mask.DenseMask;
 import dev.attention4j.internal.mask.MaskRule;
 import dev.attention4j.internal.mask.MaskSummary;
@@ -224,6 +225,10 @@ public record Problem(
 
     public Problem withGradients(Set<Gradient> wanted) {
         return new Problem(inputs, storage, sequences, rule, settings.withGradients(wanted), dropout);
+    }
+
+    public Problem withRequested(Tiling requested) {
+        return new Problem(inputs, storage, sequences, rule, settings.withRequested(requested), dropout);
     }
 
     public Problem withSeed(long seed) {

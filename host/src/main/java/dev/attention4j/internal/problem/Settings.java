@@ -25,6 +25,10 @@ public record Settings(
                 options.isRepeatable());
     }
 
+    Settings withRequested(Tiling tiling) {
+        return new Settings(scale, softcap, band, gradients, tiling, repeatable);
+    }
+
     /** Returns these settings with other gradients wanted. */
     public Settings withGradients(Set<Gradient> wanted) {
         return new Settings(scale, softcap, band, Set.copyOf(wanted), requested, repeatable);

@@ -127,8 +127,10 @@ public final class Naive {
                     double ddot = precision.operand(dscore * weights.slope(key));
                     double dropped = precision.operand(weight * weights.dropout(key));
                     dq.add(ddot, size * problem.scale(), keys[key]);
-                    ofKey(Slot.DK, place, key, q.length).add(ddot, size * problem.scale(), q);
-                    ofKey(Slot.DV, place, key, dout.length).add(dropped, dropped, dout);
+                    if (outputs.containsKey(Slot.DK) || outputs.containsKey(Slot.DV)) {
+                        ofKey(Slot.DK, place, key, q.length).add(ddot, size * problem.scale(), q);
+                        ofKey(Slot.DV, place, key, dout.length).add(dropped, dropped, dout);
+                    }
                     addBroadcast(Slot.DBIAS, place, key, dscore, size);
                 }
             }

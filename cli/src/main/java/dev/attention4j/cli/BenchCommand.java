@@ -1,0 +1,90 @@
+package dev.attention4j.cli;
+
+import dev.attention4j.Options;
+import dev.attention4j.cli.bench.Bench;
+import dev.attention4j.cli.bench.Status;
+import dev.attention4j.cli.bench.Workload;
+import dev.attention4j.cli.report.Field;
+import dev.attention4j.cli.report.Row;
+import dev.attention4j.internal.plan.Planner;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "bench",
+        description = "Check and time made-up problems, on every device unless some are named: time, TFLOP/s and memory.")
+final class BenchCommand extends Subcommand {
+    /** A device that was not named is not made to run a call of more seconds than this. */
+    private static final double PATIENCE = 5;
+
+    private static final List<Field> COLUMNS = List.of(
+            Field.WORKLOAD,
+            Field.PASS,
+            Field.ENGINE,
+            Field.DEVICE,
+            Field.BLOCK_M,
+            Field.BLOCK_N,
+            Field.MEDIAN_MS,
+            Field.SPREAD,
+            Field.TFLOPS,
+            Field.TBPS,
+            Field.SUMMARY_MS,
+            Field.COMPILE_MS,
+            Field.TRANSFER_MS,
+            Field.MEMORY_BYTES,
+            Field.STATUS,
+            Field.REASON);
+
+    @Mixin
+    private WorkloadFlags madeUp = new WorkloadFlags();
+
+    @Mixin
+    private MeaningFlags meaning = new MeaningFlags();
+
+    @Mixin
+    private SelectionFlags selection = new SelectionFlags();
+
+    @Mixin
+    private DeviceListFlags devices = new DeviceListFlags();
+
+    @Mixin
+    private TilingFlags tiling = new TilingFlags();
+
+    @Option(names = "--baseline", description = "Add a row for plain attention that stores its scores, on the host.")
+    private boolean baseline;
+
+    @Mixin
+    private ResultFlags results = new ResultFlags();
+
+    @Override
+    boolean run() {
+        Options options = meaning.applyTo(tiling.applyTo(Options.defaults()));
+        List<Workload> workloads = selection.select(madeUp.workloads(options), w -> w.label() + " " + w.pass());
+        Consumer<List<Row>> publisher = results.publisher(out(), COLUMNS);
+        if (results.onlyLists()) {
+            publisher.accept(workloads.stream().map(Workload::row).toList());
+            return true;
+        }
+        List<UnaryOperator<Options>> places = devices.isEmpty() ? DeviceListFlags.all() : devices.named();
+        places.forEach(place -> Planner.INSTALLED.requireDevice(place.apply(options)));
+        double patience = devices.isEmpty() ? PATIENCE : Double.POSITIVE_INFINITY;
+        int count = workloads.size() * (places.size() + (baseline ? 1 : 0));
+        try (Bench bench = results.bench();
+                var rows = new Measurements(err(), count, publisher)) {
+            for (Workload workload : workloads) {
+                for (UnaryOperator<Options> place : places) {
+                    rows.add(bench.measure(workload.withOptions(place), patience));
+                    results.save(rows.rows());
+                }
+                if (baseline) {
+                    rows.add(bench.baseline(workload, 2 * PATIENCE));
+                }
+            }
+            return Status.succeeded(rows.rows());
+        }
+    }
+}

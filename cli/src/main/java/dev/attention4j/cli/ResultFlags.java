@@ -1,0 +1,72 @@
+package dev.attention4j.cli;
+
+import static dev.attention4j.internal.problem.Checks.require;
+
+import dev.attention4j.cli.bench.Bench;
+import dev.attention4j.cli.report.Field;
+import dev.attention4j.cli.report.HtmlReport;
+import dev.attention4j.cli.report.Json;
+import dev.attention4j.cli.report.Row;
+import dev.attention4j.cli.report.Style;
+import dev.attention4j.internal.files.AtomicFile;
+import dev.attention4j.internal.plan.Planner;
+import java.io.PrintWriter;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.OptionalDouble;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import picocli.CommandLine.Option;
+
+/** The flags that say how long to measure, and where the results go. */
+final class ResultFlags {
+    @Option(names = "--seconds", paramLabel = "S", description = "The time for each row. Default: 0.15 on a GPU, 2 on a CPU.")
+    private Double seconds;
+
+    @Option(names = "--list", description = "List what would be measured, and run nothing.")
+    private boolean list;
+
+    @Option(names = "--format", paramLabel = "table|json|csv", description = "Default: table.")
+    private Style style = Style.TABLE;
+
+    @Option(names = "--json", paramLabel = "FILE", description = "Also save the rows as JSON, after each one.")
+    private Path json;
+
+    @Option(names = "--report", paramLabel = "FILE.html", description = "Also draw the results on a page.")
+    private Path report;
+
+    @Option(names = "--with", paramLabel = "FILE.json", description = "Saved results for that page too. May be repeated.")
+    private List<Path> saved = new ArrayList<>();
+
+    boolean onlyLists() {
+        return list;
+    }
+
+    Bench bench() {
+        require(seconds == null || (seconds > 0 && seconds <= 3600), () -> "--seconds must be above 0 and at most 3600");
+        return new Bench(Planner.INSTALLED, seconds == null ? OptionalDouble.empty() : OptionalDouble.of(seconds));
+    }
+
+    /** Checks the files before any time is spent, and returns what prints and draws the final rows. */
+    Consumer<List<Row>> publisher(PrintWriter out, List<Field> columns) {
+        require(saved.isEmpty() || report != null, () -> "--with needs --report");
+        Stream.of(json, report).filter(path -> path != null).forEach(AtomicFile::requireWritable);
+        List<Row> others = saved.stream().flatMap(path -> Json.read(path).stream()).toList();
+        return rows -> {
+            out.print(style.render(rows, columns));
+            out.flush();
+            save(rows);
+            if (report != null) {
+                AtomicFile.write(report, HtmlReport.of(Stream.concat(rows.stream(), others.stream()).toList()));
+            }
+        };
+    }
+
+    /** Keeps the rows so far where even a crash of the driver cannot lose them. */
+    void save(List<Row> rows) {
+        if (json != null) {
+            AtomicFile.write(json, Json.of(rows));
+        }
+    }
+}

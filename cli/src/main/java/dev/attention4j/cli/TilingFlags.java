@@ -1,0 +1,34 @@
+package dev.attention4j.cli;
+
+import dev.attention4j.Options;
+import dev.attention4j.Tiling;
+import picocli.CommandLine.Option;
+
+/** The flags that override the planner. */
+final class TilingFlags {
+    @Option(names = "--block-m", paramLabel = "N", description = "The queries in a tile.")
+    private int blockM;
+
+    @Option(names = "--block-n", paramLabel = "N", description = "The keys in a tile.")
+    private int blockN;
+
+    @Option(names = "--threads", paramLabel = "N", description = "The threads of a work group, or the CPU's workers.")
+    private int threads;
+
+    @Option(names = "--stages", paramLabel = "N", description = "The tiles of keys in flight at once.")
+    private int stages;
+
+    @Option(names = "--splits", paramLabel = "N", description = "The parts into which a sequence's keys are divided.")
+    private int splits;
+
+    @Option(names = "--fastest", description = "Let backward sum in an order that varies, where that is faster.")
+    private boolean fastest;
+
+    @Option(names = "--memory-limit", paramLabel = "BYTES", description = "Run in chunks that take no more than this.")
+    private Long memoryLimit;
+
+    Options applyTo(Options base) {
+        Options options = base.withTiling(new Tiling(blockM, blockN, threads, stages, splits)).withRepeatable(!fastest);
+        return memoryLimit == null ? options : options.withMemoryLimit(memoryLimit);
+    }
+}

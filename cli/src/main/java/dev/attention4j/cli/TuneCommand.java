@@ -1,0 +1,132 @@
+package dev.attention4j.cli;
+
+import static dev.attention4j.internal.problem.Checks.require;
+
+import dev.attention4j.Options;
+import dev.attention4j.Tiling;
+import dev.attention4j.cli.bench.Bench;
+import dev.attention4j.cli.bench.Choices;
+import dev.attention4j.cli.bench.Status;
+import dev.attention4j.cli.bench.TilingSweep;
+import dev.attention4j.cli.bench.Workload;
+import dev.attention4j.cli.report.Field;
+import dev.attention4j.cli.report.Row;
+import dev.attention4j.cli.report.Units;
+import dev.attention4j.internal.tuning.TuningFile;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(name = "tune", description = "Check, time and rank the tilings of made-up problems, and save the winners.")
+final class TuneCommand extends Subcommand {
+    private static final List<Field> COLUMNS = List.of(
+            Field.WORKLOAD,
+            Field.PASS,
+            Field.DEVICE,
+            Field.BLOCK_M,
+            Field.BLOCK_N,
+            Field.THREADS,
+            Field.THREAD_BLOCK,
+            Field.STAGES,
+            Field.SPLITS,
+            Field.DEFAULT,
+            Field.MEDIAN_MS,
+            Field.SPREAD,
+            Field.TFLOPS,
+            Field.PREDICTED_MS,
+            Field.COMPILE_MS,
+            Field.LOCAL_BYTES,
+            Field.REGISTERS,
+            Field.OCCUPANCY,
+            Field.TILES_VISITED,
+            Field.STATUS,
+            Field.REASON);
+
+    @Mixin
+    private WorkloadFlags madeUp = new WorkloadFlags();
+
+    @Mixin
+    private MeaningFlags meaning = new MeaningFlags();
+
+    @Mixin
+    private SelectionFlags selection = new SelectionFlags();
+
+    @Mixin
+    private DeviceListFlags devices = new DeviceListFlags();
+
+    @Option(names = "--block-m", paramLabel = "VALUES", description = "Numbers and ranges, such as 16,64..256.")
+    private Choices blockM = Choices.ANY;
+
+    @Option(names = "--block-n", paramLabel = "VALUES", description = "Likewise.")
+    private Choices blockN = Choices.ANY;
+
+    @Option(names = "--threads", paramLabel = "VALUES", description = "Likewise.")
+    private Choices threads = Choices.ANY;
+
+    @Option(names = "--stages", paramLabel = "VALUES", description = "Likewise.")
+    private Choices stages = Choices.ANY;
+
+    @Option(names = "--splits", paramLabel = "VALUES", description = "Likewise.")
+    private Choices splits = Choices.ANY;
+
+    @Option(names = "--budget", paramLabel = "SECONDS", description = "The time for each problem's sweep. Default: no limit.")
+    private double budget = Double.POSITIVE_INFINITY;
+
+    @Option(names = "--no-save", description = "Leave the tuning file as it is.")
+    private boolean noSave;
+
+    @Mixin
+    private ResultFlags results = new ResultFlags();
+
+    @Override
+    boolean run() {
+        require(budget >= 0, () -> "--budget must not be negative, but is " + budget);
+        List<Workload> workloads =
+                selection.select(madeUp.workloads(meaning.applyTo(Options.defaults())), w -> w.label() + " " + w.pass());
+        Consumer<List<Row>> publisher = results.publisher(out(), COLUMNS);
+        try (Bench bench = results.bench()) {
+            List<TilingSweep> sweeps = sweeps(bench, workloads);
+            List<Row> listed = sweeps.stream().flatMap(sweep -> sweep.rows().stream()).toList();
+            if (results.onlyLists()) {
+                publisher.accept(listed);
+                return true;
+            }
+            try (var rows = new Measurements(err(), listed.size(), all -> publisher.accept(TilingSweep.ranked(all)))) {
+                for (TilingSweep sweep : sweeps) {
+                    sweep.run(budget, row -> {
+                        rows.add(row);
+                        results.save(rows.rows());
+                    });
+                    sweep.winner().ifPresent(winner -> rows.aside(() -> conclude(sweep, winner)));
+                }
+                return Status.succeeded(rows.rows());
+            }
+        }
+    }
+
+    private List<TilingSweep> sweeps(Bench bench, List<Workload> workloads) {
+        var ranges = new TilingSweep.Ranges(blockM, blockN, threads, stages, splits);
+        List<UnaryOperator<Options>> places = devices.isEmpty() ? List.of(UnaryOperator.identity()) : devices.named();
+        return workloads.stream()
+                .flatMap(workload -> places.stream().map(place -> new TilingSweep(bench, workload.withOptions(place), ranges)))
+                .toList();
+    }
+
+    private void conclude(TilingSweep sweep, Tiling winner) {
+        say(sweep + ": the default takes " + Units.percent(sweep.gain()) + " longer than the best");
+        if (noSave) {
+            return;
+        }
+        TuningFile file = TuningFile.standard();
+        try {
+            file.record(sweep.key(), winner);
+            say("saved " + winner.blockM() + "x" + winner.blockN() + " in " + file.path());
+        } catch (IllegalArgumentException | UncheckedIOException e) {
+            say("warning: the winner is not saved: " + e.getMessage());
+        }
+    }
+}

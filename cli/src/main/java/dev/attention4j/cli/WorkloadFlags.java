@@ -1,0 +1,99 @@
+package dev.attention4j.cli;
+
+import dev.attention4j.DataType;
+import dev.attention4j.Options;
+import dev.attention4j.cli.bench.MaskPattern;
+import dev.attention4j.cli.bench.Pass;
+import dev.attention4j.cli.bench.Preset;
+import dev.attention4j.cli.bench.Shape;
+import dev.attention4j.cli.bench.Workload;
+import dev.attention4j.internal.problem.Call;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BiFunction;
+import java.util.stream.Stream;
+import picocli.CommandLine.Option;
+
+/** The flags that make problems up. Each list of values multiplies the problems of the shapes and presets. */
+final class WorkloadFlags {
+    private static final Shape DEFAULT_SHAPE = Shape.of(1, 8, 2048, 64);
+
+    @Option(names = "--shape", paramLabel = "B,H,L,D", description = "Batch, heads, length and head size. May be repeated.")
+    private List<Shape> shapes = new ArrayList<>();
+
+    @Option(names = "--preset", split = ",", paramLabel = "NAME", description = "Some of ${COMPLETION-CANDIDATES}.")
+    private List<Preset> presets = new ArrayList<>();
+
+    @Option(names = "--batch", split = ",", paramLabel = "N", description = "In place of B.")
+    private List<Integer> batches = new ArrayList<>();
+
+    @Option(names = "--heads", split = ",", paramLabel = "N", description = "In place of H.")
+    private List<Integer> heads = new ArrayList<>();
+
+    @Option(names = "--length", split = ",", paramLabel = "N", description = "In place of L.")
+    private List<Integer> lengths = new ArrayList<>();
+
+    @Option(names = "--head-size", split = ",", paramLabel = "N", description = "In place of D.")
+    private List<Integer> headSizes = new ArrayList<>();
+
+    @Option(names = "--kv-heads", split = ",", paramLabel = "N", description = "The heads of k and v. Default: H.")
+    private List<Integer> kvHeads = new ArrayList<>();
+
+    @Option(names = "--kv-length", split = ",", paramLabel = "N", description = "The keys. Default: L.")
+    private List<Integer> kvLengths = new ArrayList<>();
+
+    @Option(names = "--dtype", split = ",", paramLabel = "f32|f16|bf16", description = "Default: f32, or the preset's.")
+    private List<DataType> types = new ArrayList<>();
+
+    @Option(names = "--mask", split = ",", paramLabel = "KIND", description = "A full mask: ${COMPLETION-CANDIDATES}.")
+    private List<MaskPattern> masks = new ArrayList<>();
+
+    @Option(names = "--page-size", split = ",", paramLabel = "N", description = "Keep keys in pages; 0 is contiguous.")
+    private List<Integer> pageSizes = new ArrayList<>();
+
+    @Option(
+            names = "--pass",
+            split = ",",
+            paramLabel = "PASS",
+            description = "forward, backward, or both as one. Default: forward, or the preset's.")
+    private List<Pass> passes = new ArrayList<>();
+
+    /** Returns whether a shape or a preset is given. */
+    boolean namesProblem() {
+        return !shapes.isEmpty() || !presets.isEmpty();
+    }
+
+    /** Returns whether a flag is given that only changes a shape or a preset. */
+    boolean variesProblem() {
+        return !Stream.of(batches, heads, lengths, headSizes, kvHeads, kvLengths, types, masks, pageSizes, passes)
+                .allMatch(List::isEmpty);
+    }
+
+    /** Returns every problem, once all are known to be valid. */
+    List<Workload> workloads(Options options) {
+        Stream<Workload> all = Stream.concat(
+                (namesProblem() ? shapes : List.of(DEFAULT_SHAPE))
+                        .stream().map(shape -> Workload.of(shape, DataType.FLOAT32, options)),
+                presets.stream().flatMap(preset -> preset.workloads(options).stream()));
+        all = resize(all, batches, Shape::withBatch);
+        all = resize(all, heads, Shape::withHeads);
+        all = resize(all, headSizes, Shape::withHeadSize);
+        all = resize(all, lengths, Shape::withLength);
+        all = resize(all, kvHeads, Shape::withKvHeads);
+        all = resize(all, kvLengths, Shape::withKvLength);
+        all = vary(all, types, Workload::withType);
+        all = vary(all, masks, Workload::withMask);
+        all = vary(all, pageSizes, Workload::withPageSize);
+        List<Workload> workloads = vary(all, passes, Workload::withPass).distinct().toList();
+        workloads.forEach(w -> Call.of(w.outline(), w.options(), w.pass().gradients()));
+        return workloads;
+    }
+
+    private static Stream<Workload> resize(Stream<Workload> all, List<Integer> sizes, BiFunction<Shape, Integer, Shape> with) {
+        return vary(all, sizes, (workload, size) -> workload.withShape(shape -> with.apply(shape, size)));
+    }
+
+    private static <T> Stream<Workload> vary(Stream<Workload> all, List<T> values, BiFunction<Workload, T, Workload> with) {
+        return values.isEmpty() ? all : all.flatMap(workload -> values.stream().map(value -> with.apply(workload, value)));
+    }
+}

@@ -1,0 +1,103 @@
+package dev.attention4j.cli.bench;
+
+import dev.attention4j.AttentionException;
+import dev.attention4j.Inputs;
+import dev.attention4j.RefusalException;
+import dev.attention4j.cli.report.Field;
+import dev.attention4j.cli.report.Row;
+import dev.attention4j.cli.report.Units;
+import dev.attention4j.internal.plan.Planner;
+import dev.attention4j.internal.plan.Route;
+import dev.attention4j.internal.problem.Call;
+import dev.attention4j.internal.problem.Problem;
+import java.util.OptionalDouble;
+import java.util.function.Supplier;
+
+/** Measures workloads one after another, on data that they share. Whatever goes wrong with one is said in its row. */
+public final class Bench implements AutoCloseable {
+    private static final double GPU_SECONDS = 0.15;
+
+    /** Long enough for the JIT compiler to finish. */
+    private static final double CPU_SECONDS = 2;
+
+    private final Planner planner;
+    private final OptionalDouble seconds;
+    private final MadeUpData data = new MadeUpData();
+
+    /** Takes the time to spend on each measurement, or else chooses one for the kind of device. */
+    public Bench(Planner planner, OptionalDouble seconds) {
+        this.planner = planner;
+        this.seconds = seconds;
+    }
+
+    /** Measures a workload where its options say, unless one call is predicted to take more than {@code patience} seconds. */
+    public Row measure(Workload workload, double patience) {
+        Row plan = plan(workload);
+        if (!Status.LEGAL.isOf(plan)) {
+            return plan;
+        }
+        double predicted = plan.number(Field.PREDICTED_MS).orElse(0);
+        if (predicted > 1000 * patience) {
+            return plan.with(Status.SKIPPED.because(
+                    "a call would take about " + Units.time(predicted) + "; name the engine or device to run it anyway"));
+        }
+        return plan.with(guarded(() -> {
+            Route route = route(workload, workload.inputs(data, data));
+            try (var trial = new Trial(workload, route)) {
+                return trial.measure(data, seconds.orElse(route.device().isGpu() ? GPU_SECONDS : CPU_SECONDS));
+            }
+        }));
+    }
+
+    /** Says how a workload would run, or why it cannot. */
+    public Row plan(Workload workload) {
+        Row asked = workload.row()
+                .with(Field.ENGINE, workload.options().engine())
+                .with(Field.DEVICE, workload.options().device().orElse(""));
+        return asked.with(guarded(() -> {
+            Row plan = Plans.row(route(workload, workload.outline()));
+            double forwardMs = plan.number(Field.PREDICTED_MS).orElseThrow();
+            return plan.with(Field.PREDICTED_MS, forwardMs * workload.pass().work()).with(Status.LEGAL.row());
+        }));
+    }
+
+    /** Measures attention that stores its scores, on the host. */
+    public Row baseline(Workload workload, double patience) {
+        return workload.row()
+                .with(StoredScores.identity())
+                .with(guarded(() -> StoredScores.measure(workload, data, seconds.orElse(CPU_SECONDS), patience)));
+    }
+
+    /** Returns the tiles that a legal workload does not skip. */
+    long tilesVisited(Workload workload) {
+        return Plans.visited(route(workload, workload.inputs(Workload.Source.PLACEHOLDERS, data)).tileCounts());
+    }
+
+    /** Plans a workload from its shapes. */
+    Route route(Workload workload) {
+        return route(workload, workload.outline());
+    }
+
+    @Override
+    public void close() {
+        data.close();
+    }
+
+    private Route route(Workload workload, Inputs inputs) {
+        Problem problem = Call.of(inputs, workload.options(), workload.pass().gradients()).problem();
+        return planner.route(problem, workload.options());
+    }
+
+    private static Row guarded(Supplier<Row> step) {
+        try {
+            return step.get();
+        } catch (RefusalException refusal) {
+            return Status.REFUSED.because(String.join("; ", refusal.reasons()));
+        } catch (AttentionException fault) {
+            return Status.FAILED.because(String.valueOf(fault.getMessage()));
+        } catch (RuntimeException | OutOfMemoryError fault) {
+            StackTraceElement[] trace = fault.getStackTrace();
+            return Status.FAILED.because(fault + (trace.length == 0 ? "" : " at " + trace[0]));
+        }
+    }
+}

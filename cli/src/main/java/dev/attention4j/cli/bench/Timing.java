@@ -1,0 +1,80 @@
+package dev.attention4j.cli.bench;
+
+import dev.attention4j.cli.report.Field;
+import dev.attention4j.cli.report.Row;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * The time of one call, by the caller's clock.
+ *
+ * @param samples in milliseconds a call, in rising order
+ * @param calls those that were timed, in all samples together
+ */
+record Timing(List<Double> samples, long calls) {
+    private static final int FEWEST_SAMPLES = 3;
+    private static final int MOST_SAMPLES = 200;
+
+    /** A sample this long hides the cost of starting the queue and of waiting for it. */
+    private static final double SAMPLE_MS = 5;
+
+    /**
+     * Warms up for a third of the time, and then takes samples, in each of which it enqueues some calls and waits once.
+     *
+     * @param call starts the work, and need not wait for it
+     */
+    static Timing of(Runnable call, Runnable await, double seconds) {
+        double budget = 1000 * seconds;
+        long batch = 1;
+        for (double spent = 0; spent < budget / 3; ) {
+            double time = sample(call, await, batch);
+            spent += time;
+            batch = Math.clamp((long) Math.ceil(batch * SAMPLE_MS / time), 1, 8 * batch);
+        }
+        List<Double> samples = new ArrayList<>();
+        for (double spent = 0; samples.size() < (spent < budget * 2 / 3 ? MOST_SAMPLES : FEWEST_SAMPLES); ) {
+            double time = sample(call, await, batch);
+            spent += time;
+            samples.add(time / batch);
+        }
+        return new Timing(samples.stream().sorted().toList(), batch * samples.size());
+    }
+
+    /** Returns the milliseconds that a step takes. */
+    static double once(Runnable step) {
+        long start = System.nanoTime();
+        step.run();
+        return Math.max(1, System.nanoTime() - start) / 1e6;
+    }
+
+    double median() {
+        return quantile(0.5);
+    }
+
+    /** Returns the times and rates. The spread is the range of the middle half of the samples, over the median. */
+    Row row(Workload workload) {
+        return Row.EMPTY
+                .with(Field.MEDIAN_MS, median())
+                .with(Field.MIN_MS, samples.getFirst())
+                .with(Field.MAX_MS, samples.getLast())
+                .with(Field.SPREAD, (quantile(0.75) - quantile(0.25)) / median())
+                .with(Field.CALLS, calls)
+                .with(Field.TFLOPS, workload.flops() / median() / 1e9)
+                .with(Field.TBPS, workload.bytes() / median() / 1e9);
+    }
+
+    private double quantile(double share) {
+        double place = share * (samples.size() - 1);
+        double below = samples.get((int) place);
+        return below + (place - Math.floor(place)) * (samples.get((int) Math.ceil(place)) - below);
+    }
+
+    private static double sample(Runnable call, Runnable await, long batch) {
+        return once(() -> {
+            for (long n = 0; n < batch; n++) {
+                call.run();
+            }
+            await.run();
+        });
+    }
+}

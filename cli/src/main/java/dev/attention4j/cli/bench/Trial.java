@@ -1,0 +1,87 @@
+package dev.attention4j.cli.bench;
+
+import dev.attention4j.Tensor;
+import dev.attention4j.cli.check.SpotCheck;
+import dev.attention4j.cli.report.Field;
+import dev.attention4j.cli.report.Row;
+import dev.attention4j.internal.check.Verdict;
+import dev.attention4j.internal.engine.Session;
+import dev.attention4j.internal.plan.Route;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
+import java.util.EnumMap;
+import java.util.Map;
+
+/** One workload in one open session: first checked, and then timed with its data on the device. */
+final class Trial implements AutoCloseable {
+    private final Workload workload;
+    private final Problem problem;
+    private final Session session;
+    private final double openingMs;
+
+    Trial(Workload workload, Route route) {
+        this.workload = workload;
+        this.problem = route.problem();
+        long start = System.nanoTime();
+        this.session = route.open();
+        this.openingMs = (System.nanoTime() - start) / 1e6;
+    }
+
+    /** Checks the second call rather than the first, so that one that leaves state behind shows. */
+    Row measure(MadeUpData data, double seconds) {
+        double uploadMs = finished(() -> session.upload(problem, problem.inputSlots()));
+        double firstMs = finished(this::everything);
+        double secondMs = finished(this::everything);
+        Map<Slot, Tensor> outputs = new EnumMap<>(Slot.class);
+        problem.outputs().forEach(slot -> outputs.put(slot, data.output(slot, problem.like(slot))));
+        double downloadMs = finished(() -> outputs.forEach(session::download));
+        var verdict = Verdict.of(workload.options().engine(), SpotCheck.of(problem, outputs));
+        Row row = Row.EMPTY
+                .with(Field.COMPILE_MS, openingMs + Math.max(0, firstMs - secondMs))
+                .with(Field.TRANSFER_MS, uploadMs + downloadMs)
+                .with(Field.ERROR, verdict.share())
+                .with(occupancy());
+        return row.with(verdict.status() == Verdict.Status.PASSED ? time(seconds) : Status.FAILED.because(verdict.message()));
+    }
+
+    @Override
+    public void close() {
+        session.close();
+    }
+
+    private Row time(double seconds) {
+        Runnable pass =
+                switch (workload.pass()) {
+                    case FORWARD, BOTH -> this::everything;
+                    case BACKWARD -> () -> session.backward(problem.gradients());
+                };
+        Row row = Timing.of(pass, session::synchronize, seconds).row(workload).with(Status.OK.row());
+        if (problem.has(Slot.MASK) && workload.pass() != Pass.BACKWARD) {
+            return row.with(Field.SUMMARY_MS, Timing.of(session::summarizeMask, session::synchronize, seconds / 4).median());
+        }
+        return row;
+    }
+
+    private void everything() {
+        if (problem.has(Slot.MASK)) {
+            session.summarizeMask();
+        }
+        session.forward();
+        if (!problem.gradients().isEmpty()) {
+            session.backward(problem.gradients());
+        }
+    }
+
+    private Row occupancy() {
+        return session.occupancy()
+                .map(found -> Row.EMPTY.with(Field.REGISTERS, found.registers()).with(Field.OCCUPANCY, found.share()))
+                .orElse(Row.EMPTY);
+    }
+
+    private double finished(Runnable step) {
+        return Timing.once(() -> {
+            step.run();
+            session.synchronize();
+        });
+    }
+}

@@ -1,0 +1,2 @@
+/** Made-up problems, and the timing of them. */
+package dev.attention4j.cli.bench;

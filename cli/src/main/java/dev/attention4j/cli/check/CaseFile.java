@@ -1,0 +1,125 @@
+package dev.attention4j.cli.check;
+
+import static dev.attention4j.cli.files.BadFileException.quote;
+
+import dev.attention4j.AttentionException;
+import dev.attention4j.Engine;
+import dev.attention4j.Options;
+import dev.attention4j.RefusalException;
+import dev.attention4j.Tensor;
+import dev.attention4j.cli.files.BadFileException;
+import dev.attention4j.cli.files.Format;
+import dev.attention4j.cli.files.StoredTensor;
+import dev.attention4j.cli.files.TensorFile;
+import dev.attention4j.cli.input.Execution;
+import dev.attention4j.cli.input.Given;
+import dev.attention4j.internal.check.Finding;
+import dev.attention4j.internal.check.Verdict;
+import dev.attention4j.internal.check.Verifier;
+import dev.attention4j.internal.problem.Slot;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.FileVisitOption;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+
+/**
+ * A file of inputs, with the right results as {@code expected.NAME}, and in its metadata the flags as {@code args} and
+ * the largest absolute errors as {@code tolerance.NAME}. One with no expected results is held against the reference.
+ */
+public record CaseFile(Path path, TensorFile file) {
+    private static final String EXPECTED = "expected.";
+
+    /** Returns a file, or those below a folder. */
+    public static List<CaseFile> find(Path root) {
+        if (!Files.isDirectory(root)) {
+            return List.of(new CaseFile(root, TensorFile.open(root)));
+        }
+        try (Stream<Path> paths = Files.walk(root, FileVisitOption.FOLLOW_LINKS)) {
+            List<CaseFile> cases = paths.filter(CaseFile::looksLikeOne).sorted().flatMap(p -> find(p).stream()).toList();
+            if (cases.isEmpty()) {
+                throw new BadFileException(root + ": holds no .safetensors or .npz file");
+            }
+            return cases;
+        } catch (IOException | UncheckedIOException e) {
+            throw new BadFileException(root + ": cannot be listed: " + e.getMessage());
+        }
+    }
+
+    /** Returns its folder's name and its own, without the ending. */
+    public String name() {
+        Path folder = path.toAbsolutePath().normalize().getParent().getFileName();
+        return (folder == null ? "" : folder + "/") + path.getFileName().toString().replaceFirst("\\.[^.]*$", "");
+    }
+
+    public String args() {
+        return file.metadata().getOrDefault("args", "");
+    }
+
+    public Verdict verify(Options options, boolean forwardOnly, Consumer<String> messages) {
+        List<TensorFile.Entry> inputs = file.entries().stream()
+                .filter(entry -> !entry.name().startsWith(EXPECTED))
+                .filter(entry -> !(forwardOnly && entry.name().equalsIgnoreCase(Slot.DOUT.toString())))
+                .toList();
+        List<TensorFile.Entry> expected = file.entries().stream()
+                .filter(entry -> entry.name().startsWith(EXPECTED))
+                .filter(entry -> !(forwardOnly && entry.name().startsWith(EXPECTED + "d")))
+                .toList();
+        Given given = Given.of(inputs, options, messages);
+        if (expected.isEmpty()) {
+            return Verifier.INSTALLED.verify(given.inputs(), options);
+        }
+        Engine engine = options.engine();
+        try {
+            var execution = new Execution(given, options);
+            engine = execution.plan().engine();
+            execution.run();
+            List<Finding> findings = new ArrayList<>();
+            expected.forEach(entry -> findings.add(entry.read(stored -> compare(entry.name(), stored, execution.results()))));
+            return Verdict.of(engine, findings);
+        } catch (RefusalException refusal) {
+            return new Verdict(Verdict.Status.REFUSED, engine, String.join("; ", refusal.reasons()), List.of());
+        } catch (AttentionException fault) {
+            return new Verdict(Verdict.Status.FAILED, engine, String.valueOf(fault.getMessage()), List.of());
+        }
+    }
+
+    private static boolean looksLikeOne(Path path) {
+        return Format.ofName(path).filter(format -> format != Format.NPY).isPresent()
+                && !Files.isDirectory(path)
+                && !path.getFileName().toString().startsWith(".");
+    }
+
+    /** An expected NaN or infinity must be met exactly. */
+    private Finding compare(String entryName, StoredTensor stored, Map<String, Tensor> results) {
+        String name = entryName.substring(EXPECTED.length());
+        Tensor result = results.get(name);
+        Tensor wanted = stored.toTensor();
+        if (result == null || !Arrays.equals(result.shape(), wanted.shape())) {
+            throw new BadFileException("is " + stored + ", but the inputs give " + (result == null ? "no such result" : result));
+        }
+        double tolerance = tolerance(name);
+        float[] actual = result.toFloatArray();
+        float[] expected = wanted.toFloatArray();
+        var worst = Finding.none(Slot.valueOf(name.toUpperCase(Locale.ROOT)));
+        for (int n = 0; n < actual.length; n++) {
+            worst = worst.orWorse(n, actual[n], expected[n], tolerance);
+        }
+        return worst;
+    }
+
+    private double tolerance(String name) {
+        String text = file.metadata().getOrDefault("tolerance." + name, "");
+        if (!text.matches("(\\d+\\.?\\d*|\\.\\d+)([eE][-+]?\\d+)?")) {
+            throw new BadFileException("needs a number as tolerance." + name + " in the metadata, not " + quote(text));
+        }
+        return Double.parseDouble(text);
+    }
+}

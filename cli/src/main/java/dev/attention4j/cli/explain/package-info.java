@@ -1,0 +1,2 @@
+/** A plan in words and as a picture. */
+package dev.attention4j.cli.explain;

@@ -1,0 +1,56 @@
+package dev.attention4j.internal.tuning;
+
+import dev.attention4j.Device;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
+import java.util.StringJoiner;
+
+/**
+ * What a tuned tiling holds for.
+ *
+ * @param device its maker's name, and the family of its id, since one card may be reached through several drivers
+ * @param problem the class of problem: those that share types, head sizes, options and rough lengths
+ */
+public record TuningKey(String device, String engine, String problem) {
+    public static TuningKey of(Problem problem, Device device) {
+        String family = device.id().replaceFirst("(:\\d+)+$", "");
+        String name = (device.name() + " (" + family + ")").replaceAll("[|#\\s]+", " ").strip();
+        return new TuningKey(name, device.engine().toString(), classOf(problem));
+    }
+
+    private static String classOf(Problem problem) {
+        var words = new StringJoiner(" ");
+        words.add(problem.gradients().isEmpty() ? "forward" : "training");
+        words.add(problem.type() + (problem.type() == problem.keyType() ? "" : "/" + problem.keyType()));
+        words.add("d=" + problem.headSize() + (problem.headSize() == problem.valueSize() ? "" : "/" + problem.valueSize()));
+        words.add("heads<=" + roundUp((long) problem.batch() * problem.heads()));
+        words.add("queries<=" + roundUp(problem.longestQuery()));
+        words.add("keys<=" + roundUp(problem.longestKey()));
+        addIf(words, problem.group() > 1, "group=" + problem.group());
+        addIf(words, problem.band().limitsRight(), "causal");
+        addIf(words, problem.band().limitsLeft(), "window");
+        addIf(words, problem.isMasked(), "mask");
+        addIf(words, problem.has(Slot.BIAS), "bias");
+        addIf(words, problem.has(Slot.ALIBI_SLOPES), "alibi");
+        addIf(words, problem.settings().softcap() > 0, "softcap");
+        addIf(words, problem.dropout().isOn(), "dropout");
+        addIf(words, problem.storage().pagedKeys(), "paged");
+        return words.toString();
+    }
+
+    private static void addIf(StringJoiner words, boolean holds, String word) {
+        if (holds) {
+            words.add(word);
+        }
+    }
+
+    /** Returns the least power of two that is no less. */
+    private static long roundUp(long size) {
+        return size <= 1 ? 1 : Long.highestOneBit(size - 1) << 1;
+    }
+
+    @Override
+    public String toString() {
+        return device + " | " + engine + " | " + problem;
+    }
+}
