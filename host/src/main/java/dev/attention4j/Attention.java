@@ -27,12 +27,14 @@ public final class Attention {
      *
      * @return the output, shaped as {@code q}
      */
-    public static float[] forward(float[] q, float[] k, float[] v, int batch, int heads, int headSize, Options options) {
+    public static float[] forward(
+            float[] q, float[] k, float[] v, int batch, int heads, int headSize, Options options) {
         require(
                 batch > 0 && heads > 0 && headSize > 0,
                 () -> "batch, heads and head size must be positive, but are " + List.of(batch, heads, headSize));
         long[] shape = {batch, heads, 0, headSize};
-        var inputs = Inputs.of(wrap("q", q, shape, options), wrap("k", k, shape, options), wrap("v", v, shape, options));
+        var inputs =
+                Inputs.of(wrap("q", q, shape, options), wrap("k", k, shape, options), wrap("v", v, shape, options));
         float[] out = new float[q.length];
         long[] rows = inputs.q().shape();
         Tensor lse = Tensor.of(new float[q.length / headSize], rows[0], rows[1], rows[2]);
@@ -134,7 +136,8 @@ public final class Attention {
     }
 
     private static Tensor wrap(String name, float[] values, long[] shape, Options options) {
-        long perToken = Tensor.placeholder(DataType.FLOAT32, shape[0], shape[1], shape[3]).elements();
+        long perToken = Tensor.placeholder(DataType.FLOAT32, shape[0], shape[1], shape[3])
+                .elements();
         require(
                 values.length % perToken == 0,
                 () -> name + " has " + values.length + " elements, which is no multiple of batch × heads × head size = "

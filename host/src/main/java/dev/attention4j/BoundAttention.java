@@ -130,7 +130,8 @@ public final class BoundAttention implements AutoCloseable {
     private static Map<Slot, Tensor> onDevice(Call call, Result result, Gradients gradients) {
         require(
                 !call.problem().isEmpty(),
-                () -> "bound tensors cannot be empty, but are " + call.inputs() + "; sequences may be, by their lengths");
+                () -> "bound tensors cannot be empty, but are " + call.inputs()
+                        + "; sequences may be, by their lengths");
         call.problem().inputs().forEach((slot, tensor) -> {
             boolean mayBeOnHost = slot == Slot.PAGE_TABLE || slot.axes() == Slot.Axes.HEADS;
             if (mayBeOnHost && tensor.location() == Tensor.Location.HOST) {
@@ -150,7 +151,7 @@ public final class BoundAttention implements AutoCloseable {
                 () -> slot + " must be given, and on the device; describe it with Tensor.onDevice");
         require(
                 tensor.origin() != 0 && tensor.origin() % tensor.type().bytes() == 0,
-                () -> slot + " must lie at a non-zero multiple of " + tensor.type().bytes() + " bytes, but lies at 0x"
-                        + Long.toHexString(tensor.origin()));
+                () -> slot + " must lie at a non-zero multiple of "
+                        + tensor.type().bytes() + " bytes, but lies at 0x" + Long.toHexString(tensor.origin()));
     }
 }

@@ -50,7 +50,9 @@ public final class KvCache implements AutoCloseable {
         public void truncate(long length) {
             synchronized (KvCache.this) {
                 long now = length();
-                require(length >= 0 && length <= now, () -> "the length must be from 0 to " + now + ", but is " + length);
+                require(
+                        length >= 0 && length <= now,
+                        () -> "the length must be from 0 to " + now + ", but is " + length);
                 session.ledger().truncate(entry, length);
             }
         }

@@ -43,7 +43,10 @@ public final class Options {
 
     /** Hides the keys before {@code p - left} and after {@code p + right}. Either side may be {@link #NO_LIMIT}. */
     public Options withWindow(long left, long right) {
-        require(left >= NO_LIMIT && right >= NO_LIMIT, "each side of the window must be -1 or more", left + "," + right);
+        require(
+                left >= NO_LIMIT && right >= NO_LIMIT,
+                "each side of the window must be -1 or more",
+                left + "," + right);
         return change(v -> {
             v.windowLeft = left;
             v.windowRight = right;

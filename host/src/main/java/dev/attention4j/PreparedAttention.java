@@ -38,7 +38,8 @@ public final class PreparedAttention implements AutoCloseable {
         this.options = options;
         this.prepared = Set.copyOf(gradients);
         this.seed = options.seed();
-        this.workspace = new Workspace(planner, Call.of(capacity, options, prepared).problem(), options);
+        this.workspace =
+                new Workspace(planner, Call.of(capacity, options, prepared).problem(), options);
     }
 
     /** Returns the plan for the capacity. */

@@ -249,7 +249,8 @@ public final class Tensor {
     private static Tensor checked(DataType type, MemorySegment memory, long origin, Geometry geometry) {
         long first = origin + geometry.lowestOffset() * type.bytes();
         long end = origin + (geometry.highestOffset() + 1) * type.bytes();
-        if (geometry.elements() > 0 && (origin < 0 || origin > memory.byteSize() || first < 0 || end > memory.byteSize())) {
+        if (geometry.elements() > 0
+                && (origin < 0 || origin > memory.byteSize() || first < 0 || end > memory.byteSize())) {
             throw new IllegalArgumentException(type + Arrays.toString(geometry.shape()) + " reaches from byte " + first
                     + " to " + end + ", but its segment has " + memory.byteSize() + " bytes");
         }

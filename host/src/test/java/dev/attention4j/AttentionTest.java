@@ -14,14 +14,16 @@ import org.junit.jupiter.api.Test;
 class AttentionTest {
     private static final Options PLAIN = Options.defaults();
 
-    private final Inputs inputs = Recipe.of(FLOAT32, 70, 90, 8).heads(2, 3, 3).with(Trait.BACKWARD).inputs();
+    private final Inputs inputs =
+            Recipe.of(FLOAT32, 70, 90, 8).heads(2, 3, 3).with(Trait.BACKWARD).inputs();
 
     @Test
     void oneLineTakesArraysToAnArray() {
         float[] q = {1, 1};
         float[] k = {0, (float) Math.log(3)};
         float[] v = {4, 8};
-        assertThat(Attention.forward(q, k, v, 1, 1, 1, Options.causal())).containsExactly(new float[] {4, 7}, within(1e-5f));
+        assertThat(Attention.forward(q, k, v, 1, 1, 1, Options.causal()))
+                .containsExactly(new float[] {4, 7}, within(1e-5f));
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> Attention.forward(q, k, v, 1, 1, 3, PLAIN))
                 .withMessageContaining("q has 2 elements, which is no multiple");
@@ -84,7 +86,8 @@ class AttentionTest {
             call.forward();
             float[] before = call.download().out().toFloatArray();
             assertThatIllegalArgumentException()
-                    .isThrownBy(() -> call.upload(Recipe.of(FLOAT32, 71, 90, 8).heads(2, 3, 3).inputs()))
+                    .isThrownBy(() -> call.upload(
+                            Recipe.of(FLOAT32, 71, 90, 8).heads(2, 3, 3).inputs()))
                     .withMessageContaining("does not fit what was prepared");
             assertThat(call.download().out().toFloatArray()).isEqualTo(before);
         }
@@ -103,7 +106,8 @@ class AttentionTest {
     }
 
     private Result causalPart(long from, long to) {
-        Inputs part = inputs.withTensors(inputs.q(), inputs.k().slice(2, from, to), inputs.v().slice(2, from, to));
+        Inputs part = inputs.withTensors(
+                inputs.q(), inputs.k().slice(2, from, to), inputs.v().slice(2, from, to));
         return Attention.forward(part, Options.causal().withQueryOffset(20 - from));
     }
 }

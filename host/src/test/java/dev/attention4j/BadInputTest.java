@@ -38,7 +38,9 @@ class BadInputTest {
                 rejects("mask must be bool or uint8", () -> DENSE.withMask(floats(3, 5))),
                 rejects("backward needs a dout", () -> Attention.backward(DENSE, PLAIN)),
                 rejects("dout must be f32[2, 4, 3, 8]", () -> Attention.backward(DENSE.withDout(K), PLAIN)),
-                rejects("of one type", () -> Attention.backward(Inputs.of(Q, half, half).withDout(Q), PLAIN)));
+                rejects(
+                        "of one type",
+                        () -> Attention.backward(Inputs.of(Q, half, half).withDout(Q), PLAIN)));
     }
 
     @TestFactory
@@ -49,12 +51,21 @@ class BadInputTest {
                 rejects("q_offsets must start at 0", PACKED.withOffsets(ints(1, 6), ints(0, 9))),
                 rejects("kv_offsets must never fall", PACKED.withOffsets(ints(0, 3, 6), ints(0, 9, 8))),
                 rejects("ends at 7, but q has 6 tokens", PACKED.withOffsets(ints(0, 7), ints(0, 9))),
-                rejects("cannot be combined", PACKED.withOffsets(ints(0, 6), ints(0, 9)).withKvLengths(ints(9))),
-                rejects("page_table needs kv_lengths", DENSE.withPageTable(ints(0, 1).reshape(2, 1))),
-                rejects("page_table[1,1] must name one of", paged.withPageTable(ints(0, 9, 1, 2).reshape(2, 2))),
+                rejects(
+                        "cannot be combined",
+                        PACKED.withOffsets(ints(0, 6), ints(0, 9)).withKvLengths(ints(9))),
+                rejects(
+                        "page_table needs kv_lengths",
+                        DENSE.withPageTable(ints(0, 1).reshape(2, 1))),
+                rejects(
+                        "page_table[1,1] must name one of",
+                        paged.withPageTable(ints(0, 9, 1, 2).reshape(2, 2))),
                 rejects(
                         "backward does not take a page_table",
-                        () -> Attention.backward(paged.withPageTable(ints(0, 0, 1, 0).reshape(2, 2)).withDout(Q), PLAIN)));
+                        () -> Attention.backward(
+                                paged.withPageTable(ints(0, 0, 1, 0).reshape(2, 2))
+                                        .withDout(Q),
+                                PLAIN)));
     }
 
     @TestFactory
@@ -73,7 +84,8 @@ class BadInputTest {
                 rejects("lse must be f32[2, 4, 3]", () -> Attention.forward(DENSE, PLAIN, new Result(Q, Q))),
                 rejects(
                         "make its elements overlap",
-                        () -> Attention.forward(DENSE, PLAIN, new Result(floats(8).broadcastTo(Q.shape()), lse))));
+                        () -> Attention.forward(
+                                DENSE, PLAIN, new Result(floats(8).broadcastTo(Q.shape()), lse))));
     }
 
     @TestFactory
@@ -91,7 +103,9 @@ class BadInputTest {
     }
 
     private static DynamicTest rejects(String cause, ThrowingCallable call) {
-        return dynamicTest(cause, () -> assertThatIllegalArgumentException().isThrownBy(call).withMessageContaining(cause));
+        return dynamicTest(
+                cause,
+                () -> assertThatIllegalArgumentException().isThrownBy(call).withMessageContaining(cause));
     }
 
     private static Tensor floats(long... shape) {

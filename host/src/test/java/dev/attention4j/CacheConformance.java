@@ -30,7 +30,8 @@ public abstract class CacheConformance extends PreparedConformance {
 
         /** Returns the plain call that a step with these queries must equal. */
         Inputs step(int from, int to) {
-            return all.withTensors(all.q().slice(1, from, to), all.k().slice(1, 0, to), all.v().slice(1, 0, to));
+            return all.withTensors(
+                    all.q().slice(1, from, to), all.k().slice(1, 0, to), all.v().slice(1, 0, to));
         }
     }
 
@@ -66,7 +67,8 @@ public abstract class CacheConformance extends PreparedConformance {
             KvCache.Sequence child = parent.fork();
             child.truncate(10);
 
-            List<KvCache.Span> batch = List.of(child.span(20), cache.newSequence().span(0), parent.span(1));
+            List<KvCache.Span> batch =
+                    List.of(child.span(20), cache.newSequence().span(0), parent.span(1));
             cache.append(batch, join(second.k(10, 30), first.k(14, 15)), join(second.v(10, 30), first.v(14, 15)));
             Result both = cache.attend(batch, join(second.q(10, 30), first.q(14, 15)));
 
@@ -81,7 +83,8 @@ public abstract class CacheConformance extends PreparedConformance {
         int steps = isSlow() ? 16 : 1000;
         int warmUp = 16;
         Text text = new Text(textRecipe(warmUp + steps).inputs());
-        try (KvCache cache = builder(Options.causal()).paged(64, 16, 1024).largestStep(1, 16).build(planner())) {
+        try (KvCache cache =
+                builder(Options.causal()).paged(64, 16, 1024).largestStep(1, 16).build(planner())) {
             KvCache.Sequence sequence = cache.newSequence();
             cache.append(sequence, text.k(0, warmUp - 1), text.v(0, warmUp - 1));
             Result last = decode(cache, sequence, text);
@@ -105,7 +108,8 @@ public abstract class CacheConformance extends PreparedConformance {
         int length = isSlow() ? 70 : 900;
         Text text = new Text(textRecipe(length).inputs());
         Options options = Options.causal().withTiling(Tiling.AUTO.withSplits(3));
-        try (KvCache cache = builder(options).contiguous(2, length).largestStep(2, 2).build(planner())) {
+        try (KvCache cache =
+                builder(options).contiguous(2, length).largestStep(2, 2).build(planner())) {
             KvCache.Sequence mine = cache.newSequence();
             KvCache.Sequence neighbour = cache.newSequence();
             cache.append(mine, text.k(0, length / 2), text.v(0, length / 2));
@@ -114,7 +118,8 @@ public abstract class CacheConformance extends PreparedConformance {
             Result alone = cache.attend(mine, text.q(1, 2));
             Result together = cache.attend(List.of(neighbour.span(1), mine.span(1)), text.q(0, 2));
 
-            assertThat(rows(together, 1, 2).out().toFloatArray()).isEqualTo(alone.out().toFloatArray());
+            assertThat(rows(together, 1, 2).out().toFloatArray())
+                    .isEqualTo(alone.out().toFloatArray());
         }
     }
 

@@ -67,7 +67,8 @@ public abstract class Conformance extends CacheConformance {
 
     @Test
     void computesEachGradientAlone() {
-        Inputs inputs = recipe(20, 30).heads(2, 2, 1).with(BACKWARD, KEY_BIAS, SINKS).inputs();
+        Inputs inputs =
+                recipe(20, 30).heads(2, 2, 1).with(BACKWARD, KEY_BIAS, SINKS).inputs();
         for (Gradient gradient : Gradient.values()) {
             assertPassed(new Verifier(planner()).verify(inputs, where(Options.causal()), Set.of(gradient)));
         }
@@ -89,11 +90,13 @@ public abstract class Conformance extends CacheConformance {
 
     @Test
     void eightThreadsGetTheBitsOfOne() throws Exception {
-        Inputs inputs = recipe(isSlow() ? 9 : 150, isSlow() ? 20 : 170).heads(1, 2, 1).inputs();
+        Inputs inputs =
+                recipe(isSlow() ? 9 : 150, isSlow() ? 20 : 170).heads(1, 2, 1).inputs();
         Callable<float[]> call = () -> forward(inputs, Options.causal()).out().toFloatArray();
         float[] alone = call.call();
         try (var threads = Executors.newFixedThreadPool(8)) {
-            for (Future<float[]> out : threads.invokeAll(Stream.generate(() -> call).limit(8).toList())) {
+            for (Future<float[]> out :
+                    threads.invokeAll(Stream.generate(() -> call).limit(8).toList())) {
                 assertThat(out.get()).isEqualTo(alone);
             }
         }
@@ -101,12 +104,14 @@ public abstract class Conformance extends CacheConformance {
 
     @Test
     void aMemoryLimitChangesNoResult() {
-        Recipe recipe = recipe(isSlow() ? 9 : 200, 30).heads(2, 4, 2).with(BACKWARD, CAUSAL, BIAS, MASK, SINKS, DROPOUT);
+        Recipe recipe =
+                recipe(isSlow() ? 9 : 200, 30).heads(2, 4, 2).with(BACKWARD, CAUSAL, BIAS, MASK, SINKS, DROPOUT);
         Inputs inputs = recipe.inputs();
         Options options = recipe.options();
         Plan whole = route(inputs, options, Set.of(Gradient.values()));
         for (long limit = whole.memoryBytes() / 3; ; limit += limit / 4 + 1) {
-            Verdict verdict = new Verifier(planner()).verify(inputs, where(options).withMemoryLimit(limit + 1));
+            Verdict verdict =
+                    new Verifier(planner()).verify(inputs, where(options).withMemoryLimit(limit + 1));
             if (verdict.status() != Verdict.Status.REFUSED) {
                 assertPassed(verdict);
                 return;
@@ -131,7 +136,9 @@ public abstract class Conformance extends CacheConformance {
         call.forward();
         call.backward();
         Gradients gradients = call.downloadGradients();
-        return Stream.concat(Stream.of(call.download().out()), gradients.present().stream().map(gradients::get))
+        return Stream.concat(
+                        Stream.of(call.download().out()),
+                        gradients.present().stream().map(gradients::get))
                 .map(Tensor::toFloatArray)
                 .toList();
     }

@@ -41,12 +41,20 @@ class EnginePropertiesTest {
     @Provide
     Arbitrary<Recipe> recipes() {
         Arbitrary<Integer> lengths = Arbitraries.integers().between(0, 200);
-        Arbitrary<Integer> headSizes = Arbitraries.oneOf(Arbitraries.of(64, 128), Arbitraries.integers().between(1, 90));
+        Arbitrary<Integer> headSizes = Arbitraries.oneOf(
+                Arbitraries.of(64, 128), Arbitraries.integers().between(1, 90));
         Arbitrary<Integer> few = Arbitraries.integers().between(1, 3);
         Arbitrary<Recipe.Sizes> sizes = Combinators.combine(
                         few, few, few, lengths, lengths, headSizes, headSizes, Arbitraries.of(1, 5, 16, 64))
                 .as((batch, group, keyHeads, queries, keys, headSize, valueSize, pageSize) -> new Recipe.Sizes(
-                        batch, group * keyHeads, keyHeads, queries, keys, headSize, batch == 1 ? valueSize : headSize, pageSize));
+                        batch,
+                        group * keyHeads,
+                        keyHeads,
+                        queries,
+                        keys,
+                        headSize,
+                        batch == 1 ? valueSize : headSize,
+                        pageSize));
         Arbitrary<Set<Trait>> traits = Arbitraries.of(Trait.class).set().ofMaxSize(8);
         return Combinators.combine(
                         Arbitraries.of(DataType.FLOAT32, DataType.FLOAT16, DataType.BFLOAT16),
@@ -55,7 +63,8 @@ class EnginePropertiesTest {
                         Arbitraries.of(true, false))
                 .as((type, size, drawn, backward) -> {
                     var recipe = new Recipe(type, size, drawn).forwardOnly();
-                    boolean forwardOnly = drawn.stream().anyMatch(Set.of(Trait.PAGED, Trait.F32_QUERY, Trait.NAN_QUERY)::contains);
+                    boolean forwardOnly =
+                            drawn.stream().anyMatch(Set.of(Trait.PAGED, Trait.F32_QUERY, Trait.NAN_QUERY)::contains);
                     return backward && !forwardOnly ? recipe.with(Trait.BACKWARD) : recipe;
                 });
     }
@@ -65,17 +74,21 @@ class EnginePropertiesTest {
         var backend = Backends.of(options.engine());
         Device device = backend.devices().getFirst();
         Problem problem = describe(inputs, options);
-        if (pick % 4 == 0 || problem.isEmpty() || !backend.refusals(problem, device).isEmpty()) {
+        if (pick % 4 == 0
+                || problem.isEmpty()
+                || !backend.refusals(problem, device).isEmpty()) {
             return options;
         }
         List<Options> legal = backend.candidates(problem, device).stream()
                 .map(options::withTiling)
-                .filter(tiled -> backend.refusals(describe(inputs, tiled), device).isEmpty())
+                .filter(tiled ->
+                        backend.refusals(describe(inputs, tiled), device).isEmpty())
                 .toList();
         return legal.get(Math.floorMod(pick / 4, legal.size()));
     }
 
     private static Problem describe(Inputs inputs, Options options) {
-        return Call.of(inputs, options, inputs.dout().isPresent() ? Call.allGradients(inputs) : Set.of()).problem();
+        return Call.of(inputs, options, inputs.dout().isPresent() ? Call.allGradients(inputs) : Set.of())
+                .problem();
     }
 }

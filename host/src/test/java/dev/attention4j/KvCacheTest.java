@@ -72,7 +72,8 @@ class KvCacheTest {
                     text.addAll(List.of(value, value + 1, value + 5));
                 }
                 int other = random.nextInt(sequences.size());
-                double expected = texts.get(other).stream().mapToDouble(x -> x).average().orElse(0);
+                double expected =
+                        texts.get(other).stream().mapToDouble(x -> x).average().orElse(0);
                 assertThat(mean(large, sequences.get(other))).isCloseTo((float) expected, within(1e-3f));
             }
             sequences.forEach(KvCache.Sequence::close);
@@ -105,7 +106,9 @@ class KvCacheTest {
                 .withMessage("k must be f32[1, 1, 1], but is f32[2, 1, 1]");
         assertThatIllegalArgumentException().isThrownBy(() -> sequence.truncate(1));
         try (KvCache another = builder().contiguous(1, 4).build()) {
-            assertThatIllegalArgumentException().isThrownBy(() -> mean(another, sequence)).withMessageContaining("another cache");
+            assertThatIllegalArgumentException()
+                    .isThrownBy(() -> mean(another, sequence))
+                    .withMessageContaining("another cache");
         }
         sequence.close();
         assertThatIllegalStateException().isThrownBy(sequence::length).withMessage("the sequence is closed");

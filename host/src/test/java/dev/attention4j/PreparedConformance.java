@@ -22,7 +22,8 @@ public abstract class PreparedConformance extends EngineFixture {
         try (PreparedAttention call = prepare(largest.inputs(), Options.causal(), QKV)) {
             runAndJudge(call, largest.inputs(), Options.causal());
             Counters warm = call.counters();
-            for (Recipe smaller : Set.of(recipe(41, 77).heads(2, 2, 1), recipe(66, 5).heads(1, 2, 1))) {
+            for (Recipe smaller :
+                    Set.of(recipe(41, 77).heads(2, 2, 1), recipe(66, 5).heads(1, 2, 1))) {
                 runAndJudge(call, smaller.with(BACKWARD, MASK).inputs(), Options.causal());
             }
             assertThat(call.counters().minus(warm))
@@ -36,7 +37,8 @@ public abstract class PreparedConformance extends EngineFixture {
         Inputs largest = recipe(40, 50).heads(4, 2, 2).with(BACKWARD, PACKED).inputs();
         try (PreparedAttention call = prepare(largest, Options.defaults(), QKV)) {
             runAndJudge(call, largest, Options.defaults());
-            runAndJudge(call, recipe(9, 11).heads(2, 2, 2).with(BACKWARD, PACKED).inputs(), Options.defaults());
+            runAndJudge(
+                    call, recipe(9, 11).heads(2, 2, 2).with(BACKWARD, PACKED).inputs(), Options.defaults());
         }
         try (PreparedAttention call = prepare(recipe(9, 11).inputs(), Options.defaults(), QKV)) {
             runAndJudge(call, recipe(9, 0).with(BACKWARD).inputs(), Options.defaults());
@@ -69,8 +71,9 @@ public abstract class PreparedConformance extends EngineFixture {
         Inputs inputs = recipe(20, 30).with(BIAS).inputs();
         try (PreparedAttention call = prepare(inputs, Options.defaults(), Set.of())) {
             try (Arena arena = Arena.ofConfined()) {
-                call.upload(inputs.withTensors(copy(inputs.q(), arena), copy(inputs.k(), arena), copy(inputs.v(), arena))
-                        .withBias(copy(inputs.bias().orElseThrow(), arena)));
+                call.upload(
+                        inputs.withTensors(copy(inputs.q(), arena), copy(inputs.k(), arena), copy(inputs.v(), arena))
+                                .withBias(copy(inputs.bias().orElseThrow(), arena)));
             }
             call.reseed(1);
             call.forward();

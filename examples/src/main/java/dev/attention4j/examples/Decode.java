@@ -33,7 +33,8 @@ public final class Decode {
         Options options = Options.causal().withEngine(engine);
         float[] stepwise = stepByStep(options).toFloatArray();
         Inputs text = Inputs.of(q.insertAxis(0), k.insertAxis(0), v.insertAxis(0));
-        float[] atOnce = Attention.forward(text, options.withLayout(Layout.BSHD)).out().toFloatArray();
+        float[] atOnce =
+                Attention.forward(text, options.withLayout(Layout.BSHD)).out().toFloatArray();
         return IntStream.range(0, atOnce.length)
                 .mapToDouble(n -> Math.abs(stepwise[n] - atOnce[n]))
                 .max()
@@ -50,7 +51,8 @@ public final class Decode {
             for (int to = PROMPT; to <= TEXT; to++) {
                 long from = sequence.length();
                 cache.append(sequence, k.slice(0, from, to), v.slice(0, from, to));
-                out.slice(0, from, to).copyFrom(cache.attend(sequence, q.slice(0, from, to)).out());
+                out.slice(0, from, to)
+                        .copyFrom(cache.attend(sequence, q.slice(0, from, to)).out());
             }
             System.out.println(cache.plan().engine() + ": " + cache.counters());
         }

@@ -75,7 +75,9 @@ public final class Recall {
         double loss = 0;
         for (int question = 0; question < answers.length; question++) {
             int at = (question / SYMBOLS * LENGTH + SYMBOLS + question % SYMBOLS) * WIDTH + SYMBOLS;
-            double sum = IntStream.range(at, at + SYMBOLS).mapToDouble(n -> Math.exp(logits[n])).sum();
+            double sum = IntStream.range(at, at + SYMBOLS)
+                    .mapToDouble(n -> Math.exp(logits[n]))
+                    .sum();
             loss += Math.log(sum) - logits[at + answers[question]];
             for (int value = 0; value < SYMBOLS; value++) {
                 double wanted = value == answers[question] ? 1 : 0;

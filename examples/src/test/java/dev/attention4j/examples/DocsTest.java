@@ -46,7 +46,8 @@ class DocsTest {
         String[] arguments = {"-cp", System.getProperty("java.class.path"), "-proc:none", source.toString()};
         int status = ToolProvider.getSystemJavaCompiler().run(null, messages, messages, arguments);
         assertThat(status).as(messages.toString(StandardCharsets.UTF_8)).isZero();
-        try (var loader = new URLClassLoader(new URL[] {folder.toUri().toURL()}, getClass().getClassLoader())) {
+        try (var loader = new URLClassLoader(
+                new URL[] {folder.toUri().toURL()}, getClass().getClassLoader())) {
             ((Runnable) loader.loadClass("Page").getConstructor().newInstance()).run();
         }
     }

@@ -91,7 +91,8 @@ public final class CacheSession implements AutoCloseable {
         List<Sequence> sequences = new ArrayList<>();
         long start = 0;
         for (Growth member : batch) {
-            sequences.add(Sequences.of(options, start, member.tokens(), 0, member.entry().length()));
+            sequences.add(Sequences.of(
+                    options, start, member.tokens(), 0, member.entry().length()));
             start += member.tokens();
         }
         Problem problem = route.problem()
@@ -128,7 +129,8 @@ public final class CacheSession implements AutoCloseable {
     }
 
     private Problem capacity(Map<Slot, Tensor> perHead) {
-        Map<Slot, Tensor> inputs = new EnumMap<>(Map.of(Slot.Q, shape.queries(), Slot.K, shape.keys(), Slot.V, shape.values()));
+        Map<Slot, Tensor> inputs =
+                new EnumMap<>(Map.of(Slot.Q, shape.queries(), Slot.K, shape.keys(), Slot.V, shape.values()));
         inputs.put(Slot.PAGE_TABLE, table.tensor(shape.sequences()));
         perHead.forEach((slot, tensor) -> {
             Checks.requirePerHead(slot, tensor, shape.queries().size(1));

@@ -85,7 +85,10 @@ public final class Judge {
 
     private static Map<Slot, Tensor> floats(Problem problem) {
         Map<Slot, Tensor> tensors = new EnumMap<>(Slot.class);
-        problem.outputs().forEach(slot -> tensors.put(slot, Tensor.allocate(DataType.FLOAT32, problem.like(slot).shape())));
+        problem.outputs()
+                .forEach(slot -> tensors.put(
+                        slot,
+                        Tensor.allocate(DataType.FLOAT32, problem.like(slot).shape())));
         return tensors;
     }
 }

@@ -50,13 +50,20 @@ final class RandomInputs {
     /** The first sequence is the longest, and one of a batch of four or more is empty. */
     private int[] lengths(int longest, boolean ragged, int empty) {
         return IntStream.range(0, sizes.batch())
-                .map(b -> !ragged || b == 0 ? longest : b == empty && sizes.batch() > 3 ? 0 : random.nextInt(longest + 1))
+                .map(b ->
+                        !ragged || b == 0 ? longest : b == empty && sizes.batch() > 3 ? 0 : random.nextInt(longest + 1))
                 .toArray();
     }
 
     private Tensor queryRows(int size, double deviation) {
         return recipe.has(Trait.PACKED)
-                ? gaussian(queryType, deviation, 1, sizes.heads(), IntStream.of(queryLengths).sum() + UNUSED_TOKENS, size)
+                ? gaussian(
+                        queryType,
+                        deviation,
+                        1,
+                        sizes.heads(),
+                        IntStream.of(queryLengths).sum() + UNUSED_TOKENS,
+                        size)
                 : gaussian(queryType, deviation, sizes.batch(), sizes.heads(), sizes.queries(), size);
     }
 
@@ -67,7 +74,8 @@ final class RandomInputs {
         }
         if (recipe.has(Trait.PAGED)) {
             int width = Math.ceilDiv(sizes.keys(), sizes.pageSize()) + 1;
-            List<Integer> pages = new ArrayList<>(IntStream.range(0, sizes.batch() * width).boxed().toList());
+            List<Integer> pages = new ArrayList<>(
+                    IntStream.range(0, sizes.batch() * width).boxed().toList());
             Collections.shuffle(pages, random);
             int[] table = IntStream.range(0, pages.size())
                     .map(n -> n % width * sizes.pageSize() < keyLengths[n / width] ? pages.get(n) : -1)
@@ -115,7 +123,8 @@ final class RandomInputs {
         }
         if (recipe.has(Trait.BIAS)) {
             IntToDoubleFunction bias = _ -> random.nextInt(10) == 0 ? Double.NEGATIVE_INFINITY : random.nextGaussian();
-            inputs = inputs.withBias(strided(tensor(DataType.FLOAT32, bias, sizes.batch(), sizes.heads(), sizes.queries(), keys)));
+            inputs = inputs.withBias(
+                    strided(tensor(DataType.FLOAT32, bias, sizes.batch(), sizes.heads(), sizes.queries(), keys)));
         } else if (recipe.has(Trait.KEY_BIAS)) {
             inputs = inputs.withBias(strided(gaussian(queryType, 1, sizes.heads(), 1, keys)));
         } else if (recipe.has(Trait.LOWEST_BIAS)) {
@@ -186,7 +195,8 @@ final class RandomInputs {
     }
 
     private static Tensor tensor(DataType type, IntToDoubleFunction element, long... shape) {
-        float[] values = new float[Math.toIntExact(Tensor.placeholder(type, shape).elements())];
+        float[] values =
+                new float[Math.toIntExact(Tensor.placeholder(type, shape).elements())];
         for (int n = 0; n < values.length; n++) {
             values[n] = (float) element.applyAsDouble(n);
         }

@@ -38,12 +38,26 @@ public record Recipe(DataType type, Sizes sizes, Set<Trait> traits) {
 
     public Recipe valueSize(int size) {
         return sized(new Sizes(
-                sizes.batch, sizes.heads, sizes.keyHeads, sizes.queries, sizes.keys, sizes.headSize, size, sizes.pageSize));
+                sizes.batch,
+                sizes.heads,
+                sizes.keyHeads,
+                sizes.queries,
+                sizes.keys,
+                sizes.headSize,
+                size,
+                sizes.pageSize));
     }
 
     public Recipe pagesOf(int size) {
         return sized(new Sizes(
-                        sizes.batch, sizes.heads, sizes.keyHeads, sizes.queries, sizes.keys, sizes.headSize, sizes.valueSize, size))
+                        sizes.batch,
+                        sizes.heads,
+                        sizes.keyHeads,
+                        sizes.queries,
+                        sizes.keys,
+                        sizes.headSize,
+                        sizes.valueSize,
+                        size))
                 .with(Trait.PAGED);
     }
 
@@ -55,7 +69,10 @@ public record Recipe(DataType type, Sizes sizes, Set<Trait> traits) {
     }
 
     public Recipe forwardOnly() {
-        return new Recipe(type, sizes, traits.stream().filter(trait -> trait != Trait.BACKWARD).collect(Collectors.toSet()));
+        return new Recipe(
+                type,
+                sizes,
+                traits.stream().filter(trait -> trait != Trait.BACKWARD).collect(Collectors.toSet()));
     }
 
     public boolean has(Trait trait) {
@@ -93,7 +110,8 @@ public record Recipe(DataType type, Sizes sizes, Set<Trait> traits) {
 
     /** Returns a name such as {@code f16-2x4:2-113x203-d64-causal}: batch, heads, lengths, head size and traits. */
     public String name() {
-        return type + "-" + sizes.batch + "x" + sizes.heads + (sizes.keyHeads == sizes.heads ? "" : ":" + sizes.keyHeads)
+        return type + "-" + sizes.batch + "x" + sizes.heads
+                + (sizes.keyHeads == sizes.heads ? "" : ":" + sizes.keyHeads)
                 + "-" + sizes.queries + "x" + sizes.keys
                 + "-d" + sizes.headSize + (sizes.valueSize == sizes.headSize ? "" : ":" + sizes.valueSize)
                 + traits.stream()

@@ -79,7 +79,11 @@ public final class Sampler {
 
     private void judge(Chunk chunk, Set<Slot> slots) {
         Map<Slot, Tensor> parts = new EnumMap<>(Slot.class);
-        slots.stream().filter(outputs::containsKey).forEach(slot -> parts.put(slot, chunk.view(slot, outputs.get(slot))));
-        new Judge(chunk.problem()).judge(parts).forEach(finding -> findings.merge(finding.slot(), finding, Finding::orWorse));
+        slots.stream()
+                .filter(outputs::containsKey)
+                .forEach(slot -> parts.put(slot, chunk.view(slot, outputs.get(slot))));
+        new Judge(chunk.problem())
+                .judge(parts)
+                .forEach(finding -> findings.merge(finding.slot(), finding, Finding::orWorse));
     }
 }

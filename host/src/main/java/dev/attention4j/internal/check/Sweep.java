@@ -47,10 +47,11 @@ public final class Sweep {
 
     /** Ragged lengths over many tiles, at the common head sizes, in every type. */
     private static Stream<Recipe> manyTiles() {
-        return Stream.of(FLOAT32, FLOAT16, BFLOAT16).flatMap(type -> Stream.of(64, 128, 256)
-                .flatMap(size -> Stream.of(
-                        Recipe.of(type, 299, 523, size).with(BACKWARD),
-                        Recipe.of(type, 401, 431, size).heads(1, 2, 1).with(BACKWARD, CAUSAL))));
+        return Stream.of(FLOAT32, FLOAT16, BFLOAT16)
+                .flatMap(type -> Stream.of(64, 128, 256)
+                        .flatMap(size -> Stream.of(
+                                Recipe.of(type, 299, 523, size).with(BACKWARD),
+                                Recipe.of(type, 401, 431, size).heads(1, 2, 1).with(BACKWARD, CAUSAL))));
     }
 
     private static Stream<Recipe> sizes() {
@@ -70,15 +71,16 @@ public final class Sweep {
     }
 
     private static Stream<Recipe> edges() {
-        return Stream.of(FLOAT32, FLOAT16).flatMap(type -> Stream.of(
-                Recipe.of(type, 1, 1, 64).with(BACKWARD),
-                Recipe.of(type, 799, 3, 64).with(BACKWARD, CAUSAL),
-                Recipe.of(type, 128, 128, 64).with(BACKWARD, CAUSAL),
-                Recipe.of(type, 5, 0, 64).heads(2, 2, 1).with(BACKWARD, SINKS),
-                Recipe.of(type, 0, 5, 64).heads(2, 2, 1).with(BACKWARD),
-                Recipe.of(type, 70, 70, 64).with(NAN_QUERY, CAUSAL),
-                // More heads in all than one axis of a GPU's grid holds.
-                Recipe.of(type, 2, 3, 2).heads(4099, 16, 16)));
+        return Stream.of(FLOAT32, FLOAT16)
+                .flatMap(type -> Stream.of(
+                        Recipe.of(type, 1, 1, 64).with(BACKWARD),
+                        Recipe.of(type, 799, 3, 64).with(BACKWARD, CAUSAL),
+                        Recipe.of(type, 128, 128, 64).with(BACKWARD, CAUSAL),
+                        Recipe.of(type, 5, 0, 64).heads(2, 2, 1).with(BACKWARD, SINKS),
+                        Recipe.of(type, 0, 5, 64).heads(2, 2, 1).with(BACKWARD),
+                        Recipe.of(type, 70, 70, 64).with(NAN_QUERY, CAUSAL),
+                        // More heads in all than one axis of a GPU's grid holds.
+                        Recipe.of(type, 2, 3, 2).heads(4099, 16, 16)));
     }
 
     /** Each option alone, in a 16-bit type that every engine takes and in f32, where an error shows most. */
@@ -105,20 +107,25 @@ public final class Sweep {
                         List.of(STRIDED))
                 .map(traits -> traits.toArray(Trait[]::new))
                 .flatMap(traits -> Stream.of(FLOAT32, FLOAT16)
-                        .map(type -> Recipe.of(type, 133, 171, 64).heads(2, 2, 1).with(traits)))
+                        .map(type ->
+                                Recipe.of(type, 133, 171, 64).heads(2, 2, 1).with(traits)))
                 .map(recipe -> recipe.with(BACKWARD));
     }
 
     private static Stream<Recipe> combinations() {
-        return Stream.of(FLOAT32, BFLOAT16).flatMap(type -> Stream.of(
-                combined(type, 64).with(BACKWARD, PACKED),
-                combined(type, 128).with(BACKWARD, KV_LENGTHS, BSHD),
-                combined(type, 20).with(BACKWARD, STRIDED),
-                combined(type, 64).pagesOf(7),
-                Recipe.of(type, 290, 330, 256).heads(1, 2, 2).with(EVERY_OPTION).with(BACKWARD),
-                Recipe.of(type, 330, 390, 128).heads(1, 2, 2).with(BACKWARD, MASK),
-                Recipe.of(type, 256, 256, 64).heads(2, 2, 2).with(BACKWARD, CAUSAL, PADDING_MASK, DROPOUT),
-                Recipe.of(type, 70, 90, 64).heads(2, 2, 2).with(BACKWARD, LOWEST_BIAS, CAUSAL, SINKS)));
+        return Stream.of(FLOAT32, BFLOAT16)
+                .flatMap(type -> Stream.of(
+                        combined(type, 64).with(BACKWARD, PACKED),
+                        combined(type, 128).with(BACKWARD, KV_LENGTHS, BSHD),
+                        combined(type, 20).with(BACKWARD, STRIDED),
+                        combined(type, 64).pagesOf(7),
+                        Recipe.of(type, 290, 330, 256)
+                                .heads(1, 2, 2)
+                                .with(EVERY_OPTION)
+                                .with(BACKWARD),
+                        Recipe.of(type, 330, 390, 128).heads(1, 2, 2).with(BACKWARD, MASK),
+                        Recipe.of(type, 256, 256, 64).heads(2, 2, 2).with(BACKWARD, CAUSAL, PADDING_MASK, DROPOUT),
+                        Recipe.of(type, 70, 90, 64).heads(2, 2, 2).with(BACKWARD, LOWEST_BIAS, CAUSAL, SINKS)));
     }
 
     private static Recipe combined(DataType type, int headSize) {
@@ -127,14 +134,15 @@ public final class Sweep {
 
     /** Few queries against many keys, which engines split. */
     private static Stream<Recipe> decoding() {
-        Stream<Recipe> alike = Stream.of(FLOAT32, BFLOAT16).flatMap(type -> Stream.of(
-                Recipe.of(type, 1, 3001, 128).heads(1, 8, 2).with(CAUSAL),
-                Recipe.of(type, 1, 1100, 128).heads(4, 8, 2).pagesOf(16),
-                Recipe.of(type, 1, 700, 64).heads(4, 3, 3).pagesOf(1).with(WINDOW),
-                Recipe.of(type, 3, 900, 64).heads(4, 6, 2).with(KV_LENGTHS, CAUSAL, SOFTCAP, ALIBI, SINKS),
-                Recipe.of(type, 2, 600, 80).heads(2, 24, 1).pagesOf(256).with(CAUSAL, BSHD),
-                Recipe.of(type, 4, 1300, 256).heads(2, 2, 1).with(MASK, KEY_BIAS, DROPOUT),
-                Recipe.of(type, 1, 1500, 64).heads(1, 4, 2).with(BACKWARD, SINKS)));
+        Stream<Recipe> alike = Stream.of(FLOAT32, BFLOAT16)
+                .flatMap(type -> Stream.of(
+                        Recipe.of(type, 1, 3001, 128).heads(1, 8, 2).with(CAUSAL),
+                        Recipe.of(type, 1, 1100, 128).heads(4, 8, 2).pagesOf(16),
+                        Recipe.of(type, 1, 700, 64).heads(4, 3, 3).pagesOf(1).with(WINDOW),
+                        Recipe.of(type, 3, 900, 64).heads(4, 6, 2).with(KV_LENGTHS, CAUSAL, SOFTCAP, ALIBI, SINKS),
+                        Recipe.of(type, 2, 600, 80).heads(2, 24, 1).pagesOf(256).with(CAUSAL, BSHD),
+                        Recipe.of(type, 4, 1300, 256).heads(2, 2, 1).with(MASK, KEY_BIAS, DROPOUT),
+                        Recipe.of(type, 1, 1500, 64).heads(1, 4, 2).with(BACKWARD, SINKS)));
         Stream<Recipe> mixed = Stream.of(
                 Recipe.of(FLOAT16, 1, 1100, 128).heads(2, 4, 1).pagesOf(16).with(F32_QUERY),
                 Recipe.of(BFLOAT16, 70, 190, 64).heads(1, 2, 1).with(F32_QUERY, CAUSAL));

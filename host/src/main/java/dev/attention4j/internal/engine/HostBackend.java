@@ -64,7 +64,8 @@ public abstract class HostBackend implements Backend {
             Backend.super.run(problem, device, tiling, outputs);
             return;
         }
-        Tensor statistics = Tensor.allocate(DataType.FLOAT32, statistics(problem).shape());
+        Tensor statistics =
+                Tensor.allocate(DataType.FLOAT32, statistics(problem).shape());
         forward(problem, tiling, outputs, statistics);
         if (!problem.gradients().isEmpty()) {
             backward(problem, tiling, problem.gradients(), outputs, statistics);

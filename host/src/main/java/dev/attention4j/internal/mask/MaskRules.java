@@ -59,7 +59,8 @@ public final class MaskRules {
 
     public static MaskRule documents(int[]... ids) {
         var documents = Arrays.stream(ids).map(Documents::new).toList();
-        var tokens = new PerBatch("documents", Arrays.stream(ids).mapToInt(row -> row.length).toArray());
+        var tokens = new PerBatch(
+                "documents", Arrays.stream(ids).mapToInt(row -> row.length).toArray());
         return new Computed(
                 (b, _, i, j) -> documents.get(tokens.index(b)).same(i, j),
                 tokens.axes(Axis.QUERY, Axis.KEY),
@@ -70,7 +71,8 @@ public final class MaskRules {
                     int shortest = Arrays.stream(tokens.values).min().orElseThrow();
                     require(
                             shortest >= needed,
-                            () -> "the documents mask needs an id for each of " + needed + " tokens, but has " + shortest);
+                            () -> "the documents mask needs an id for each of " + needed + " tokens, but has "
+                                    + shortest);
                 });
     }
 
@@ -105,7 +107,9 @@ public final class MaskRules {
         @Override
         public void check(Extent extent) {
             long longest = Math.max(extent.queries(), extent.keys());
-            require(longest <= Integer.MAX_VALUE, () -> "a computed mask counts tokens in ints, but there are " + longest);
+            require(
+                    longest <= Integer.MAX_VALUE,
+                    () -> "a computed mask counts tokens in ints, but there are " + longest);
             checker.accept(extent);
         }
 
@@ -134,7 +138,9 @@ public final class MaskRules {
 
         @Override
         public Coverage coverage(Block block) {
-            return both ? one.coverage(block).and(other.coverage(block)) : one.coverage(block).or(other.coverage(block));
+            return both
+                    ? one.coverage(block).and(other.coverage(block))
+                    : one.coverage(block).or(other.coverage(block));
         }
 
         @Override

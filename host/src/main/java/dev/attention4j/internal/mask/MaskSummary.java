@@ -76,7 +76,9 @@ public final class MaskSummary implements MaskRule {
     /** Returns the table's entry for the block that holds this query and key. */
     public int entry(int batch, int head, long query, long key) {
         return words[
-                batch * batchStride + head * headStride + (int) (query / BLOCK * queryStride + key / BLOCK * keyStride)];
+                batch * batchStride
+                        + head * headStride
+                        + (int) (query / BLOCK * queryStride + key / BLOCK * keyStride)];
     }
 
     /** Returns one query's bits for the 64 keys of the block that holds {@code key}. */

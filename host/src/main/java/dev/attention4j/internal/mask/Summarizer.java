@@ -108,7 +108,8 @@ public final class Summarizer {
 
     private int[] join(Strip[] strips) {
         int bitsStart = strips.length * (int) table.keys();
-        long partials = Arrays.stream(strips).mapToLong(strip -> strip.partials.size()).sum();
+        long partials =
+                Arrays.stream(strips).mapToLong(strip -> strip.partials.size()).sum();
         long length = bitsStart + (FIRST_PARTIAL + partials) * BLOCK_WORDS;
         requireFits((double) length);
         int[] words = new int[(int) length];

@@ -30,7 +30,8 @@ public final class Copier {
             for (long n = 0; n < run.count; n++) {
                 long at = run.to + n * run.toStep;
                 float term = Elements.get(source.type(), source.memory(), run.from + n * run.fromStep);
-                Elements.put(target.type(), target.memory(), at, Elements.get(target.type(), target.memory(), at) + term);
+                Elements.put(
+                        target.type(), target.memory(), at, Elements.get(target.type(), target.memory(), at) + term);
             }
         });
     }
@@ -48,7 +49,8 @@ public final class Copier {
             MemorySegment.copy(in, run.from, out, run.to, run.count * to.bytes());
         } else if (isInteger(from) && isInteger(to)) {
             for (long n = 0; n < run.count; n++) {
-                putInteger(to, out, run.to + n * run.toStep, Elements.getInteger(from, in, run.from + n * run.fromStep));
+                putInteger(
+                        to, out, run.to + n * run.toStep, Elements.getInteger(from, in, run.from + n * run.fromStep));
             }
         } else {
             for (long n = 0; n < run.count; n++) {

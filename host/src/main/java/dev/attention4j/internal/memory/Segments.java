@@ -51,10 +51,12 @@ public final class Segments {
     }
 
     private static MemorySegment span(Tensor tensor) {
-        long[] strides = IntStream.range(0, tensor.rank()).mapToLong(tensor::stride).toArray();
+        long[] strides =
+                IntStream.range(0, tensor.rank()).mapToLong(tensor::stride).toArray();
         Geometry geometry = Geometry.of(tensor.shape(), strides);
         int bytes = tensor.type().bytes();
         long lowest = geometry.lowestOffset();
-        return tensor.memory().asSlice(tensor.origin() + lowest * bytes, (geometry.highestOffset() - lowest + 1) * bytes);
+        return tensor.memory()
+                .asSlice(tensor.origin() + lowest * bytes, (geometry.highestOffset() - lowest + 1) * bytes);
     }
 }

@@ -45,8 +45,8 @@ public record Chunk(Problem whole, Range batches, Range heads, Range queries) {
         }
         Map<Slot, Tensor> inputs = new EnumMap<>(Slot.class);
         whole.inputs().forEach((slot, tensor) -> inputs.put(slot, view(slot, tensor)));
-        Optional<MaskRule> rule =
-                whole.rule().map(mask -> mask.shifted((int) batches.from(), (int) heads.from(), queries.from(), extent()));
+        Optional<MaskRule> rule = whole.rule()
+                .map(mask -> mask.shifted((int) batches.from(), (int) heads.from(), queries.from(), extent()));
         return new Problem(
                 inputs,
                 whole.storage(),
@@ -124,7 +124,9 @@ public record Chunk(Problem whole, Range batches, Range heads, Range queries) {
 
     private MaskRule.Extent extent() {
         MaskRule.Extent lengths = whole.withSequences(sequences()).extent();
-        long rows = whole.storage().packedQueries() ? lengths.queries() : firstQueries().length();
+        long rows = whole.storage().packedQueries()
+                ? lengths.queries()
+                : firstQueries().length();
         return new MaskRule.Extent(batches.length(), heads.length(), rows, lengths.keys());
     }
 

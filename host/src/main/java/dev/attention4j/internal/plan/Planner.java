@@ -140,7 +140,8 @@ public final class Planner {
             System.getLogger("dev.attention4j")
                     .log(
                             System.Logger.Level.WARNING,
-                            "running on the CPU although there is a GPU; " + engine + ": " + String.join("; ", reasons));
+                            "running on the CPU although there is a GPU; " + engine + ": "
+                                    + String.join("; ", reasons));
         }
     }
 

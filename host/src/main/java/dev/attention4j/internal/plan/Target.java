@@ -52,7 +52,8 @@ public record Target(Backend backend, Device device, Tiling tiling, Footprint ro
             shortfall = "a buffer of " + needed.bufferElements() + " elements, but " + device.id() + " allows "
                     + room.bufferElements() + "; use fewer keys";
         }
-        throw new RefusalException(backend.engine(), List.of(subject + " needs " + shortfall + " or use another engine"));
+        throw new RefusalException(
+                backend.engine(), List.of(subject + " needs " + shortfall + " or use another engine"));
     }
 
     private Backend backendFor(Problem problem) {

@@ -39,10 +39,12 @@ final class TileMap {
     }
 
     Map<Coverage, Long> counts() {
-        Map<Coverage, Long> counts = new EnumMap<>(Map.of(Coverage.HIDDEN, 0L, Coverage.PARTIAL, 0L, Coverage.FULL, 0L));
-        int distinctHeads = problem().rule().filter(rule -> rule.dependsOn(Axis.HEAD)).isPresent()
-                ? given.heads()
-                : Math.min(1, given.heads());
+        Map<Coverage, Long> counts =
+                new EnumMap<>(Map.of(Coverage.HIDDEN, 0L, Coverage.PARTIAL, 0L, Coverage.FULL, 0L));
+        int distinctHeads =
+                problem().rule().filter(rule -> rule.dependsOn(Axis.HEAD)).isPresent()
+                        ? given.heads()
+                        : Math.min(1, given.heads());
         for (int batch = 0; batch < given.batch(); batch++) {
             for (int head = 0; head < distinctHeads; head++) {
                 count(batch, head, given.heads() / distinctHeads, counts);

@@ -43,7 +43,8 @@ public final class Workspace implements AutoCloseable {
 
     public Session session() {
         requireOpen();
-        return empty.or(() -> main).orElseThrow(() -> new IllegalStateException("the last upload failed; upload again"));
+        return empty.or(() -> main)
+                .orElseThrow(() -> new IllegalStateException("the last upload failed; upload again"));
     }
 
     public void requireOpen() {

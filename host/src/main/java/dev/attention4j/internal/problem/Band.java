@@ -26,14 +26,18 @@ public record Band(long left, long right) {
     public Range keysSeenBy(Sequence sequence, Range queries) {
         long first = queries.from() + sequence.offset();
         long last = queries.to() - 1 + sequence.offset();
-        return queries.isEmpty() ? new Range(0, 0) : new Range(first - left, last + right + 1).within(sequence.keyLength());
+        return queries.isEmpty()
+                ? new Range(0, 0)
+                : new Range(first - left, last + right + 1).within(sequence.keyLength());
     }
 
     /** Returns the queries that see at least one of these keys. */
     public Range queriesSeeing(Sequence sequence, Range keys) {
         long first = keys.from() - sequence.offset();
         long last = keys.to() - 1 - sequence.offset();
-        return keys.isEmpty() ? new Range(0, 0) : new Range(first - right, last + left + 1).within(sequence.queryLength());
+        return keys.isEmpty()
+                ? new Range(0, 0)
+                : new Range(first - right, last + left + 1).within(sequence.queryLength());
     }
 
     /** Returns the coverage of a tile that lies within the sequence. */

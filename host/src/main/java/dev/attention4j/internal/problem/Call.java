@@ -90,7 +90,9 @@ public record Call(Inputs inputs, Views views, Problem problem) {
         Map<Slot, Tensor> targets = new EnumMap<>(Slot.class);
         given.forEach((slot, tensor) -> {
             Checks.requireLike(slot, tensor, like(slot));
-            require(Segments.hasDistinctElements(tensor), () -> "the strides of " + slot + " make its elements overlap");
+            require(
+                    Segments.hasDistinctElements(tensor),
+                    () -> "the strides of " + slot + " make its elements overlap");
             targets.put(slot, views.inward(slot, tensor));
         });
         return targets;

@@ -87,7 +87,10 @@ final class Describer {
     private void checkTypes() {
         DataType q = inputs.q().type();
         DataType k = inputs.k().type();
-        require(k == inputs.v().type(), () -> "k and v must have one type, but are " + k + " and " + inputs.v().type());
+        require(
+                k == inputs.v().type(),
+                () -> "k and v must have one type, but are " + k + " and "
+                        + inputs.v().type());
         require(
                 q == k || q == DataType.FLOAT32,
                 () -> "q must be f32 or have the type of k and v, but q is " + q + " and they are " + k);

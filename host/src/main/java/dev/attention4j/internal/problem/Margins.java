@@ -10,13 +10,21 @@ public final class Margins {
     /** Writes zeros there, or −∞ in lse. */
     public static void fill(Problem problem, Slot slot, Tensor output) {
         if (slot.axes() == Slot.Axes.QUERIES && problem.storage().packedQueries()) {
-            long used = problem.sequences().stream().mapToLong(Sequence::queryLength).sum();
+            long used = problem.sequences().stream()
+                    .mapToLong(Sequence::queryLength)
+                    .sum();
             fillFrom(output, used, slot == Slot.LSE ? Float.NEGATIVE_INFINITY : 0);
         } else if (slot.axes() == Slot.Axes.KEYS && problem.storage().packedKeys()) {
-            fillFrom(output, problem.sequences().stream().mapToLong(Sequence::keyLength).sum(), 0);
+            fillFrom(
+                    output,
+                    problem.sequences().stream().mapToLong(Sequence::keyLength).sum(),
+                    0);
         } else if (slot.axes() == Slot.Axes.KEYS) {
             for (int batch = 0; batch < problem.batch(); batch++) {
-                fillFrom(output.slice(0, batch, batch + 1), problem.sequence(batch).keyLength(), 0);
+                fillFrom(
+                        output.slice(0, batch, batch + 1),
+                        problem.sequence(batch).keyLength(),
+                        0);
             }
         }
     }

@@ -101,7 +101,8 @@ public record Problem(
 
     /** Returns the most keys that one sequence could have in tensors of these sizes. */
     public long keyCapacity() {
-        return tensor(Slot.K).size(2) * (storage.pagedKeys() ? tensor(Slot.PAGE_TABLE).size(3) : 1);
+        return tensor(Slot.K).size(2)
+                * (storage.pagedKeys() ? tensor(Slot.PAGE_TABLE).size(3) : 1);
     }
 
     /** Returns the rows in a page, if keys are paged. */
@@ -150,7 +151,8 @@ public record Problem(
             return Elements.offset(tensor, batch, keyHead, sequence(batch).keyStart() + key, 0);
         }
         Tensor table = tensor(Slot.PAGE_TABLE);
-        long page = Elements.getInteger(table.type(), table.memory(), Elements.offset(table, batch, 0, 0, key / pageSize()));
+        long page = Elements.getInteger(
+                table.type(), table.memory(), Elements.offset(table, batch, 0, 0, key / pageSize()));
         return Elements.offset(tensor, page, keyHead, key % pageSize(), 0);
     }
 
@@ -206,7 +208,8 @@ public record Problem(
         Optional<MaskRule> mask = has(Slot.MASK) ? Optional.of(DenseMask.of(tensor(Slot.MASK))) : rule;
         var others = new EnumMap<>(inputs);
         others.remove(Slot.MASK);
-        return new Problem(others, storage, sequences, mask.map(m -> Summarizer.summarize(m, extent())), settings, dropout);
+        return new Problem(
+                others, storage, sequences, mask.map(m -> Summarizer.summarize(m, extent())), settings, dropout);
     }
 
     public Problem with(Slot slot, Tensor tensor) {

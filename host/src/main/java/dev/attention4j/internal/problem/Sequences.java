@@ -40,11 +40,13 @@ public final class Sequences {
         if (inputs.kvLengths().isEmpty()) {
             return Collections.nCopies((int) q.size(0), of(options, 0, q.size(2), 0, k.size(2)));
         }
-        long room = k.size(2) * inputs.pageTable().map(table -> tableWidth(table, q.size(0))).orElse(1L);
+        long room = k.size(2)
+                * inputs.pageTable().map(table -> tableWidth(table, q.size(0))).orElse(1L);
         long[] lengths = integers("kv_lengths", inputs.kvLengths().orElseThrow(), 1);
         require(
                 lengths.length == q.size(0),
-                () -> "kv_lengths must have one entry for each of " + q.size(0) + " sequences, but has " + lengths.length);
+                () -> "kv_lengths must have one entry for each of " + q.size(0) + " sequences, but has "
+                        + lengths.length);
         return IntStream.range(0, lengths.length)
                 .mapToObj(b -> {
                     require(
@@ -57,7 +59,11 @@ public final class Sequences {
 
     public static Sequence of(Options options, long queryStart, long queryLength, long keyStart, long keyLength) {
         return new Sequence(
-                queryStart, queryLength, keyStart, keyLength, options.queryOffset().orElse(keyLength - queryLength));
+                queryStart,
+                queryLength,
+                keyStart,
+                keyLength,
+                options.queryOffset().orElse(keyLength - queryLength));
     }
 
     /** Returns a checked int32 copy of a page table, with page 0 in the entries that no sequence reaches. */

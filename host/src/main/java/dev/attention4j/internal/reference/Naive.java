@@ -51,8 +51,8 @@ public final class Naive {
             for (int keyHead = 0; keyHead < problem.keyHeads(); keyHead++) {
                 Map<Row, Sums> byKey = new HashMap<>();
                 for (Part part : runGroup(batch, keyHead)) {
-                    part.sums.forEach(
-                            (row, sums) -> (row.slot.axes() == Slot.Axes.KEYS ? byKey : shared).merge(row, sums, Sums::plus));
+                    part.sums.forEach((row, sums) ->
+                            (row.slot.axes() == Slot.Axes.KEYS ? byKey : shared).merge(row, sums, Sums::plus));
                 }
                 byKey.forEach(this::write);
             }
@@ -68,10 +68,13 @@ public final class Naive {
         long rows = queries * Math.min(problem.group(), problem.heads());
         double products = (double) rows * keys.length * problem.headSize();
         int count = Math.clamp((long) (products / PRODUCTS_A_PART), 1, MOST_PARTS);
-        List<Part> parts = Stream.generate(() -> new Part(keyHead, keys, values)).limit(count).toList();
+        List<Part> parts = Stream.generate(() -> new Part(keyHead, keys, values))
+                .limit(count)
+                .toList();
         Workers.run(Workers.cores(), count, () -> part -> {
             for (long row = part; row < rows; row += count) {
-                parts.get((int) part).attend(new Place(batch, keyHead * problem.group() + (int) (row / queries), row % queries));
+                parts.get((int) part)
+                        .attend(new Place(batch, keyHead * problem.group() + (int) (row / queries), row % queries));
             }
         });
         return parts;
@@ -139,7 +142,11 @@ public final class Naive {
         }
 
         private Sums ofKey(Slot slot, Place place, int key, int length) {
-            var row = new Row(slot, place.batch(), keyHead, problem.sequence(place.batch()).keyStart() + key);
+            var row = new Row(
+                    slot,
+                    place.batch(),
+                    keyHead,
+                    problem.sequence(place.batch()).keyStart() + key);
             return sums.computeIfAbsent(row, _ -> new Sums(length, precision));
         }
 
@@ -155,14 +162,19 @@ public final class Naive {
     }
 
     private Row queryRow(Slot slot, Place place) {
-        return new Row(slot, place.batch(), place.head(), problem.sequence(place.batch()).queryStart() + place.query());
+        return new Row(
+                slot,
+                place.batch(),
+                place.head(),
+                problem.sequence(place.batch()).queryStart() + place.query());
     }
 
     private void write(Row row, Sums sums) {
         for (int d = 0; outputs.containsKey(row.slot) && d < sums.values.length; d++) {
             Elements.put(outputs.get(row.slot), row.batch, row.head, row.index, d, (float) sums.values[d]);
             if (spreads.containsKey(row.slot)) {
-                Elements.put(spreads.get(row.slot), row.batch, row.head, row.index, d, (float) Math.sqrt(sums.squares[d]));
+                Elements.put(
+                        spreads.get(row.slot), row.batch, row.head, row.index, d, (float) Math.sqrt(sums.squares[d]));
             }
         }
     }
@@ -182,7 +194,10 @@ public final class Naive {
     private static float[] loadRow(Tensor tensor, long at) {
         float[] row = new float[(int) tensor.size(3)];
         for (int d = 0; d < row.length; d++) {
-            row[d] = Elements.get(tensor.type(), tensor.memory(), at + d * tensor.stride(3) * tensor.type().bytes());
+            row[d] = Elements.get(
+                    tensor.type(),
+                    tensor.memory(),
+                    at + d * tensor.stride(3) * tensor.type().bytes());
         }
         return row;
     }

@@ -68,7 +68,8 @@ public final class ReferenceBackend extends HostBackend {
 
     @Override
     public Footprint footprint(Problem problem, Device device, Tiling tiling) {
-        return Footprint.NONE.plus(problem.longestKey() * ((long) problem.headSize() + problem.valueSize()), Float.BYTES);
+        return Footprint.NONE.plus(
+                problem.longestKey() * ((long) problem.headSize() + problem.valueSize()), Float.BYTES);
     }
 
     @Override

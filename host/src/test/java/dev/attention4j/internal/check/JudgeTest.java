@@ -41,7 +41,8 @@ class JudgeTest {
 
     @Test
     void oneWrongElementIsEnoughAndNanMustBeMetExactly() {
-        Inputs inputs = Recipe.of(DataType.FLOAT32, 9, 9, 8).with(Trait.NAN_QUERY).inputs();
+        Inputs inputs =
+                Recipe.of(DataType.FLOAT32, 9, 9, 8).with(Trait.NAN_QUERY).inputs();
         Call call = Call.of(inputs, REFERENCE, Set.of());
         var judge = new Judge(call.problem());
         Result right = Attention.forward(inputs, REFERENCE);

@@ -17,7 +17,8 @@ import org.junit.jupiter.params.provider.MethodSource;
 class MaskSummaryTest {
     private static final int QUERIES = 131;
     private static final int KEYS = 203;
-    private static final int[] DOCUMENTS = IntStream.range(0, KEYS).map(n -> (n + 22) / 150).toArray();
+    private static final int[] DOCUMENTS =
+            IntStream.range(0, KEYS).map(n -> (n + 22) / 150).toArray();
 
     /** A mask, and the same written out for one element. */
     record Pair(Mask mask, Mask meaning) {}
@@ -36,7 +37,8 @@ class MaskSummaryTest {
                 new Pair(Mask.prefixLm(70), (_, _, i, j) -> j < 70 || j <= i),
                 new Pair(Mask.documents(DOCUMENTS), (_, _, i, j) -> (i < 128) == (j < 128)),
                 new Pair(Mask.prefixLm(0).and(Mask.padding(9, 99)), (b, _, i, j) -> j <= i && j < 9 + 90 * b),
-                new Pair(Mask.padding(64).or((b, h, i, j) -> i + b == j + h), (b, h, i, j) -> j < 64 || i + b == j + h));
+                new Pair(
+                        Mask.padding(64).or((b, h, i, j) -> i + b == j + h), (b, h, i, j) -> j < 64 || i + b == j + h));
     }
 
     @ParameterizedTest

@@ -69,7 +69,9 @@ class ChunkingTest {
         } catch (RefusalException tooSmall) {
             assertThat(tooSmall).hasMessageContaining("its smallest chunk");
         }
-        assertThat(route.chunks()).as("the last rooms cut into the queries of a head").isGreaterThan(4 * 6);
+        assertThat(route.chunks())
+                .as("the last rooms cut into the queries of a head")
+                .isGreaterThan(4 * 6);
     }
 
     @Test
@@ -96,7 +98,8 @@ class ChunkingTest {
     void aChunkThatCannotFitGivesTheBytesNeededAndFree() {
         Problem problem = problem(Recipe.of(DataType.FLOAT32, 64, 100, 2));
         assertThatExceptionOfType(RefusalException.class)
-                .isThrownBy(() -> planner(Footprint.UNLIMITED).route(problem, Options.defaults().withMemoryLimit(999)))
+                .isThrownBy(() -> planner(Footprint.UNLIMITED)
+                        .route(problem, Options.defaults().withMemoryLimit(999)))
                 .withMessageContaining("needs 2880 bytes, but 999 are free");
     }
 

@@ -21,8 +21,9 @@ import org.junit.jupiter.api.Test;
 class PlannerTest {
     private static final Options AUTO = Options.defaults();
     private static final List<String> REASONS = List.of("one reason", "another");
-    private static final Problem PROBLEM =
-            Call.of(Recipe.of(DataType.FLOAT32, 200, 9, 8).inputs(), AUTO, Set.of()).problem();
+    private static final Problem PROBLEM = Call.of(
+                    Recipe.of(DataType.FLOAT32, 200, 9, 8).inputs(), AUTO, Set.of())
+            .problem();
 
     private final SmallDevice refusing = new SmallDevice(Engine.TENSOR_CORE, Footprint.UNLIMITED, REASONS);
     private final Planner planner =
@@ -53,7 +54,9 @@ class PlannerTest {
             planner.route(PROBLEM, AUTO);
             assertThat(messages).isEmpty();
             for (int call = 0; call < 3; call++) {
-                assertThat(planner.route(PROBLEM, AUTO, Planner.Residence.DEVICE).engine()).isEqualTo(Engine.CPU);
+                assertThat(planner.route(PROBLEM, AUTO, Planner.Residence.DEVICE)
+                                .engine())
+                        .isEqualTo(Engine.CPU);
             }
         } finally {
             logger.setFilter(null);

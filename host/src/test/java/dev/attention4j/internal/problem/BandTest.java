@@ -52,7 +52,8 @@ class BandTest {
 
     private static long visible(Options options, Range queries, Range keys) {
         return indices(queries)
-                .flatMap(query -> indices(keys).map(key -> key - query - options.queryOffset().orElseThrow()))
+                .flatMap(query -> indices(keys)
+                        .map(key -> key - query - options.queryOffset().orElseThrow()))
                 .filter(ahead -> !options.isCausal() || ahead <= 0)
                 .filter(ahead -> options.windowLeft() == -1 || -ahead <= options.windowLeft())
                 .filter(ahead -> options.windowRight() == -1 || ahead <= options.windowRight())

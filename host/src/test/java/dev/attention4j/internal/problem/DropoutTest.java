@@ -36,7 +36,8 @@ class DropoutTest {
     @CsvSource({"0,1", "1,0", "1,1", "0,2", "0,64", "64,0", "0,65536"})
     void neighboursAreIndependent(int down, int across) {
         Pattern kept = head(new Dropout(0.5, 1), 0, 0);
-        assertThat(share((i, j) -> kept.at(i, j) == kept.at(i + down, j + across))).isCloseTo(0.5, within(NOISE));
+        assertThat(share((i, j) -> kept.at(i, j) == kept.at(i + down, j + across)))
+                .isCloseTo(0.5, within(NOISE));
     }
 
     @Test

@@ -32,7 +32,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 class NaiveTest {
-    private static final Options PLAIN = Options.defaults().withEngine(Engine.REFERENCE).withScale(1);
+    private static final Options PLAIN =
+            Options.defaults().withEngine(Engine.REFERENCE).withScale(1);
 
     /** Two queries of 1 against keys whose scores are ln 1, ln 2 and ln 5. */
     private static final Inputs SMALL = Inputs.of(
@@ -84,7 +85,8 @@ class NaiveTest {
     }
 
     static List<Recipe> differentiable() {
-        Recipe small = Recipe.of(DataType.FLOAT32, 4, 5, 3).valueSize(2).heads(2, 2, 1).with(BACKWARD);
+        Recipe small =
+                Recipe.of(DataType.FLOAT32, 4, 5, 3).valueSize(2).heads(2, 2, 1).with(BACKWARD);
         Recipe everything = small.with(CAUSAL, SOFTCAP, DROPOUT, ALIBI, SINKS, KEY_BIAS, MASK);
         return List.of(small, everything, everything.with(PACKED), everything.with(KV_LENGTHS));
     }
