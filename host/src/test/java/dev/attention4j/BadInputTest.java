@@ -70,9 +70,10 @@ class BadInputTest {
 
     @TestFactory
     List<DynamicTest> memory() {
-        Arena arena = Arena.ofConfined();
-        Tensor freed = Tensor.allocate(arena, FLOAT32, Q.shape());
-        arena.close();
+        Tensor freed;
+        try (Arena arena = Arena.ofConfined()) {
+            freed = Tensor.allocate(arena, FLOAT32, Q.shape());
+        }
         Tensor lse = floats(2, 4, 3);
         Tensor readOnly = Tensor.wrap(FLOAT32, Q.memory().asReadOnly(), Q.shape());
         return List.of(

@@ -54,7 +54,7 @@ class JudgeTest {
             result.out().set(fault[1], 0, 0, (long) fault[0], 3);
             Verdict verdict = Verdict.of(Engine.REFERENCE, judge.judge(call.targets(result)));
             assertThat(verdict.status()).isEqualTo(Verdict.Status.FAILED);
-            assertThat(verdict.message()).startsWith("out element " + ((int) fault[0] * 8 + 3));
+            assertThat(verdict.message()).startsWith("out element " + (Math.round(fault[0]) * 8 + 3));
         }
     }
 
