@@ -61,6 +61,29 @@
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
         <executions>
+          <!-- The report's chart library: one file of a jar of 9 MB, and its licences. -->
+          <execution>
+            <id>charts</id>
+            <phase>process-resources</phase>
+            <goals>
+              <goal>unpack</goal>
+            </goals>
+            <configuration>
+              <artifactItems>
+                <artifactItem>
+                  <groupId>org.webjars.npm</groupId>
+                  <artifactId>echarts</artifactId>
+                  <version>5.3.1</version>
+                  <overWrite>true</overWrite>
+                  <includes>**/dist/echarts.min.js,**/LICENSE*,**/NOTICE</includes>
+                  <outputDirectory>${project.build.outputDirectory}/dev/attention4j/cli/report/echarts</outputDirectory>
+                  <fileMappers>
+                    <org.codehaus.plexus.components.io.filemappers.FlattenFileMapper/>
+                  </fileMappers>
+                </artifactItem>
+              </artifactItems>
+            </configuration>
+          </execution>
           <execution>
             <id>libraries</id>
             <phase>package</phase>

@@ -2,13 +2,11 @@ package dev.attention4j.cli;
 
 import dev.attention4j.Options;
 import dev.attention4j.cli.bench.Bench;
-import dev.attention4j.cli.bench.Status;
 import dev.attention4j.cli.bench.Workload;
+import dev.attention4j.cli.report.Destinations;
 import dev.attention4j.cli.report.Field;
-import dev.attention4j.cli.report.Row;
 import dev.attention4j.internal.plan.Planner;
 import java.util.List;
-import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -64,9 +62,9 @@ final class BenchCommand extends Subcommand {
     boolean run() {
         Options options = meaning.applyTo(tiling.applyTo(Options.defaults()));
         List<Workload> workloads = selection.select(madeUp.workloads(options), w -> w.label() + " " + w.pass());
-        Consumer<List<Row>> publisher = results.publisher(out(), COLUMNS);
+        Destinations destinations = results.destinations(out(), COLUMNS);
         if (results.onlyLists()) {
-            publisher.accept(workloads.stream().map(Workload::row).toList());
+            destinations.publish(workloads.stream().map(Workload::row).toList());
             return true;
         }
         List<UnaryOperator<Options>> places = devices.isEmpty() ? DeviceListFlags.all() : devices.named();
@@ -74,17 +72,16 @@ final class BenchCommand extends Subcommand {
         double patience = devices.isEmpty() ? PATIENCE : Double.POSITIVE_INFINITY;
         int count = workloads.size() * (places.size() + (baseline ? 1 : 0));
         try (Bench bench = results.bench();
-                var rows = new Measurements(err(), count, publisher)) {
+                var rows = new Measurements(err(), count, destinations)) {
             for (Workload workload : workloads) {
                 for (UnaryOperator<Options> place : places) {
                     rows.add(bench.measure(workload.withOptions(place), patience));
-                    results.save(rows.rows());
                 }
                 if (baseline) {
                     rows.add(bench.baseline(workload, 2 * PATIENCE));
                 }
             }
-            return Status.succeeded(rows.rows());
+            return rows.finish(bench);
         }
     }
 }

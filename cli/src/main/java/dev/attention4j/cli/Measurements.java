@@ -1,37 +1,45 @@
 package dev.attention4j.cli;
 
+import dev.attention4j.cli.bench.Bench;
+import dev.attention4j.cli.bench.Plans;
 import dev.attention4j.cli.bench.Status;
+import dev.attention4j.cli.report.Destinations;
 import dev.attention4j.cli.report.Field;
 import dev.attention4j.cli.report.Row;
 import java.io.PrintWriter;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
-import java.util.function.Consumer;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** The rows of a long command. Each is announced as it comes, and all are published at the end, or on an interrupt. */
 final class Measurements implements AutoCloseable {
     private final PrintWriter err;
-    private final Consumer<List<Row>> publisher;
     private final Progress progress;
     private final List<Row> rows = new ArrayList<>();
     private final Thread onInterrupt = new Thread(this::interrupted);
+    private Destinations destinations;
     private boolean published;
 
-    Measurements(PrintWriter err, int count, Consumer<List<Row>> publisher) {
+    Measurements(PrintWriter err, int count, Destinations destinations) {
         this.err = err;
-        this.publisher = publisher;
+        this.destinations = destinations;
         this.progress = new Progress(err, "measuring", count);
         Runtime.getRuntime().addShutdownHook(onInterrupt);
     }
 
+    /** Adds a row. That of a sweep takes the place of an earlier one for its tiling. */
     synchronized void add(Row row) {
-        rows.add(row);
-        if (!published && (row.has(Field.MEDIAN_MS) || Status.FAILED.isOf(row))) {
-            progress.aside(() -> err.println(announcement(row)));
+        if (published) {
+            return;
         }
-        progress.step();
+        if (!(row.has(Field.DEFAULT) && rows.removeIf(earlier -> isSameTrial(earlier, row)))) {
+            progress.step();
+        }
+        rows.add(row);
+        destinations.save(rows);
+        if (Status.OK.isOf(row) || Status.FAILED.isOf(row)) {
+            aside(() -> err.println(announcement(row)));
+        }
     }
 
     /** Takes the progress bar away while something else is printed. */
@@ -39,8 +47,21 @@ final class Measurements implements AutoCloseable {
         progress.aside(print);
     }
 
-    synchronized List<Row> rows() {
-        return List.copyOf(rows);
+    /**
+     * Ends the work, with a measurement of each device's memory for the page's roofline if there is a page.
+     *
+     * @return whether no row failed
+     * @throws IllegalArgumentException if every row was refused
+     */
+    boolean finish(Bench bench) {
+        List<Row> roofs = destinations.page().isPresent() ? bench.memoryRoofs(rows) : List.of();
+        synchronized (this) {
+            destinations = destinations.withExtras(roofs);
+        }
+        if (!rows.isEmpty() && rows.stream().allMatch(Status.REFUSED::isOf)) {
+            throw new IllegalArgumentException("nothing could run: " + rows.getFirst().text(Field.REASON));
+        }
+        return rows.stream().noneMatch(Status.FAILED::isOf);
     }
 
     @Override
@@ -58,7 +79,7 @@ final class Measurements implements AutoCloseable {
 
     private synchronized void interrupted() {
         if (!published) {
-            progress.aside(() -> err.println("attn: interrupted; these are the " + rows.size() + " rows so far"));
+            aside(() -> err.println("attn: interrupted; these are the " + rows.size() + " rows so far"));
         }
         try {
             publish();
@@ -71,19 +92,31 @@ final class Measurements implements AutoCloseable {
         if (!published) {
             published = true;
             progress.close();
-            publisher.accept(rows());
+            destinations.publish(ranked());
         }
     }
 
+    /** Orders rows by workload and device as they first came, and within those from fast to slow. */
+    private List<Row> ranked() {
+        List<String> groups = rows.stream().map(Measurements::subject).distinct().toList();
+        return rows.stream()
+                .sorted(Comparator.comparingInt((Row row) -> groups.indexOf(subject(row)))
+                        .thenComparingDouble(row -> row.number(Field.MEDIAN_MS).orElse(Double.POSITIVE_INFINITY)))
+                .toList();
+    }
+
+    private static boolean isSameTrial(Row one, Row other) {
+        return subject(one).equals(subject(other)) && Plans.tiling(one).equals(Plans.tiling(other));
+    }
+
+    private static String subject(Row row) {
+        return row.text(Field.WORKLOAD) + " " + row.text(Field.PASS) + " on " + row.text(Field.DEVICE);
+    }
+
     private static String announcement(Row row) {
-        String tiling = Stream.of(Field.BLOCK_M, Field.BLOCK_N, Field.THREADS, Field.STAGES, Field.SPLITS)
-                .filter(row::has)
-                .map(row::text)
-                .collect(Collectors.joining("/"));
-        String outcome = row.has(Field.MEDIAN_MS)
+        String outcome = Status.OK.isOf(row)
                 ? row.display(Field.MEDIAN_MS) + ", " + row.display(Field.TFLOPS) + " TFLOP/s, " + row.display(Field.TBPS) + " TB/s"
                 : "failed: " + row.text(Field.REASON);
-        return (row.text(Field.WORKLOAD) + " " + row.text(Field.PASS) + " on " + row.text(Field.DEVICE) + " " + tiling).strip()
-                + ": " + outcome;
+        return (subject(row) + " " + Plans.tiling(row)).strip() + ": " + outcome;
     }
 }

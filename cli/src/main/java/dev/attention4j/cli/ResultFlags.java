@@ -3,20 +3,18 @@ package dev.attention4j.cli;
 import static dev.attention4j.internal.problem.Checks.require;
 
 import dev.attention4j.cli.bench.Bench;
+import dev.attention4j.cli.report.Destinations;
 import dev.attention4j.cli.report.Field;
-import dev.attention4j.cli.report.HtmlReport;
 import dev.attention4j.cli.report.Json;
 import dev.attention4j.cli.report.Row;
 import dev.attention4j.cli.report.Style;
-import dev.attention4j.internal.files.AtomicFile;
 import dev.attention4j.internal.plan.Planner;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalDouble;
-import java.util.function.Consumer;
-import java.util.stream.Stream;
 import picocli.CommandLine.Option;
 
 /** The flags that say how long to measure, and where the results go. */
@@ -48,25 +46,16 @@ final class ResultFlags {
         return new Bench(Planner.INSTALLED, seconds == null ? OptionalDouble.empty() : OptionalDouble.of(seconds));
     }
 
-    /** Checks the files before any time is spent, and returns what prints and draws the final rows. */
-    Consumer<List<Row>> publisher(PrintWriter out, List<Field> columns) {
+    Destinations destinations(PrintWriter out, List<Field> columns) {
         require(saved.isEmpty() || report != null, () -> "--with needs --report");
-        Stream.of(json, report).filter(path -> path != null).forEach(AtomicFile::requireWritable);
         List<Row> others = saved.stream().flatMap(path -> Json.read(path).stream()).toList();
-        return rows -> {
-            out.print(style.render(rows, columns));
-            out.flush();
-            save(rows);
-            if (report != null) {
-                AtomicFile.write(report, HtmlReport.of(Stream.concat(rows.stream(), others.stream()).toList()));
-            }
-        };
-    }
-
-    /** Keeps the rows so far where even a crash of the driver cannot lose them. */
-    void save(List<Row> rows) {
-        if (json != null) {
-            AtomicFile.write(json, Json.of(rows));
-        }
+        return new Destinations(
+                rows -> {
+                    out.print(style.render(rows, columns));
+                    out.flush();
+                },
+                Optional.ofNullable(json),
+                Optional.ofNullable(report),
+                others);
     }
 }

@@ -6,16 +6,15 @@ import dev.attention4j.Options;
 import dev.attention4j.Tiling;
 import dev.attention4j.cli.bench.Bench;
 import dev.attention4j.cli.bench.Choices;
-import dev.attention4j.cli.bench.Status;
 import dev.attention4j.cli.bench.TilingSweep;
 import dev.attention4j.cli.bench.Workload;
+import dev.attention4j.cli.report.Destinations;
 import dev.attention4j.cli.report.Field;
 import dev.attention4j.cli.report.Row;
 import dev.attention4j.cli.report.Units;
 import dev.attention4j.internal.tuning.TuningFile;
 import java.io.UncheckedIOException;
 import java.util.List;
-import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -87,23 +86,20 @@ final class TuneCommand extends Subcommand {
         require(budget >= 0, () -> "--budget must not be negative, but is " + budget);
         List<Workload> workloads =
                 selection.select(madeUp.workloads(meaning.applyTo(Options.defaults())), w -> w.label() + " " + w.pass());
-        Consumer<List<Row>> publisher = results.publisher(out(), COLUMNS);
+        Destinations destinations = results.destinations(out(), COLUMNS);
         try (Bench bench = results.bench()) {
             List<TilingSweep> sweeps = sweeps(bench, workloads);
             List<Row> listed = sweeps.stream().flatMap(sweep -> sweep.rows().stream()).toList();
             if (results.onlyLists()) {
-                publisher.accept(listed);
+                destinations.publish(listed);
                 return true;
             }
-            try (var rows = new Measurements(err(), listed.size(), all -> publisher.accept(TilingSweep.ranked(all)))) {
+            try (var rows = new Measurements(err(), listed.size(), destinations)) {
                 for (TilingSweep sweep : sweeps) {
-                    sweep.run(budget, row -> {
-                        rows.add(row);
-                        results.save(rows.rows());
-                    });
+                    sweep.run(budget, rows::add);
                     sweep.winner().ifPresent(winner -> rows.aside(() -> conclude(sweep, winner)));
                 }
-                return Status.succeeded(rows.rows());
+                return rows.finish(bench);
             }
         }
     }

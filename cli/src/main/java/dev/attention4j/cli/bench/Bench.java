@@ -1,7 +1,10 @@
 package dev.attention4j.cli.bench;
 
 import dev.attention4j.AttentionException;
+import dev.attention4j.DataType;
+import dev.attention4j.Engine;
 import dev.attention4j.Inputs;
+import dev.attention4j.Options;
 import dev.attention4j.RefusalException;
 import dev.attention4j.cli.report.Field;
 import dev.attention4j.cli.report.Row;
@@ -10,6 +13,7 @@ import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Problem;
+import java.util.List;
 import java.util.OptionalDouble;
 import java.util.function.Supplier;
 
@@ -19,6 +23,8 @@ public final class Bench implements AutoCloseable {
 
     /** Long enough for the JIT compiler to finish. */
     private static final double CPU_SECONDS = 2;
+
+    private static final Shape LONG_DECODE = new Shape(8, 32, 1, 128, 8, 8192);
 
     private final Planner planner;
     private final OptionalDouble seconds;
@@ -66,6 +72,16 @@ public final class Bench implements AutoCloseable {
         return workload.row()
                 .with(StoredScores.identity())
                 .with(guarded(() -> StoredScores.measure(workload, data, seconds.orElse(CPU_SECONDS), patience)));
+    }
+
+    /** Measures how fast each device of some rows reads, by decoding from more keys than any processor's cache holds. */
+    public List<Row> memoryRoofs(List<Row> rows) {
+        return planner.devices().stream()
+                .filter(device -> device.engine() != Engine.REFERENCE)
+                .filter(device -> rows.stream().anyMatch(row -> Status.OK.isOf(row) && row.text(Field.DEVICE).equals(device.id())))
+                .map(device -> Workload.of(LONG_DECODE, DataType.BFLOAT16, Options.defaults().withDevice(device.id())))
+                .map(decode -> measure(decode, Double.POSITIVE_INFINITY).with(Field.PRESET, "roof"))
+                .toList();
     }
 
     /** Returns the tiles that a legal workload does not skip. */

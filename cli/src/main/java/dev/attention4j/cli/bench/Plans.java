@@ -7,6 +7,8 @@ import dev.attention4j.cli.report.Row;
 import dev.attention4j.internal.engine.Estimate;
 import dev.attention4j.internal.plan.Route;
 import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** What a plan says before anything runs, as fields of a row. */
 public final class Plans {
@@ -29,6 +31,14 @@ public final class Plans {
 
     public static long visited(Map<Coverage, Long> counts) {
         return counts.get(Coverage.FULL) + counts.get(Coverage.PARTIAL);
+    }
+
+    /** Returns a row's tiling in short, such as {@code 128/64/256/2/1}. */
+    public static String tiling(Row row) {
+        return Stream.of(Field.BLOCK_M, Field.BLOCK_N, Field.THREADS, Field.STAGES, Field.SPLITS)
+                .filter(row::has)
+                .map(row::text)
+                .collect(Collectors.joining("/"));
     }
 
     static Row row(Tiling tiling) {

@@ -2,7 +2,6 @@ package dev.attention4j.cli.bench;
 
 import dev.attention4j.cli.report.Field;
 import dev.attention4j.cli.report.Row;
-import java.util.List;
 import java.util.Locale;
 
 /** What became of a measurement. */
@@ -16,18 +15,6 @@ public enum Status {
     SKIPPED,
     /** It is legal, and was only listed. */
     LEGAL;
-
-    /**
-     * Returns whether none of the rows failed.
-     *
-     * @throws IllegalArgumentException if all were refused
-     */
-    public static boolean succeeded(List<Row> rows) {
-        if (!rows.isEmpty() && rows.stream().allMatch(REFUSED::isOf)) {
-            throw new IllegalArgumentException("nothing could run: " + rows.getFirst().text(Field.REASON));
-        }
-        return rows.stream().noneMatch(FAILED::isOf);
-    }
 
     public Row row() {
         return Row.EMPTY.with(Field.STATUS, this);

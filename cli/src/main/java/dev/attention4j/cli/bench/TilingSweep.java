@@ -15,7 +15,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 
 /** The tilings of one workload on one device: the engine's own first, and then the others, most promising first. */
 public final class TilingSweep {
@@ -35,6 +34,10 @@ public final class TilingSweep {
 
     /** A tiling as it is asked for, and what is known of it. */
     private record Candidate(Tiling tiling, Row row) {
+        Candidate with(Row more) {
+            return new Candidate(tiling, row.with(more));
+        }
+
         double milliseconds(Field field) {
             return row.number(field).orElse(Double.POSITIVE_INFINITY);
         }
@@ -58,43 +61,45 @@ public final class TilingSweep {
         Backend backend = route.target().backend();
         Problem problem = route.problem();
         Candidate own = describe(backend.tiling(problem, device));
-        candidates.add(new Candidate(own.tiling, own.row.with(Field.DEFAULT, true)));
-        Set<List<String>> seen = new HashSet<>(Set.of(identity(own)));
+        candidates.add(own.with(Row.EMPTY.with(Field.DEFAULT, true)));
+        // Two requests that the engine completes alike are one candidate.
+        Set<String> seen = new HashSet<>(Set.of(Plans.tiling(own.row)));
         ranges.apply(backend.candidates(problem, device)).stream()
                 .map(this::describe)
-                .filter(candidate -> seen.add(identity(candidate)))
+                .filter(candidate -> seen.add(Plans.tiling(candidate.row)))
                 .sorted(Comparator.comparingDouble(candidate -> candidate.milliseconds(Field.PREDICTED_MS)))
                 .forEach(candidates::add);
-    }
-
-    /** Orders rows by workload and device as they first came, and within those from fast to slow. */
-    public static List<Row> ranked(List<Row> rows) {
-        List<String> groups = rows.stream().map(TilingSweep::group).distinct().toList();
-        return rows.stream()
-                .sorted(Comparator.comparingInt((Row row) -> groups.indexOf(group(row)))
-                        .thenComparingDouble(row -> row.number(Field.MEDIAN_MS).orElse(Double.POSITIVE_INFINITY)))
-                .toList();
     }
 
     public List<Row> rows() {
         return candidates.stream().map(Candidate::row).toList();
     }
 
-    /** Measures the legal candidates until the seconds are spent, but the first in any case, and reports every row. */
+    /**
+     * Measures the legal candidates until the seconds are spent, but the first in any case, and reports every row. If the
+     * engine's own tiling lost, it and the winner get a second turn, since it ran first, on a machine that was cold.
+     */
     public void run(double seconds, Consumer<Row> report) {
         long start = System.nanoTime();
         for (int n = 0; n < candidates.size(); n++) {
             Candidate candidate = candidates.get(n);
-            Row row = candidate.row;
-            if (Status.LEGAL.isOf(row)) {
+            if (Status.LEGAL.isOf(candidate.row)) {
                 boolean inTime = n == 0 || (System.nanoTime() - start) / 1e9 < seconds;
-                row = row.with(
-                        inTime
-                                ? bench.measure(with(candidate.tiling), Double.POSITIVE_INFINITY)
-                                : Status.SKIPPED.because("the time budget was spent"));
+                candidate = inTime ? measured(candidate) : candidate.with(Status.SKIPPED.because("the time budget was spent"));
             }
-            candidates.set(n, new Candidate(candidate.tiling, row));
-            report.accept(row);
+            candidates.set(n, candidate);
+            report.accept(candidate.row);
+        }
+        if (gain() >= LEAST_GAIN && Status.OK.isOf(candidates.getFirst().row)) {
+            for (int n : List.of(0, candidates.indexOf(fastest().orElseThrow()))) {
+                Candidate first = candidates.get(n);
+                Candidate second = measured(first);
+                if (second.milliseconds(Field.MEDIAN_MS) < first.milliseconds(Field.MEDIAN_MS) || Status.FAILED.isOf(second.row)) {
+                    // Only the first turn compiled anything.
+                    candidates.set(n, second.with(Row.EMPTY.with(Field.COMPILE_MS, first.milliseconds(Field.COMPILE_MS))));
+                    report.accept(candidates.get(n).row);
+                }
+            }
         }
     }
 
@@ -125,6 +130,10 @@ public final class TilingSweep {
                 .min(Comparator.comparingDouble(candidate -> candidate.milliseconds(Field.MEDIAN_MS)));
     }
 
+    private Candidate measured(Candidate candidate) {
+        return candidate.with(bench.measure(with(candidate.tiling), Double.POSITIVE_INFINITY));
+    }
+
     private Candidate describe(Tiling tiling) {
         Row row = Machine.row(route.device())
                 .with(Plans.row(tiling))
@@ -138,14 +147,4 @@ public final class TilingSweep {
         return workload.withOptions(options -> options.withTiling(tiling));
     }
 
-    /** Two requests that the engine completes alike are one candidate. */
-    private static List<String> identity(Candidate candidate) {
-        return Stream.of(Field.BLOCK_M, Field.BLOCK_N, Field.THREADS, Field.STAGES, Field.SPLITS)
-                .map(candidate.row::text)
-                .toList();
-    }
-
-    private static String group(Row row) {
-        return row.text(Field.WORKLOAD) + row.text(Field.PASS) + row.text(Field.DEVICE);
-    }
 }

@@ -1,6 +1,7 @@
 package dev.attention4j.internal.tuning;
 
 import dev.attention4j.Device;
+import dev.attention4j.internal.memory.Workers;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import java.util.StringJoiner;
@@ -14,7 +15,8 @@ import java.util.StringJoiner;
 public record TuningKey(String device, String engine, String problem) {
     public static TuningKey of(Problem problem, Device device) {
         String family = device.id().replaceFirst("(:\\d+)+$", "");
-        String name = (device.name() + " (" + family + ")").replaceAll("[|#\\s]+", " ").strip();
+        String cores = device.isGpu() ? "" : ", " + Workers.cores() + " cores";
+        String name = (device.name() + " (" + family + cores + ")").replaceAll("[|#\\s]+", " ").strip();
         return new TuningKey(name, device.engine().toString(), classOf(problem));
     }
 
