@@ -19,33 +19,35 @@ final class BackwardStrip extends Strip {
     final float[] delta = new float[KERNELS.line()];
 
     private final Upstream upstream;
+    private final Transposer transposer;
     private final Matrix qByRow;
     private final Matrix doutByRow;
 
-    BackwardStrip(Problem problem, Form form, Upstream upstream) {
+    BackwardStrip(Problem problem, Form form, Upstream upstream, Transposer transposer) {
         super(problem, form);
         this.upstream = upstream;
+        this.transposer = transposer;
         dout = form.allocate(problem.valueSize());
         dq = form.allocate(problem.headSize());
-        qByRow = Matrix.padded(form.width(), problem.headSize(), KERNELS.line());
-        doutByRow = Matrix.padded(form.width(), problem.valueSize(), KERNELS.line());
+        qByRow = Matrix.padded(form.width(), problem.headSize());
+        doutByRow = Matrix.padded(form.width(), problem.valueSize());
     }
 
     @Override
-    void load(Rows rows) {
-        super.load(rows);
+    void load(Rows rows, StripStage queries) {
+        super.load(rows, queries);
         dq.clear();
         Arrays.fill(shift, Float.POSITIVE_INFINITY);
         for (int row = 0; row < count(); row++) {
             Upstream.Row given = upstream.read(rows, row);
-            qByRow.setRow(row, q, row, 1);
-            dout.setRow(row, given.dout(), 0, given.inverseSum());
             doutByRow.setRow(row, given.dout(), 0, given.inverseSum());
             for (int lane = row; lane < shift.length; lane += form.width()) {
                 shift[lane] = given.shift();
                 delta[lane] = given.delta() * given.inverseSum();
             }
         }
+        form.unpack(q, qByRow, transposer);
+        form.pack(doutByRow, dout, transposer);
     }
 
     /** Returns the rows in use of {@link #q}, in row-major order. */

@@ -3,7 +3,6 @@ package dev.attention4j.internal.cpu;
 import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
 
 import dev.attention4j.Gradient;
-import dev.attention4j.Tensor;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Range;
 import dev.attention4j.internal.problem.Slot;
@@ -19,10 +18,11 @@ final class BackwardWorker {
     private final Strips<BackwardStrip> strips;
     private final TileWalk tiles;
     private final Scorer scorer;
-    private final float[] gradients;
     private final float[] unusedSums = new float[KERNELS.line()];
+    private final Optional<StripStage> dqStage;
     private final Optional<KeySums> dk;
     private final Optional<KeySums> dv;
+    private Lines ds;
     private Optional<BiasSums> dbias = Optional.empty();
 
     /** Makes a worker whose tasks own at most {@code mostKeys} keys of dk and dv. */
@@ -31,10 +31,12 @@ final class BackwardWorker {
         problem = job.problem();
         wantsQ = wanted.contains(Gradient.Q);
         var upstream = new Upstream(job);
-        strips = new Strips<>(problem, form -> new BackwardStrip(problem, form, upstream));
+        var transposer = new Transposer();
+        strips = new Strips<>(problem, form -> new BackwardStrip(problem, form, upstream, transposer));
         tiles = new TileWalk(problem, job.blockN());
         scorer = new Scorer(problem, job.blockN());
-        gradients = Scorer.allocate(job.blockN());
+        ds = Lines.allocate(job.blockN());
+        dqStage = wantsQ ? Optional.of(new StripStage(problem, job.output(Slot.DQ))) : Optional.empty();
         dk = Optional.of(Gradient.K).filter(wanted::contains).map(k -> new KeySums(job, k, mostKeys));
         dv = Optional.of(Gradient.V).filter(wanted::contains).map(v -> new KeySums(job, v, mostKeys));
     }
@@ -65,12 +67,9 @@ final class BackwardWorker {
         List<BackwardStrip> loaded = strips.load(block);
         tiles.forEach(block, loaded, keys, this::differentiate);
         if (wantsQ) {
-            Tensor dq = job.output(Slot.DQ);
-            var stage = new Stage(dq, 1);
             for (BackwardStrip strip : loaded) {
-                for (int row = 0; row < strip.count(); row++) {
-                    stage.store(strip.rows().offset(problem, dq, row), strip.dq, row, problem.scale());
-                }
+                strip.form.scale(strip.dq, strip.scale);
+                dqStage.orElseThrow().store(strip, strip.dq);
             }
         }
     }
@@ -79,7 +78,7 @@ final class BackwardWorker {
         Lines p = scorer.score(strip, tile);
         KERNELS.exponentiate(p, strip.shift, unusedSums);
         if (wantsQ || dk.isPresent() || dbias.isPresent()) {
-            Lines ds = p.in(gradients);
+            ds = ds.reshaped(p.keys(), p.width());
             strip.form.multiply(strip.dout, tile.v(), ds);
             scorer.drop(strip, tile, ds);
             KERNELS.softmaxGradient(ds, p.values(), strip.delta);

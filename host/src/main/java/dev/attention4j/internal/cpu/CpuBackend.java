@@ -47,7 +47,7 @@ public final class CpuBackend extends HostBackend {
 
     @Override
     public String kernel(Problem problem, Device device, Tiling tiling) {
-        return (Form.of(problem, 0) == Form.NARROW ? "decode, " : "register-blocked, ") + vectors();
+        return (Form.widest(problem) == Form.NARROW ? "decode, " : "register-blocked, ") + vectors();
     }
 
     @Override

@@ -15,22 +15,32 @@ enum Form {
 
         @Override
         Matrix allocate(int size) {
-            return Matrix.padded(size, width(), KERNELS.line()).transposed();
+            return new Matrix(Matrix.padded(width(), size).values, 0, width(), size, 1, width());
+        }
+
+        @Override
+        void pack(Matrix rows, Matrix strip, Transposer transposer) {
+            transposer.toLanes(rows.values, strip.values, width(), rows.rowStep);
+        }
+
+        @Override
+        void unpack(Matrix strip, Matrix rows, Transposer transposer) {
+            transposer.toRows(strip.values, rows.values, width(), rows.rowStep);
         }
 
         @Override
         void multiply(Matrix strip, Matrix keys, Lines products) {
-            KERNELS.multiply(keys, strip.transposed(), products.byKey(width()));
+            KERNELS.multiply(keys, strip.transposed(), products.byKey());
         }
 
         @Override
         void accumulate(Lines weights, Matrix values, Matrix strip) {
-            KERNELS.multiplyAdd(values.transposed(), weights.byKey(width()), strip.transposed());
+            KERNELS.multiplyAdd(values.transposed(), weights.byKey(), strip.transposed());
         }
 
         @Override
         void scale(Matrix strip, float[] factors) {
-            KERNELS.scale(strip.values(), factors);
+            KERNELS.scale(strip.values, factors);
         }
     },
 
@@ -43,7 +53,17 @@ enum Form {
 
         @Override
         Matrix allocate(int size) {
-            return Matrix.padded(width(), size, KERNELS.line());
+            return Matrix.padded(width(), size);
+        }
+
+        @Override
+        void pack(Matrix rows, Matrix strip, Transposer transposer) {
+            System.arraycopy(rows.values, 0, strip.values, 0, strip.values.length);
+        }
+
+        @Override
+        void unpack(Matrix strip, Matrix rows, Transposer transposer) {
+            System.arraycopy(strip.values, 0, rows.values, 0, strip.values.length);
         }
 
         @Override
@@ -53,7 +73,7 @@ enum Form {
 
         @Override
         void accumulate(Lines weights, Matrix values, Matrix strip) {
-            KERNELS.multiplyAdd(weights.byKey(width()).transposed(), values, strip);
+            KERNELS.multiplyAdd(weights.byKey().transposed(), values, strip);
         }
 
         @Override
@@ -68,7 +88,16 @@ enum Form {
 
     /** Returns a sequence's form. It depends on nothing else in the batch, and is the same forward and backward. */
     static Form of(Problem problem, int batch) {
-        return Rows.ofGroup(problem, batch, 0).count() <= KERNELS.line() / 2 ? NARROW : WIDE;
+        return suiting(problem.sequence(batch).queryLength() * problem.group());
+    }
+
+    /** Returns the form of the sequence with the most queries. */
+    static Form widest(Problem problem) {
+        return suiting(problem.longestQuery() * problem.group());
+    }
+
+    private static Form suiting(long rows) {
+        return rows <= KERNELS.line() / 2 ? NARROW : WIDE;
     }
 
     /** Returns the rows in a strip. */
@@ -76,6 +105,11 @@ enum Form {
 
     /** Allocates {@code size} zeros for each row of a strip. */
     abstract Matrix allocate(int size);
+
+    /** Lays out a strip from {@linkplain Matrix#padded padded} rows. */
+    abstract void pack(Matrix rows, Matrix strip, Transposer transposer);
+
+    abstract void unpack(Matrix strip, Matrix rows, Transposer transposer);
 
     /** Computes the dot product of each row of the strip with each key. */
     abstract void multiply(Matrix strip, Matrix keys, Lines products);

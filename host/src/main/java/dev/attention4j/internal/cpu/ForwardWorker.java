@@ -1,9 +1,9 @@
 package dev.attention4j.internal.cpu;
 
 import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
+import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 
 import dev.attention4j.Tensor;
-import dev.attention4j.internal.memory.Elements;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import java.util.List;
@@ -18,7 +18,8 @@ final class ForwardWorker implements LongConsumer {
     private final Strips<ForwardStrip> strips;
     private final TileWalk tiles;
     private final Scorer scorer;
-    private final Stage outStage;
+    private final StripStage outStage;
+    private final float[] lanes = new float[KERNELS.line()];
 
     private ForwardWorker(Job job, Blocks blocks, Splits splits) {
         this.job = job;
@@ -28,7 +29,7 @@ final class ForwardWorker implements LongConsumer {
         strips = new Strips<>(problem, form -> new ForwardStrip(problem, form));
         tiles = new TileWalk(problem, job.blockN());
         scorer = new Scorer(problem, job.blockN());
-        outStage = new Stage(job.output(Slot.OUT), 1);
+        outStage = new StripStage(problem, job.output(Slot.OUT));
     }
 
     static void run(Job job) {
@@ -64,32 +65,23 @@ final class ForwardWorker implements LongConsumer {
 
     private void store(Strip strip, Softmax softmax) {
         if (problem.has(Slot.SINKS)) {
-            softmax.addSinks(sinks(strip));
+            strip.readPerHead(Slot.SINKS, lanes);
+            softmax.addSinks(lanes);
         }
-        Rows rows = strip.rows();
+        Tensor lse = job.output(Slot.LSE);
+        Tensor statistics = job.statistics();
         for (int row = 0; row < strip.count(); row++) {
             float max = softmax.max(row);
             float sum = softmax.sum(row);
-            outStage.store(rows.offset(problem, job.output(Slot.OUT), row), softmax.out(), row, sum == 0 ? 0 : 1 / sum);
-            put(job.output(Slot.LSE), rows, row, 0, (float) (max + Math.log(sum)));
-            if (job.statistics().elements() > 0) {
-                put(job.statistics(), rows, row, 0, max);
-                put(job.statistics(), rows, row, 1, sum);
+            lanes[row] = Softmax.inverse(sum);
+            lse.memory().set(JAVA_FLOAT_UNALIGNED, strip.offset(lse, row), (float) (max + Math.log(sum)));
+            if (statistics.elements() > 0) {
+                statistics.memory().set(JAVA_FLOAT_UNALIGNED, strip.offset(statistics, row), max);
+                statistics.memory().set(JAVA_FLOAT_UNALIGNED, strip.offset(statistics, row) + Float.BYTES, sum);
             }
         }
-    }
-
-    private float[] sinks(Strip strip) {
-        float[] sinks = new float[KERNELS.line()];
-        for (int lane = 0; lane < sinks.length; lane++) {
-            sinks[lane] = Elements.get(problem.tensor(Slot.SINKS), 0, strip.head[lane], 0, 0);
-        }
-        return sinks;
-    }
-
-    private void put(Tensor tensor, Rows rows, int row, int column, float value) {
-        long query = problem.sequence(rows.batch()).queryStart() + rows.query(row);
-        Elements.put(tensor, rows.batch(), rows.head(row), query, column, value);
+        strip.form.scale(softmax.out(), lanes);
+        outStage.store(strip, softmax.out());
     }
 
     private static final class ForwardStrip extends Strip {
@@ -101,8 +93,8 @@ final class ForwardWorker implements LongConsumer {
         }
 
         @Override
-        void load(Rows rows) {
-            super.load(rows);
+        void load(Rows rows, StripStage queries) {
+            super.load(rows, queries);
             softmax.reset();
         }
 

@@ -22,6 +22,12 @@ interface Kernels {
     /** Converts a whole number of lines. */
     void widenBfloat16(short[] halves, float[] floats, int count);
 
+    /** Merges the two halves of {@code length} floats, a whole number of lines, taking from each in turn. */
+    void interleave(float[] from, float[] to, int length);
+
+    /** Undoes {@link #interleave}. */
+    void deinterleave(float[] from, float[] to, int length);
+
     /** Sets {@code c = a·b}. The rows of b and c are contiguous, and are used up to the next whole line. */
     void multiply(Matrix a, Matrix b, Matrix c);
 
@@ -39,6 +45,9 @@ interface Kernels {
 
     /** Multiplies gradients by the derivative of {@link #softcap}, given what that returned. */
     void softcapGradient(Lines gradients, float[] capped, float cap);
+
+    /** Adds terms that are laid out as the scores are. */
+    void add(Lines scores, float[] terms);
 
     /** Subtracts {@code slope · |distance - k|}, where k counts the keys on earlier lines. */
     void subtractDistance(Lines scores, float[] slope, float[] distance);

@@ -21,23 +21,23 @@ final class KeySums {
         problem = job.problem();
         target = job.output(Slot.of(gradient));
         stage = new Stage(target, 1);
-        sums = Matrix.padded(mostKeys, (int) target.size(3), KERNELS.line());
+        sums = Matrix.padded(mostKeys, (int) target.size(3));
     }
 
     void start(Range keys) {
         owned = keys;
-        Arrays.fill(sums.values(), 0, sums.at((int) keys.length(), 0), 0);
+        Arrays.fill(sums.values, 0, sums.at((int) keys.length(), 0), 0);
     }
 
     /** Adds to each of the keys its weighted sum of a strip's rows. */
     void add(Range keys, Lines weights, Matrix rows) {
         Matrix part = sums.rows((int) (keys.from() - owned.from()), weights.keys());
-        KERNELS.multiplyAdd(weights.byKey(rows.rows()), rows, part);
+        KERNELS.multiplyAdd(weights.byKey().firstColumns(rows.rows), rows, part);
     }
 
     void store(int batch, int keyHead) {
         for (int key = 0; key < owned.length(); key++) {
-            stage.store(problem.keyRow(target, batch, keyHead, owned.from() + key), sums, key, 1);
+            stage.store(problem.keyRow(target, batch, keyHead, owned.from() + key), sums, key);
         }
     }
 }

@@ -1,20 +1,43 @@
 package dev.attention4j.internal.cpu;
 
+import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
+
 /**
- * A float for each row of a strip and each key of a tile, key after key. Kernels walk it a {@linkplain Kernels#line
+ * A float for each key of a tile and each row of a strip, key after key. Kernels walk it a {@linkplain Kernels#line
  * line} at a time, and a lane of a line always belongs to the same row.
  *
- * @param width the rows in the strip, which divides the line
- * @param count the lines that hold the keys; the last may have lanes to spare
+ * @param byKey has a row for each key, and a column for each row of the strip
  */
-record Lines(float[] values, int keys, int width, int count) {
-    /** Returns the view with a row for each key, and a column for each of the strip's first {@code rows} rows. */
-    Matrix byKey(int rows) {
-        return new Matrix(values, 0, keys, rows, width, 1);
+record Lines(Matrix byKey) {
+    /** Allocates room for a strip of either form against a tile, with the scratch that {@link Kernels#dots} needs. */
+    static Lines allocate(int blockN) {
+        return of(new float[2 * (blockN + 1) * KERNELS.line()], blockN, KERNELS.line());
     }
 
-    /** Returns the same shape in another array. */
-    Lines in(float[] other) {
-        return new Lines(other, keys, width, count);
+    static Lines of(float[] values, int keys, int width) {
+        return new Lines(new Matrix(values, 0, keys, width, width, 1));
+    }
+
+    /** Returns the same memory in another shape. */
+    Lines reshaped(int keys, int width) {
+        return keys == keys() && width == width() ? this : of(values(), keys, width);
+    }
+
+    float[] values() {
+        return byKey.values;
+    }
+
+    int keys() {
+        return byKey.rows;
+    }
+
+    /** Returns the rows in the strip, which divides the line. */
+    int width() {
+        return byKey.columns;
+    }
+
+    /** Returns where the last line ends; it may have lanes to spare. */
+    int end() {
+        return Math.ceilDiv(keys() * width(), KERNELS.line()) * KERNELS.line();
     }
 }

@@ -31,17 +31,33 @@ final class ScalarKernels implements Kernels {
     }
 
     @Override
+    public void interleave(float[] from, float[] to, int length) {
+        for (int n = 0; n < length / 2; n++) {
+            to[2 * n] = from[n];
+            to[2 * n + 1] = from[length / 2 + n];
+        }
+    }
+
+    @Override
+    public void deinterleave(float[] from, float[] to, int length) {
+        for (int n = 0; n < length / 2; n++) {
+            to[n] = from[2 * n];
+            to[length / 2 + n] = from[2 * n + 1];
+        }
+    }
+
+    @Override
     public void multiply(Matrix a, Matrix b, Matrix c) {
-        for (int row = 0; row < a.rows(); row++) {
-            Arrays.fill(c.values(), c.at(row, 0), c.at(row, b.columns()), 0);
+        for (int row = 0; row < a.rows; row++) {
+            Arrays.fill(c.values, c.at(row, 0), c.at(row, b.columns), 0);
         }
         multiplyAdd(a, b, c);
     }
 
     @Override
     public void multiplyAdd(Matrix a, Matrix b, Matrix c) {
-        for (int column = 0; column < b.columns(); column += LINE) {
-            for (int row = 0; row < a.rows(); row++) {
+        for (int column = 0; column < b.columns; column += LINE) {
+            for (int row = 0; row < a.rows; row++) {
                 addLine(a, b, c, row, column);
             }
         }
@@ -49,10 +65,10 @@ final class ScalarKernels implements Kernels {
 
     /** Keeps eight sums in registers, so that no addition waits for the one before. */
     private static void addLine(Matrix a, Matrix b, Matrix c, int row, int column) {
-        float[] left = a.values(), right = b.values(), sums = c.values();
-        int aAt = a.at(row, 0), aStep = a.columnStep(), bAt = b.at(0, column), bStep = b.rowStep();
+        float[] left = a.values, right = b.values, sums = c.values;
+        int aAt = a.at(row, 0), aStep = a.columnStep, bAt = b.at(0, column), bStep = b.rowStep;
         float s0 = 0, s1 = 0, s2 = 0, s3 = 0, s4 = 0, s5 = 0, s6 = 0, s7 = 0;
-        for (int k = a.columns(); k > 0; k--, aAt += aStep, bAt += bStep) {
+        for (int k = a.columns; k > 0; k--, aAt += aStep, bAt += bStep) {
             float factor = left[aAt];
             s0 += factor * right[bAt];
             s1 += factor * right[bAt + 1];
@@ -76,9 +92,9 @@ final class ScalarKernels implements Kernels {
 
     @Override
     public void dots(Matrix keys, Matrix rows, float[] products) {
-        for (int key = 0; key < keys.rows(); key++) {
+        for (int key = 0; key < keys.rows; key++) {
             float s0 = 0, s1 = 0, s2 = 0, s3 = 0;
-            for (int d = 0; d < keys.columns(); d++) {
+            for (int d = 0; d < keys.columns; d++) {
                 float k = keys.get(key, d);
                 s0 += k * rows.get(0, d);
                 s1 += k * rows.get(1, d);
@@ -95,22 +111,29 @@ final class ScalarKernels implements Kernels {
     @Override
     public void softcap(Lines scores, float cap) {
         float[] s = scores.values();
-        for (int at = 0; at < scores.count() * LINE; at++) {
+        for (int at = 0; at < scores.end(); at++) {
             s[at] = (float) (cap * Math.tanh((double) s[at] / cap));
         }
     }
 
     @Override
     public void softcapGradient(Lines gradients, float[] capped, float cap) {
-        for (int at = 0; at < gradients.count() * LINE; at++) {
+        for (int at = 0; at < gradients.end(); at++) {
             float tanh = capped[at] / cap;
             gradients.values()[at] *= 1 - tanh * tanh;
         }
     }
 
     @Override
+    public void add(Lines scores, float[] terms) {
+        for (int at = 0; at < scores.end(); at++) {
+            scores.values()[at] += terms[at];
+        }
+    }
+
+    @Override
     public void subtractDistance(Lines scores, float[] slope, float[] distance) {
-        for (int at = 0; at < scores.count() * LINE; at++) {
+        for (int at = 0; at < scores.end(); at++) {
             int key = at / LINE * LINE / scores.width();
             scores.values()[at] -= slope[at % LINE] * Math.abs(distance[at % LINE] - key);
         }
@@ -118,7 +141,7 @@ final class ScalarKernels implements Kernels {
 
     @Override
     public void hide(Lines scores, int firstKey, int[] bits) {
-        int end = Math.min((firstKey + Integer.SIZE) * scores.width(), scores.count() * LINE);
+        int end = Math.min((firstKey + Integer.SIZE) * scores.width(), scores.end());
         for (int at = firstKey * scores.width(); at < end; at++) {
             int bit = at / LINE * LINE / scores.width() - firstKey;
             if ((bits[at % LINE] >>> bit & 1) == 0) {
@@ -129,7 +152,7 @@ final class ScalarKernels implements Kernels {
 
     @Override
     public void maximize(Lines scores, float[] max) {
-        for (int at = 0; at < scores.count() * LINE; at++) {
+        for (int at = 0; at < scores.end(); at++) {
             max[at % LINE] = Math.max(max[at % LINE], scores.values()[at]);
         }
     }
@@ -139,7 +162,7 @@ final class ScalarKernels implements Kernels {
         float[] s = scores.values();
         for (int lane = 0; lane < LINE; lane++) {
             float total = 0;
-            for (int at = lane; at < scores.count() * LINE; at += LINE) {
+            for (int at = lane; at < scores.end(); at += LINE) {
                 s[at] = (float) Math.exp(s[at] - shift[lane]);
                 total += s[at];
             }
@@ -157,7 +180,7 @@ final class ScalarKernels implements Kernels {
     @Override
     public void drop(Lines values, Dropout dropout, long[] rowKeys, long firstKey) {
         float boost = dropout.boost();
-        for (int at = 0; at < values.count() * LINE; at++) {
+        for (int at = 0; at < values.end(); at++) {
             values.values()[at] *= dropout.keeps(rowKeys[at % LINE], firstKey + at / values.width()) ? boost : 0;
         }
     }
@@ -165,7 +188,7 @@ final class ScalarKernels implements Kernels {
     @Override
     public void softmaxGradient(Lines gradients, float[] weights, float[] delta) {
         float[] g = gradients.values();
-        for (int at = 0; at < gradients.count() * LINE; at++) {
+        for (int at = 0; at < gradients.end(); at++) {
             g[at] = weights[at] * (g[at] - delta[at % LINE]);
         }
     }

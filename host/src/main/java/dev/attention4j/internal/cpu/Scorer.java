@@ -3,8 +3,6 @@ package dev.attention4j.internal.cpu;
 import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
 
 import dev.attention4j.Coverage;
-import dev.attention4j.Tensor;
-import dev.attention4j.internal.memory.Elements;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Range;
 import dev.attention4j.internal.problem.Slot;
@@ -17,48 +15,43 @@ final class Scorer {
     private final Visibility visibility;
     private final float softcap;
     private final boolean alibi;
-    private final Optional<Stage> biasStage;
-    private final float[] values;
+    private final Optional<BiasStage> bias;
 
     /** The last scores as softcap left them, for backward. */
     private final float[] capped;
 
     private final float[] distances = new float[KERNELS.line()];
     private final int[] bits = new int[KERNELS.line()];
+    private Lines scores;
 
     Scorer(Problem problem, int blockN) {
         this.problem = problem;
         visibility = new Visibility(problem);
         softcap = problem.settings().softcap();
         alibi = problem.has(Slot.ALIBI_SLOPES);
-        biasStage = Optional.ofNullable(problem.tensor(Slot.BIAS)).map(bias -> new Stage(bias, KERNELS.line(), blockN));
-        values = allocate(blockN);
-        capped = softcap > 0 && !problem.gradients().isEmpty() ? allocate(blockN) : new float[0];
-    }
-
-    /** Allocates room for the products of a strip of either form with a tile. */
-    static float[] allocate(int blockN) {
-        return new float[2 * (blockN + 1) * KERNELS.line()];
+        bias = problem.has(Slot.BIAS) ? Optional.of(new BiasStage(problem, blockN)) : Optional.empty();
+        scores = Lines.allocate(blockN);
+        capped = softcap > 0 && !problem.gradients().isEmpty() ? new float[scores.end()] : new float[0];
     }
 
     /** Returns a strip's scores, with −∞ for hidden keys and in spare lanes. They last until the next call. */
     Lines score(Strip strip, Tile tile) {
-        Lines scores = strip.lines(values, tile.k().rows());
+        scores = scores.reshaped(tile.k().rows, strip.form.width());
         strip.form.multiply(strip.q, tile.k(), scores);
         if (softcap > 0) {
             KERNELS.softcap(scores, softcap);
-            System.arraycopy(values, 0, capped, 0, Math.min(capped.length, scores.count() * KERNELS.line()));
+            System.arraycopy(scores.values(), 0, capped, 0, Math.min(capped.length, scores.end()));
         }
-        if (biasStage.isPresent()) {
-            addBias(strip, tile.keys(), scores);
+        if (bias.isPresent()) {
+            KERNELS.add(scores, bias.get().read(strip, tile.keys()));
         }
         if (alibi) {
-            subtractDistance(strip, tile.keys(), scores);
+            subtractDistance(strip, tile.keys());
         }
         if (tile.partial()) {
-            hide(strip, tile.keys(), scores);
+            hide(strip, tile.keys());
         }
-        Arrays.fill(values, scores.keys() * scores.width(), scores.count() * KERNELS.line(), Float.NEGATIVE_INFINITY);
+        Arrays.fill(scores.values(), scores.keys() * scores.width(), scores.end(), Float.NEGATIVE_INFINITY);
         return scores;
     }
 
@@ -75,29 +68,14 @@ final class Scorer {
         }
     }
 
-    private void addBias(Strip strip, Range keys, Lines scores) {
-        Tensor tensor = problem.tensor(Slot.BIAS);
-        Stage stage = biasStage.orElseThrow();
-        for (int row = 0; row < strip.count(); row++) {
-            long offset = Elements.offset(tensor, strip.rows().batch(), strip.head[row], strip.query[row], keys.from());
-            stage.fetchElements(row, offset, scores.keys());
-        }
-        Matrix bias = stage.fetched(strip.count());
-        for (int key = 0; key < scores.keys(); key++) {
-            for (int row = 0; row < bias.rows(); row++) {
-                values[key * scores.width() + row] += bias.get(row, key);
-            }
-        }
-    }
-
-    private void subtractDistance(Strip strip, Range keys, Lines scores) {
+    private void subtractDistance(Strip strip, Range keys) {
         for (int lane = 0; lane < distances.length; lane++) {
             distances[lane] = (float) (strip.position(lane) - keys.from() - lane / scores.width());
         }
         KERNELS.subtractDistance(scores, strip.slope, distances);
     }
 
-    private void hide(Strip strip, Range keys, Lines scores) {
+    private void hide(Strip strip, Range keys) {
         for (long from = keys.from(); from < keys.to(); from += Integer.SIZE) {
             Range word = new Range(from, Math.min(from + Integer.SIZE, keys.to()));
             if (visibility.coverage(strip.rows(), word) != Coverage.FULL) {

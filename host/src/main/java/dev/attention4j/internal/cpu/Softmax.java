@@ -15,6 +15,7 @@ final class Softmax {
     private final float[] sum = new float[KERNELS.line()];
     private final float[] raised = new float[KERNELS.line()];
     private final float[] factor = new float[KERNELS.line()];
+    private final Lines factorLine = Lines.of(factor, 1, factor.length);
     private final float[] shift = new float[KERNELS.line()];
 
     Softmax(Form form, int valueSize) {
@@ -26,6 +27,11 @@ final class Softmax {
     /** Returns what to subtract from a row's scores: its maximum, or 0 while that is −∞ and would give NaN. */
     static float shift(float max) {
         return max == Float.NEGATIVE_INFINITY ? 0 : max;
+    }
+
+    /** Returns what to multiply a row's weights by: zero if it sees no key. */
+    static float inverse(float sum) {
+        return sum == 0 ? 0 : 1 / sum;
     }
 
     void reset() {
@@ -62,8 +68,8 @@ final class Softmax {
         for (int lane = 0; lane < sum.length; lane++) {
             sum[lane] += other.sum[lane];
         }
-        for (int at = 0; at < out.values().length; at++) {
-            out.values()[at] += other.out.values()[at];
+        for (int at = 0; at < out.values.length; at++) {
+            out.values[at] += other.out.values[at];
         }
     }
 
@@ -98,14 +104,14 @@ final class Softmax {
         }
         int width = form.width();
         for (int lane = width; lane < max.length; lane++) {
-            raised[lane % width] = Math.max(raised[lane % width], raised[lane]);
+            raised[lane & (width - 1)] = Math.max(raised[lane & (width - 1)], raised[lane]);
         }
         System.arraycopy(max, 0, factor, 0, max.length);
         for (int lane = 0; lane < max.length; lane++) {
             max[lane] = raised[lane & (width - 1)];
             shift[lane] = shift(max[lane]);
         }
-        KERNELS.exponentiate(new Lines(factor, 1, factor.length, 1), shift, raised);
+        KERNELS.exponentiate(factorLine, shift, raised);
         KERNELS.scale(sum, factor);
         form.scale(out, factor);
     }

@@ -35,17 +35,17 @@ final class Stage {
         rowBytes = tensor.stride(2) * type.bytes();
         columnBytes = tensor.stride(3) * type.bytes();
         contiguous = columnBytes == type.bytes();
-        floats = Matrix.padded(capacity, columns, KERNELS.line());
-        halves = new short[type == DataType.FLOAT32 ? 0 : floats.values().length];
+        floats = Matrix.padded(capacity, columns);
+        halves = new short[type == DataType.FLOAT32 ? 0 : floats.values.length];
     }
 
     /** Copies {@code count} rows that follow each other in the tensor, to the places from {@code row} on. */
     void fetch(int row, long offset, int count) {
-        if (contiguous && floats.rowStep() == floats.columns() && rowBytes == floats.columns() * columnBytes) {
-            fetchElements(row, offset, count * floats.columns());
+        if (contiguous && floats.rowStep == floats.columns && rowBytes == floats.columns * columnBytes) {
+            fetchElements(row, offset, count * floats.columns);
         } else {
             for (int n = 0; n < count; n++) {
-                fetchElements(row + n, offset + n * rowBytes, floats.columns());
+                fetchElements(row + n, offset + n * rowBytes, floats.columns);
             }
         }
     }
@@ -54,12 +54,12 @@ final class Stage {
     void fetchElements(int row, long offset, int count) {
         int at = floats.at(row, 0);
         if (type == DataType.FLOAT32 && contiguous) {
-            MemorySegment.copy(memory, JAVA_FLOAT_UNALIGNED, offset, floats.values(), at, count);
+            MemorySegment.copy(memory, JAVA_FLOAT_UNALIGNED, offset, floats.values, at, count);
         } else if (contiguous) {
             MemorySegment.copy(memory, JAVA_SHORT_UNALIGNED, offset, halves, at, count);
         } else if (type == DataType.FLOAT32) {
             for (int n = 0; n < count; n++) {
-                floats.values()[at + n] = memory.get(JAVA_FLOAT_UNALIGNED, offset + n * columnBytes);
+                floats.values[at + n] = memory.get(JAVA_FLOAT_UNALIGNED, offset + n * columnBytes);
             }
         } else {
             for (int n = 0; n < count; n++) {
@@ -68,32 +68,46 @@ final class Stage {
         }
     }
 
-    /** Returns the first rows that were fetched, padded with zeros. They last until the next fetch or store. */
+    /** Returns the first rows that were fetched, padded with zeros. They last until the next fetch. */
     Matrix fetched(int rows) {
         if (type == DataType.FLOAT16) {
-            widenFloat16(halves, floats.values(), floats.at(rows, 0));
+            widenFloat16(halves, floats.values, floats.at(rows, 0));
         } else if (type == DataType.BFLOAT16) {
-            KERNELS.widenBfloat16(halves, floats.values(), floats.at(rows, 0));
+            KERNELS.widenBfloat16(halves, floats.values, floats.at(rows, 0));
         }
         return floats.rows(0, rows);
     }
 
-    /** Writes a multiple of a matrix's row to the tensor. */
-    void store(long offset, Matrix source, int row, float factor) {
-        float[] values = floats.values();
-        int count = floats.columns();
-        floats.setRow(0, source, row, factor);
+    /** Returns all its scratch rows, in which to gather what is to be stored. */
+    Matrix room() {
+        return floats;
+    }
+
+    /** Writes a contiguous row of a matrix to the tensor. */
+    void store(long offset, Matrix source, int row) {
+        int at = source.at(row, 0);
+        int count = floats.columns;
         if (!contiguous) {
             for (int n = 0; n < count; n++) {
-                Elements.put(type, memory, offset + n * columnBytes, values[n]);
+                Elements.put(type, memory, offset + n * columnBytes, source.values[at + n]);
             }
         } else if (type == DataType.FLOAT32) {
-            MemorySegment.copy(values, 0, memory, JAVA_FLOAT_UNALIGNED, offset, count);
+            MemorySegment.copy(source.values, at, memory, JAVA_FLOAT_UNALIGNED, offset, count);
+        } else {
+            narrow(source.values, at, count);
+            MemorySegment.copy(halves, 0, memory, JAVA_SHORT_UNALIGNED, offset, count);
+        }
+    }
+
+    private void narrow(float[] values, int at, int count) {
+        if (type == DataType.FLOAT16) {
+            for (int n = 0; n < count; n++) {
+                halves[n] = Float.floatToFloat16(values[at + n]);
+            }
         } else {
             for (int n = 0; n < count; n++) {
-                halves[n] = type == DataType.FLOAT16 ? Float.floatToFloat16(values[n]) : Elements.toBfloat16(values[n]);
+                halves[n] = Elements.toBfloat16(values[at + n]);
             }
-            MemorySegment.copy(halves, 0, memory, JAVA_SHORT_UNALIGNED, offset, count);
         }
     }
 

@@ -2,10 +2,12 @@ package dev.attention4j.internal.cpu;
 
 import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
 
+import dev.attention4j.Tensor;
 import dev.attention4j.internal.memory.Elements;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Slot;
+import java.util.Arrays;
 
 /**
  * The query rows that one line of scores serves, with all that scoring needs to know of them. A worker loads it anew
@@ -20,39 +22,36 @@ class Strip {
 
     final int[] head = new int[KERNELS.line()];
     final long[] query = new long[KERNELS.line()];
+    final float[] scale = new float[KERNELS.line()];
     final float[] slope = new float[KERNELS.line()];
     final long[] dropoutKey = new long[KERNELS.line()];
 
-    private final Stage queryStage;
     private Rows rows;
+    private Sequence sequence;
 
     Strip(Problem problem, Form form) {
         this.problem = problem;
         this.form = form;
         q = form.allocate(problem.headSize());
-        queryStage = new Stage(problem.tensor(Slot.Q), 1);
+        Arrays.fill(scale, problem.scale());
     }
 
-    void load(Rows newRows) {
+    void load(Rows newRows, StripStage queries) {
         rows = newRows;
+        sequence = problem.sequence(rows.batch());
         for (int lane = 0; lane < head.length; lane++) {
-            int row = Math.min(lane % form.width(), count() - 1);
+            int row = Math.min(lane & (form.width() - 1), count() - 1);
             head[lane] = rows.head(row);
             query[lane] = rows.query(row);
-            if (problem.has(Slot.ALIBI_SLOPES)) {
-                slope[lane] = Elements.get(problem.tensor(Slot.ALIBI_SLOPES), 0, head[lane], 0, 0);
-            }
-            if (problem.dropout().isOn()) {
-                dropoutKey[lane] = problem.dropout().rowKey(rows.batch(), head[lane], query[lane]);
-            }
         }
-        if (count() < form.width()) {
-            q.clear();
+        if (problem.has(Slot.ALIBI_SLOPES)) {
+            readPerHead(Slot.ALIBI_SLOPES, slope);
         }
-        for (int row = 0; row < count(); row++) {
-            queryStage.fetch(0, rows.offset(problem, problem.tensor(Slot.Q), row), 1);
-            q.setRow(row, queryStage.fetched(1), 0, problem.scale());
+        if (problem.dropout().isOn()) {
+            Arrays.setAll(dropoutKey, lane -> problem.dropout().rowKey(rows.batch(), head[lane], query[lane]));
         }
+        queries.load(this, q);
+        form.scale(q, scale);
     }
 
     Rows rows() {
@@ -64,17 +63,20 @@ class Strip {
         return (int) rows.count();
     }
 
-    Sequence sequence() {
-        return problem.sequence(rows.batch());
-    }
-
     /** Returns where a lane's query stands among the keys. */
     long position(int lane) {
-        return query[lane] + sequence().offset();
+        return query[lane] + sequence.offset();
     }
 
-    /** Returns the shape of its scores against so many keys. */
-    Lines lines(float[] values, int keys) {
-        return new Lines(values, keys, form.width(), Math.ceilDiv(keys * form.width(), KERNELS.line()));
+    /** Returns the byte offset of a row in a tensor shaped as q or lse. */
+    long offset(Tensor tensor, int row) {
+        return Elements.offset(tensor, rows.batch(), head[row], sequence.queryStart() + query[row], 0);
+    }
+
+    /** Gives each lane its head's element of an input. */
+    void readPerHead(Slot slot, float[] lanes) {
+        for (int lane = 0; lane < lanes.length; lane++) {
+            lanes[lane] = Elements.get(problem.tensor(slot), 0, head[lane], 0, 0);
+        }
     }
 }

@@ -1,6 +1,7 @@
 package dev.attention4j.internal.cpu;
 
 import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
@@ -10,12 +11,14 @@ import java.util.function.Function;
 /** One worker's strips, made as they are first needed and used again for every block. */
 final class Strips<S extends Strip> {
     private final Problem problem;
+    private final StripStage queries;
     private final Function<Form, S> factory;
     private final Map<Form, List<S>> made = new EnumMap<>(Form.class);
 
     Strips(Problem problem, Function<Form, S> factory) {
         this.problem = problem;
         this.factory = factory;
+        queries = new StripStage(problem, problem.tensor(Slot.Q));
     }
 
     /** Returns a block's rows as strips, which last until the next call. */
@@ -27,7 +30,7 @@ final class Strips<S extends Strip> {
             if (n == strips.size()) {
                 strips.add(factory.apply(form));
             }
-            strips.get(n).load(block.block(n, form.width()));
+            strips.get(n).load(block.block(n, form.width()), queries);
         }
         return strips.subList(0, count);
     }

@@ -55,7 +55,7 @@ final class Tilings {
     static List<Tiling> candidates(Problem problem) {
         List<Tiling> candidates = new ArrayList<>();
         Tiling chosen = choose(problem);
-        if (Form.of(problem, 0) == Form.NARROW) {
+        if (Form.widest(problem) == Form.NARROW) {
             for (int blockN = 16; blockN <= 512; blockN *= 2) {
                 for (int splits = 1; splits <= 16; splits *= 4) {
                     candidates.add(chosen.withBlocks(chosen.blockM(), blockN).withSplits(splits));

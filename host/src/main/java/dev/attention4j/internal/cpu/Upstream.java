@@ -33,13 +33,13 @@ final class Upstream {
         Matrix dout = doutStage.fetched(1);
         Matrix out = outStage.fetched(1);
         double delta = 0;
-        for (int d = 0; d < dout.columns(); d++) {
-            delta += (double) dout.values()[d] * out.values()[d];
+        for (int d = 0; d < dout.columns; d++) {
+            delta += (double) dout.values[d] * out.values[d];
         }
         Tensor statistics = job.statistics();
         long at = rows.offset(problem, statistics, row);
         float max = Elements.get(statistics.type(), statistics.memory(), at);
         float sum = Elements.get(statistics.type(), statistics.memory(), at + Float.BYTES);
-        return new Row(dout, Softmax.shift(max), sum == 0 ? 0 : 1 / sum, (float) delta);
+        return new Row(dout, Softmax.shift(max), Softmax.inverse(sum), (float) delta);
     }
 }

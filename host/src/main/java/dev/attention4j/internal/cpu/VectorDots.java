@@ -11,27 +11,25 @@ import jdk.incubator.vector.FloatVector;
  * sums, and those are then added pairwise: {@code reduceLanes} would be slower, and its order depends on the JIT.
  */
 final class VectorDots {
-    private static final float[] EVEN_LANES = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
-
     private VectorDots() {}
 
     static void dots(Matrix keys, Matrix rows, float[] products) {
-        for (int key = 0; key < keys.rows(); key += 2) {
+        for (int key = 0; key < keys.rows; key += 2) {
             twoKeys(keys, key, rows, products);
         }
         for (int terms = LANES; terms > 1; terms /= 2) {
-            addPairs(products, keys.rows() * Kernels.DOT_ROWS * terms);
+            VectorShuffles.addPairs(products, keys.rows * Kernels.DOT_ROWS * terms);
         }
     }
 
     /** Stores eight vectors of partial sums. An odd last key is taken twice. */
     private static void twoKeys(Matrix keys, int key, Matrix rows, float[] sums) {
-        float[] k = keys.values(), q = rows.values();
-        int firstAt = keys.at(key, 0), secondAt = keys.at(Math.min(key + 1, keys.rows() - 1), 0);
-        int qAt = rows.origin(), down = rows.rowStep();
+        float[] k = keys.values, q = rows.values;
+        int firstAt = keys.at(key, 0), secondAt = keys.at(Math.min(key + 1, keys.rows - 1), 0);
+        int qAt = rows.origin, down = rows.rowStep;
         FloatVector zero = FloatVector.zero(FLOATS);
         FloatVector f0 = zero, f1 = zero, f2 = zero, f3 = zero, s0 = zero, s1 = zero, s2 = zero, s3 = zero;
-        for (int d = 0; d < keys.columns(); d += LANES) {
+        for (int d = 0; d < keys.columns; d += LANES) {
             FloatVector first = fromArray(FLOATS, k, firstAt + d), second = fromArray(FLOATS, k, secondAt + d);
             FloatVector q0 = fromArray(FLOATS, q, qAt + d), q1 = fromArray(FLOATS, q, qAt + down + d);
             f0 = q0.fma(first, f0);
@@ -53,14 +51,5 @@ final class VectorDots {
         s1.intoArray(sums, at + 5 * LANES);
         s2.intoArray(sums, at + 6 * LANES);
         s3.intoArray(sums, at + 7 * LANES);
-    }
-
-    /** Sets {@code values[n] = values[2n] + values[2n + 1]}, which halves their count. */
-    private static void addPairs(float[] values, int count) {
-        FloatVector even = fromArray(FLOATS, EVEN_LANES, 0), odd = even.add(1);
-        for (int to = 0; 2 * to < count; to += LANES) {
-            FloatVector low = fromArray(FLOATS, values, 2 * to), high = fromArray(FLOATS, values, 2 * to + LANES);
-            even.selectFrom(low, high).add(odd.selectFrom(low, high)).intoArray(values, to);
-        }
     }
 }

@@ -29,8 +29,8 @@ final class VectorKernels implements Kernels {
 
     private static final int FRACTION_BITS = 23;
 
-    /** Here n is -127, whose exponent bits spell zero: lower arguments, and so hidden keys, give exactly 0. */
-    private static final float LOWEST_ARGUMENT = -88;
+    /** Below this the exponential is hardly a normal float, and is taken as 0. */
+    private static final float LOWEST_ARGUMENT = -87;
 
     // The minimax polynomial of (2^f - 1) / f for |f| <= 1/2, with a relative error of 1.1e-8.
     private static final float C0 = 0.6931472f;
@@ -68,6 +68,16 @@ final class VectorKernels implements Kernels {
     }
 
     @Override
+    public void interleave(float[] from, float[] to, int length) {
+        VectorShuffles.interleave(from, to, length);
+    }
+
+    @Override
+    public void deinterleave(float[] from, float[] to, int length) {
+        VectorShuffles.deinterleave(from, to, length);
+    }
+
+    @Override
     public void multiply(Matrix a, Matrix b, Matrix c) {
         VectorProducts.multiply(a, b, c);
     }
@@ -86,7 +96,7 @@ final class VectorKernels implements Kernels {
     @Override
     public void softcap(Lines scores, float cap) {
         float[] s = scores.values();
-        for (int at = 0, end = scores.count() * LINE; at < end; at += LANES) {
+        for (int at = 0, end = scores.end(); at < end; at += LANES) {
             FloatVector score = fromArray(FLOATS, s, at);
             FloatVector t = score.abs().div(cap).mul(-2 * LOG2_E).max(-64);
             FloatVector rounded = t.add(ROUNDER);
@@ -103,16 +113,24 @@ final class VectorKernels implements Kernels {
     @Override
     public void softcapGradient(Lines gradients, float[] capped, float cap) {
         float[] g = gradients.values();
-        for (int at = 0, end = gradients.count() * LINE; at < end; at += LANES) {
+        for (int at = 0, end = gradients.end(); at < end; at += LANES) {
             FloatVector tanh = fromArray(FLOATS, capped, at).div(cap);
             fromArray(FLOATS, g, at).mul(tanh.neg().fma(tanh, broadcast(FLOATS, 1f))).intoArray(g, at);
         }
     }
 
     @Override
+    public void add(Lines scores, float[] terms) {
+        float[] s = scores.values();
+        for (int at = 0, end = scores.end(); at < end; at += LANES) {
+            fromArray(FLOATS, s, at).add(fromArray(FLOATS, terms, at)).intoArray(s, at);
+        }
+    }
+
+    @Override
     public void subtractDistance(Lines scores, float[] slope, float[] distance) {
         float[] s = scores.values();
-        int step = LINE / scores.width(), end = scores.count() * LINE;
+        int step = LINE / scores.width(), end = scores.end();
         for (int half = 0; half < LINE; half += LANES) {
             FloatVector slopes = fromArray(FLOATS, slope, half), first = fromArray(FLOATS, distance, half);
             for (int at = half, key = 0; at < end; at += LINE, key += step) {
@@ -125,7 +143,7 @@ final class VectorKernels implements Kernels {
     public void hide(Lines scores, int firstKey, int[] bits) {
         float[] s = scores.values();
         int step = LINE / scores.width(), start = firstKey * scores.width();
-        int end = Math.min(start + Integer.SIZE * scores.width(), scores.count() * LINE);
+        int end = Math.min(start + Integer.SIZE * scores.width(), scores.end());
         for (int half = 0; half < LINE; half += LANES) {
             IntVector visible = IntVector.fromArray(INTS, bits, half);
             for (int at = start + half, bit = 1; at < end; at += LINE, bit <<= step) {
@@ -143,7 +161,7 @@ final class VectorKernels implements Kernels {
     @Override
     public void maximize(Lines scores, float[] max) {
         float[] s = scores.values();
-        int end = scores.count() * LINE;
+        int end = scores.end();
         for (int half = 0; half < LINE; half += LANES) {
             IntVector largest = fromArray(FLOATS, max, half).reinterpretAsInts(), smallest = largest;
             for (int at = half; at < end; at += LINE) {
@@ -159,18 +177,17 @@ final class VectorKernels implements Kernels {
     @Override
     public void exponentiate(Lines scores, float[] shift, float[] sum) {
         float[] s = scores.values();
-        int end = scores.count() * LINE;
+        int end = scores.end();
         for (int half = 0; half < LINE; half += LANES) {
             FloatVector shifts = fromArray(FLOATS, shift, half), total = FloatVector.zero(FLOATS);
             for (int at = half; at < end; at += LINE) {
                 FloatVector x = fromArray(FLOATS, s, at).sub(shifts);
-                x = x.blend(LOWEST_ARGUMENT, x.lt(LOWEST_ARGUMENT));
                 FloatVector rounded = x.fma(LOG2_E, ROUNDER);
                 FloatVector f = x.fma(broadcast(FLOATS, LOG2_E), broadcast(FLOATS, ROUNDER).sub(rounded));
                 FloatVector power = rounded.reinterpretAsInts().lanewise(LSHL, FRACTION_BITS).reinterpretAsFloats();
                 FloatVector series = f.fma(C5, C4).fma(f, broadcast(FLOATS, C3)).fma(f, broadcast(FLOATS, C2));
                 series = series.fma(f, broadcast(FLOATS, C1)).fma(f, broadcast(FLOATS, C0));
-                FloatVector weight = series.fma(f, broadcast(FLOATS, 1f)).mul(power);
+                FloatVector weight = series.fma(f, broadcast(FLOATS, 1f)).mul(power).blend(0f, x.lt(LOWEST_ARGUMENT));
                 weight.intoArray(s, at);
                 total = total.add(weight);
             }
@@ -197,7 +214,7 @@ final class VectorKernels implements Kernels {
         }
         float[] v = values.values();
         float boost = dropout.boost();
-        int threshold = dropout.threshold(), step = LINE / values.width() * 0x9E3779B9, end = values.count() * LINE;
+        int threshold = dropout.threshold(), step = LINE / values.width() * 0x9E3779B9, end = values.end();
         for (int half = 0; half < LINE; half += LANES) {
             IntVector counter = IntVector.fromArray(INTS, counters, half), salt = IntVector.fromArray(INTS, salts, half);
             for (int at = half; at < end; at += LINE) {
@@ -213,7 +230,7 @@ final class VectorKernels implements Kernels {
     @Override
     public void softmaxGradient(Lines gradients, float[] weights, float[] delta) {
         float[] g = gradients.values();
-        int end = gradients.count() * LINE;
+        int end = gradients.end();
         for (int half = 0; half < LINE; half += LANES) {
             FloatVector deltas = fromArray(FLOATS, delta, half);
             for (int at = half; at < end; at += LINE) {

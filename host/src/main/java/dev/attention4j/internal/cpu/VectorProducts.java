@@ -21,149 +21,147 @@ final class VectorProducts {
 
     private static final Matrix ZERO = new Matrix(new float[LINE], 0, 0, 0, 0, 0);
 
-    /** {@code c = addend + a·b}. */
-    private record Product(Matrix a, Matrix b, Matrix addend, Matrix c) {}
-
     private VectorProducts() {}
 
     static void multiply(Matrix a, Matrix b, Matrix c) {
-        run(new Product(a, b, ZERO, c));
+        run(a, b, ZERO, c);
     }
 
     static void multiplyAdd(Matrix a, Matrix b, Matrix c) {
-        run(new Product(a, b, c, c));
+        run(a, b, c, c);
     }
 
-    private static void run(Product p) {
-        int rows = p.a.rows();
-        for (int column = 0; column < p.b.columns(); column += LINE) {
+    /** Sets {@code c = addend + a·b}. */
+    private static void run(Matrix a, Matrix b, Matrix addend, Matrix c) {
+        int rows = a.rows;
+        for (int column = 0; column < b.columns; column += LINE) {
             int row = 0;
             for (; row + TALL <= rows; row += TALL) {
-                tallBlock(p, row, column);
+                tallBlock(a, b, addend, c, row, column);
             }
             for (; row + 4 <= rows; row += 4) {
-                fourRows(p, row, column);
+                fourRows(a, b, addend, c, row, column);
             }
             for (; row < rows; row++) {
-                oneRow(p, row, column);
+                oneRow(a, b, addend, c, row, column);
             }
         }
     }
 
     /** Computes {@link #TALL} rows: as many as the registers hold. */
-    private static void tallBlock(Product p, int row, int column) {
-        float[] a = p.a.values(), b = p.b.values();
-        int aAt = p.a.at(row, 0), down = p.a.rowStep(), aStep = p.a.columnStep();
-        int bAt = p.b.at(0, column), bStep = p.b.rowStep();
+    private static void tallBlock(Matrix a, Matrix b, Matrix addend, Matrix c, int row, int column) {
+        float[] x = a.values, y = b.values;
+        int aAt = a.at(row, 0), down = a.rowStep, aStep = a.columnStep;
+        int bAt = b.at(0, column), bStep = b.rowStep;
         FloatVector zero = FloatVector.zero(FLOATS);
         FloatVector l0 = zero, l1 = zero, l2 = zero, l3 = zero, l4 = zero, l5 = zero, l6 = zero, l7 = zero;
         FloatVector r0 = zero, r1 = zero, r2 = zero, r3 = zero, r4 = zero, r5 = zero, r6 = zero, r7 = zero;
-        for (int k = p.a.columns(); k > 0; k--, aAt += aStep, bAt += bStep) {
-            FloatVector left = fromArray(FLOATS, b, bAt), right = fromArray(FLOATS, b, bAt + LANES);
-            FloatVector a0 = broadcast(FLOATS, a[aAt]);
+        for (int k = a.columns; k > 0; k--, aAt += aStep, bAt += bStep) {
+            FloatVector left = fromArray(FLOATS, y, bAt), right = fromArray(FLOATS, y, bAt + LANES);
+            FloatVector a0 = broadcast(FLOATS, x[aAt]);
             l0 = a0.fma(left, l0);
             r0 = a0.fma(right, r0);
-            FloatVector a1 = broadcast(FLOATS, a[aAt + down]);
+            FloatVector a1 = broadcast(FLOATS, x[aAt + down]);
             l1 = a1.fma(left, l1);
             r1 = a1.fma(right, r1);
-            FloatVector a2 = broadcast(FLOATS, a[aAt + 2 * down]);
+            FloatVector a2 = broadcast(FLOATS, x[aAt + 2 * down]);
             l2 = a2.fma(left, l2);
             r2 = a2.fma(right, r2);
-            FloatVector a3 = broadcast(FLOATS, a[aAt + 3 * down]);
+            FloatVector a3 = broadcast(FLOATS, x[aAt + 3 * down]);
             l3 = a3.fma(left, l3);
             r3 = a3.fma(right, r3);
-            FloatVector a4 = broadcast(FLOATS, a[aAt + 4 * down]);
+            FloatVector a4 = broadcast(FLOATS, x[aAt + 4 * down]);
             l4 = a4.fma(left, l4);
             r4 = a4.fma(right, r4);
-            FloatVector a5 = broadcast(FLOATS, a[aAt + 5 * down]);
+            FloatVector a5 = broadcast(FLOATS, x[aAt + 5 * down]);
             l5 = a5.fma(left, l5);
             r5 = a5.fma(right, r5);
 if (MANY_REGISTERS) {
-            FloatVector a6 = broadcast(FLOATS, a[aAt + 6 * down]);
+            FloatVector a6 = broadcast(FLOATS, x[aAt + 6 * down]);
             l6 = a6.fma(left, l6);
             r6 = a6.fma(right, r6);
-            FloatVector a7 = broadcast(FLOATS, a[aAt + 7 * down]);
+            FloatVector a7 = broadcast(FLOATS, x[aAt + 7 * down]);
             l7 = a7.fma(left, l7);
             r7 = a7.fma(right, r7);
 }
         }
-        float[] in = p.addend.values(), c = p.c.values();
-        int inAt = p.addend.at(row, column), inStep = p.addend.rowStep();
-        int cAt = p.c.at(row, column), cStep = p.c.rowStep();
-        l0.add(fromArray(FLOATS, in, inAt)).intoArray(c, cAt);
-        r0.add(fromArray(FLOATS, in, inAt + LANES)).intoArray(c, cAt + LANES);
-        l1.add(fromArray(FLOATS, in, inAt + inStep)).intoArray(c, cAt + cStep);
-        r1.add(fromArray(FLOATS, in, inAt + inStep + LANES)).intoArray(c, cAt + cStep + LANES);
-        l2.add(fromArray(FLOATS, in, inAt + 2 * inStep)).intoArray(c, cAt + 2 * cStep);
-        r2.add(fromArray(FLOATS, in, inAt + 2 * inStep + LANES)).intoArray(c, cAt + 2 * cStep + LANES);
-        l3.add(fromArray(FLOATS, in, inAt + 3 * inStep)).intoArray(c, cAt + 3 * cStep);
-        r3.add(fromArray(FLOATS, in, inAt + 3 * inStep + LANES)).intoArray(c, cAt + 3 * cStep + LANES);
-        l4.add(fromArray(FLOATS, in, inAt + 4 * inStep)).intoArray(c, cAt + 4 * cStep);
-        r4.add(fromArray(FLOATS, in, inAt + 4 * inStep + LANES)).intoArray(c, cAt + 4 * cStep + LANES);
-        l5.add(fromArray(FLOATS, in, inAt + 5 * inStep)).intoArray(c, cAt + 5 * cStep);
-        r5.add(fromArray(FLOATS, in, inAt + 5 * inStep + LANES)).intoArray(c, cAt + 5 * cStep + LANES);
+        float[] in = addend.values, out = c.values;
+        int inAt = addend.at(row, column), inStep = addend.rowStep;
+        int cAt = c.at(row, column), cStep = c.rowStep;
+        l0.add(fromArray(FLOATS, in, inAt)).intoArray(out, cAt);
+        r0.add(fromArray(FLOATS, in, inAt + LANES)).intoArray(out, cAt + LANES);
+        l1.add(fromArray(FLOATS, in, inAt + inStep)).intoArray(out, cAt + cStep);
+        r1.add(fromArray(FLOATS, in, inAt + inStep + LANES)).intoArray(out, cAt + cStep + LANES);
+        l2.add(fromArray(FLOATS, in, inAt + 2 * inStep)).intoArray(out, cAt + 2 * cStep);
+        r2.add(fromArray(FLOATS, in, inAt + 2 * inStep + LANES)).intoArray(out, cAt + 2 * cStep + LANES);
+        l3.add(fromArray(FLOATS, in, inAt + 3 * inStep)).intoArray(out, cAt + 3 * cStep);
+        r3.add(fromArray(FLOATS, in, inAt + 3 * inStep + LANES)).intoArray(out, cAt + 3 * cStep + LANES);
+        l4.add(fromArray(FLOATS, in, inAt + 4 * inStep)).intoArray(out, cAt + 4 * cStep);
+        r4.add(fromArray(FLOATS, in, inAt + 4 * inStep + LANES)).intoArray(out, cAt + 4 * cStep + LANES);
+        l5.add(fromArray(FLOATS, in, inAt + 5 * inStep)).intoArray(out, cAt + 5 * cStep);
+        r5.add(fromArray(FLOATS, in, inAt + 5 * inStep + LANES)).intoArray(out, cAt + 5 * cStep + LANES);
 if (MANY_REGISTERS) {
-        l6.add(fromArray(FLOATS, in, inAt + 6 * inStep)).intoArray(c, cAt + 6 * cStep);
-        r6.add(fromArray(FLOATS, in, inAt + 6 * inStep + LANES)).intoArray(c, cAt + 6 * cStep + LANES);
-        l7.add(fromArray(FLOATS, in, inAt + 7 * inStep)).intoArray(c, cAt + 7 * cStep);
-        r7.add(fromArray(FLOATS, in, inAt + 7 * inStep + LANES)).intoArray(c, cAt + 7 * cStep + LANES);
+        l6.add(fromArray(FLOATS, in, inAt + 6 * inStep)).intoArray(out, cAt + 6 * cStep);
+        r6.add(fromArray(FLOATS, in, inAt + 6 * inStep + LANES)).intoArray(out, cAt + 6 * cStep + LANES);
+        l7.add(fromArray(FLOATS, in, inAt + 7 * inStep)).intoArray(out, cAt + 7 * cStep);
+        r7.add(fromArray(FLOATS, in, inAt + 7 * inStep + LANES)).intoArray(out, cAt + 7 * cStep + LANES);
 }
     }
 
     /** Computes what tall blocks leave, and all the rows of a narrow strip. */
-    private static void fourRows(Product p, int row, int column) {
-        float[] a = p.a.values(), b = p.b.values();
-        int aAt = p.a.at(row, 0), down = p.a.rowStep(), aStep = p.a.columnStep();
-        int bAt = p.b.at(0, column), bStep = p.b.rowStep();
+    private static void fourRows(Matrix a, Matrix b, Matrix addend, Matrix c, int row, int column) {
+        float[] x = a.values, y = b.values;
+        int aAt = a.at(row, 0), down = a.rowStep, aStep = a.columnStep;
+        int bAt = b.at(0, column), bStep = b.rowStep;
         FloatVector zero = FloatVector.zero(FLOATS);
         FloatVector l0 = zero, l1 = zero, l2 = zero, l3 = zero;
         FloatVector r0 = zero, r1 = zero, r2 = zero, r3 = zero;
-        for (int k = p.a.columns(); k > 0; k--, aAt += aStep, bAt += bStep) {
-            FloatVector left = fromArray(FLOATS, b, bAt), right = fromArray(FLOATS, b, bAt + LANES);
-            FloatVector a0 = broadcast(FLOATS, a[aAt]);
+        for (int k = a.columns; k > 0; k--, aAt += aStep, bAt += bStep) {
+            FloatVector left = fromArray(FLOATS, y, bAt), right = fromArray(FLOATS, y, bAt + LANES);
+            FloatVector a0 = broadcast(FLOATS, x[aAt]);
             l0 = a0.fma(left, l0);
             r0 = a0.fma(right, r0);
-            FloatVector a1 = broadcast(FLOATS, a[aAt + down]);
+            FloatVector a1 = broadcast(FLOATS, x[aAt + down]);
             l1 = a1.fma(left, l1);
             r1 = a1.fma(right, r1);
-            FloatVector a2 = broadcast(FLOATS, a[aAt + 2 * down]);
+            FloatVector a2 = broadcast(FLOATS, x[aAt + 2 * down]);
             l2 = a2.fma(left, l2);
             r2 = a2.fma(right, r2);
-            FloatVector a3 = broadcast(FLOATS, a[aAt + 3 * down]);
+            FloatVector a3 = broadcast(FLOATS, x[aAt + 3 * down]);
             l3 = a3.fma(left, l3);
             r3 = a3.fma(right, r3);
         }
-        float[] in = p.addend.values(), c = p.c.values();
-        int inAt = p.addend.at(row, column), inStep = p.addend.rowStep();
-        int cAt = p.c.at(row, column), cStep = p.c.rowStep();
-        l0.add(fromArray(FLOATS, in, inAt)).intoArray(c, cAt);
-        r0.add(fromArray(FLOATS, in, inAt + LANES)).intoArray(c, cAt + LANES);
-        l1.add(fromArray(FLOATS, in, inAt + inStep)).intoArray(c, cAt + cStep);
-        r1.add(fromArray(FLOATS, in, inAt + inStep + LANES)).intoArray(c, cAt + cStep + LANES);
-        l2.add(fromArray(FLOATS, in, inAt + 2 * inStep)).intoArray(c, cAt + 2 * cStep);
-        r2.add(fromArray(FLOATS, in, inAt + 2 * inStep + LANES)).intoArray(c, cAt + 2 * cStep + LANES);
-        l3.add(fromArray(FLOATS, in, inAt + 3 * inStep)).intoArray(c, cAt + 3 * cStep);
-        r3.add(fromArray(FLOATS, in, inAt + 3 * inStep + LANES)).intoArray(c, cAt + 3 * cStep + LANES);
+        float[] in = addend.values, out = c.values;
+        int inAt = addend.at(row, column), inStep = addend.rowStep;
+        int cAt = c.at(row, column), cStep = c.rowStep;
+        l0.add(fromArray(FLOATS, in, inAt)).intoArray(out, cAt);
+        r0.add(fromArray(FLOATS, in, inAt + LANES)).intoArray(out, cAt + LANES);
+        l1.add(fromArray(FLOATS, in, inAt + inStep)).intoArray(out, cAt + cStep);
+        r1.add(fromArray(FLOATS, in, inAt + inStep + LANES)).intoArray(out, cAt + cStep + LANES);
+        l2.add(fromArray(FLOATS, in, inAt + 2 * inStep)).intoArray(out, cAt + 2 * cStep);
+        r2.add(fromArray(FLOATS, in, inAt + 2 * inStep + LANES)).intoArray(out, cAt + 2 * cStep + LANES);
+        l3.add(fromArray(FLOATS, in, inAt + 3 * inStep)).intoArray(out, cAt + 3 * cStep);
+        r3.add(fromArray(FLOATS, in, inAt + 3 * inStep + LANES)).intoArray(out, cAt + 3 * cStep + LANES);
     }
 
     /** Computes the last rows of a ragged edge. */
-    private static void oneRow(Product p, int row, int column) {
-        float[] a = p.a.values(), b = p.b.values();
-        int aAt = p.a.at(row, 0), aStep = p.a.columnStep();
-        int bAt = p.b.at(0, column), bStep = p.b.rowStep();
+    private static void oneRow(Matrix a, Matrix b, Matrix addend, Matrix c, int row, int column) {
+        float[] x = a.values, y = b.values;
+        int aAt = a.at(row, 0), aStep = a.columnStep;
+        int bAt = b.at(0, column), bStep = b.rowStep;
         FloatVector zero = FloatVector.zero(FLOATS);
         FloatVector l0 = zero;
         FloatVector r0 = zero;
-        for (int k = p.a.columns(); k > 0; k--, aAt += aStep, bAt += bStep) {
-            FloatVector left = fromArray(FLOATS, b, bAt), right = fromArray(FLOATS, b, bAt + LANES);
-            FloatVector a0 = broadcast(FLOATS, a[aAt]);
+        for (int k = a.columns; k > 0; k--, aAt += aStep, bAt += bStep) {
+            FloatVector left = fromArray(FLOATS, y, bAt), right = fromArray(FLOATS, y, bAt + LANES);
+            FloatVector a0 = broadcast(FLOATS, x[aAt]);
             l0 = a0.fma(left, l0);
             r0 = a0.fma(right, r0);
         }
-        float[] in = p.addend.values(), c = p.c.values();
-        int inAt = p.addend.at(row, column);
-        int cAt = p.c.at(row, column);
-        l0.add(fromArray(FLOATS, in, inAt)).intoArray(c, cAt);
-        r0.add(fromArray(FLOATS, in, inAt + LANES)).intoArray(c, cAt + LANES);
+        float[] in = addend.values, out = c.values;
+        int inAt = addend.at(row, column);
+        int cAt = c.at(row, column);
+        l0.add(fromArray(FLOATS, in, inAt)).intoArray(out, cAt);
+        r0.add(fromArray(FLOATS, in, inAt + LANES)).intoArray(out, cAt + LANES);
     }
 }
