@@ -38,6 +38,8 @@ public enum Operand {
     PARTIALS,
     /** The {@link QuerySums} of each head. */
     QUERY_SUMS,
+    /** A counter from which blocks draw their work. It is zero before and after each launch. */
+    TICKETS,
     /** What a kernel that only moves data reads. */
     SOURCE,
     /** What a kernel that only moves data writes. */

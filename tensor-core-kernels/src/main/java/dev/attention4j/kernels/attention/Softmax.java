@@ -1,6 +1,7 @@
 package dev.attention4j.kernels.attention;
 
 import dev.attention4j.kernels.ptx.F32;
+import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.tile.Accumulator;
@@ -63,6 +64,30 @@ public final class Softmax {
         for (int r = 0; r < sums.length; r++) {
             sums[r].set(sums[r].plus(scores.fold(r, F32::plus)));
         }
+    }
+
+    /**
+     * As {@link #step}, but on the bet that no reference must move, which spares the search for the maximum. The sums
+     * of the weights show a lost bet; then the step is done again, and {@code use} gets the weights a second time.
+     */
+    public void stepOnTrust(Accumulator scores, Accumulator output, Consumer<Accumulator> use) {
+        F32[] shifts = new F32[sums.length];
+        Arrays.setAll(shifts, this::shift);
+        I32 doubts = Arrays.stream(shifts).map(Softmax::isLarge).reduce(Pred::or).orElseThrow().ballot();
+        ptx.when(doubts.eq(0), () -> {
+            Accumulator weights = scores.map((r, _, score) -> score.fma(toLog2, shifts[r]).exp2());
+            F32[] totals = new F32[sums.length];
+            Arrays.setAll(totals, r -> weights.fold(r, F32::plus));
+            use.accept(weights);
+            doubts.set(Arrays.stream(totals).reduce(F32::max).orElseThrow().gt(1 << (int) HEADROOM).ballot());
+            for (int r = 0; r < sums.length; r++) {
+                sums[r].set(doubts.eq(0).select(sums[r].plus(totals[r]), sums[r]));
+            }
+        });
+        ptx.when(doubts.ne(0), () -> {
+            step(scores, output);
+            use.accept(scores);
+        });
     }
 
     /** The score that has weight 1 in a row, or minus infinity if the row has seen nothing. */

@@ -57,6 +57,13 @@ public record Global(I64 base, int offset) {
         }
     }
 
+    /** Once for the whole warp: returns the counter here, and counts it up, or back to zero from {@code last}. */
+    public I32 drawTicket(I32 last) {
+        I32 ticket = base.ptx.of(0);
+        base.ptx.emit("@" + base.ptx.lane().eq(0) + " atom.global.inc.u32", ticket, this, last);
+        return ticket.uniform();
+    }
+
     static String type(int bytes) {
         return bytes < 4 ? ".u" + 8 * bytes : Ptx.words(bytes / 4);
     }

@@ -56,6 +56,11 @@ public final class Ptx {
         return i32("mov.u32", "%ctaid.x");
     }
 
+    /** The number of blocks in the grid. */
+    public I32 blocks() {
+        return i32("mov.u32", "%nctaid.x");
+    }
+
     public I32 of(int value) {
         return i32("mov.b32", value);
     }
@@ -102,13 +107,18 @@ public final class Ptx {
 
     /** Repeats {@code action} while the condition, which must be the same in every lane of a warp, holds. */
     public void loop(Supplier<Pred> condition, Runnable action) {
-        when(condition.get(), () -> {
-            String top = label();
-            place(top);
-            emit(".pragma", "\"nounroll\"");
+        when(condition.get(), () -> repeat(() -> {
             action.run();
-            emit("@" + condition.get() + " bra.uni", top);
-        });
+            return condition.get();
+        }));
+    }
+
+    /** Runs {@code action} again and again, until it returns false; all lanes of a warp must agree on that. */
+    public void repeat(Supplier<Pred> action) {
+        String top = label();
+        place(top);
+        emit(".pragma", "\"nounroll\"");
+        emit("@" + action.get() + " bra.uni", top);
     }
 
     /** A run-time {@code for (i = from; i < to; i += step)}. */
@@ -147,7 +157,7 @@ public final class Ptx {
                 .target %s
                 .address_size 64
                 .extern .shared .align 1024 .b8 memory[];
-                .visible .entry %s(.param .align 8 .b8 parameters[%s])
+                .visible .entry %s(.param .align %9$s .b8 parameters[%s])
                 .maxntid %s, 1, 1
                 .minnctapersm %s
                 {
@@ -164,7 +174,8 @@ public final class Ptx {
                         threads,
                         residentBlocks,
                         registers,
-                        body);
+                        body,
+                        target == Target.SM_90A ? TensorMap.BYTES / 2 : Long.BYTES);
         return new Kernel(name, text, threads, sharedBytes);
     }
 
@@ -174,6 +185,10 @@ public final class Ptx {
 
     I32 newI32() {
         return new I32(this, "%r" + registers++);
+    }
+
+    Pred newPred() {
+        return new Pred(this, "%p" + registers++);
     }
 
     /** As many new registers as that many bytes fill. */
@@ -196,7 +211,7 @@ public final class Ptx {
     }
 
     Pred pred(String opcode, Object... sources) {
-        return define(new Pred(this, "%p" + registers++), opcode, sources);
+        return define(newPred(), opcode, sources);
     }
 
     void emit(String opcode, Object... operands) {

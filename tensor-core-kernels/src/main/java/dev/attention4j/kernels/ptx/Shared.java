@@ -47,6 +47,15 @@ public record Shared(I32 base, int offset) {
         return new Fragment(parts[0], parts[1], parts[2], parts[3]);
     }
 
+    /** From sm_90 on, the reverse of {@link #loadFragment}. */
+    public void storeFragment(Fragment parts) {
+        base.ptx.require(Target.SM_90);
+        base.ptx.emit(
+                "stmatrix.sync.aligned.m8n8.x4.shared.b16",
+                this,
+                Ptx.vector(parts.first(), parts.second(), parts.third(), parts.fourth()));
+    }
+
     private I32[] read(String opcode, int bytes) {
         I32[] words = base.ptx.newWords(bytes);
         base.ptx.emit(opcode, Ptx.vector(words), this);

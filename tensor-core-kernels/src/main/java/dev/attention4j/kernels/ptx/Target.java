@@ -3,7 +3,9 @@ package dev.attention4j.kernels.ptx;
 /** The oldest architecture and PTX version that have every instruction of a kernel, in ascending order. */
 enum Target {
     SM_80("sm_80", "7.5"),
-    SM_90("sm_90", "8.1");
+    SM_90("sm_90", "8.1"),
+    /** Hopper's own instructions, which no later architecture has. */
+    SM_90A("sm_90a", "8.1");
 
     final String architecture;
     final String version;

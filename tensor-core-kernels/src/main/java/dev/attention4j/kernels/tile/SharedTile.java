@@ -64,6 +64,16 @@ public record SharedTile(Shared origin, int rows, int columns) {
         }
     }
 
+    /** As {@link #write}, in a quarter of the instructions, from sm_90 on. */
+    public void writeFragments(Factor values, Strips strips) {
+        Shared first = downwards(strips.top(), ptx().of(0));
+        for (int step = 0; step * Fragment.SIZE < columns; step++) {
+            for (int strip = 0; strip < strips.count(); strip++) {
+                shift(first, strip * strips.step(), step * Fragment.SIZE).storeFragment(values.at(strip, step));
+            }
+        }
+    }
+
     /** The whole block stores its strips by way of this tile, which turns them into whole rows. */
     public void storeThrough(Accumulator values, Element type, GlobalRows target) {
         write(values, type);

@@ -1,0 +1,64 @@
+package dev.attention4j.kernels.hopper;
+
+import dev.attention4j.kernels.attention.Grid;
+import dev.attention4j.kernels.attention.Variant;
+import dev.attention4j.kernels.ptx.Kernel;
+import dev.attention4j.kernels.ptx.Ptx;
+import dev.attention4j.kernels.ptx.TensorMap;
+import dev.attention4j.kernels.ptx.Warpgroup;
+import java.util.List;
+import java.util.function.Function;
+
+/**
+ * The division of labour in a block, which stays on its multiprocessor until the {@link Grid} has no more jobs. The first
+ * warpgroup holds the two {@link Producers} and gives its registers to the others, each of which is a {@link Worker}.
+ *
+ * @param feeds a ring for each of the traffic's feeds
+ */
+record Block(Ptx ptx, Traffic traffic, Ring residents, List<Ring> feeds) {
+    static Kernel build(String name, Traffic traffic, Function<Block, Worker> worker) {
+        var ptx = new Ptx(name, traffic.shape().threads() / Ptx.WARP);
+        List<Ring> rings = traffic.rings(ptx.sharedMemory());
+        new Block(ptx, traffic, rings.getFirst(), rings.subList(1, rings.size())).run(worker);
+        return ptx.finish(traffic.parameterBytes(), traffic.sharedBytes(), 1);
+    }
+
+    Variant variant() {
+        return traffic.variant();
+    }
+
+    Shape shape() {
+        return traffic.shape();
+    }
+
+    private void run(Function<Block, Worker> worker) {
+        ptx.when(ptx.warp().eq(0), () -> {
+            // The warp that fills the feeds reads each job too.
+            residents.initialize(shape().consumerWarps() + 1);
+            feeds.forEach(ring -> ring.initialize(shape().consumerWarps()));
+            TensorMap.publishWrites(ptx);
+        });
+        ptx.barrier();
+        var group = new Warpgroup(ptx);
+        ptx.either(
+                ptx.warp().lt(Warpgroup.WARPS),
+                () -> {
+                    group.shrinkTo(producerRegisters());
+                    var producers = new Producers(this);
+                    ptx.when(ptx.warp().eq(0), producers::schedule);
+                    ptx.when(ptx.warp().eq(1), producers::feed);
+                },
+                () -> {
+                    group.growTo(workerRegisters());
+                    worker.apply(this).run();
+                });
+    }
+
+    private int producerRegisters() {
+        return shape().groups() == 2 ? (shape().knob(16) ? 40 : 24) : shape().groups() == 3 ? 32 : 24;
+    }
+
+    private int workerRegisters() {
+        return shape().groups() == 2 ? (shape().knob(16) ? 232 : 240) : shape().groups() == 3 ? 160 : 112;
+    }
+}

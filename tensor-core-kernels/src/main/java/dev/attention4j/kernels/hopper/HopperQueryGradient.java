@@ -1,0 +1,114 @@
+package dev.attention4j.kernels.hopper;
+
+import static dev.attention4j.kernels.attention.Operand.DOUT;
+import static dev.attention4j.kernels.attention.Operand.DQ;
+import static dev.attention4j.kernels.attention.Operand.K;
+import static dev.attention4j.kernels.attention.Operand.Q;
+import static dev.attention4j.kernels.attention.Operand.V;
+
+import dev.attention4j.kernels.attention.Positions;
+import dev.attention4j.kernels.attention.Query;
+import dev.attention4j.kernels.attention.Scalar;
+import dev.attention4j.kernels.attention.ScoreGradient;
+import dev.attention4j.kernels.attention.Statistics;
+import dev.attention4j.kernels.attention.Variant;
+import dev.attention4j.kernels.ptx.Kernel;
+import dev.attention4j.kernels.tile.Accumulator;
+import java.util.List;
+
+/** dQ = scale · dS·K, repeatably. A job is a tile of one head's queries, and its steps are tiles of keys. */
+public record HopperQueryGradient(Variant variant, Shape shape) implements HopperRecipe {
+    @Override
+    public Traffic traffic() {
+        var feeds = List.of(new Traffic.Feed(List.of(K), 3, 4), new Traffic.Feed(List.of(V), 2, 4));
+        return new Traffic(variant, shape, List.of(Q, DOUT), List.of(DQ), feeds);
+    }
+
+    @Override
+    public Kernel build() {
+        return Block.build("hopper_dq", traffic(), QueryWorker::new);
+    }
+
+    private static final class QueryWorker extends Worker {
+        private final Ring.Cursor keys;
+        private final Ring.Cursor earlierKeys;
+        private final Ring.Cursor values;
+        private final Resident q;
+        private final Resident dout;
+        private final Accumulator scores;
+        private final Accumulator gradient;
+        private final Rounded scoreGradient;
+        private final Accumulator dq;
+
+        QueryWorker(Block block) {
+            super(block);
+            keys = block.feeds().get(0).cursor();
+            earlierKeys = block.feeds().get(0).cursor();
+            values = block.feeds().get(1).cursor();
+            q = resident(Q, shape.knob(2));
+            dout = resident(DOUT, shape.knob(64));
+            scores = new Accumulator(strip, shape.columns());
+            gradient = new Accumulator(strip, shape.columns());
+            scoreGradient = new Rounded(ptx, shape.columns());
+            dq = new Accumulator(strip, variant.headSize());
+        }
+
+        @Override
+        void multiply(Turn turn) {
+            if (turn.scores()) {
+                keys.awaitFull();
+                values.awaitFull();
+                step.set(Step.in(keys));
+            }
+            products.awaitTurn();
+            if (turn.sums()) {
+                products.add(dq, scoreGradient, tile(earlierKeys, K));
+            }
+            if (turn.scores()) {
+                q.timesTransposed(tile(keys, K), scores);
+                keys.advance();
+            }
+            if (shape.knob(4) || !turn.scores()) products.endTurn();
+            if (turn.sums()) {
+                // The last product takes over the registers of dS.
+                products.await(turn.scores() ? 1 : 0);
+                earlierKeys.release();
+            }
+            if (turn.scores()) {
+                dout.timesTransposed(tile(values, V), gradient);
+                if (!shape.knob(4)) products.endTurn();
+                products.await(0);
+                values.release();
+            }
+        }
+
+        @Override
+        Task begin(Job job) {
+            List<Query> queries = job.queries(shape).held(strip);
+            List<Statistics> statistics = queries.stream().map(query -> Statistics.load(job.sequence(), query)).toList();
+            dq.update((_, _, _) -> ptx.of(0f));
+            return new Task() {
+                @Override
+                public void weigh(boolean first) {
+                    var at = Positions.byQueries(queries, step.start(), shape.columns());
+                    var tile = new ScoreGradient(job.sequence(), scores, at, step.isPartial());
+                    tile.weigh(statistics);
+                    tile.differentiate(gradient, statistics);
+                    tile.uncap(gradient);
+                    scoreGradient.set(gradient.rounded(variant.type()));
+                }
+
+                @Override
+                public void skip() {
+                    scoreGradient.clear();
+                }
+
+                @Override
+                public List<Accumulator> finish(Job same) {
+                    dq.scale(Scalar.SCALE.asFloat(ptx));
+                    return List.of(dq);
+                }
+            };
+        }
+    }
+}

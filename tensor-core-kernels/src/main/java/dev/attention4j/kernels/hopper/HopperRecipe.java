@@ -1,0 +1,17 @@
+package dev.attention4j.kernels.hopper;
+
+import dev.attention4j.kernels.attention.Grid;
+import dev.attention4j.kernels.attention.Recipe;
+
+/**
+ * A kernel for sm_90a. Its {@link Grid} has a job for each tile of {@link Shape#rows} that a head has. It is launched
+ * with no more blocks than jobs, and best with one for each multiprocessor.
+ */
+public interface HopperRecipe extends Recipe {
+    Traffic traffic();
+
+    @Override
+    default int sharedBytes() {
+        return traffic().sharedBytes();
+    }
+}

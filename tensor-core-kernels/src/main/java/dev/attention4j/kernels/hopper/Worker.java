@@ -1,0 +1,174 @@
+package dev.attention4j.kernels.hopper;
+
+import dev.attention4j.kernels.attention.Operand;
+import dev.attention4j.kernels.attention.Variant;
+import dev.attention4j.kernels.ptx.Fragment;
+import dev.attention4j.kernels.ptx.I32;
+import dev.attention4j.kernels.ptx.Pred;
+import dev.attention4j.kernels.ptx.Ptx;
+import dev.attention4j.kernels.ptx.Shared;
+import dev.attention4j.kernels.ptx.TensorMap;
+import dev.attention4j.kernels.ptx.Warpgroup;
+import dev.attention4j.kernels.tile.Accumulator;
+import dev.attention4j.kernels.tile.SharedTile;
+import dev.attention4j.kernels.tile.Strips;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * A warpgroup that computes. Each step of a job has three parts: products that give the tile's scores, work on those
+ * scores, and products that add to the job's sums. One turn at the tensor cores holds the sums of a step and the scores
+ * of the next, even if that belongs to the next job.
+ */
+abstract class Worker {
+    /** The products of one turn. */
+    record Turn(boolean sums, boolean scores) {
+        static final Turn FIRST = new Turn(false, true);
+        static final Turn MIDDLE = new Turn(true, true);
+        static final Turn LAST = new Turn(true, false);
+    }
+
+    /** The work on one job between the turns. */
+    interface Task {
+        /** Turns the scores of the current step into the left factors of its sums. */
+        void weigh(boolean first);
+
+        /** In place of {@link #weigh}, for a step that does not exist. */
+        void skip();
+
+        /** Returns the finished sums, in the order of the traffic's results. */
+        List<Accumulator> finish(Job job);
+    }
+
+    final Ptx ptx;
+    final Variant variant;
+    final Shape shape;
+    final Products products;
+    final Strips strip;
+
+    /** The step whose scores were started last. */
+    final Step step;
+
+    private final Block block;
+    private final List<Resident> residents = new ArrayList<>();
+
+    /** At the job whose scores were started last. */
+    private final Ring.Cursor newest;
+
+    /** At the job whose slot is to be released next. */
+    private final Ring.Cursor oldest;
+
+    Worker(Block block) {
+        this.block = block;
+        this.ptx = block.ptx();
+        this.variant = block.variant();
+        this.shape = block.shape();
+        this.products = new Products(block);
+        this.strip = new Strips(ptx.warp().minus(Warpgroup.WARPS).times(Fragment.SIZE), 1, Fragment.SIZE);
+        this.step = Step.none(ptx);
+        this.newest = block.residents().cursor();
+        this.oldest = block.residents().cursor();
+    }
+
+    /** Clears the sums for a job. */
+    abstract Task begin(Job job);
+
+    /** Takes a turn and waits for its products. If it has scores, it sets {@link #step}. */
+    abstract void multiply(Turn turn);
+
+    final void run() {
+        products.inTurns(block.residents().slots() > 1 ? this::overlapJobs : this::separateJobs);
+    }
+
+    final Resident resident(Operand operand, boolean inRegisters) {
+        var resident = new Resident(products, () -> tile(newest, block.traffic().residentBoxes(), operand), inRegisters);
+        residents.add(resident);
+        return resident;
+    }
+
+    /** A tile in the slot of a feed. */
+    final SharedTile tile(Ring.Cursor slot, Operand operand) {
+        Traffic traffic = block.traffic();
+        return tile(slot, traffic.boxes(traffic.feeds().get(block.feeds().indexOf(slot.ring()))), operand);
+    }
+
+    private void overlapJobs() {
+        ptx.when(awaitJob(), () -> {
+            open(Turn.FIRST);
+            I32 storing = ptx.of(0);
+            ptx.repeat(() -> {
+                Task task = takeSteps(() -> ptx.when(storing.ne(0), this::releaseJob));
+                newest.advance();
+                Pred more = awaitJob();
+                ptx.either(more, () -> open(Turn.MIDDLE), () -> multiply(Turn.LAST));
+                store(task);
+                storing.set(ptx.of(1));
+                return more;
+            });
+            releaseJob();
+        });
+    }
+
+    private void separateJobs() {
+        ptx.loop(this::awaitJob, () -> {
+            open(Turn.FIRST);
+            Task task = takeSteps(() -> {});
+            multiply(Turn.LAST);
+            store(task);
+            releaseJob();
+            newest.advance();
+        });
+    }
+
+    /** From a job's first scores up to the turn with its last sums. */
+    private Task takeSteps(Runnable afterFirst) {
+        Task task = begin(Job.in(newest, variant));
+        ptx.either(step.exists(), () -> task.weigh(true), task::skip);
+        afterFirst.run();
+        ptx.loop(step::hasSuccessor, () -> {
+            multiply(Turn.MIDDLE);
+            task.weigh(false);
+        });
+        return task;
+    }
+
+    private Pred awaitJob() {
+        newest.awaitFull();
+        return Job.isIn(newest);
+    }
+
+    private void open(Turn turn) {
+        residents.forEach(resident -> resident.adopt(strip));
+        multiply(turn);
+    }
+
+    /** Each warp writes its results over its own rows of the residents, and has the copy engine take them from there. */
+    private void store(Task task) {
+        Job job = Job.in(oldest, variant);
+        List<Accumulator> sums = task.finish(job);
+        List<Box> results = block.traffic().resultBoxes();
+        for (int n = 0; n < sums.size(); n++) {
+            Box box = Box.of(variant, results.get(n).operand(), Fragment.SIZE);
+            SharedTile tile = tile(oldest, results, box.operand());
+            tile.writeFragments(sums.get(n).rounded(variant.type()), strip);
+            TensorMap.publishWrites(ptx);
+            TensorMap map = block.traffic().map(ptx, box);
+            Shared rows = tile.origin().plus(strip.top().times(SharedTile.ROW_BYTES));
+            for (int column = 0; column < box.columns(); column += box.width()) {
+                I32[] corner = box.corner(job.sequence(), job.head(), job.start().plus(strip.top()), column);
+                map.store(rows.plus(SharedTile.bytes(tile.rows(), column)), corner);
+            }
+        }
+    }
+
+    private void releaseJob() {
+        TensorMap.awaitStores(ptx);
+        oldest.release();
+    }
+
+    private static SharedTile tile(Ring.Cursor slot, List<Box> boxes, Operand operand) {
+        int place = boxes.stream().map(Box::operand).toList().indexOf(operand);
+        Box box = boxes.get(place);
+        return new SharedTile(slot.buffer().plus(Box.bytes(boxes.subList(0, place))), box.rows(), box.columns());
+    }
+}

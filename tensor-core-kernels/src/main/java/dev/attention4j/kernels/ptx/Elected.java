@@ -1,0 +1,13 @@
+package dev.attention4j.kernels.ptx;
+
+/** Instructions that one lane issues for its whole warp. It is always the same lane. */
+final class Elected {
+    private Elected() {}
+
+    static void emit(Ptx ptx, String opcode, Object... operands) {
+        ptx.require(Target.SM_90A);
+        Pred elected = ptx.newPred();
+        ptx.emit("elect.sync", "_|" + elected, -1);
+        ptx.emit("@" + elected + " " + opcode, operands);
+    }
+}

@@ -1,0 +1,47 @@
+package dev.attention4j.kernels.ptx;
+
+/**
+ * What Hopper's copy engine knows of a tensor: its address, sizes and strides, and the box that one copy moves. The host
+ * encodes it into the block of parameters. What lies outside the sizes is loaded as zeros, and is not stored. Every
+ * method stands for the whole warp.
+ */
+public record TensorMap(I64 address) {
+    /** The size of a map, which is aligned to half of that. */
+    public static final int BYTES = 128;
+
+    public static TensorMap inParameters(Ptx ptx, int offset) {
+        ptx.require(Target.SM_90A);
+        return new TensorMap(ptx.i64("cvta.param.u64", ptx.i64("mov.u64", "parameters")).plus(offset));
+    }
+
+    /** Lets the copy engine and {@code wgmma} see what this warp has written to shared memory. */
+    public static void publishWrites(Ptx ptx) {
+        ptx.emit("fence.proxy.async.shared::cta");
+        ptx.emit("bar.warp.sync", -1);
+    }
+
+    /** Waits until all the stores that this warp has started have read their shared memory. */
+    public static void awaitStores(Ptx ptx) {
+        ptx.emit("cp.async.bulk.commit_group");
+        ptx.emit("cp.async.bulk.wait_group.read", 0);
+    }
+
+    /** Starts to load the box at a corner, which is given innermost axis first. Its bytes count towards the barrier. */
+    public void load(Shared target, PhaseBarrier barrier, I32... corner) {
+        String opcode = copy(corner) + ".shared::cluster.global.mbarrier::complete_tx::bytes";
+        Elected.emit(address.ptx, opcode, target, box(corner), barrier.address());
+    }
+
+    /** Starts to store the box at a corner. */
+    public void store(Shared source, I32... corner) {
+        Elected.emit(address.ptx, copy(corner) + ".global.shared::cta.bulk_group", box(corner), source);
+    }
+
+    private static String copy(I32[] corner) {
+        return "cp.async.bulk.tensor." + corner.length + "d";
+    }
+
+    private String box(I32[] corner) {
+        return "[" + address + ", " + Ptx.vector(corner) + "]";
+    }
+}
