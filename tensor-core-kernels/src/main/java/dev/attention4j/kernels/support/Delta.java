@@ -62,13 +62,15 @@ public record Delta(Variant variant) implements Recipe {
     private List<F32> chunk(Sequence sequence, Operand operand, Query query, I32 column) {
         Global row = sequence.row(operand, query);
         Pred exists = query.index().lt(sequence.queryLength());
+        boolean padded = 2 * variant.valueSize() % variant.accessBytes() != 0;
         List<F32> elements = new ArrayList<>();
         while (elements.size() < CHUNK) {
             I32 first = column.plus(elements.size());
             I32[] words = row.plus(first, operand.stride(sequence.ptx(), Operand.COLUMN))
                     .load(variant.accessBytes(), exists.and(first.lt(variant.valueSize())));
             for (int n = 0; n < variant.accessBytes() / 2; n++) {
-                elements.add(variant.type().widen(words[n / 2].shr(n % 2 * 16)));
+                F32 element = variant.type().widen(words[n / 2].shr(n % 2 * 16));
+                elements.add(padded ? first.lt(variant.valueSize() - n).select(element, 0) : element);
             }
         }
         return elements;

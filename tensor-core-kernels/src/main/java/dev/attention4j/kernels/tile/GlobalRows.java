@@ -11,7 +11,8 @@ import java.util.function.Function;
  * @param address finds a row of the tile, also one that does not exist
  * @param count how many of the tile's rows exist; it may be negative, or more than the tile has
  * @param run the rows lie {@code rowStride} bytes apart within each aligned run of this many, a power of two
- * @param accessBytes 4, 8 or 16 if rows are contiguous and that divides their addresses and size; else 2
+ * @param accessBytes 4, 8 or 16 if rows are contiguous and that divides their addresses and size; else 2. Rows
+ *     that are padded with zeros up to a multiple of it count as that long.
  */
 public record GlobalRows(
         Function<I32, Global> address, I32 count, int run, I64 rowStride, I64 columnStride, int accessBytes) {

@@ -1,0 +1,158 @@
+package dev.attention4j.internal.cuda;
+
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import dev.attention4j.AttentionException;
+import dev.attention4j.kernels.ptx.Kernel;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+
+/** A context of the installed driver, which is made current for each call alone, since threads come and go. */
+record DriverContext(DriverLibrary library, long handle) implements Context {
+    private static final int OUT_OF_MEMORY = 2;
+    private static final int STREAM_NON_BLOCKING = 1;
+    private static final int FUNCTION_REGISTERS = 4;
+    private static final int FUNCTION_MAX_DYNAMIC_SHARED_BYTES = 8;
+    private static final int JIT_ERROR_LOG = 5;
+    private static final int JIT_ERROR_LOG_BYTES = 6;
+    private static final int LOG_BYTES = 4096;
+
+    @Override
+    public long freeBytes() {
+        try (Arena arena = Arena.ofConfined()) {
+            return get("cuMemGetInfo_v2", arena.allocate(JAVA_LONG));
+        }
+    }
+
+    @Override
+    public long allocate(long bytes) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment address = arena.allocate(JAVA_LONG);
+            int status = status("cuMemAlloc_v2", address, bytes);
+            if (status == OUT_OF_MEMORY) {
+                throw new AttentionException("cannot allocate " + bytes + " bytes on the card, where " + freeBytes()
+                        + " are free; free some, or set a memory limit so that the call runs in chunks");
+            }
+            library.check("cuMemAlloc_v2", status);
+            return address.get(JAVA_LONG, 0);
+        }
+    }
+
+    @Override
+    public void free(long address) {
+        call("cuMemFree_v2", address);
+    }
+
+    @Override
+    public void upload(MemorySegment source, long address, long stream) {
+        call("cuMemcpyHtoDAsync_v2", address, source, source.byteSize(), stream);
+    }
+
+    @Override
+    public void download(long address, MemorySegment target, long stream) {
+        call("cuMemcpyDtoHAsync_v2", target, address, target.byteSize(), stream);
+        synchronize(stream);
+    }
+
+    @Override
+    public void clear(long address, long bytes, long stream) {
+        call("cuMemsetD8Async", address, 0, bytes, stream);
+    }
+
+    @Override
+    public Function load(Kernel kernel) {
+        long module = compile(kernel);
+        try (Arena arena = Arena.ofConfined()) {
+            long function = get("cuModuleGetFunction", module, arena.allocateFrom(kernel.name()));
+            call("cuFuncSetAttribute", function, FUNCTION_MAX_DYNAMIC_SHARED_BYTES, kernel.sharedBytes());
+            return new Loaded(this, module, function, kernel.threads(), kernel.sharedBytes());
+        } catch (AttentionException e) {
+            call("cuModuleUnload", module);
+            throw e;
+        }
+    }
+
+    @Override
+    public long createStream() {
+        return get("cuStreamCreate", STREAM_NON_BLOCKING);
+    }
+
+    @Override
+    public void destroyStream(long stream) {
+        call("cuStreamDestroy_v2", stream);
+    }
+
+    @Override
+    public void synchronize(long stream) {
+        call("cuStreamSynchronize", stream);
+    }
+
+    @Override
+    public void synchronize() {
+        call("cuCtxSynchronize");
+    }
+
+    private long compile(Kernel kernel) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment log = arena.allocate(LOG_BYTES + 1);
+            MemorySegment options = arena.allocateFrom(JAVA_INT, JIT_ERROR_LOG, JIT_ERROR_LOG_BYTES);
+            MemorySegment values = arena.allocateFrom(JAVA_LONG, log.address(), LOG_BYTES);
+            try {
+                return get("cuModuleLoadDataEx", arena.allocateFrom(kernel.text()), 2, options, values);
+            } catch (AttentionException e) {
+                throw new AttentionException(
+                        "the driver did not compile " + kernel.name() + ": " + e.getMessage() + " " + log.getString(0), e);
+            }
+        }
+    }
+
+    private void call(String function, Object... arguments) {
+        library.check(function, status(function, arguments));
+    }
+
+    private long get(String function, Object... others) {
+        return DriverLibrary.result(arguments -> call(function, arguments), others);
+    }
+
+    private int status(String function, Object... arguments) {
+        // Linking may park a virtual thread, which must not leave its carrier while the context is current there.
+        library.link(function, arguments);
+        library.link("cuCtxPopCurrent_v2", MemorySegment.NULL);
+        library.call("cuCtxPushCurrent_v2", handle);
+        try {
+            return library.status(function, arguments);
+        } finally {
+            library.call("cuCtxPopCurrent_v2", MemorySegment.NULL);
+        }
+    }
+
+    private record Loaded(DriverContext context, long module, long function, int threads, int sharedBytes)
+            implements Function {
+        @Override
+        public void launch(int blocks, byte[] parameters, long stream) {
+            try (Arena arena = Arena.ofConfined()) {
+                MemorySegment pointers = arena.allocateFrom(ADDRESS, arena.allocateFrom(JAVA_BYTE, parameters));
+                context.call(
+                        "cuLaunchKernel", function, blocks, 1, 1, threads, 1, 1, sharedBytes, stream, pointers, MemorySegment.NULL);
+            }
+        }
+
+        @Override
+        public int registers() {
+            return (int) context.get("cuFuncGetAttribute", FUNCTION_REGISTERS, function);
+        }
+
+        @Override
+        public int residentBlocks() {
+            return (int) context.get("cuOccupancyMaxActiveBlocksPerMultiprocessor", function, threads, (long) sharedBytes);
+        }
+
+        @Override
+        public void unload() {
+            context.call("cuModuleUnload", module);
+        }
+    }
+}

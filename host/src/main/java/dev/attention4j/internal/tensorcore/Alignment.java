@@ -1,0 +1,49 @@
+package dev.attention4j.internal.tensorcore;
+
+import dev.attention4j.Tensor;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
+import java.util.Map;
+
+/**
+ * How wide the accesses to a problem's tensors may be.
+ *
+ * @param rowBytes for q, k, v, out and their gradients: 16, 8, 4, or 2 if rows are not even contiguous
+ * @param pairedBias whether the bias may be read two keys at a time
+ * @param alignedMask whether the mask may be read 16 keys at a time
+ */
+record Alignment(int rowBytes, boolean pairedBias, boolean alignedMask) {
+    static final int WIDEST = 16;
+
+    /** Returns that of a session's own buffers, whose rows are padded. */
+    static Alignment ofBuffers(Problem capacity) {
+        return new Alignment(
+                WIDEST,
+                capacity.has(Slot.BIAS) && capacity.tensor(Slot.BIAS).size(3) > 1,
+                capacity.has(Slot.MASK) && capacity.tensor(Slot.MASK).size(3) > 1);
+    }
+
+    /** Returns what is left of this alignment once it must also suit these tensors on the device. */
+    Alignment narrowedTo(Map<Slot, Tensor> tensors) {
+        int rows = rowBytes;
+        boolean bias = pairedBias;
+        boolean mask = alignedMask;
+        for (var entry : tensors.entrySet()) {
+            Tensor tensor = entry.getValue();
+            switch (entry.getKey()) {
+                case Q, K, V, OUT, DOUT, DQ, DK, DV -> rows = Math.min(rows, widest(tensor, tensor.size(3)));
+                case BIAS -> bias &= widest(tensor, tensor.size(3)) >= 2 * tensor.type().bytes();
+                case MASK -> mask &= widest(tensor, 0) == WIDEST;
+                default -> {}
+            }
+        }
+        return new Alignment(rows, bias, mask);
+    }
+
+    /** Returns the largest access that divides the address of every row, and this many elements. */
+    private static int widest(Tensor tensor, long elements) {
+        int bytes = tensor.type().bytes();
+        long steps = (tensor.stride(0) | tensor.stride(1) | tensor.stride(2) | elements) * bytes;
+        return tensor.stride(3) == 1 ? (int) Long.lowestOneBit(tensor.origin() | steps | WIDEST) : bytes;
+    }
+}

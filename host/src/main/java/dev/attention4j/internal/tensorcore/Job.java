@@ -1,0 +1,150 @@
+package dev.attention4j.internal.tensorcore;
+
+import dev.attention4j.DataType;
+import dev.attention4j.Tiling;
+import dev.attention4j.internal.cuda.CudaDevice;
+import dev.attention4j.internal.mask.MaskRule;
+import dev.attention4j.internal.problem.Band;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
+import dev.attention4j.kernels.attention.Grid;
+import dev.attention4j.kernels.attention.Operand;
+import dev.attention4j.kernels.attention.Variant;
+import dev.attention4j.kernels.attention.Variant.Feature;
+import dev.attention4j.kernels.ptx.Element;
+import java.util.EnumMap;
+import java.util.EnumSet;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * A problem on a card, with all that its kernels are specialised on.
+ *
+ * @param fewQueries whether forward is to run as decode does, with the heads of a group sharing each tile
+ */
+record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueries) {
+    /** The most rows, queries times heads of a group, that count as few. */
+    static final int FEW_ROWS = 64;
+
+    /** The range of scales whose product with log₂e and with any score is safe in the exponential. */
+    private static final double SMALLEST_FOLDED_SCALE = 0x1p-40;
+
+    private static final double LARGEST_FOLDED_SCALE = 0x1p20;
+
+    /** Returns the job of a problem that will lie in a session's own buffers. */
+    static Job of(Problem problem, CudaDevice device) {
+        return of(problem, device, Alignment.ofBuffers(problem), hasFewQueries(problem));
+    }
+
+    static Job of(Problem problem, CudaDevice device, Alignment alignment, boolean fewQueries) {
+        Map<Operand, Element> extras = new EnumMap<>(Operand.class);
+        for (Slot slot : EnumSet.of(Slot.BIAS, Slot.ALIBI_SLOPES, Slot.SINKS)) {
+            if (problem.has(slot)) {
+                extras.put(operand(slot), element(problem.tensor(slot).type()));
+            }
+        }
+        var variant = new Variant(
+                element(problem.type()),
+                problem.headSize(),
+                problem.valueSize(),
+                alignment.rowBytes(),
+                1,
+                problem.storage().pagedKeys() ? (int) problem.pageSize() : 0,
+                features(problem, alignment),
+                extras);
+        return new Job(problem, device, variant, fewQueries);
+    }
+
+    /** With fixed splits, the answer for a packed batch must not depend on the lengths of its members. */
+    static boolean hasFewQueries(Problem problem) {
+        if (problem.storage().packedQueries() && problem.settings().requested().splits() > 0) {
+            return problem.queryCapacity() * problem.group() <= Integer.MAX_VALUE / 2;
+        }
+        return problem.longestQuery() == 1 || problem.longestQuery() * problem.group() <= FEW_ROWS;
+    }
+
+    static Operand operand(Slot slot) {
+        return slot == Slot.MASK ? Operand.SOURCE : Operand.valueOf(slot.name());
+    }
+
+    Tiling requested() {
+        return problem.settings().requested();
+    }
+
+    /** Returns this job as if the caller had asked for another tiling. */
+    Job requesting(Tiling tiling) {
+        return new Job(problem.withRequested(tiling), device, variant, fewQueries);
+    }
+
+    /** Returns the heads that share a tile of forward. */
+    int packedHeads() {
+        boolean maskForEachHead = problem.has(Slot.MASK)
+                ? problem.tensor(Slot.MASK).size(1) > 1
+                : problem.rule().filter(rule -> rule.dependsOn(MaskRule.Axis.HEAD)).isPresent();
+        return fewQueries && !maskForEachHead ? problem.group() : 1;
+    }
+
+    /** Returns the larger of the two head sizes. */
+    int size() {
+        return Math.max(problem.headSize(), problem.valueSize());
+    }
+
+    /** Returns whether a score costs more than its product and its exponential. */
+    boolean hasCostlyScores() {
+        return variant.has(Feature.SOFTCAP)
+                || variant.has(Feature.DROPOUT)
+                || variant.has(Operand.BIAS)
+                || variant.has(Operand.ALIBI_SLOPES);
+    }
+
+    /** Returns the most keys that a tile of this many queries sees. */
+    long keysSeen(int queries) {
+        Band band = problem.band();
+        long longest = problem.longestKey();
+        return Math.min(longest, Math.min(band.left(), longest) + Math.min(band.right(), longest) + queries);
+    }
+
+    /** Returns a grid with this many tiles for each of this many heads in every sequence. */
+    Grid grid(int heads, long tiles) {
+        long bytesOfKeyHead = 2 * problem.longestKey() * (problem.headSize() + problem.valueSize());
+        // Each half of a large L2 cache may hold its own copy of a line, and q and out pass through it too.
+        long keyHeadsInCache = Math.max(1, device.cacheBytes() / 4 / Math.max(1, bytesOfKeyHead));
+        long section = fewQueries ? Integer.MAX_VALUE : keyHeadsInCache * heads / problem.keyHeads();
+        return new Grid(problem.batch(), heads, tiles, section);
+    }
+
+    /** Returns a grid with a block for every so many queries of each head. */
+    Grid byQueries(int queries) {
+        return grid(problem.heads(), Math.ceilDiv(problem.longestQuery(), queries));
+    }
+
+    /** Returns a grid with a block for every so many keys of each key head. */
+    Grid byKeys(int keys) {
+        return grid(problem.keyHeads(), Math.ceilDiv(problem.longestKey(), keys));
+    }
+
+    /** Returns the floats in one atomic addition to dQ. */
+    int atomicVector() {
+        return device.architecture() >= 90 && device.driverVersion() >= 12010 ? 4 : 1;
+    }
+
+    private static Set<Feature> features(Problem problem, Alignment alignment) {
+        Set<Feature> features = EnumSet.allOf(Feature.class);
+        features.removeIf(feature -> !switch (feature) {
+            case MASK -> problem.isMasked();
+            case SOFTCAP -> problem.settings().softcap() > 0;
+            case DROPOUT -> problem.dropout().isOn();
+            case ODD_SCALE -> problem.scale() < SMALLEST_FOLDED_SCALE || problem.scale() > LARGEST_FOLDED_SCALE;
+            case PAIRED_BIAS -> alignment.pairedBias();
+        });
+        return features;
+    }
+
+    private static Element element(DataType type) {
+        return switch (type) {
+            case FLOAT16 -> Element.F16;
+            case BFLOAT16 -> Element.BF16;
+            default -> Element.FLOAT;
+        };
+    }
+}

@@ -1,0 +1,70 @@
+package dev.attention4j.internal.tensorcore;
+
+import dev.attention4j.internal.cuda.Context;
+import dev.attention4j.kernels.attention.Recipe;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.SequencedMap;
+
+/** The kernels loaded in one context: those in use, and a bounded number of idle ones. Safe between threads. */
+final class KernelCache {
+    private final Context context;
+    private final int idleLimit;
+    private final Map<Recipe, Entry> inUse = new HashMap<>();
+    private final SequencedMap<Recipe, Entry> idle = new LinkedHashMap<>();
+
+    KernelCache(Context context, int idleLimit) {
+        this.context = context;
+        this.idleLimit = idleLimit;
+    }
+
+    Context context() {
+        return context;
+    }
+
+    /** Returns a kernel, which stays loaded until it is released. Only threads that need the same one wait for it. */
+    Context.Function acquire(Recipe recipe) {
+        Entry entry = hold(recipe);
+        try {
+            return entry.load(recipe);
+        } catch (RuntimeException e) {
+            release(recipe);
+            throw e;
+        }
+    }
+
+    /** Ends one use of a kernel, whose launches have all finished. */
+    synchronized void release(Recipe recipe) {
+        if (--inUse.get(recipe).users == 0) {
+            idle.put(recipe, inUse.remove(recipe));
+        }
+        while (idle.size() > idleLimit) {
+            idle.pollFirstEntry().getValue().unload();
+        }
+    }
+
+    private synchronized Entry hold(Recipe recipe) {
+        Entry entry = inUse.computeIfAbsent(recipe, _ -> idle.containsKey(recipe) ? idle.remove(recipe) : new Entry());
+        entry.users++;
+        return entry;
+    }
+
+    private final class Entry {
+        private int users;
+        private Context.Function function;
+
+        synchronized Context.Function load(Recipe recipe) {
+            if (function == null) {
+                function = context.load(recipe.build());
+            }
+            return function;
+        }
+
+        synchronized void unload() {
+            if (function != null) {
+                function.unload();
+            }
+        }
+    }
+}

@@ -1,0 +1,40 @@
+package dev.attention4j.internal.tensorcore;
+
+import dev.attention4j.Gradient;
+import dev.attention4j.Tiling;
+import dev.attention4j.internal.engine.Estimate;
+import dev.attention4j.kernels.attention.Arguments;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * The large kernels for one generation of matrix instructions. All families read and write the same statistics, partial
+ * results and sums, so one's backward may follow another's forward. Every method is a pure function.
+ */
+interface KernelFamily {
+    /** Returns the name of the matrix instruction. */
+    String name();
+
+    /** Completes the job's requested tiling of forward. The result may meet {@link #objections}. */
+    Tiling tiling(Job job);
+
+    /** Returns every reason why this family cannot run the job's forward with a complete tiling. */
+    List<String> objections(Job job, Tiling tiling);
+
+    /** Returns the tilings that a sweep should look at. */
+    List<Tiling> candidates(Job job);
+
+    Estimate estimate(Job job, Tiling tiling);
+
+    /** Returns the kernel that writes OUT, LSE and STATISTICS, or PARTIALS if there are several splits. */
+    Launch forward(Job job, Tiling tiling, Arguments arguments);
+
+    /**
+     * Returns the kernels for those of dQ, dK and dV that are wanted, or nothing to leave them to the next family. The
+     * statistics are complete by then.
+     *
+     * @param atomic whether dQ is to be added to QUERY_SUMS, which are zero, in place of being written
+     */
+    Optional<List<Launch>> backward(Job job, Set<Gradient> wanted, boolean atomic, Arguments arguments);
+}

@@ -1,0 +1,77 @@
+package dev.attention4j.internal.tensorcore;
+
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Range;
+import dev.attention4j.internal.problem.Sequence;
+import dev.attention4j.kernels.attention.Tiles;
+import dev.attention4j.kernels.mma.Forward;
+import dev.attention4j.kernels.ptx.Ptx;
+import dev.attention4j.kernels.tile.Accumulator;
+import java.util.Comparator;
+
+/** A rough model of the time of the {@code mma.sync} forward kernel, in the cycles of one multiprocessor. */
+record MmaCost(Job job, Forward recipe) {
+    /** A split of fewer keys would cost more to merge than it gains. */
+    static final int SHORTEST_SPLIT = 256;
+
+    private static final double CYCLES_PER_SECOND = 1.7e9;
+    private static final double LAUNCH_SECONDS = 3e-6;
+    private static final double BYTES_PER_CYCLE = 13;
+    private static final int REGISTER_FILE = 65_536;
+    private static final int SAMPLES = 16;
+
+    /** Returns as many splits as fill the card once. */
+    int bestSplits() {
+        long slots = (long) job.device().multiprocessors() * residentBlocks();
+        long most = Math.max(1, job.keysSeen(recipe.tiles().queries()) / SHORTEST_SPLIT);
+        return (int) Math.clamp(slots / Math.max(1, blocks()), 1, most);
+    }
+
+    double seconds(int splits) {
+        Tiles tiles = recipe.tiles();
+        int columns = Accumulator.padded(job.problem().headSize()) + Accumulator.padded(job.problem().valueSize());
+        double perMultiprocessor = (double) blocks() * splits / job.device().multiprocessors();
+        double warps = Math.min(residentBlocks(), Math.ceil(perMultiprocessor)) * tiles.warps();
+        // Each fragment of k and v is loaded once by each warp, and so costs less the more rows a warp has.
+        double perScore = columns * (1 / 1400.0 + 0.011 * tiles.warps() / tiles.queries()) + 0.035;
+        double perTile = tiles.queries() * (tiles.keys() * perScore + 0.8) * (1 + 2 / warps);
+        double fetch = job.fewQueries() ? 2.0 * tiles.keys() * columns / BYTES_PER_CYCLE : 0;
+        double perBlock = meanTiles() / splits * Math.max(perTile, fetch) + 0.04 * tiles.queries() * columns + 500;
+        return Math.ceil(perMultiprocessor) * perBlock / CYCLES_PER_SECOND + (splits > 1 ? 2 : 1) * LAUNCH_SECONDS;
+    }
+
+    private int residentBlocks() {
+        int registers = Math.min(256, recipe.accumulators() + 72);
+        int byRegisters = REGISTER_FILE / (registers * recipe.tiles().warps() * Ptx.WARP);
+        // The driver keeps 1 KB of shared memory for each block.
+        int bySharedMemory = (job.device().sharedBytes() + 1024) / (recipe.sharedBytes() + 1024);
+        return Math.max(1, Math.min(byRegisters, bySharedMemory));
+    }
+
+    /** Returns the tiles of queries that are not empty. */
+    private long blocks() {
+        int packed = recipe.variant().packedHeads();
+        long tiles = job.problem().sequences().stream()
+                .mapToLong(sequence -> Math.ceilDiv(sequence.queryLength() * packed, recipe.tiles().queries()))
+                .sum();
+        return tiles * job.problem().heads() / packed;
+    }
+
+    /** Returns the tiles of keys that a tile of queries visits, judged by a few of the largest sequence's. */
+    private double meanTiles() {
+        Problem problem = job.problem();
+        Sequence sequence = problem.sequences().stream()
+                .max(Comparator.comparingLong(s -> s.queryLength() * s.keyLength()))
+                .orElseThrow();
+        int queries = Math.max(1, recipe.tiles().queries() / recipe.variant().packedHeads());
+        long rows = Math.ceilDiv(sequence.queryLength(), queries);
+        int size = recipe.tiles().keys();
+        double sum = 0;
+        for (int sample = 0; sample < SAMPLES; sample++) {
+            long first = (2 * sample + 1) * rows / (2 * SAMPLES) * queries;
+            Range keys = problem.band().keysSeenBy(sequence, new Range(first, first + queries).within(sequence.queryLength()));
+            sum += (double) (Math.ceilDiv(keys.to(), size) - keys.from() / size);
+        }
+        return sum / SAMPLES;
+    }
+}

@@ -1,0 +1,107 @@
+package dev.attention4j.internal.tensorcore;
+
+import dev.attention4j.Gradient;
+import dev.attention4j.Tiling;
+import dev.attention4j.kernels.attention.Recipe;
+import dev.attention4j.kernels.attention.Tiles;
+import dev.attention4j.kernels.mma.KeyGradients;
+import dev.attention4j.kernels.mma.QueryGradient;
+import dev.attention4j.kernels.ptx.Fragment;
+import dev.attention4j.kernels.ptx.Ptx;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** The default tiles of the {@code mma.sync} kernels. The last of each list fits a card with 99 KB of shared memory. */
+final class MmaTiles {
+    private MmaTiles() {}
+
+    /** Completes the requested tiling of forward, but for its splits. */
+    static Tiling forward(Job job) {
+        List<Tiling> tilings = forwardChoices(job).stream()
+                .map(tiles -> complete(job, tiles))
+                .toList();
+        return tilings.stream()
+                .filter(tiling -> new MmaFamily().objections(job, tiling).isEmpty())
+                .min(Comparator.comparingDouble(tiling -> job.fewQueries() ? 0 : seconds(job, tiling)))
+                .orElse(tilings.getLast());
+    }
+
+    static QueryGradient queryGradient(Job job) {
+        List<Tiles> choices;
+        if (job.size() > 128) {
+            choices = List.of(new Tiles(64, job.hasCostlyScores() ? 16 : 32, 4, 1));
+        } else if (job.hasCostlyScores()) {
+            choices = List.of(new Tiles(64, 32, 4, 1));
+        } else {
+            choices = List.of(new Tiles(128, job.size() > 64 ? 32 : 64, 4, 1));
+        }
+        return firstThatFits(job, choices, tiles -> new QueryGradient(job.variant(), tiles));
+    }
+
+    /** Returns one kernel for dK and dV, or one each where a thread cannot hold both. */
+    static List<KeyGradients> keyGradients(Job job, Set<Gradient> wanted, boolean atomic) {
+        boolean keys = wanted.contains(Gradient.K);
+        boolean values = wanted.contains(Gradient.V);
+        int vector = atomic ? job.atomicVector() : 0;
+        if (keys && values && job.size() > 128) {
+            return List.of(keyGradients(job, true, false, vector), keyGradients(job, false, true, 0));
+        }
+        return keys || values ? List.of(keyGradients(job, keys, values, vector)) : List.of();
+    }
+
+    private static KeyGradients keyGradients(Job job, boolean keys, boolean values, int vector) {
+        List<Tiles> choices;
+        if (job.hasCostlyScores()) {
+            choices = List.of(new Tiles(job.size() > 64 ? 16 : 32, 64, 4, 2));
+        } else if (job.size() > 128) {
+            choices = List.of(new Tiles(32, 64, 4, 2), new Tiles(16, 64, 4, 2));
+        } else if (job.size() > 64) {
+            choices = List.of(new Tiles(64, 128, 8, 2), new Tiles(32, 64, 4, 2));
+        } else {
+            choices = List.of(new Tiles(32, 128, 4, 2));
+        }
+        return firstThatFits(job, choices, tiles -> new KeyGradients(job.variant(), tiles, keys, values, vector));
+    }
+
+    private static List<Tiles> forwardChoices(Job job) {
+        if (job.fewQueries()) {
+            return List.of(new Tiles(64, job.size() > 128 ? 32 : 64, 4, 2), new Tiles(64, 32, 4, 1));
+        }
+        Tiles small = new Tiles(64, job.size() > 128 && job.hasCostlyScores() ? 32 : 64, 4, 1);
+        if (job.hasCostlyScores()) {
+            return List.of(small);
+        }
+        if (job.size() > 128) {
+            return List.of(new Tiles(128, 64, 8, 1), small);
+        }
+        return List.of(new Tiles(128, job.size() > 64 ? 64 : 128, 4, 1), new Tiles(128, 64, 4, 1), small);
+    }
+
+    /** Fills the gaps in the request, so that the rows of a warp stay as near as they can to those of the default. */
+    private static Tiling complete(Job job, Tiles tiles) {
+        Tiling requested = job.requested();
+        int warpRows = tiles.queries() / tiles.warps();
+        int warps = requested.blockM() == 0
+                ? tiles.warps()
+                : Math.clamp(Integer.lowestOneBit(requested.blockM()) / warpRows, 1, 8);
+        int threads = requested.threads() == 0 ? warps * Ptx.WARP : requested.threads();
+        int queries = Math.max(Fragment.SIZE, Math.min(threads, 1024) / Ptx.WARP * warpRows);
+        return requested.orElse(new Tiling(queries, tiles.keys(), threads, tiles.stages(), 0));
+    }
+
+    private static double seconds(Job job, Tiling tiling) {
+        var cost = new MmaCost(job, MmaFamily.recipe(job, tiling));
+        return cost.seconds(tiling.splits() > 0 ? tiling.splits() : cost.bestSplits());
+    }
+
+    private static <R extends Recipe> R firstThatFits(Job job, List<Tiles> choices, Function<Tiles, R> recipe) {
+        return Stream.concat(
+                        choices.stream().map(recipe).filter(r -> r.sharedBytes() <= job.device().sharedBytes()),
+                        Stream.of(recipe.apply(choices.getLast())))
+                .findFirst()
+                .orElseThrow();
+    }
+}

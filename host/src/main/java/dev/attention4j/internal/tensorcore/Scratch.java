@@ -1,0 +1,117 @@
+package dev.attention4j.internal.tensorcore;
+
+import dev.attention4j.DataType;
+import dev.attention4j.Gradient;
+import dev.attention4j.Tensor;
+import dev.attention4j.Tiling;
+import dev.attention4j.internal.mask.MaskSummary;
+import dev.attention4j.internal.problem.Capacity;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
+import dev.attention4j.kernels.attention.Operand;
+import dev.attention4j.kernels.attention.Partials;
+import dev.attention4j.kernels.attention.QuerySums;
+import dev.attention4j.kernels.attention.Sequence;
+import dev.attention4j.kernels.attention.Statistics;
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.Set;
+
+/** The shapes of the memory that the kernels need beside a problem's own tensors, in 32-bit words. */
+final class Scratch {
+    /** Splits only fill idle multiprocessors, so their rows together stay below this many for each. */
+    private static final int SPLIT_ROWS_PER_MULTIPROCESSOR = 128;
+
+    private Scratch() {}
+
+    /** Returns the buffers that serve every problem within a capacity. */
+    static Map<Operand, Buffer.Size> sizes(Job capacity, Tiling tiling) {
+        Problem problem = capacity.problem();
+        Map<Operand, Tensor> shapes = new EnumMap<>(Operand.class);
+        shapes.put(Operand.SEQUENCES, words(1, 1, problem.batch(), Sequence.ENTRY_WORDS));
+        if (problem.has(Slot.MASK)) {
+            shapes.put(Operand.SUMMARY, summaryTable(problem));
+            shapes.put(Operand.SUMMARY_BITS, words(1, 1, 2 + summaryTable(problem).elements(), MaskSummary.BLOCK_WORDS));
+        } else if (problem.isMasked()) {
+            shapes.put(Operand.SUMMARY, words(1, 1, 1, Capacity.summaryWords(problem) + 1L));
+        }
+        if (!problem.gradients().isEmpty()) {
+            shapes.put(Operand.STATISTICS, statistics(capacity));
+        }
+        if (isAtomic(capacity, problem.gradients())) {
+            shapes.put(Operand.QUERY_SUMS, querySums(problem));
+        }
+        if (partialRows(capacity, tiling) > 0) {
+            shapes.put(Operand.PARTIALS, words(1, 1, partialRows(capacity, tiling), partialWords(problem)));
+        }
+        Map<Operand, Buffer.Size> sizes = new EnumMap<>(Operand.class);
+        shapes.forEach((operand, shape) -> sizes.put(operand, new Buffer.Size(shape, 1)));
+        return sizes;
+    }
+
+    /** Returns whether the splits follow the lengths from call to call, as decoding needs. */
+    static boolean adaptsSplits(Job capacity) {
+        return capacity.requested().splits() == 0
+                && (capacity.fewQueries() || capacity.problem().storage().pagedKeys());
+    }
+
+    /** Returns how many partial results, each of one row and one split, there is room for. */
+    static long partialRows(Job capacity, Tiling tiling) {
+        long rows = rows(capacity.problem());
+        long planned = tiling.splits() > 1 ? rows * tiling.splits() : 0;
+        long mostSplits = capacity.problem().keyCapacity() / MmaCost.SHORTEST_SPLIT;
+        if (!adaptsSplits(capacity) || mostSplits < 2) {
+            return planned;
+        }
+        long enough = (long) SPLIT_ROWS_PER_MULTIPROCESSOR * capacity.device().multiprocessors();
+        return Math.max(planned, Math.min(enough, Math.min(rows, enough) * mostSplits));
+    }
+
+    /** Returns whether dQ is summed with atomics, which pays only where it shares its work with dK. */
+    static boolean isAtomic(Job job, Set<Gradient> wanted) {
+        return !job.problem().settings().repeatable()
+                && wanted.containsAll(Set.of(Gradient.Q, Gradient.K))
+                && job.size() <= 128;
+    }
+
+    static long rows(Problem problem) {
+        return problem.like(Slot.LSE).elements();
+    }
+
+    static Tensor statistics(Job job) {
+        return forEachRow(job.problem(), Statistics.bytes(job.variant()) / Integer.BYTES);
+    }
+
+    static Tensor partials(Problem problem, int splits) {
+        return forEachRow(problem, splits * partialWords(problem));
+    }
+
+    static Tensor querySums(Problem problem) {
+        Tensor q = problem.tensor(Slot.Q);
+        long strips = QuerySums.strips(q.size(2), q.size(0) == 1 ? problem.batch() : 1);
+        return words(q.size(0), q.size(1), strips, QuerySums.stripBytes(problem.headSize()) / Integer.BYTES);
+    }
+
+    /** Returns the table of the summary of a dense mask. */
+    static Tensor summaryTable(Problem problem) {
+        Tensor mask = problem.tensor(Slot.MASK);
+        return words(
+                mask.size(0),
+                mask.size(1),
+                Math.ceilDiv(mask.size(2), MaskSummary.BLOCK),
+                Math.ceilDiv(mask.size(3), MaskSummary.BLOCK));
+    }
+
+    private static long partialWords(Problem problem) {
+        return Partials.bytes(problem.valueSize()) / Integer.BYTES;
+    }
+
+    private static Tensor forEachRow(Problem problem, long words) {
+        Tensor q = problem.tensor(Slot.Q);
+        return words(q.size(0), q.size(1), q.size(2), words);
+    }
+
+    private static Tensor words(long... shape) {
+        return Tensor.placeholder(DataType.INT32, shape);
+    }
+}
