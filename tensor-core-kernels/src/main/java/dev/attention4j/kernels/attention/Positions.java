@@ -24,6 +24,14 @@ public record Positions(List<Query> queries, List<I32> keys, I32 start, boolean 
         return new Positions(columns, keys, firstQuery, true);
     }
 
+    /** Those of {@link Accumulator#slice}. */
+    Positions slice(int first) {
+        int from = first / 4;
+        return transposed
+                ? new Positions(queries.subList(from, from + 4), keys, start.plus(first), true)
+                : new Positions(queries, keys.subList(from, from + 4), start.plus(first), false);
+    }
+
     /** The place in {@link #queries} of an accumulator's value. */
     public int query(int r, int c) {
         return transposed ? c : r;

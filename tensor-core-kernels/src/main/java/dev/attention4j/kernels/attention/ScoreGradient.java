@@ -27,6 +27,19 @@ public final class ScoreGradient {
         pipeline.addAndHide(scores, at, partial);
     }
 
+    private ScoreGradient(ScoreGradient whole, int first) {
+        this.ptx = whole.ptx;
+        this.pipeline = whole.pipeline;
+        this.scores = whole.scores.slice(first);
+        this.at = whole.at.slice(first);
+        this.capSlopes = whole.capSlopes.map(slopes -> slopes.slice(first));
+    }
+
+    /** The 16 columns from {@code first} on. Working slice by slice keeps few statistics in registers at once. */
+    public ScoreGradient slice(int first) {
+        return new ScoreGradient(this, first);
+    }
+
     /** Turns the scores into the weights before dropout, given the statistics of each query held. */
     public void weigh(List<Statistics> statistics) {
         F32 toLog2 = pipeline.toLog2();

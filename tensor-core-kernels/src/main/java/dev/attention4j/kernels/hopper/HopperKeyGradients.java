@@ -15,8 +15,10 @@ import dev.attention4j.kernels.attention.ScoreGradient;
 import dev.attention4j.kernels.attention.Statistics;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.attention.Variant.Feature;
+import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Kernel;
+import dev.attention4j.kernels.ptx.Shared;
 import dev.attention4j.kernels.tile.Accumulator;
 import java.util.List;
 
@@ -89,7 +91,7 @@ public record HopperKeyGradients(Variant variant, Shape shape, boolean keys, boo
             if (shape.knob(4) || !more) products.endTurn();
             if (turn.sums()) {
                 // The last product takes over the registers of P and dS.
-                products.await(turn.scores() ? 1 : 0);
+                products.await(turn.scores() && !shape.knob(128) ? 1 : 0);
                 earlierQueries.release();
             }
             if (more) {
@@ -103,6 +105,21 @@ public record HopperKeyGradients(Variant variant, Shape shape, boolean keys, boo
             }
         }
 
+        private void weighSlice(ScoreGradient slice, int first) {
+            Shared rows = statistics.buffer().plus(first * Statistics.bytes(variant));
+            List<Statistics> columns = Statistics.ofColumns(variant, rows, Fragment.SIZE);
+            slice.weigh(columns);
+            if (keys) {
+                Accumulator part = gradient.slice(first);
+                slice.differentiate(part, columns);
+                slice.uncap(part);
+                scoreGradient.set(first, part.rounded(variant.type()).at(0, 0));
+            } else {
+                slice.drop(columns);
+            }
+            weights.set(first, scores.slice(first).rounded(variant.type()).at(0, 0));
+        }
+
         @Override
         Task begin(Job job) {
             List<I32> rows = strip.rows().stream().map(job.start()::plus).toList();
@@ -113,16 +130,9 @@ public record HopperKeyGradients(Variant variant, Shape shape, boolean keys, boo
                 public void weigh(boolean first) {
                     var at = Positions.byKeys(rows, step.head(), step.start(), shape.columns());
                     var tile = new ScoreGradient(job.sequence(), scores, at, step.isPartial());
-                    List<Statistics> columns = Statistics.ofColumns(variant, statistics.buffer(), shape.columns());
-                    tile.weigh(columns);
-                    if (keys) {
-                        tile.differentiate(gradient, columns);
-                        tile.uncap(gradient);
-                        scoreGradient.set(gradient.rounded(variant.type()));
-                    } else {
-                        tile.drop(columns);
+                    for (int column = 0; column < shape.columns(); column += Fragment.SIZE) {
+                        weighSlice(tile.slice(column), column);
                     }
-                    weights.set(scores.rounded(variant.type()));
                     statistics.release();
                 }
 

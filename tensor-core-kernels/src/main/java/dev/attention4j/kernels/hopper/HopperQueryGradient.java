@@ -71,7 +71,7 @@ public record HopperQueryGradient(Variant variant, Shape shape) implements Hoppe
             if (shape.knob(4) || !turn.scores()) products.endTurn();
             if (turn.sums()) {
                 // The last product takes over the registers of dS.
-                products.await(turn.scores() ? 1 : 0);
+                products.await(turn.scores() && !shape.knob(128) ? 1 : 0);
                 earlierKeys.release();
             }
             if (turn.scores()) {

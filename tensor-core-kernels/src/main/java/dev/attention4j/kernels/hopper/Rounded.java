@@ -24,13 +24,17 @@ final class Rounded implements Factor {
 
     void set(Factor values) {
         for (int step = 0; step < fragments.size(); step++) {
-            Fragment source = values.at(0, step);
-            Fragment target = fragments.get(step);
-            target.first().set(source.first());
-            target.second().set(source.second());
-            target.third().set(source.third());
-            target.fourth().set(source.fourth());
+            set(step * Fragment.SIZE, values.at(0, step));
         }
+    }
+
+    /** Sets the 16 columns from {@code first} on. */
+    void set(int first, Fragment source) {
+        Fragment target = fragments.get(first / Fragment.SIZE);
+        target.first().set(source.first());
+        target.second().set(source.second());
+        target.third().set(source.third());
+        target.fourth().set(source.fourth());
     }
 
     void clear() {

@@ -96,14 +96,17 @@ abstract class Worker {
         ptx.when(awaitJob(), () -> {
             open(Turn.FIRST);
             I32 storing = ptx.of(0);
-            ptx.repeat(() -> {
+            ptx.forever(leave -> {
                 Task task = takeSteps(() -> ptx.when(storing.ne(0), this::releaseJob));
                 newest.advance();
-                Pred more = awaitJob();
-                ptx.either(more, () -> open(Turn.MIDDLE), () -> multiply(Turn.LAST));
+                ptx.when(awaitJob().not(), () -> {
+                    multiply(Turn.LAST);
+                    store(task);
+                    leave.run();
+                });
+                open(Turn.MIDDLE);
                 store(task);
                 storing.set(ptx.of(1));
-                return more;
             });
             releaseJob();
         });

@@ -121,6 +121,17 @@ public final class Ptx {
         emit("@" + action.get() + " bra.uni", top);
     }
 
+    /** Repeats {@code action} until it leaves, by running what it is given; a warp leaves as a whole. */
+    public void forever(Consumer<Runnable> action) {
+        String top = label();
+        String end = label();
+        place(top);
+        emit(".pragma", "\"nounroll\"");
+        action.accept(() -> emit("bra.uni", end));
+        emit("bra.uni", top);
+        place(end);
+    }
+
     /** A run-time {@code for (i = from; i < to; i += step)}. */
     public void loop(I32 from, I32 to, int step, Consumer<I32> action) {
         I32 index = from.copy();

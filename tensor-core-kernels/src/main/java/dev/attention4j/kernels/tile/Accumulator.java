@@ -37,6 +37,18 @@ public final class Accumulator {
         }
     }
 
+    private Accumulator(Strips strips, F32[][] values) {
+        this.strips = strips;
+        this.values = values;
+    }
+
+    /** The 16 columns from {@code first} on, in the same registers. */
+    public Accumulator slice(int first) {
+        int from = first / 4;
+        var parts = Arrays.stream(values).map(row -> Arrays.copyOfRange(row, from, from + Fragment.SIZE / 4));
+        return new Accumulator(strips, parts.toArray(F32[][]::new));
+    }
+
     /** Rounds a size up to whole fragments. */
     public static int padded(int size) {
         return Math.ceilDiv(size, Fragment.SIZE) * Fragment.SIZE;
