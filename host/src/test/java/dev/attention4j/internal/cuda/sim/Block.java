@@ -1,0 +1,63 @@
+package dev.attention4j.internal.cuda.sim;
+
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+
+/** Runs the blocks of one launch, one after the other. Each warp runs until it must wait for the others. */
+final class Block {
+    final DeviceMemory global;
+    final SharedMemory shared;
+    final ByteBuffer parameters;
+    final int count;
+    final float[] leftFactor = new float[16 * 16];
+    final float[] rightFactor = new float[8 * 16];
+    final List<Warp> warps = new ArrayList<>();
+
+    private final Program program;
+    private int number;
+
+    Block(Program program, DeviceMemory global, byte[] parameters, int count) {
+        this.program = program;
+        this.global = global;
+        this.shared = new SharedMemory(program.kernel().sharedBytes());
+        this.parameters = ByteBuffer.wrap(parameters).order(ByteOrder.LITTLE_ENDIAN);
+        this.count = count;
+        for (int warp = 0; warp < program.kernel().threads() / Warp.LANES; warp++) {
+            warps.add(program.newWarp(this, warp));
+        }
+    }
+
+    int number() {
+        return number;
+    }
+
+    void runAll() {
+        List<Warp> order = new ArrayList<>(warps);
+        for (number = 0; number < count; number++) {
+            shared.poison();
+            warps.forEach(Warp::restart);
+            while (!warps.stream().allMatch(warp -> warp.finished)) {
+                Collections.reverse(order);
+                boolean moved = false;
+                for (Warp warp : order) {
+                    moved |= warp.run(program);
+                }
+                if (!openBarrier() && !moved) {
+                    throw new AssertionError(program.kernel().name() + " hangs in block " + number);
+                }
+            }
+        }
+    }
+
+    private boolean openBarrier() {
+        if (!warps.stream().allMatch(warp -> warp.atBarrier)) {
+            return false;
+        }
+        warps.forEach(warp -> warp.atBarrier = false);
+        shared.order();
+        return true;
+    }
+}
