@@ -28,7 +28,10 @@ interface Kernels {
     /** Undoes {@link #interleave}. */
     void deinterleave(float[] from, float[] to, int length);
 
-    /** Sets {@code c = a·b}. The rows of b and c are contiguous, and are used up to the next whole line. */
+    /**
+     * Sets {@code c = a·b}. The rows or the columns of a are contiguous. The rows of b and c are, and they are used up to
+     * the next whole line.
+     */
     void multiply(Matrix a, Matrix b, Matrix c);
 
     /** Adds {@code a·b} to c, on the terms of {@link #multiply}. */
