@@ -11,6 +11,10 @@
   <artifactId>host</artifactId>
   <description>The public API, the planner and the engines</description>
 
+  <properties>
+    <module.name>dev.attention4j</module.name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.attention4j</groupId>

@@ -10,4 +10,8 @@
 
   <artifactId>tensor-core-kernels</artifactId>
   <description>NVIDIA tensor-core kernels as Java that emits PTX</description>
+
+  <properties>
+    <module.name>dev.attention4j.kernels.tensorcore</module.name>
+  </properties>
 </project>

@@ -11,6 +11,10 @@
   <artifactId>tornado-kernels</artifactId>
   <description>Attention kernels as Java methods that TornadoVM compiles</description>
 
+  <properties>
+    <module.name>dev.attention4j.kernels.tornado</module.name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.attention4j</groupId>

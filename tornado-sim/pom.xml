@@ -10,4 +10,8 @@
 
   <artifactId>tornado-sim</artifactId>
   <description>A stand-in for TornadoVM, for building and testing without its SDK; never shipped</description>
+
+  <properties>
+    <module.name>dev.attention4j.simulator</module.name>
+  </properties>
 </project>

@@ -16,6 +16,7 @@ import dev.attention4j.cli.input.Given;
 import dev.attention4j.internal.check.Finding;
 import dev.attention4j.internal.check.Verdict;
 import dev.attention4j.internal.check.Verifier;
+import dev.attention4j.internal.memory.Copier;
 import dev.attention4j.internal.problem.Slot;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -36,6 +37,9 @@ import java.util.stream.Stream;
  */
 public record CaseFile(Path path, TensorFile file) {
     private static final String EXPECTED = "expected.";
+
+    /** What results hold beforehand, so that an element left unwritten shows. */
+    private static final float UNWRITTEN = 12_345;
 
     /** Returns a file, or those below a folder. */
     public static List<CaseFile> find(Path root) {
@@ -72,6 +76,9 @@ public record CaseFile(Path path, TensorFile file) {
                 .filter(entry -> entry.name().startsWith(EXPECTED))
                 .filter(entry -> !(forwardOnly && entry.name().startsWith(EXPECTED + "d")))
                 .toList();
+        if (inputs.isEmpty()) {
+            throw new BadFileException(path + ": holds no inputs");
+        }
         Given given = Given.of(inputs, options, messages);
         if (expected.isEmpty()) {
             return Verifier.INSTALLED.verify(given.inputs(), options);
@@ -80,6 +87,7 @@ public record CaseFile(Path path, TensorFile file) {
         try {
             var execution = new Execution(given, options);
             engine = execution.plan().engine();
+            execution.views().values().forEach(result -> Copier.fill(result, UNWRITTEN));
             execution.run();
             List<Finding> findings = new ArrayList<>();
             expected.forEach(entry -> findings.add(entry.read(stored -> compare(entry.name(), stored, execution.results()))));

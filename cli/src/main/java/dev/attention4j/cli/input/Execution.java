@@ -3,7 +3,6 @@ package dev.attention4j.cli.input;
 import dev.attention4j.Options;
 import dev.attention4j.Plan;
 import dev.attention4j.Tensor;
-import dev.attention4j.internal.memory.Copier;
 import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Call;
@@ -16,9 +15,6 @@ import java.util.SequencedMap;
 
 /** A planned call on tensors from files, with room for every result that they have. */
 public final class Execution {
-    /** What results hold beforehand, so that an element left unwritten shows. */
-    private static final float UNWRITTEN = 12_345;
-
     private final Route route;
     private final Map<Slot, Tensor> views = new EnumMap<>(Slot.class);
     private final SequencedMap<String, Tensor> results = new LinkedHashMap<>();
@@ -28,7 +24,6 @@ public final class Execution {
         route = Planner.INSTALLED.route(call.problem(), options);
         for (Slot slot : call.problem().outputs()) {
             Tensor result = Tensor.allocate(call.like(slot).type(), call.like(slot).shape());
-            Copier.fill(result, UNWRITTEN);
             views.put(slot, call.views().inward(slot, result));
             boolean lifted = slot.axes() == Slot.Axes.QUERIES || slot.axes() == Slot.Axes.KEYS;
             results.put(slot.toString(), lifted ? given.lift().lower(result) : result);

@@ -27,7 +27,7 @@ public record Given(Inputs inputs, Lift lift) {
     public static Given of(List<TensorFile.Entry> entries, Options options, Consumer<String> messages) {
         var tensors = new NamedTensors(entries, messages);
         String files = entries.stream().map(e -> e.file().toString()).distinct().collect(Collectors.joining(", "));
-        return BadFileException.at(files.isEmpty() ? "no tensors" : files, () -> tensors.assemble(options.layout()).validated(options));
+        return BadFileException.at(files, () -> tensors.assemble(options.layout()).validated(options));
     }
 
     /** Returns every gradient if there is a dout, and otherwise none. */

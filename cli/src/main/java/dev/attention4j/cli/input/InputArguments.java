@@ -27,6 +27,9 @@ final class InputArguments {
             throw new BadFileException(
                     argument + ": a .npy file does not name its tensor; write NAME=FILE, as in q=" + argument);
         }
+        if (file.entries().isEmpty()) {
+            throw new BadFileException(argument + ": holds no tensors");
+        }
         return file.entries();
     }
 
