@@ -14,7 +14,8 @@ import picocli.CommandLine.Option;
 
 @Command(
         name = "bench",
-        description = "Check and time made-up problems, on every device unless some are named: time, TFLOP/s and memory.")
+        description =
+                "Check and time made-up problems, on every device unless some are named: time, TFLOP/s and memory.")
 final class BenchCommand extends Subcommand {
     /** A device that was not named is not made to run a call of more seconds than this. */
     private static final double PATIENCE = 5;

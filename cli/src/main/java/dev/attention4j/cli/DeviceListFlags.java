@@ -1,7 +1,6 @@
 package dev.attention4j.cli;
 
 import dev.attention4j.Attention;
-import dev.attention4j.Device;
 import dev.attention4j.Engine;
 import dev.attention4j.Options;
 import java.util.ArrayList;
@@ -32,8 +31,7 @@ final class DeviceListFlags {
 
     /** Returns every device but the reference's. */
     static List<UnaryOperator<Options>> all() {
-        List<Device> found = Attention.devices();
-        return found.stream()
+        return Attention.devices().stream()
                 .filter(device -> device.engine() != Engine.REFERENCE)
                 .map(device -> on(device.engine(), device.id()))
                 .toList();

@@ -24,7 +24,8 @@ final class DevicesCommand extends Subcommand {
         if (style == Style.TABLE) {
             Backends.ALL.forEach(this::print);
         } else {
-            out().print(style.render(Backends.ALL.stream().flatMap(DevicesCommand::rows).toList(), List.of()));
+            out().print(style.render(
+                    Backends.ALL.stream().flatMap(DevicesCommand::rows).toList(), List.of()));
         }
         return true;
     }
@@ -35,7 +36,8 @@ final class DevicesCommand extends Subcommand {
             out().println("  none: " + backend.absence());
         }
         for (Device device : backend.devices()) {
-            out().println("  --device=" + device.id() + "  " + device.name() + ", " + Units.bytes((double) device.memoryBytes()));
+            out().println("  --device=" + device.id() + "  " + device.name() + ", "
+                    + Units.bytes((double) device.memoryBytes()));
             new TreeMap<>(device.details()).forEach((name, value) -> out().println("      " + name + ": " + value));
         }
     }
@@ -48,6 +50,7 @@ final class DevicesCommand extends Subcommand {
                     .with(Field.REASON, backend.absence()));
         }
         return backend.devices().stream()
-                .map(device -> Machine.row(device).with(Field.STATUS, "found").with(Field.MEMORY_BYTES, device.memoryBytes()));
+                .map(device ->
+                        Machine.row(device).with(Field.STATUS, "found").with(Field.MEMORY_BYTES, device.memoryBytes()));
     }
 }

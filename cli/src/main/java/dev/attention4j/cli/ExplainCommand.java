@@ -72,14 +72,18 @@ final class ExplainCommand extends Subcommand {
         require(workloads.size() == 1, () -> "explain takes one problem, but these flags make " + workloads.size());
         Workload workload = workloads.getFirst();
         try (var data = new MadeUpData()) {
-            explain(workload.inputs(Workload.Source.PLACEHOLDERS, data), workload.options(), workload.pass().gradients());
+            explain(
+                    workload.inputs(Workload.Source.PLACEHOLDERS, data),
+                    workload.options(),
+                    workload.pass().gradients());
         }
         return true;
     }
 
     /** A refusal by the engine that was asked for is thrown, as a {@link RefusalException} with every reason. */
     private void explain(Inputs inputs, Options options, Set<Gradient> gradients) {
-        Route route = Planner.INSTALLED.route(Call.of(inputs, options, gradients).problem(), options);
+        Route route =
+                Planner.INSTALLED.route(Call.of(inputs, options, gradients).problem(), options);
         var explanation = new Explanation(route);
         long[] whose = Words.integers(map, "BATCH,HEAD");
         require(image == null || !route.problem().isEmpty(), () -> "an empty problem has no tiles to draw");

@@ -25,7 +25,8 @@ record Faults(PrintWriter err, BooleanSupplier wantsStackTrace) {
             fault.printStackTrace(err);
         }
         return fault instanceof IllegalArgumentException || fault instanceof TypeConversionException
- ? ExitCode.USAGE : ExitCode.SOFTWARE;
+                ? ExitCode.USAGE
+                : ExitCode.SOFTWARE;
     }
 
     int lostOutput() {
@@ -35,10 +36,12 @@ record Faults(PrintWriter err, BooleanSupplier wantsStackTrace) {
 
     private static String describe(Throwable fault) {
         return switch (fault) {
-            case RefusalException refusal when refusal.reasons().size() > 1 ->
+            case RefusalException refusal
+            when refusal.reasons().size() > 1 ->
                 refusal.getMessage().replace(": " + String.join("; ", refusal.reasons()), ":\n  ")
                         + String.join("\n  ", refusal.reasons());
-            case IllegalArgumentException _, TypeConversionException _, AttentionException _, UncheckedIOException _ -> fault.getMessage();
+            case IllegalArgumentException _, TypeConversionException _, AttentionException _, UncheckedIOException _ ->
+                fault.getMessage();
             case OutOfMemoryError _ ->
                 "out of memory: " + fault.getMessage() + "; use a smaller problem, or raise -Xmx in ATTN_OPTS";
             default -> "unexpected " + fault + "; --stack-trace shows where";

@@ -42,7 +42,8 @@ final class MeaningFlags {
     static MeaningFlags parse(String words) {
         var flags = new MeaningFlags();
         try {
-            Attn.withConverters(new CommandLine(flags)).parseArgs(words.isBlank() ? new String[0] : words.strip().split("\\s+"));
+            Attn.withConverters(new CommandLine(flags))
+                    .parseArgs(words.isBlank() ? new String[0] : words.strip().split("\\s+"));
         } catch (CommandLine.ParameterException e) {
             throw new IllegalArgumentException("the args in its metadata are wrong: " + e.getMessage(), e);
         }

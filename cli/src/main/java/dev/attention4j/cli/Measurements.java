@@ -59,7 +59,8 @@ final class Measurements implements AutoCloseable {
             destinations = destinations.withExtras(roofs);
         }
         if (!rows.isEmpty() && rows.stream().allMatch(Status.REFUSED::isOf)) {
-            throw new IllegalArgumentException("nothing could run: " + rows.getFirst().text(Field.REASON));
+            throw new IllegalArgumentException(
+                    "nothing could run: " + rows.getFirst().text(Field.REASON));
         }
         return rows.stream().noneMatch(Status.FAILED::isOf);
     }
@@ -98,7 +99,8 @@ final class Measurements implements AutoCloseable {
 
     /** Orders rows by workload and device as they first came, and within those from fast to slow. */
     private List<Row> ranked() {
-        List<String> groups = rows.stream().map(Measurements::subject).distinct().toList();
+        List<String> groups =
+                rows.stream().map(Measurements::subject).distinct().toList();
         return rows.stream()
                 .sorted(Comparator.comparingInt((Row row) -> groups.indexOf(subject(row)))
                         .thenComparingDouble(row -> row.number(Field.MEDIAN_MS).orElse(Double.POSITIVE_INFINITY)))
@@ -115,7 +117,8 @@ final class Measurements implements AutoCloseable {
 
     private static String announcement(Row row) {
         String outcome = Status.OK.isOf(row)
-                ? row.display(Field.MEDIAN_MS) + ", " + row.display(Field.TFLOPS) + " TFLOP/s, " + row.display(Field.TBPS) + " TB/s"
+                ? row.display(Field.MEDIAN_MS) + ", " + row.display(Field.TFLOPS) + " TFLOP/s, "
+                        + row.display(Field.TBPS) + " TB/s"
                 : "failed: " + row.text(Field.REASON);
         return (subject(row) + " " + Plans.tiling(row)).strip() + ": " + outcome;
     }

@@ -19,7 +19,9 @@ final class Progress implements AutoCloseable {
     /** Starts a bar for so many steps; for none it draws nothing. */
     Progress(PrintWriter err, String task, int steps) {
         this.err = err;
-        boolean onTerminal = Optional.ofNullable(System.console()).filter(Console::isTerminal).isPresent();
+        boolean onTerminal = Optional.ofNullable(System.console())
+                .filter(Console::isTerminal)
+                .isPresent();
         this.bar = onTerminal && steps > 0 ? Optional.of(start(task, steps)) : Optional.empty();
     }
 

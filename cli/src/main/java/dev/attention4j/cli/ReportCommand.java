@@ -14,12 +14,19 @@ final class ReportCommand extends Subcommand {
     @Parameters(arity = "1..*", paramLabel = "FILE.json", description = "Results saved with --format=json or --json.")
     private List<Path> files;
 
-    @Option(names = {"-o", "--output"}, required = true, paramLabel = "FILE.html", description = "The page.")
+    @Option(
+            names = {"-o", "--output"},
+            required = true,
+            paramLabel = "FILE.html",
+            description = "The page.")
     private Path output;
 
     @Override
     boolean run() {
-        AtomicFile.write(output, HtmlReport.of(files.stream().flatMap(file -> Json.read(file).stream()).toList()));
+        AtomicFile.write(
+                output,
+                HtmlReport.of(
+                        files.stream().flatMap(file -> Json.read(file).stream()).toList()));
         return true;
     }
 }

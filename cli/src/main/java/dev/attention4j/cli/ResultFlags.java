@@ -19,7 +19,10 @@ import picocli.CommandLine.Option;
 
 /** The flags that say how long to measure, and where the results go. */
 final class ResultFlags {
-    @Option(names = "--seconds", paramLabel = "S", description = "The time for each row. Default: 0.15 on a GPU, 2 on a CPU.")
+    @Option(
+            names = "--seconds",
+            paramLabel = "S",
+            description = "The time for each row. Default: 0.15 on a GPU, 2 on a CPU.")
     private Double seconds;
 
     @Option(names = "--list", description = "List what would be measured, and run nothing.")
@@ -34,7 +37,10 @@ final class ResultFlags {
     @Option(names = "--report", paramLabel = "FILE.html", description = "Also draw the results on a page.")
     private Path report;
 
-    @Option(names = "--with", paramLabel = "FILE.json", description = "Saved results for that page too. May be repeated.")
+    @Option(
+            names = "--with",
+            paramLabel = "FILE.json",
+            description = "Saved results for that page too. May be repeated.")
     private List<Path> saved = new ArrayList<>();
 
     boolean onlyLists() {
@@ -42,13 +48,16 @@ final class ResultFlags {
     }
 
     Bench bench() {
-        require(seconds == null || (seconds > 0 && seconds <= 3600), () -> "--seconds must be above 0 and at most 3600");
+        require(
+                seconds == null || (seconds > 0 && seconds <= 3600),
+                () -> "--seconds must be above 0 and at most 3600");
         return new Bench(Planner.INSTALLED, seconds == null ? OptionalDouble.empty() : OptionalDouble.of(seconds));
     }
 
     Destinations destinations(PrintWriter out, List<Field> columns) {
         require(saved.isEmpty() || report != null, () -> "--with needs --report");
-        List<Row> others = saved.stream().flatMap(path -> Json.read(path).stream()).toList();
+        List<Row> others =
+                saved.stream().flatMap(path -> Json.read(path).stream()).toList();
         return new Destinations(
                 rows -> {
                     out.print(style.render(rows, columns));

@@ -40,7 +40,8 @@ final class RunCommand extends Subcommand {
     @Parameters(
             arity = "1..*",
             paramLabel = "INPUT",
-            description = "A .safetensors or .npz file of tensors named q, k, v, mask, bias and so on, or NAME=FILE.npy.")
+            description =
+                    "A .safetensors or .npz file of tensors named q, k, v, mask, bias and so on, or NAME=FILE.npy.")
     private List<String> files;
 
     @Option(
@@ -84,8 +85,12 @@ final class RunCommand extends Subcommand {
     private void checkOutput() {
         require(output != null || (check && !weights), () -> "name an output with -o FILE, or use --check alone");
         if (output != null) {
-            require(Format.ofName(output).isPresent(), () -> output + ": an output must end in .safetensors, .npz or .npy");
-            require(!weights || format() != Format.NPY, () -> "a .npy file holds only out; for --weights, use .npz or .safetensors");
+            require(
+                    Format.ofName(output).isPresent(),
+                    () -> output + ": an output must end in .safetensors, .npz or .npy");
+            require(
+                    !weights || format() != Format.NPY,
+                    () -> "a .npy file holds only out; for --weights, use .npz or .safetensors");
             AtomicFile.requireWritable(output);
         }
     }
@@ -100,8 +105,9 @@ final class RunCommand extends Subcommand {
         long limit = Math.min(LARGEST_WEIGHTS_BYTES, Machine.host().memoryBytes() / 2);
         require(
                 bytes <= (double) limit,
-                () -> "--weights would take " + Units.bytes(bytes) + " for " + Arrays.toString(shape) + ", and the limit is "
-                        + Units.bytes((double) limit) + "; give fewer batches, heads or queries");
+                () -> "--weights would take " + Units.bytes(bytes) + " for " + Arrays.toString(shape)
+                        + ", and the limit is " + Units.bytes((double) limit)
+                        + "; give fewer batches, heads or queries");
         Tensor weights = Tensor.allocate(DataType.FLOAT32, shape);
         Naive.weights(problem, weights);
         return weights;
@@ -110,7 +116,8 @@ final class RunCommand extends Subcommand {
     private boolean report(Execution execution, double milliseconds) {
         Problem problem = execution.problem();
         boolean whole = SpotCheck.products(problem) <= MOST_PRODUCTS_JUDGED;
-        List<Finding> findings = whole ? new Judge(problem).judge(execution.views()) : SpotCheck.of(problem, execution.views());
+        List<Finding> findings =
+                whole ? new Judge(problem).judge(execution.views()) : SpotCheck.of(problem, execution.views());
         var verdict = Verdict.of(execution.plan().engine(), findings);
         Map<?, Double> errors = findings.stream()
                 .filter(finding -> whole || finding.largestError() > 0)

@@ -14,7 +14,10 @@ final class SelectionFlags {
     @Option(names = "--filter", paramLabel = "REGEX", description = "Take only those in whose name this is found.")
     private Pattern filter = Pattern.compile("");
 
-    @Option(names = "--part", paramLabel = "K/N", description = "Take every Nth from the Kth on, to share out the work.")
+    @Option(
+            names = "--part",
+            paramLabel = "K/N",
+            description = "Take every Nth from the Kth on, to share out the work.")
     private String part = "1/1";
 
     <T> List<T> select(List<T> all, Function<T, String> name) {
@@ -24,10 +27,15 @@ final class SelectionFlags {
             throw new IllegalArgumentException("--part must be K/N with K from 1 to N, but is " + part);
         }
         int step = Integer.parseInt(numbers.group(2));
-        List<T> found = all.stream().filter(item -> filter.matcher(name.apply(item)).find()).toList();
+        List<T> found = all.stream()
+                .filter(item -> filter.matcher(name.apply(item)).find())
+                .toList();
         if (found.isEmpty()) {
-            throw new IllegalArgumentException("--filter=" + filter + " is found in none of the " + all.size() + " names");
+            throw new IllegalArgumentException(
+                    "--filter=" + filter + " is found in none of the " + all.size() + " names");
         }
-        return IntStream.iterate(first - 1, n -> n < found.size(), n -> n + step).mapToObj(found::get).toList();
+        return IntStream.iterate(first - 1, n -> n < found.size(), n -> n + step)
+                .mapToObj(found::get)
+                .toList();
     }
 }

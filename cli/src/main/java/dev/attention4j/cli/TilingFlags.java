@@ -28,7 +28,8 @@ final class TilingFlags {
     private Long memoryLimit;
 
     Options applyTo(Options base) {
-        Options options = base.withTiling(new Tiling(blockM, blockN, threads, stages, splits)).withRepeatable(!fastest);
+        Options options = base.withTiling(new Tiling(blockM, blockN, threads, stages, splits))
+                .withRepeatable(!fastest);
         return memoryLimit == null ? options : options.withMemoryLimit(memoryLimit);
     }
 }

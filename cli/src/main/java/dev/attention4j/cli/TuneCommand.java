@@ -72,7 +72,10 @@ final class TuneCommand extends Subcommand {
     @Option(names = "--splits", paramLabel = "VALUES", description = "Likewise.")
     private Choices splits = Choices.ANY;
 
-    @Option(names = "--budget", paramLabel = "SECONDS", description = "The time for each problem's sweep. Default: no limit.")
+    @Option(
+            names = "--budget",
+            paramLabel = "SECONDS",
+            description = "The time for each problem's sweep. Default: no limit.")
     private double budget = Double.POSITIVE_INFINITY;
 
     @Option(names = "--no-save", description = "Leave the tuning file as it is.")
@@ -84,12 +87,13 @@ final class TuneCommand extends Subcommand {
     @Override
     boolean run() {
         require(budget >= 0, () -> "--budget must not be negative, but is " + budget);
-        List<Workload> workloads =
-                selection.select(madeUp.workloads(meaning.applyTo(Options.defaults())), w -> w.label() + " " + w.pass());
+        List<Workload> workloads = selection.select(
+                madeUp.workloads(meaning.applyTo(Options.defaults())), w -> w.label() + " " + w.pass());
         Destinations destinations = results.destinations(out(), COLUMNS);
         try (Bench bench = results.bench()) {
             List<TilingSweep> sweeps = sweeps(bench, workloads);
-            List<Row> listed = sweeps.stream().flatMap(sweep -> sweep.rows().stream()).toList();
+            List<Row> listed =
+                    sweeps.stream().flatMap(sweep -> sweep.rows().stream()).toList();
             if (results.onlyLists()) {
                 destinations.publish(listed);
                 return true;
@@ -108,7 +112,8 @@ final class TuneCommand extends Subcommand {
         var ranges = new TilingSweep.Ranges(blockM, blockN, threads, stages, splits);
         List<UnaryOperator<Options>> places = devices.isEmpty() ? List.of(UnaryOperator.identity()) : devices.named();
         return workloads.stream()
-                .flatMap(workload -> places.stream().map(place -> new TilingSweep(bench, workload.withOptions(place), ranges)))
+                .flatMap(workload ->
+                        places.stream().map(place -> new TilingSweep(bench, workload.withOptions(place), ranges)))
                 .toList();
     }
 

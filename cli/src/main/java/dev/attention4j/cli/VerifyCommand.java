@@ -25,7 +25,9 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "verify", description = "Hold an engine against the reference on a built-in sweep, or against case files.")
+@Command(
+        name = "verify",
+        description = "Hold an engine against the reference on a built-in sweep, or against case files.")
 final class VerifyCommand extends Subcommand {
     @Parameters(paramLabel = "CASE", description = "Case files, or folders of them. Default: the built-in sweep.")
     private List<Path> paths = new ArrayList<>();
@@ -33,7 +35,9 @@ final class VerifyCommand extends Subcommand {
     @Option(names = "--forward", description = "Leave out the gradients.")
     private boolean forwardOnly;
 
-    @Option(names = {"-v", "--verbose"}, description = "Print a line for each case, not just for those that fail.")
+    @Option(
+            names = {"-v", "--verbose"},
+            description = "Print a line for each case, not just for those that fail.")
     private boolean verbose;
 
     @Option(names = "--list", description = "Print the names of the cases, and run none.")
@@ -118,7 +122,8 @@ final class VerifyCommand extends Subcommand {
     private boolean conclude(List<Verdict> verdicts) {
         boolean allRefused = !verdicts.isEmpty() && count(verdicts, Status.REFUSED) == verdicts.size();
         if (allRefused) {
-            say("nothing was verified; the first case was refused because " + verdicts.getFirst().message());
+            say("nothing was verified; the first case was refused because "
+                    + verdicts.getFirst().message());
         }
         return !allRefused && count(verdicts, Status.FAILED) == 0;
     }
@@ -134,7 +139,9 @@ final class VerifyCommand extends Subcommand {
         double worst = verdicts.stream().mapToDouble(Verdict::share).max().orElse(0);
         return count(verdicts, Status.PASSED) + " passed, " + count(verdicts, Status.FAILED) + " failed, "
                 + count(verdicts, Status.REFUSED) + " refused"
-                + (engines.isEmpty() ? "" : " on " + engines + "; the worst error is " + Units.percent(worst) + " of what is allowed");
+                + (engines.isEmpty()
+                        ? ""
+                        : " on " + engines + "; the worst error is " + Units.percent(worst) + " of what is allowed");
     }
 
     private static long count(List<Verdict> verdicts, Status status) {

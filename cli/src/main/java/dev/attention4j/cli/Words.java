@@ -1,8 +1,10 @@
 package dev.attention4j.cli;
 
+import dev.attention4j.DataType;
 import dev.attention4j.cli.bench.Choices;
 import dev.attention4j.cli.bench.Shape;
 import java.util.Arrays;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
 import picocli.CommandLine.ITypeConverter;
@@ -10,13 +12,25 @@ import picocli.CommandLine.TypeConversionException;
 
 /** Reads the values of flags. */
 final class Words {
+    /** The types that q, k and v may have, for shell completion. */
+    static final class FloatTypes implements Iterable<String> {
+        @Override
+        public Iterator<String> iterator() {
+            return Arrays.stream(DataType.values())
+                    .filter(DataType::isFloat)
+                    .map(DataType::toString)
+                    .iterator();
+        }
+    }
+
     private Words() {}
 
     /** Reads one of some values by its text, in any letter case. */
     @SafeVarargs
     @SuppressWarnings("varargs")
     static <T> ITypeConverter<T> among(T... values) {
-        List<String> names = Arrays.stream(values).map(value -> lower(value.toString())).toList();
+        List<String> names =
+                Arrays.stream(values).map(value -> lower(value.toString())).toList();
         return word -> {
             if (!names.contains(lower(word))) {
                 throw new TypeConversionException("'" + word + "' is not one of " + String.join(", ", names));
@@ -48,7 +62,10 @@ final class Words {
                 || !Arrays.stream(parts).allMatch(part -> part.strip().matches("[-+]?\\d{1,18}"))) {
             throw new TypeConversionException("'" + word + "' is not " + form + " in whole numbers");
         }
-        return Arrays.stream(parts).map(String::strip).mapToLong(Long::parseLong).toArray();
+        return Arrays.stream(parts)
+                .map(String::strip)
+                .mapToLong(Long::parseLong)
+                .toArray();
     }
 
     private static String lower(String word) {

@@ -18,7 +18,10 @@ import picocli.CommandLine.Option;
 final class WorkloadFlags {
     private static final Shape DEFAULT_SHAPE = Shape.of(1, 8, 2048, 64);
 
-    @Option(names = "--shape", paramLabel = "B,H,L,D", description = "Batch, heads, length and head size. May be repeated.")
+    @Option(
+            names = "--shape",
+            paramLabel = "B,H,L,D",
+            description = "Batch, heads, length and head size. May be repeated.")
     private List<Shape> shapes = new ArrayList<>();
 
     @Option(names = "--preset", split = ",", paramLabel = "NAME", description = "Some of ${COMPLETION-CANDIDATES}.")
@@ -42,7 +45,12 @@ final class WorkloadFlags {
     @Option(names = "--kv-length", split = ",", paramLabel = "N", description = "The keys. Default: L.")
     private List<Integer> kvLengths = new ArrayList<>();
 
-    @Option(names = "--dtype", split = ",", paramLabel = "f32|f16|bf16", description = "Default: f32, or the preset's.")
+    @Option(
+            names = "--dtype",
+            split = ",",
+            paramLabel = "f32|f16|bf16",
+            completionCandidates = Words.FloatTypes.class,
+            description = "Default: f32, or the preset's.")
     private List<DataType> types = new ArrayList<>();
 
     @Option(names = "--mask", split = ",", paramLabel = "KIND", description = "A full mask: ${COMPLETION-CANDIDATES}.")
@@ -84,16 +92,21 @@ final class WorkloadFlags {
         all = vary(all, types, Workload::withType);
         all = vary(all, masks, Workload::withMask);
         all = vary(all, pageSizes, Workload::withPageSize);
-        List<Workload> workloads = vary(all, passes, Workload::withPass).distinct().toList();
+        List<Workload> workloads =
+                vary(all, passes, Workload::withPass).distinct().toList();
         workloads.forEach(w -> Call.of(w.outline(), w.options(), w.pass().gradients()));
         return workloads;
     }
 
-    private static Stream<Workload> resize(Stream<Workload> all, List<Integer> sizes, BiFunction<Shape, Integer, Shape> with) {
+    private static Stream<Workload> resize(
+            Stream<Workload> all, List<Integer> sizes, BiFunction<Shape, Integer, Shape> with) {
         return vary(all, sizes, (workload, size) -> workload.withShape(shape -> with.apply(shape, size)));
     }
 
-    private static <T> Stream<Workload> vary(Stream<Workload> all, List<T> values, BiFunction<Workload, T, Workload> with) {
-        return values.isEmpty() ? all : all.flatMap(workload -> values.stream().map(value -> with.apply(workload, value)));
+    private static <T> Stream<Workload> vary(
+            Stream<Workload> all, List<T> values, BiFunction<Workload, T, Workload> with) {
+        return values.isEmpty()
+                ? all
+                : all.flatMap(workload -> values.stream().map(value -> with.apply(workload, value)));
     }
 }

@@ -44,8 +44,8 @@ public final class Bench implements AutoCloseable {
         }
         double predicted = plan.number(Field.PREDICTED_MS).orElse(0);
         if (predicted > 1000 * patience) {
-            return plan.with(Status.SKIPPED.because(
-                    "a call would take about " + Units.time(predicted) + "; name the engine or device to run it anyway"));
+            return plan.with(Status.SKIPPED.because("a call would take about " + Units.time(predicted)
+                    + "; name the engine or device to run it anyway"));
         }
         return plan.with(guarded(() -> {
             Route route = route(workload, workload.inputs(data, data));
@@ -63,7 +63,8 @@ public final class Bench implements AutoCloseable {
         return asked.with(guarded(() -> {
             Row plan = Plans.row(route(workload, workload.outline()));
             double forwardMs = plan.number(Field.PREDICTED_MS).orElseThrow();
-            return plan.with(Field.PREDICTED_MS, forwardMs * workload.pass().work()).with(Status.LEGAL.row());
+            return plan.with(Field.PREDICTED_MS, forwardMs * workload.pass().work())
+                    .with(Status.LEGAL.row());
         }));
     }
 
@@ -78,15 +79,19 @@ public final class Bench implements AutoCloseable {
     public List<Row> memoryRoofs(List<Row> rows) {
         return planner.devices().stream()
                 .filter(device -> device.engine() != Engine.REFERENCE)
-                .filter(device -> rows.stream().anyMatch(row -> Status.OK.isOf(row) && row.text(Field.DEVICE).equals(device.id())))
-                .map(device -> Workload.of(LONG_DECODE, DataType.BFLOAT16, Options.defaults().withDevice(device.id())))
+                .filter(device -> rows.stream()
+                        .anyMatch(row ->
+                                Status.OK.isOf(row) && row.text(Field.DEVICE).equals(device.id())))
+                .map(device -> Workload.of(
+                        LONG_DECODE, DataType.BFLOAT16, Options.defaults().withDevice(device.id())))
                 .map(decode -> measure(decode, Double.POSITIVE_INFINITY).with(Field.PRESET, "roof"))
                 .toList();
     }
 
     /** Returns the tiles that a legal workload does not skip. */
     long tilesVisited(Workload workload) {
-        return Plans.visited(route(workload, workload.inputs(Workload.Source.PLACEHOLDERS, data)).tileCounts());
+        return Plans.visited(route(workload, workload.inputs(Workload.Source.PLACEHOLDERS, data))
+                .tileCounts());
     }
 
     /** Plans a workload from its shapes. */
@@ -100,7 +105,8 @@ public final class Bench implements AutoCloseable {
     }
 
     private Route route(Workload workload, Inputs inputs) {
-        Problem problem = Call.of(inputs, workload.options(), workload.pass().gradients()).problem();
+        Problem problem =
+                Call.of(inputs, workload.options(), workload.pass().gradients()).problem();
         return planner.route(problem, workload.options());
     }
 

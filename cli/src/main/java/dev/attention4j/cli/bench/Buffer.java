@@ -31,7 +31,8 @@ final class Buffer implements AutoCloseable {
         long machine = Machine.host().memoryBytes();
         block = bytes < machine ? (MemorySegment) call(MALLOC, bytes + ALIGNMENT) : MemorySegment.NULL;
         if (block.address() == 0) {
-            throw new AttentionException("cannot allocate " + bytes + " bytes for made-up data, on a machine with " + machine);
+            throw new AttentionException(
+                    "cannot allocate " + bytes + " bytes for made-up data, on a machine with " + machine);
         }
         aligned = block.reinterpret(bytes + ALIGNMENT).asSlice(Math.floorMod(-block.address(), ALIGNMENT), bytes);
         return true;

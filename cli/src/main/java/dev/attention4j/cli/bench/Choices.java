@@ -25,7 +25,8 @@ public record Choices(List<Span> spans) {
             int least = span.matches() ? Integer.parseInt(span.group(1)) : 0;
             int most = least > 0 && span.group(2) != null ? Integer.parseInt(span.group(2)) : least;
             if (least < 1 || most < least) {
-                throw new IllegalArgumentException("'" + part + "' is neither a positive number nor a range like 32..128");
+                throw new IllegalArgumentException(
+                        "'" + part + "' is neither a positive number nor a range like 32..128");
             }
             spans.add(new Span(least, most));
         }

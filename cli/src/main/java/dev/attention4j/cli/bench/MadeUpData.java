@@ -65,7 +65,8 @@ public final class MadeUpData implements Workload.Source, AutoCloseable {
     /** Returns a tensor full of NaN, so that an element that is not written fails its check. */
     Tensor output(Slot slot, Tensor like) {
         Tensor tensor = room(slot, like.type(), like.shape());
-        MemorySegment memory = tensor.memory().asSlice(0, like.elements() * like.type().bytes());
+        MemorySegment memory =
+                tensor.memory().asSlice(0, like.elements() * like.type().bytes());
         Workers.run(Workers.cores(), Math.ceilDiv(memory.byteSize(), PIECE), () -> piece -> {
             long from = piece * PIECE;
             memory.asSlice(from, Math.min(PIECE, memory.byteSize() - from)).fill((byte) -1);

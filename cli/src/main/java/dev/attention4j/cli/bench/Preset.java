@@ -28,18 +28,17 @@ public enum Preset {
     /** Returns the workloads, each with its own options on top of the given ones. */
     public List<Workload> workloads(Options base) {
         var make = new Maker(base);
-        Stream<Workload> workloads =
-                switch (this) {
-                    case GRID -> make.grid();
-                    case F32 -> Stream.of(64, 128).map(size -> make.plain(FLOAT32, gridPoint(4096, size)));
-                    case MASKED -> make.masked();
-                    case WINDOW -> make.window();
-                    case DROPOUT -> Stream.of(make.dropout());
-                    case DECODE -> make.decode();
-                    case CPU -> Stream.of(64, 128).flatMap(size -> make.pair(FLOAT32, Shape.of(1, 8, 2048, size)));
-                    case TUNING -> make.awkward();
-                    case MODELS -> make.models();
-                };
+        Stream<Workload> workloads = switch (this) {
+            case GRID -> make.grid();
+            case F32 -> Stream.of(64, 128).map(size -> make.plain(FLOAT32, gridPoint(4096, size)));
+            case MASKED -> make.masked();
+            case WINDOW -> make.window();
+            case DROPOUT -> Stream.of(make.dropout());
+            case DECODE -> make.decode();
+            case CPU -> Stream.of(64, 128).flatMap(size -> make.pair(FLOAT32, Shape.of(1, 8, 2048, size)));
+            case TUNING -> make.awkward();
+            case MODELS -> make.models();
+        };
         return workloads.map(workload -> workload.in(this)).toList();
     }
 

@@ -65,14 +65,17 @@ final class StoredScores {
         if (workload.flops() / FLOPS_A_CORE / Workers.cores() > patience) {
             return row.with(Status.SKIPPED.because("a call would take too long"));
         }
-        Problem problem = Call.of(workload.inputs(data, data), workload.options(), Set.of()).problem();
+        Problem problem = Call.of(workload.inputs(data, data), workload.options(), Set.of())
+                .problem();
         var baseline = new StoredScores(problem);
         baseline.forward();
         var verdict = Verdict.of(Engine.CPU, SpotCheck.of(problem, Map.of(Slot.OUT, baseline.result())));
         return row.with(Field.ERROR, verdict.share())
                 .with(
                         verdict.status() == Verdict.Status.PASSED
-                                ? Timing.of(baseline::forward, () -> {}, seconds).row(workload).with(Status.OK.row())
+                                ? Timing.of(baseline::forward, () -> {}, seconds)
+                                        .row(workload)
+                                        .with(Status.OK.row())
                                 : Status.FAILED.because(verdict.message()));
     }
 
@@ -80,7 +83,8 @@ final class StoredScores {
         List<String> refusals = new ArrayList<>();
         long room = Runtime.getRuntime().maxMemory() / 2;
         if (bytes > (double) room) {
-            refusals.add("its scores take " + Units.bytes(bytes) + ", and half the heap is " + Units.bytes((double) room));
+            refusals.add(
+                    "its scores take " + Units.bytes(bytes) + ", and half the heap is " + Units.bytes((double) room));
         }
         if (workload.pass() != Pass.FORWARD
                 || !workload.keys().equals(Keys.PLAIN)
@@ -100,7 +104,8 @@ final class StoredScores {
     private void score(int row) {
         Arrays.fill(scores[row], 0);
         for (int d = 0; d < problem.headSize(); d++) {
-            addMultiple(scores[row], problem.scale() * queries[row][d], keyColumns[keyHead(row) * problem.headSize() + d]);
+            addMultiple(
+                    scores[row], problem.scale() * queries[row][d], keyColumns[keyHead(row) * problem.headSize() + d]);
         }
     }
 

@@ -85,7 +85,9 @@ public final class TilingSweep {
             Candidate candidate = candidates.get(n);
             if (Status.LEGAL.isOf(candidate.row)) {
                 boolean inTime = n == 0 || (System.nanoTime() - start) / 1e9 < seconds;
-                candidate = inTime ? measured(candidate) : candidate.with(Status.SKIPPED.because("the time budget was spent"));
+                candidate = inTime
+                        ? measured(candidate)
+                        : candidate.with(Status.SKIPPED.because("the time budget was spent"));
             }
             candidates.set(n, candidate);
             report.accept(candidate.row);
@@ -94,9 +96,11 @@ public final class TilingSweep {
             for (int n : List.of(0, candidates.indexOf(fastest().orElseThrow()))) {
                 Candidate first = candidates.get(n);
                 Candidate second = measured(first);
-                if (second.milliseconds(Field.MEDIAN_MS) < first.milliseconds(Field.MEDIAN_MS) || Status.FAILED.isOf(second.row)) {
+                if (second.milliseconds(Field.MEDIAN_MS) < first.milliseconds(Field.MEDIAN_MS)
+                        || Status.FAILED.isOf(second.row)) {
                     // Only the first turn compiled anything.
-                    candidates.set(n, second.with(Row.EMPTY.with(Field.COMPILE_MS, first.milliseconds(Field.COMPILE_MS))));
+                    candidates.set(
+                            n, second.with(Row.EMPTY.with(Field.COMPILE_MS, first.milliseconds(Field.COMPILE_MS))));
                     report.accept(candidates.get(n).row);
                 }
             }
@@ -112,7 +116,9 @@ public final class TilingSweep {
     /** Returns how much longer the engine's own tiling takes than the fastest, as a share of that. */
     public double gain() {
         double own = candidates.getFirst().milliseconds(Field.MEDIAN_MS);
-        return fastest().map(best -> own / best.milliseconds(Field.MEDIAN_MS) - 1).orElse(0.0);
+        return fastest()
+                .map(best -> own / best.milliseconds(Field.MEDIAN_MS) - 1)
+                .orElse(0.0);
     }
 
     public TuningKey key() {
@@ -121,7 +127,8 @@ public final class TilingSweep {
 
     @Override
     public String toString() {
-        return workload.label() + " " + workload.pass() + " on " + route.device().id();
+        return workload.label() + " " + workload.pass() + " on "
+                + route.device().id();
     }
 
     private Optional<Candidate> fastest() {
@@ -140,11 +147,11 @@ public final class TilingSweep {
                 .with(bench.plan(with(tiling)))
                 .with(Field.ENGINE, route.engine())
                 .with(Field.DEFAULT, false);
-        return new Candidate(tiling, Status.LEGAL.isOf(row) ? row.with(Field.TILES_VISITED, bench.tilesVisited(with(tiling))) : row);
+        return new Candidate(
+                tiling, Status.LEGAL.isOf(row) ? row.with(Field.TILES_VISITED, bench.tilesVisited(with(tiling))) : row);
     }
 
     private Workload with(Tiling tiling) {
         return workload.withOptions(options -> options.withTiling(tiling));
     }
-
 }

@@ -41,7 +41,8 @@ final class Trial implements AutoCloseable {
                 .with(Field.TRANSFER_MS, uploadMs + downloadMs)
                 .with(Field.ERROR, verdict.share())
                 .with(occupancy());
-        return row.with(verdict.status() == Verdict.Status.PASSED ? time(seconds) : Status.FAILED.because(verdict.message()));
+        return row.with(
+                verdict.status() == Verdict.Status.PASSED ? time(seconds) : Status.FAILED.because(verdict.message()));
     }
 
     @Override
@@ -50,14 +51,16 @@ final class Trial implements AutoCloseable {
     }
 
     private Row time(double seconds) {
-        Runnable pass =
-                switch (workload.pass()) {
-                    case FORWARD, BOTH -> this::everything;
-                    case BACKWARD -> () -> session.backward(problem.gradients());
-                };
+        Runnable pass = switch (workload.pass()) {
+            case FORWARD, BOTH -> this::everything;
+            case BACKWARD -> () -> session.backward(problem.gradients());
+        };
         Row row = Timing.of(pass, session::synchronize, seconds).row(workload).with(Status.OK.row());
         if (problem.has(Slot.MASK) && workload.pass() != Pass.BACKWARD) {
-            return row.with(Field.SUMMARY_MS, Timing.of(session::summarizeMask, session::synchronize, seconds / 4).median());
+            return row.with(
+                    Field.SUMMARY_MS,
+                    Timing.of(session::summarizeMask, session::synchronize, seconds / 4)
+                            .median());
         }
         return row;
     }

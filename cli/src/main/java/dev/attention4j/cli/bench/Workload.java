@@ -85,7 +85,9 @@ public record Workload(String preset, Shape shape, DataType type, Options option
 
     /** Returns the bytes that must cross between memory and processor: each input and each output, once. */
     public double bytes() {
-        long seen = Band.of(options).keysSeenBy(sequence(), new Range(0, shape.length())).length();
+        long seen = Band.of(options)
+                .keysSeenBy(sequence(), new Range(0, shape.length()))
+                .length();
         double rows = (double) shape.heads() * shape.length() + (double) shape.kvHeads() * seen;
         double forward = 2 * rows * shape.batch() * shape.headSize() * type.bytes();
         double mask = keys.isMasked() ? shape.scores() : 0;
@@ -134,7 +136,9 @@ public record Workload(String preset, Shape shape, DataType type, Options option
                 .with(Field.REPEATABLE, options.isRepeatable())
                 .with(Field.FLOPS, Math.round(flops()))
                 .with(Field.BYTES, Math.round(bytes()));
-        return options.queryOffset().isPresent() ? row.with(Field.QUERY_OFFSET, sequence().offset()) : row;
+        return options.queryOffset().isPresent()
+                ? row.with(Field.QUERY_OFFSET, sequence().offset())
+                : row;
     }
 
     /** By custom, a causal square counts as exactly half, and so does a mask. */
@@ -146,7 +150,8 @@ public record Workload(String preset, Shape shape, DataType type, Options option
         Band band = Band.of(options);
         Sequence sequence = sequence();
         long visible = LongStream.range(0, shape.length())
-                .map(query -> band.keysSeenBy(sequence, new Range(query, query + 1)).length())
+                .map(query ->
+                        band.keysSeenBy(sequence, new Range(query, query + 1)).length())
                 .sum();
         return masked * visible / shape.length() / shape.kvLength();
     }
@@ -157,7 +162,9 @@ public record Workload(String preset, Shape shape, DataType type, Options option
         long[] keyRows =
                 rows(shape.batch() * pagesEach, shape.kvHeads(), keys.isPaged() ? keys.pageSize() : shape.kvLength());
         Inputs inputs = Inputs.of(
-                source.make(Slot.Q, type, queryRows), source.make(Slot.K, type, keyRows), source.make(Slot.V, type, keyRows));
+                source.make(Slot.Q, type, queryRows),
+                source.make(Slot.K, type, keyRows),
+                source.make(Slot.V, type, keyRows));
         if (keys.isPaged()) {
             inputs = inputs.withPageTable(scatteredPages(pagesEach))
                     .withKvLengths(Tensor.of(new int[] {shape.kvLength()}).broadcastTo(shape.batch()));
@@ -167,8 +174,9 @@ public record Workload(String preset, Shape shape, DataType type, Options option
 
     /** A cache that has been in use has its pages in no order. */
     private Tensor scatteredPages(long pagesEach) {
-        List<Integer> pages = new ArrayList<>(
-                IntStream.range(0, Math.toIntExact(shape.batch() * pagesEach)).boxed().toList());
+        List<Integer> pages = new ArrayList<>(IntStream.range(0, Math.toIntExact(shape.batch() * pagesEach))
+                .boxed()
+                .toList());
         Collections.shuffle(pages, new Random(1));
         return Tensor.of(pages.stream().mapToInt(Integer::intValue).toArray(), shape.batch(), pagesEach);
     }

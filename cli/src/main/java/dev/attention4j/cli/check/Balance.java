@@ -43,9 +43,11 @@ final class Balance {
         Sequence sequence = part.sequence(0);
         double allowed = part.type() == DataType.FLOAT32 ? ALLOWED_F32 : ALLOWED_16_BIT;
         Sums byValues = Sums.of(group.view(Slot.DV, outputs.get(Slot.DV)), part.tensor(Slot.V), sequence.keyLength());
-        Sums byOut = Sums.of(group.view(Slot.OUT, outputs.get(Slot.OUT)), part.tensor(Slot.DOUT), sequence.queryLength());
+        Sums byOut =
+                Sums.of(group.view(Slot.OUT, outputs.get(Slot.OUT)), part.tensor(Slot.DOUT), sequence.queryLength());
         Sums byKeys = Sums.of(group.view(Slot.DK, outputs.get(Slot.DK)), part.tensor(Slot.K), sequence.keyLength());
-        Sums byQueries = Sums.of(group.view(Slot.DQ, outputs.get(Slot.DQ)), part.tensor(Slot.Q), sequence.queryLength());
+        Sums byQueries =
+                Sums.of(group.view(Slot.DQ, outputs.get(Slot.DQ)), part.tensor(Slot.Q), sequence.queryLength());
         return List.of(compare(Slot.DV, byValues, byOut, allowed), compare(Slot.DK, byKeys, byQueries, allowed));
     }
 

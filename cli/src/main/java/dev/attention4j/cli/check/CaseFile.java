@@ -47,7 +47,10 @@ public record CaseFile(Path path, TensorFile file) {
             return List.of(new CaseFile(root, TensorFile.open(root)));
         }
         try (Stream<Path> paths = Files.walk(root, FileVisitOption.FOLLOW_LINKS)) {
-            List<CaseFile> cases = paths.filter(CaseFile::looksLikeOne).sorted().flatMap(p -> find(p).stream()).toList();
+            List<CaseFile> cases = paths.filter(CaseFile::looksLikeOne)
+                    .sorted()
+                    .flatMap(p -> find(p).stream())
+                    .toList();
             if (cases.isEmpty()) {
                 throw new BadFileException(root + ": holds no .safetensors or .npz file");
             }
@@ -60,7 +63,8 @@ public record CaseFile(Path path, TensorFile file) {
     /** Returns its folder's name and its own, without the ending. */
     public String name() {
         Path folder = path.toAbsolutePath().normalize().getParent().getFileName();
-        return (folder == null ? "" : folder + "/") + path.getFileName().toString().replaceFirst("\\.[^.]*$", "");
+        return (folder == null ? "" : folder + "/")
+                + path.getFileName().toString().replaceFirst("\\.[^.]*$", "");
     }
 
     public String args() {
@@ -90,7 +94,8 @@ public record CaseFile(Path path, TensorFile file) {
             execution.views().values().forEach(result -> Copier.fill(result, UNWRITTEN));
             execution.run();
             List<Finding> findings = new ArrayList<>();
-            expected.forEach(entry -> findings.add(entry.read(stored -> compare(entry.name(), stored, execution.results()))));
+            expected.forEach(
+                    entry -> findings.add(entry.read(stored -> compare(entry.name(), stored, execution.results()))));
             return Verdict.of(engine, findings);
         } catch (RefusalException refusal) {
             return new Verdict(Verdict.Status.REFUSED, engine, String.join("; ", refusal.reasons()), List.of());
@@ -111,7 +116,8 @@ public record CaseFile(Path path, TensorFile file) {
         Tensor result = results.get(name);
         Tensor wanted = stored.toTensor();
         if (result == null || !Arrays.equals(result.shape(), wanted.shape())) {
-            throw new BadFileException("is " + stored + ", but the inputs give " + (result == null ? "no such result" : result));
+            throw new BadFileException(
+                    "is " + stored + ", but the inputs give " + (result == null ? "no such result" : result));
         }
         double tolerance = tolerance(name);
         float[] actual = result.toFloatArray();

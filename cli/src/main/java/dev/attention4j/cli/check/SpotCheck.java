@@ -51,7 +51,11 @@ public final class SpotCheck {
 
     /** Returns the multiplications that the scores take. */
     public static double products(Problem problem) {
-        return (double) problem.batch() * problem.heads() * problem.longestQuery() * problem.longestKey() * problem.headSize();
+        return (double) problem.batch()
+                * problem.heads()
+                * problem.longestQuery()
+                * problem.longestKey()
+                * problem.headSize();
     }
 
     private static Chunk head(Problem problem, int batch, int head) {

@@ -20,13 +20,15 @@ public record Explanation(Route route) {
         var text = new StringBuilder()
                 .append(line("problem", problem()))
                 .append(line("engine", route.engine()))
-                .append(line("device", route.device().id() + ", " + route.device().name()))
+                .append(line(
+                        "device", route.device().id() + ", " + route.device().name()))
                 .append(line("kernel", route.kernel()))
                 .append(line("tiling", tiling()))
                 .append(line("tiles", tiles()))
                 .append(line("memory", memory(plan)));
         route.passedOver()
-                .forEach((engine, reasons) -> reasons.forEach(reason -> text.append(line("refused", engine + ": " + reason))));
+                .forEach((engine, reasons) ->
+                        reasons.forEach(reason -> text.append(line("refused", engine + ": " + reason))));
         return text.toString();
     }
 
@@ -54,7 +56,8 @@ public record Explanation(Route route) {
 
     private String problem() {
         Problem problem = route.problem();
-        return problem.type() + ", batch " + problem.batch() + ", " + problem.heads() + " heads on " + problem.keyHeads()
+        return problem.type() + ", batch " + problem.batch() + ", " + problem.heads() + " heads on "
+                + problem.keyHeads()
                 + ", " + problem.longestQuery() + " queries, " + problem.longestKey() + " keys, head size "
                 + problem.headSize() + ", value size " + problem.valueSize()
                 + (problem.gradients().isEmpty() ? "" : ", with backward");

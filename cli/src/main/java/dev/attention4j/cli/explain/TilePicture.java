@@ -54,7 +54,8 @@ public final class TilePicture {
         var text = new StringBuilder("batch " + batch + ", head " + head + ": " + rows + " x " + columns
                 + " tiles, queries down and keys across; # full, + partial, . skipped");
         if (Math.max(rows, columns) > TEXT_CELLS) {
-            text.append("; a mark is " + Math.ceilDiv(rows, TEXT_CELLS) + " x " + Math.ceilDiv(columns, TEXT_CELLS) + " tiles");
+            text.append("; a mark is " + Math.ceilDiv(rows, TEXT_CELLS) + " x " + Math.ceilDiv(columns, TEXT_CELLS)
+                    + " tiles");
         }
         for (Coverage[] row : cells) {
             text.append('\n');

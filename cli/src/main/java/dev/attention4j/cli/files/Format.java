@@ -39,7 +39,8 @@ public enum Format {
     }
 
     static Format ofContents(Path file, MemorySegment bytes) {
-        String start = new String(bytes.asSlice(0, Math.min(32, bytes.byteSize())).toArray(JAVA_BYTE), ISO_8859_1);
+        String start =
+                new String(bytes.asSlice(0, Math.min(32, bytes.byteSize())).toArray(JAVA_BYTE), ISO_8859_1);
         if (SAFETENSORS_START.matcher(start).lookingAt()) {
             return SAFETENSORS;
         }
@@ -49,8 +50,8 @@ public enum Format {
         if (start.startsWith("PK")) {
             return NPZ;
         }
-        STRANGERS.forEach((signature, what) ->
-                BadFileException.require(!Pattern.compile(signature).matcher(start).lookingAt(), () -> what));
+        STRANGERS.forEach((signature, what) -> BadFileException.require(
+                !Pattern.compile(signature).matcher(start).lookingAt(), () -> what));
         return ofName(file).orElseThrow(() -> new BadFileException("is not a .safetensors, .npy or .npz file"));
     }
 

@@ -38,7 +38,8 @@ final class Npy {
     static TensorFile read(Path file, MemorySegment bytes) {
         String name = file.getFileName().toString().replaceFirst("(?i)\\.npy$", "");
         var entry = new TensorFile.Entry(file, name, () -> {
-            ByteBuffer start = bytes.asSlice(0, Math.min(LONGEST_PREAMBLE, bytes.byteSize())).asByteBuffer();
+            ByteBuffer start = bytes.asSlice(0, Math.min(LONGEST_PREAMBLE, bytes.byteSize()))
+                    .asByteBuffer();
             return new StoredTensor(readHeader(start), bytes.asSlice(start.position()));
         });
         return new TensorFile(Format.NPY, List.of(entry), Map.of());
@@ -49,7 +50,9 @@ final class Npy {
         require(MAGIC.equals(text(take(start, MAGIC.length()))), () -> "does not start as a .npy file does");
         int version = Byte.toUnsignedInt(take(start, 2).get());
         require(1 <= version && version <= 3, () -> "is .npy version " + version + "; only 1 to 3 are known");
-        long length = version == 1 ? take(start, 2).getChar() : Integer.toUnsignedLong(take(start, 4).getInt());
+        long length = version == 1
+                ? take(start, 2).getChar()
+                : Integer.toUnsignedLong(take(start, 4).getInt());
         require(
                 length <= Limits.NPY_HEADER_BYTES,
                 () -> "its header is said to take " + length + " bytes, and the limit is " + Limits.NPY_HEADER_BYTES);
@@ -65,7 +68,8 @@ final class Npy {
 
     static void write(Tensor tensor, OutputStream out) throws IOException {
         DataType type = Format.NPY.storedAs(tensor.type());
-        String sizes = Arrays.stream(tensor.shape()).mapToObj(size -> size + ", ").collect(Collectors.joining());
+        String sizes =
+                Arrays.stream(tensor.shape()).mapToObj(size -> size + ", ").collect(Collectors.joining());
         String dictionary = "{'descr': '<" + StoredType.of(type).numpyCode() + "', 'fortran_order': False, 'shape': ("
                 + sizes.strip() + "), }";
         int before = MAGIC.length() + 2 + Short.BYTES;

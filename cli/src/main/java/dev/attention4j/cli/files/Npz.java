@@ -43,7 +43,7 @@ final class Npz {
                     .toList();
             return new TensorFile(Format.NPZ, entries, Map.of());
         } catch (IOException e) {
-            throw new BadFileException("is truncated or damaged, or not a zip archive: " + e.getMessage());
+            throw new BadFileException("is truncated or damaged, or not a zip archive: " + cause(e));
         }
     }
 
@@ -66,6 +66,10 @@ final class Npz {
     /** Names that are not marked as UTF-8 may be in any code page; ours are ASCII in all of them. */
     private static ZipFile open(Path file) throws IOException {
         return new ZipFile(file.toFile(), StandardCharsets.ISO_8859_1);
+    }
+
+    private static String cause(IOException e) {
+        return e.getMessage() == null ? "it ends too soon" : e.getMessage();
     }
 
     private static String tensorName(String member) {
@@ -93,7 +97,7 @@ final class Npz {
             copy(zip, entry, start.position(), data);
             return new StoredTensor(header, data);
         } catch (IOException e) {
-            throw new BadFileException("is damaged: " + e.getMessage());
+            throw new BadFileException("is damaged: " + cause(e));
         }
     }
 

@@ -55,7 +55,8 @@ final class Safetensors {
     /** Writes the widest types first, so that each tensor is aligned with no gap before it. */
     static void write(Map<String, Tensor> tensors, OutputStream out) throws IOException {
         List<String> names = tensors.keySet().stream()
-                .sorted(Comparator.comparingInt(name -> -tensors.get(name).type().bytes()))
+                .sorted(Comparator.comparingInt(
+                        name -> -tensors.get(name).type().bytes()))
                 .toList();
         Map<String, Object> header = new LinkedHashMap<>();
         long end = 0;
@@ -71,7 +72,10 @@ final class Safetensors {
         }
         byte[] json = new Gson().toJson(header).getBytes(UTF_8);
         int padding = Math.floorMod(-json.length, Long.BYTES);
-        out.write(ByteBuffer.allocate(Long.BYTES).order(LITTLE_ENDIAN).putLong(json.length + padding).array());
+        out.write(ByteBuffer.allocate(Long.BYTES)
+                .order(LITTLE_ENDIAN)
+                .putLong(json.length + padding)
+                .array());
         out.write(json);
         out.write(" ".repeat(padding).getBytes(UTF_8));
         for (String name : names) {
@@ -163,12 +167,15 @@ final class Safetensors {
     /** Gaps between tensors are padding; overlaps mean that the header is wrong. */
     private static void checkOffsets(List<Listing> listings, long dataBytes) {
         Listing last = null;
-        for (Listing next : listings.stream().sorted(Comparator.comparingLong(Listing::from)).toList()) {
+        for (Listing next : listings.stream()
+                .sorted(Comparator.comparingLong(Listing::from))
+                .toList()) {
             String place = "tensor " + quote(next.name) + ": its data_offsets [" + next.from + ", " + next.to + "] ";
             require(0 <= next.from && next.from <= next.to, () -> place + "must not fall or be negative");
             require(
                     next.to <= dataBytes,
-                    () -> place + "pass the " + dataBytes + " bytes of data; the file is truncated, or its header is wrong");
+                    () -> place + "pass the " + dataBytes
+                            + " bytes of data; the file is truncated, or its header is wrong");
             if (next.from < next.to) {
                 if (last != null && next.from < last.to) {
                     throw new BadFileException(place + "overlap those of " + quote(last.name));

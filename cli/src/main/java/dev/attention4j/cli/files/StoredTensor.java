@@ -112,13 +112,12 @@ public final class StoredTensor {
     /** Returns an element's bits, with the highest repeated above them. */
     private long bits(long n) {
         int bytes = type().bytes();
-        long bits =
-                switch (bytes) {
-                    case 1 -> data.get(JAVA_BYTE, n);
-                    case 2 -> data.getAtIndex(JAVA_SHORT_UNALIGNED, n);
-                    case 4 -> data.getAtIndex(JAVA_INT_UNALIGNED, n);
-                    default -> data.getAtIndex(JAVA_LONG_UNALIGNED, n);
-                };
+        long bits = switch (bytes) {
+            case 1 -> data.get(JAVA_BYTE, n);
+            case 2 -> data.getAtIndex(JAVA_SHORT_UNALIGNED, n);
+            case 4 -> data.getAtIndex(JAVA_INT_UNALIGNED, n);
+            default -> data.getAtIndex(JAVA_LONG_UNALIGNED, n);
+        };
         return swapped ? Long.reverseBytes(bits) >> (Long.SIZE - Byte.SIZE * bytes) : bits;
     }
 

@@ -23,7 +23,8 @@ public final class Execution {
         Call call = Call.of(given.inputs(), options, given.gradients());
         route = Planner.INSTALLED.route(call.problem(), options);
         for (Slot slot : call.problem().outputs()) {
-            Tensor result = Tensor.allocate(call.like(slot).type(), call.like(slot).shape());
+            Tensor result =
+                    Tensor.allocate(call.like(slot).type(), call.like(slot).shape());
             views.put(slot, call.views().inward(slot, result));
             boolean lifted = slot.axes() == Slot.Axes.QUERIES || slot.axes() == Slot.Axes.KEYS;
             results.put(slot.toString(), lifted ? given.lift().lower(result) : result);

@@ -20,14 +20,20 @@ public record Given(Inputs inputs, Lift lift) {
      * @throws BadFileException naming the file, the tensor and the cause
      */
     public static Given read(List<String> arguments, Options options, Consumer<String> messages) {
-        return of(arguments.stream().flatMap(a -> InputArguments.entries(a).stream()).toList(), options, messages);
+        return of(
+                arguments.stream()
+                        .flatMap(a -> InputArguments.entries(a).stream())
+                        .toList(),
+                options,
+                messages);
     }
 
     /** Takes the tensors of files that are already open. */
     public static Given of(List<TensorFile.Entry> entries, Options options, Consumer<String> messages) {
         var tensors = new NamedTensors(entries, messages);
         String files = entries.stream().map(e -> e.file().toString()).distinct().collect(Collectors.joining(", "));
-        return BadFileException.at(files, () -> tensors.assemble(options.layout()).validated(options));
+        return BadFileException.at(
+                files, () -> tensors.assemble(options.layout()).validated(options));
     }
 
     /** Returns every gradient if there is a dout, and otherwise none. */

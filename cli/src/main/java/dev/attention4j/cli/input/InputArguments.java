@@ -23,7 +23,8 @@ final class InputArguments {
             return List.of(only(path(named.group(2))).named(named.group(1)));
         }
         TensorFile file = TensorFile.open(Path.of(argument));
-        if (file.format() == Format.NPY && Role.named(file.entries().getFirst().name()).isEmpty()) {
+        if (file.format() == Format.NPY
+                && Role.named(file.entries().getFirst().name()).isEmpty()) {
             throw new BadFileException(
                     argument + ": a .npy file does not name its tensor; write NAME=FILE, as in q=" + argument);
         }
@@ -42,7 +43,9 @@ final class InputArguments {
         List<TensorFile.Entry> entries = TensorFile.open(path).entries();
         if (entries.size() != 1) {
             throw new BadFileException(path + ": NAME=FILE needs a file of one tensor, but this has " + entries.size()
-                    + (entries.isEmpty() ? "" : ", the first being " + quote(entries.getFirst().name())));
+                    + (entries.isEmpty()
+                            ? ""
+                            : ", the first being " + quote(entries.getFirst().name())));
         }
         return entries.getFirst();
     }

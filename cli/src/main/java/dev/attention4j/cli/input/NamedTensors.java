@@ -118,9 +118,13 @@ final class NamedTensors {
         if (tensors.containsKey(Role.Q_OFFSETS) || tensors.containsKey(Role.PAGE_TABLE)) {
             return Lift.NONE;
         }
-        List<Role> rows = Stream.of(Role.Q, Role.K, Role.V, Role.DOUT).filter(tensors::containsKey).toList();
+        List<Role> rows = Stream.of(Role.Q, Role.K, Role.V, Role.DOUT)
+                .filter(tensors::containsKey)
+                .toList();
         int rank = tensors.get(Role.Q).rank();
-        if (rank < 2 || rank > 4 || rows.stream().anyMatch(role -> tensors.get(role).rank() != rank)) {
+        if (rank < 2
+                || rank > 4
+                || rows.stream().anyMatch(role -> tensors.get(role).rank() != rank)) {
             throw new BadFileException(list(rows.stream()) + " must all have 2 axes, or all 3, or all 4, but "
                     + list(rows.stream().map(role -> role + " is " + tensors.get(role))));
         }

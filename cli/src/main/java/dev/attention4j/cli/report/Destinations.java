@@ -19,7 +19,11 @@ public record Destinations(Consumer<List<Row>> printer, Optional<Path> json, Opt
     }
 
     public Destinations withExtras(List<Row> more) {
-        return new Destinations(printer, json, page, Stream.concat(extras.stream(), more.stream()).toList());
+        return new Destinations(
+                printer,
+                json,
+                page,
+                Stream.concat(extras.stream(), more.stream()).toList());
     }
 
     /** Keeps the rows so far where even a crash of the driver cannot lose them. */
@@ -30,6 +34,8 @@ public record Destinations(Consumer<List<Row>> printer, Optional<Path> json, Opt
     public void publish(List<Row> rows) {
         printer.accept(rows);
         save(rows);
-        page.ifPresent(file -> AtomicFile.write(file, HtmlReport.of(Stream.concat(rows.stream(), extras.stream()).toList())));
+        page.ifPresent(file -> AtomicFile.write(
+                file,
+                HtmlReport.of(Stream.concat(rows.stream(), extras.stream()).toList())));
     }
 }

@@ -19,7 +19,8 @@ public final class HtmlReport {
         // Gson escapes <, > and &, so no name can end the script element that holds the rows.
         String data = new Gson().toJson(Json.objects(rows));
         return INCLUDE.matcher(resource("page.html"))
-                .replaceAll(name -> Matcher.quoteReplacement(name.group(1).equals("rows") ? data : resource(name.group(1))));
+                .replaceAll(name ->
+                        Matcher.quoteReplacement(name.group(1).equals("rows") ? data : resource(name.group(1))));
     }
 
     private static String resource(String name) {

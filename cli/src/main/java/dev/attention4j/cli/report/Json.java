@@ -37,7 +37,11 @@ public final class Json {
     }
 
     public static String of(List<Row> rows) {
-        return new GsonBuilder().setPrettyPrinting().disableHtmlEscaping().create().toJson(objects(rows)) + "\n";
+        return new GsonBuilder()
+                        .setPrettyPrinting()
+                        .disableHtmlEscaping()
+                        .create()
+                        .toJson(objects(rows)) + "\n";
     }
 
     static List<Map<String, Object>> objects(List<Row> rows) {

@@ -13,7 +13,8 @@ final class Table {
             lines.add(new StringBuilder());
         }
         for (Field field : columns) {
-            List<String> cells = new ArrayList<>(rows.stream().map(row -> row.display(field)).toList());
+            List<String> cells =
+                    new ArrayList<>(rows.stream().map(row -> row.display(field)).toList());
             if (cells.stream().allMatch(String::isEmpty)) {
                 continue;
             }
@@ -22,7 +23,9 @@ final class Table {
             boolean numeric = rows.stream().anyMatch(row -> row.number(field).isPresent());
             for (int n = 0; n < cells.size(); n++) {
                 String padding = " ".repeat(width - cells.get(n).length());
-                lines.get(n).append(numeric ? padding + cells.get(n) : cells.get(n) + padding).append("  ");
+                lines.get(n)
+                        .append(numeric ? padding + cells.get(n) : cells.get(n) + padding)
+                        .append("  ");
             }
         }
         var text = new StringBuilder();

@@ -1,20 +1,20 @@
 package dev.attention4j.cli.report;
 
 import java.math.BigDecimal;
-import java.math.MathContext;
 import java.util.List;
 import java.util.Locale;
 
 /** Figures for people to read, the same in every locale. */
 public final class Units {
-    private static final MathContext DIGITS = new MathContext(4);
     private static final List<String> BYTE_UNITS = List.of("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB");
 
     private Units() {}
 
     /** Returns four significant digits, with no exponent. */
     public static String figure(double value) {
-        return Double.isFinite(value) ? new BigDecimal(value, DIGITS).toPlainString() : String.valueOf(value);
+        return Double.isFinite(value)
+                ? new BigDecimal(String.format(Locale.ROOT, "%.3e", value)).toPlainString()
+                : String.valueOf(value);
     }
 
     public static String time(double milliseconds) {

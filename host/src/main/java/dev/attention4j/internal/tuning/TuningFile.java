@@ -42,7 +42,8 @@ public record TuningFile(Path path) {
             if (Files.exists(path) && (!Files.isRegularFile(path) || Files.size(path) > LARGEST_BYTES)) {
                 throw new IllegalArgumentException("it is not a file of up to 4 MiB");
             }
-            return TuningText.parse(Files.exists(path) ? new String(Files.readAllBytes(path), StandardCharsets.UTF_8) : "");
+            return TuningText.parse(
+                    Files.exists(path) ? new String(Files.readAllBytes(path), StandardCharsets.UTF_8) : "");
         } catch (IOException | IllegalArgumentException e) {
             String cause = e instanceof IOException ? "it cannot be read" : e.getMessage();
             throw new IllegalArgumentException(

@@ -16,7 +16,9 @@ public record TuningKey(String device, String engine, String problem) {
     public static TuningKey of(Problem problem, Device device) {
         String family = device.id().replaceFirst("(:\\d+)+$", "");
         String cores = device.isGpu() ? "" : ", " + Workers.cores() + " cores";
-        String name = (device.name() + " (" + family + cores + ")").replaceAll("[|#\\s]+", " ").strip();
+        String name = (device.name() + " (" + family + cores + ")")
+                .replaceAll("[|#\\s]+", " ")
+                .strip();
         return new TuningKey(name, device.engine().toString(), classOf(problem));
     }
 
@@ -24,7 +26,8 @@ public record TuningKey(String device, String engine, String problem) {
         var words = new StringJoiner(" ");
         words.add(problem.gradients().isEmpty() ? "forward" : "training");
         words.add(problem.type() + (problem.type() == problem.keyType() ? "" : "/" + problem.keyType()));
-        words.add("d=" + problem.headSize() + (problem.headSize() == problem.valueSize() ? "" : "/" + problem.valueSize()));
+        words.add("d=" + problem.headSize()
+                + (problem.headSize() == problem.valueSize() ? "" : "/" + problem.valueSize()));
         words.add("heads<=" + roundUp((long) problem.batch() * problem.heads()));
         words.add("queries<=" + roundUp(problem.longestQuery()));
         words.add("keys<=" + roundUp(problem.longestKey()));

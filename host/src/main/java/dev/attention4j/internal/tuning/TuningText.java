@@ -40,9 +40,14 @@ final class TuningText {
             if (!entry.matches()) {
                 throw new IllegalArgumentException("it is damaged at line " + (n + 1));
             }
-            int[] tiling = IntStream.rangeClosed(4, 8).map(g -> Integer.parseInt(entry.group(g))).toArray();
+            int[] tiling = IntStream.rangeClosed(4, 8)
+                    .map(g -> Integer.parseInt(entry.group(g)))
+                    .toArray();
             entries.put(
-                    new TuningKey(entry.group(1).strip(), entry.group(2).strip(), entry.group(3).strip()),
+                    new TuningKey(
+                            entry.group(1).strip(),
+                            entry.group(2).strip(),
+                            entry.group(3).strip()),
                     new Tiling(tiling[0], tiling[1], tiling[2], tiling[3], tiling[4]));
         }
         return entries;
@@ -53,12 +58,14 @@ final class TuningText {
                 .sorted(Comparator.comparing(TuningKey::toString))
                 .map(key -> key + " | " + format(entries.get(key)) + "\n")
                 .collect(Collectors.joining(
-                        "", TITLE + VERSION + "\n# device | engine | class of problem | tiling (0: the planner's choice)\n", ""));
+                        "",
+                        TITLE + VERSION + "\n# device | engine | class of problem | tiling (0: the planner's choice)\n",
+                        ""));
     }
 
     private static String format(Tiling tiling) {
-        return "block-m=" + tiling.blockM() + " block-n=" + tiling.blockN() + " threads=" + tiling.threads() + " stages="
-                + tiling.stages() + " splits=" + tiling.splits();
+        return "block-m=" + tiling.blockM() + " block-n=" + tiling.blockN() + " threads=" + tiling.threads()
+                + " stages=" + tiling.stages() + " splits=" + tiling.splits();
     }
 
     private static void checkVersion(String line) {

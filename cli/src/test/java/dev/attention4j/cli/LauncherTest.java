@@ -1,0 +1,137 @@
+package dev.attention4j.cli;
+
+import static dev.attention4j.cli.files.Samples.npy;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.file.StandardCopyOption.COPY_ATTRIBUTES;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.attention4j.cli.files.Samples;
+import java.io.BufferedReader;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.jar.Attributes;
+import java.util.jar.JarOutputStream;
+import java.util.jar.Manifest;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Runs the launcher in a process of its own, laid out as in the archive and reached through a link on the PATH. */
+@EnabledOnOs(OS.LINUX)
+@Timeout(120)
+class LauncherTest {
+    @TempDir
+    Path folder;
+
+    private Path home;
+
+    @BeforeEach
+    void unpack() throws IOException {
+        home = folder.resolve("attn home");
+        Path launcher = Files.copy(
+                Path.of("../attn"), Files.createDirectories(home.resolve("bin")).resolve("attn"), COPY_ATTRIBUTES);
+        Files.createSymbolicLink(Files.createDirectory(folder.resolve("links")).resolve("attn"), launcher);
+        var manifest = new Manifest();
+        manifest.getMainAttributes().put(Attributes.Name.MANIFEST_VERSION, "1.0");
+        manifest.getMainAttributes()
+                .put(
+                        Attributes.Name.CLASS_PATH,
+                        Arrays.stream(System.getProperty("java.class.path").split(File.pathSeparator, -1))
+                                .map(entry -> Path.of(entry).toUri().toString())
+                                .collect(Collectors.joining(" ")));
+        Path jar = Files.createDirectory(home.resolve("lib")).resolve("all.jar");
+        new JarOutputStream(Files.newOutputStream(jar), manifest).close();
+        Samples.save(folder.resolve("x.npy"), npy("<f4", "2000, 4", new double[8000]));
+    }
+
+    @Test
+    void takesAccentsInAnAsciiLocale() throws Exception {
+        shell(
+                        "e=$(printf '\\303\\251'); mv x.npy \"$e x.npy\"; x=\"$e x.npy\"; "
+                                + "LC_ALL=C attn run \"q=$x\" \"k=$x\" \"v=$x\" -o \"$e.npy\" && test -s \"$e.npy\" && rm \"$x\" \"$e.npy\"")
+                .succeeded();
+    }
+
+    @Test
+    void leavesTheOldOutputWhenThereIsNoRoomForTheNew() throws Exception {
+        Path output =
+                Files.writeString(Files.createDirectory(folder.resolve("out")).resolve("out.npz"), "old");
+
+        shell("ulimit -f 8; ATTN_OPTS=-XX:-UsePerfData attn run q=x.npy k=x.npy v=x.npy -o out/out.npz")
+                .ended(1, "attn: cannot write out/out.npz: File too large");
+
+        assertThat(output).hasContent("old");
+        assertThat(output.getParent().toFile().list()).containsExactly("out.npz");
+    }
+
+    @Test
+    void printsTheRowsSoFarWhenInterrupted() throws Exception {
+        Process process = start("exec attn tune --engine=cpu --shape=1,1,64,8 --seconds=0.3 --format=json");
+        BufferedReader messages = process.errorReader(UTF_8);
+        assertThat(messages.lines().anyMatch(line -> line.contains("TFLOP/s"))).isTrue();
+
+        process.toHandle().destroy();
+
+        assertThat(messages.lines()).anyMatch(line -> line.contains("interrupted"));
+        var outcome = new Outcome(0, new String(process.getInputStream().readAllBytes(), UTF_8), "");
+        assertThat(process.waitFor()).isNotZero();
+        assertThat(outcome.column("status")).isNotEmpty().containsOnly("ok");
+        assertThat(folder.resolve("tuning.txt")).doesNotExist();
+    }
+
+    @Test
+    void plansWithTheTuningFileThatTuneWrote() throws Exception {
+        String problem = " --engine=cpu --shape=1,1,64,8";
+
+        Outcome outcome = shell("attn tune --budget=0 --seconds=0.001" + problem + " >/dev/null"
+                + " && sed -i 's/block-m=[0-9]*/block-m=24/' tuning.txt && attn explain" + problem);
+
+        assertThat(outcome.succeeded().out()).containsPattern("--block-m=24 .*\\(tuned\\)");
+    }
+
+    @Test
+    void saysWhatIsWrongWithTornadovmHome() throws Exception {
+        shell("TORNADOVM_HOME=nowhere attn devices").ended(2, "TORNADOVM_HOME is nowhere, which is no folder");
+        shell("TORNADOVM_HOME=links attn devices").ended(2, "has no share/java/tornado");
+        Files.createDirectories(folder.resolve("sdk/share/java/tornado"));
+        shell("TORNADOVM_HOME=sdk attn devices").ended(2, "run tornado --generate-argfile");
+        Files.writeString(folder.resolve("sdk/tornado-argfile"), "--module-path .:old/share/java/tornado\n");
+        shell("TORNADOVM_HOME=sdk attn devices").ended(2, "names old/share/java/tornado, which is gone");
+    }
+
+    @Test
+    void handsTheSdksFlagsAndOurSettingsToTheJvm() throws Exception {
+        Files.createDirectories(folder.resolve("sdk/share/java/tornado"));
+        Files.writeString(folder.resolve("sdk/tornado-argfile"), "-Dfrom.sdk=yes\n");
+        Files.writeString(home.resolve("tornado.properties"), "# A reason\n\nour.flags=-a -b");
+
+        Outcome outcome = shell("TORNADOVM_HOME=sdk ATTN_OPTS=-XshowSettings:properties attn --version")
+                .succeeded();
+
+        assertThat(outcome.err()).contains("from.sdk = yes", "our.flags = -a -b");
+        assertThat(outcome.out()).matches("attn \\d+\\.\\d+\\.\\d+\\S*\n");
+    }
+
+    private Outcome shell(String script) throws IOException, InterruptedException {
+        Process process = start("{ " + script + "; } 2>messages");
+        String out = new String(process.getInputStream().readAllBytes(), UTF_8);
+        return new Outcome(process.waitFor(), out, Files.readString(folder.resolve("messages")));
+    }
+
+    private Process start(String script) throws IOException {
+        var builder = new ProcessBuilder("bash", "-c", script).directory(folder.toFile());
+        builder.environment().remove("TORNADOVM_HOME");
+        builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
+        builder.environment()
+                .put("ATTENTION4J_TUNING", folder.resolve("tuning.txt").toString());
+        builder.environment().merge("PATH", folder.resolve("links").toString(), (old, links) -> links + ":" + old);
+        return builder.start();
+    }
+}

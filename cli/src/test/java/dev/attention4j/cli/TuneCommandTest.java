@@ -1,0 +1,76 @@
+package dev.attention4j.cli;
+
+import static dev.attention4j.cli.Outcome.attn;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.attention4j.internal.tuning.TuningFile;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class TuneCommandTest {
+    private static final String QUICK = "tune --engine=cpu --seconds=0.001 --shape=1,2,100,16 --format=json ";
+
+    private Path file;
+
+    @BeforeEach
+    void useATuningFileOfOurOwn(@TempDir Path folder) {
+        file = folder.resolve("new folder/tuning.txt");
+        System.setProperty("attention4j.tuning", file.toString());
+    }
+
+    @AfterEach
+    void forgetIt() {
+        System.clearProperty("attention4j.tuning");
+    }
+
+    @Test
+    void ranksTheLegalTilingsAndSavesTheWinner() {
+        Outcome outcome = attn(QUICK + "--block-m=32..64 --block-n=32,99999").succeeded();
+
+        assertThat(outcome.column("status")).containsExactly("ok", "ok", "ok", "refused", "refused");
+        assertThat(outcome.column("default")).containsOnlyOnce("true");
+        assertThat(outcome.column("median_ms").subList(0, 3))
+                .map(Double::valueOf)
+                .isSorted();
+        assertThat(outcome.column("reason").getLast()).contains("block-n", "99999");
+        assertThat(outcome.rows().getFirst().keySet())
+                .contains("spread", "compile_ms", "local_bytes", "tiles_visited", "predicted_ms", "thread_block");
+        assertThat(new TuningFile(file).read().keySet())
+                .singleElement()
+                .satisfies(
+                        key -> assertThat(key.problem()).isEqualTo("forward f32 d=16 heads<=2 queries<=128 keys<=128"));
+    }
+
+    @Test
+    void measuresOnlyTheDefaultOnceTheBudgetIsSpent() {
+        Outcome outcome = attn(QUICK + "--budget=0 --no-save --block-m=32 --block-n=32..64")
+                .succeeded();
+
+        assertThat(outcome.column("status")).containsExactly("ok", "skipped", "skipped");
+        assertThat(file).doesNotExist();
+    }
+
+    @Test
+    void listsWithoutRunning() {
+        Outcome outcome =
+                attn(QUICK + "--list --causal --block-m=50 --block-n=50").succeeded();
+
+        assertThat(outcome.column("status")).containsExactly("legal", "legal");
+        assertThat(outcome.column("tiles_visited").getLast()).isEqualTo("6");
+        attn(QUICK + "--block-m=64..32").ended(2, "neither a positive number nor a range");
+    }
+
+    @Test
+    void leavesAFileOfANewerVersionAsItIs() throws IOException {
+        Files.createDirectories(file.getParent());
+        Files.writeString(file, "attention4j tuning, version 2\n");
+
+        assertThat(attn(QUICK + "--budget=0").succeeded().err()).contains("warning", "version 2");
+        assertThat(file).hasContent("attention4j tuning, version 2\n");
+    }
+}
