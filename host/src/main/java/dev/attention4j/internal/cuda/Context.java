@@ -38,6 +38,9 @@ public interface Context {
     /** Enqueues writing zeros. */
     void clear(long address, long bytes, long stream);
 
+    /** Returns the tensor map that a kernel for sm_90 takes among its parameters. */
+    byte[] encode(TiledTensor tensor);
+
     /** Compiles a kernel. */
     Function load(Kernel kernel);
 

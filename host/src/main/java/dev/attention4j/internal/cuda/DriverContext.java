@@ -7,8 +7,11 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.attention4j.AttentionException;
 import dev.attention4j.kernels.ptx.Kernel;
+import dev.attention4j.kernels.ptx.TensorMap;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.function.Function;
 
 /** A context of the installed driver, which is made current for each call alone, since threads come and go. */
 record DriverContext(DriverLibrary library, long handle) implements Context {
@@ -19,6 +22,12 @@ record DriverContext(DriverLibrary library, long handle) implements Context {
     private static final int JIT_ERROR_LOG = 5;
     private static final int JIT_ERROR_LOG_BYTES = 6;
     private static final int LOG_BYTES = 4096;
+    private static final int MAP_16_BITS = 1;
+    private static final int MAP_SWIZZLE_128 = 3;
+    private static final int MAP_FETCH_128 = 2;
+
+    /** No interleaving, no swizzle, and zeros outside the tensor. */
+    private static final int MAP_PLAIN = 0;
 
     @Override
     public long freeBytes() {
@@ -60,6 +69,29 @@ record DriverContext(DriverLibrary library, long handle) implements Context {
     @Override
     public void clear(long address, long bytes, long stream) {
         call("cuMemsetD8Async", address, 0, bytes, stream);
+    }
+
+    @Override
+    public byte[] encode(TiledTensor tensor) {
+        List<TiledTensor.Axis> axes = tensor.axes();
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment map = arena.allocate(TensorMap.BYTES, TensorMap.BYTES);
+            call(
+                    "cuTensorMapEncodeTiled",
+                    map,
+                    MAP_16_BITS,
+                    axes.size(),
+                    tensor.address(),
+                    arena.allocateFrom(JAVA_LONG, axes.stream().mapToLong(TiledTensor.Axis::size).toArray()),
+                    arena.allocateFrom(JAVA_LONG, axes.stream().skip(1).mapToLong(TiledTensor.Axis::strideBytes).toArray()),
+                    arena.allocateFrom(JAVA_INT, axes.stream().mapToInt(TiledTensor.Axis::box).toArray()),
+                    arena.allocateFrom(JAVA_INT, axes.stream().mapToInt(_ -> 1).toArray()),
+                    MAP_PLAIN,
+                    tensor.swizzled() ? MAP_SWIZZLE_128 : MAP_PLAIN,
+                    MAP_FETCH_128,
+                    MAP_PLAIN);
+            return map.toArray(JAVA_BYTE);
+        }
     }
 
     @Override

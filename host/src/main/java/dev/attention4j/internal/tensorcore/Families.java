@@ -12,7 +12,7 @@ import java.util.Set;
  * @param all the fastest first; the last takes every problem that the engine takes
  */
 record Families(List<KernelFamily> all) {
-    static final Families SHIPPED = new Families(List.of(new MmaFamily()));
+    static final Families SHIPPED = new Families(List.of(new HopperFamily(), new MmaFamily()));
 
     /** A family with a complete tiling of its forward. */
     record Choice(KernelFamily family, Tiling tiling) {}

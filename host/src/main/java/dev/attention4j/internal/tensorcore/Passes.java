@@ -52,6 +52,8 @@ final class Passes {
         this.planned = planned;
         this.partialRows = Scratch.partialRows(capacity, planned);
         Scratch.sizes(capacity, planned).forEach((operand, size) -> scratch.put(operand, size.allocate(resources)));
+        resources.context().clear(scratch.get(Operand.TICKETS).address(), Integer.BYTES, resources.stream());
+        resources.synchronize();
         this.tables = new Tables(scratch);
     }
 
@@ -103,7 +105,8 @@ final class Passes {
             throw new AttentionException("a kernel may have 2^31 - 1 blocks, but would need " + launch.blocks()
                     + "; use larger tiles, fewer splits or a smaller batch");
         }
-        return new Ready(resources.kernel(launch.recipe()), (int) launch.blocks(), launch.arguments().bytes());
+        byte[] parameters = TensorMaps.parameters(resources.context(), launch);
+        return new Ready(resources.kernel(launch.recipe()), (int) launch.blocks(), parameters);
     }
 
     /** Keeps the planned tiles unless a cache turns from prefill to decode, and the splits unless they may adapt. */
@@ -125,6 +128,7 @@ final class Passes {
         problem.inputs().forEach((slot, tensor) -> tensors.put(Job.operand(slot), tensor));
         outputs.forEach((slot, tensor) -> tensors.put(Job.operand(slot), tensor));
         Map.of(
+                        Operand.TICKETS, Scratch.tickets(),
                         Operand.STATISTICS, Scratch.statistics(job),
                         Operand.PARTIALS, Scratch.partials(problem, tiling.splits()),
                         Operand.QUERY_SUMS, Scratch.querySums(problem))

@@ -29,6 +29,7 @@ final class Scratch {
         Problem problem = capacity.problem();
         Map<Operand, Tensor> shapes = new EnumMap<>(Operand.class);
         shapes.put(Operand.SEQUENCES, words(1, 1, problem.batch(), Sequence.ENTRY_WORDS));
+        shapes.put(Operand.TICKETS, tickets());
         if (problem.has(Slot.MASK)) {
             shapes.put(Operand.SUMMARY, summaryTable(problem));
             shapes.put(Operand.SUMMARY_BITS, words(1, 1, 2 + summaryTable(problem).elements(), MaskSummary.BLOCK_WORDS));
@@ -76,6 +77,10 @@ final class Scratch {
 
     static long rows(Problem problem) {
         return problem.like(Slot.LSE).elements();
+    }
+
+    static Tensor tickets() {
+        return words(1, 1, 1, 1);
     }
 
     static Tensor statistics(Job job) {

@@ -28,6 +28,19 @@ public final class Arguments {
         return block.array();
     }
 
+    public long address(Operand operand) {
+        return block.getLong(operand.addressOffset());
+    }
+
+    public int size(Operand operand, int axis) {
+        return block.getInt(operand.sizeOffset(axis));
+    }
+
+    /** In bytes. */
+    public long stride(Operand operand, int axis) {
+        return block.getLong(operand.strideOffset(axis));
+    }
+
     public Arguments set(Scalar scalar, long value) {
         block.putLong(scalar.offset(), value);
         if (value > 0 && value <= Integer.MAX_VALUE) {
