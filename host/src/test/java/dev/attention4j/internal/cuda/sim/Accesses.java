@@ -5,7 +5,6 @@ import static dev.attention4j.internal.cuda.sim.Warp.LANES;
 import dev.attention4j.internal.cuda.sim.Instruction.Action;
 import dev.attention4j.internal.cuda.sim.Instruction.Address;
 import java.util.Arrays;
-import java.util.List;
 import java.util.Optional;
 
 /** Loads, stores and copies. An asynchronous copy leaves poison in its target until its thread waits for it. */
@@ -31,11 +30,7 @@ final class Accesses {
                 yield warp -> Arrays.fill(warp.longs, to, to + LANES, warp.block.parameters.getLong(offset));
             }
             case "cp.async.ca.shared.global", "cp.async.cg.shared.global" -> copy(in);
-            case "cp.async.commit_group" ->
-                warp -> {
-                    warp.copyGroups.addLast(List.copyOf(warp.openCopies));
-                    warp.openCopies.clear();
-                };
+            case "cp.async.commit_group" -> warp -> warp.copies.commit();
             case "cp.async.wait_group" -> await(in.number(0));
             default -> plain(in);
         };
@@ -106,7 +101,7 @@ final class Accesses {
                 int at = shared.access(warp, targets[lane], size, true);
                 Arrays.fill(shared.bytes, at, at + size, Bytes.POISON);
             }
-            warp.openCopies.add(() -> {
+            warp.copies.add(() -> {
                 for (int rest = lanes; rest != 0; rest &= rest - 1) {
                     int lane = Integer.numberOfTrailingZeros(rest);
                     System.arraycopy(data, lane * size, shared.bytes, shared.access(warp, targets[lane], size, true), size);
@@ -116,11 +111,7 @@ final class Accesses {
     }
 
     private static Action await(int newest) {
-        return warp -> {
-            while (warp.copyGroups.size() > newest) {
-                warp.copyGroups.removeFirst().forEach(Runnable::run);
-            }
-        };
+        return warp -> warp.copies.await(newest);
     }
 
     private static int size(String opcode, int[] registers) {

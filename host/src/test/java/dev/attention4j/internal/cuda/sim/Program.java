@@ -12,7 +12,7 @@ final class Program {
     static final int UNGUARDED = -1;
 
     private static final List<InstructionSet> SETS =
-            List.of(Arithmetic::decode, Control::decode, Accesses::decode, Matrices::decode);
+            List.of(Arithmetic::decode, Control::decode, Accesses::decode, Matrices::decode, Handshakes::decode, CopyEngine::decode, WarpgroupMatrices::decode);
 
     /** @param guard the predicate that selects the lanes which take part, or {@link #UNGUARDED} */
     record Step(String text, int guard, boolean negated, Action action) {}
@@ -67,6 +67,8 @@ final class Program {
         words.forEach((name, index) -> {
             if (name.equals("%tid.x")) {
                 warp.setWords(index * Warp.LANES, lane -> number * Warp.LANES + lane);
+            } else if (name.equals("%nctaid.x")) {
+                warp.setWords(index * Warp.LANES, _ -> block.count);
             } else if (!name.startsWith("%")) {
                 int value = name.equals("memory") ? SharedMemory.START : Integer.parseInt(name);
                 warp.setWords(index * Warp.LANES, _ -> value);

@@ -2,35 +2,27 @@ package dev.attention4j.internal.cuda.sim;
 
 import java.util.Arrays;
 
-/** A block's shared memory. Two warps race if they touch a word between two barriers and one of them writes it. */
+/** A block's shared memory. Two warps race if one writes a word that the other touches, and no barrier lies between. */
 final class SharedMemory {
     /** The address of the first byte. */
     static final int START = 1024;
 
-    private static final int SEVERAL = 63;
-
     final byte[] bytes;
 
-    /** For each word, the interval between barriers of its last write or read, times 64, plus the warp. */
+    /** For each word, the moment of its last write, times {@link Clock#WARPS}, plus the warp. */
     private final int[] writes;
 
-    private final int[] reads;
-    private int interval;
+    /** For each warp and word, the moment of its last read. */
+    private final int[][] reads;
 
-    SharedMemory(int size) {
+    SharedMemory(int size, int warps) {
         bytes = new byte[size];
         writes = new int[size / 4];
-        reads = new int[size / 4];
+        reads = new int[warps][size / 4];
     }
 
     void poison() {
         Arrays.fill(bytes, Bytes.POISON);
-        order();
-    }
-
-    /** Notes that all accesses so far happen before all that follow. */
-    void order() {
-        interval += SEVERAL + 1;
     }
 
     /** Checks an access, and returns its index in {@link #bytes}. */
@@ -39,21 +31,26 @@ final class SharedMemory {
         if (at < 0 || at + size > bytes.length || at % size != 0) {
             throw new IllegalStateException(size + " bytes at " + at + " of " + bytes.length + " in shared memory");
         }
-        int own = interval + warp.number;
+        int now = warp.clock.of(warp.number);
         for (int word = at / 4; word <= (at + size - 1) / 4; word++) {
-            if (conflicts(writes[word], own) || (writing && conflicts(reads[word], own))) {
+            boolean races = writes[word] / Clock.WARPS > warp.clock.of(writes[word] % Clock.WARPS);
+            for (int reader = 0; writing && reader < reads.length; reader++) {
+                races |= reads[reader][word] > warp.clock.of(reader);
+            }
+            if (races) {
                 throw new IllegalStateException("a race at " + at + " in shared memory");
             }
             if (writing) {
-                writes[word] = own;
+                writes[word] = now * Clock.WARPS + warp.number;
             } else {
-                reads[word] = conflicts(reads[word], own) ? interval + SEVERAL : own;
+                reads[warp.number][word] = now;
             }
         }
         return at;
     }
 
-    private boolean conflicts(int earlier, int own) {
-        return earlier >= interval && earlier != own;
+    /** Where the 128-byte swizzle puts an address. */
+    static int swizzled(int address) {
+        return address ^ (address >> 3 & 0x70);
     }
 }

@@ -4,6 +4,7 @@ import dev.attention4j.AttentionException;
 import dev.attention4j.internal.cuda.Context;
 import dev.attention4j.internal.cuda.Cuda;
 import dev.attention4j.internal.cuda.CudaDevice;
+import dev.attention4j.internal.cuda.TiledTensor;
 import dev.attention4j.kernels.ptx.Kernel;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -11,6 +12,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 
 /** A driver with one card and one context. What is enqueued runs at once, or is recorded while a graph is captured. */
 public final class SimulatedCuda implements Cuda, Context {
@@ -110,6 +112,11 @@ public final class SimulatedCuda implements Cuda, Context {
     @Override
     public void clear(long address, long bytes, long stream) {
         enqueue(() -> memory.segment(address, bytes).fill((byte) 0));
+    }
+
+    @Override
+    public byte[] encode(TiledTensor tensor) {
+        return CopyEngine.encode(tensor);
     }
 
     @Override

@@ -1,8 +1,5 @@
 package dev.attention4j.internal.cuda.sim;
 
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.Deque;
 import java.util.List;
 import java.util.function.IntToLongFunction;
 import java.util.function.IntUnaryOperator;
@@ -18,10 +15,16 @@ final class Warp {
     final long[] longs;
     final int[] predicates;
 
-    /** The asynchronous copies that have not landed: the closed groups, oldest first, and the open one. */
-    final Deque<List<Runnable>> copyGroups = new ArrayDeque<>();
+    final Clock clock = new Clock();
+    final Backlog copies = new Backlog();
+    final Backlog stores = new Backlog();
+    final Backlog products = new Backlog();
 
-    final List<Runnable> openCopies = new ArrayList<>();
+    /** Whether it has written matrices to shared memory that Hopper's copy engine and tensor cores may not see yet. */
+    boolean owesProxyFence;
+
+    /** The phase of a named barrier in which it has arrived, or -1. */
+    int awaitedPhase = -1;
 
     /** The lanes that take part in the current instruction. */
     int active;
@@ -42,8 +45,25 @@ final class Warp {
     void restart() {
         next = 0;
         finished = false;
-        copyGroups.clear();
-        openCopies.clear();
+        List.of(copies, stores, products).forEach(Backlog::clear);
+    }
+
+    /** Lets a barrier know all that this warp has done so far. */
+    void tell(Clock barrier) {
+        requireProxyFence();
+        barrier.learn(clock);
+        clock.tick(number);
+    }
+
+    void requireProxyFence() {
+        if (owesProxyFence) {
+            throw new IllegalStateException("a proxy fence is missing");
+        }
+    }
+
+    /** An address in shared memory, as lane 0 has it. */
+    int first(Instruction.Address address) {
+        return words[address.register()] + address.offset();
     }
 
     /** Lets the other warps run, and then tries the current instruction again. */
