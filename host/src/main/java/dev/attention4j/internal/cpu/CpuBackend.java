@@ -92,6 +92,7 @@ public final class CpuBackend extends HostBackend {
     @Override
     protected void forward(Problem problem, Tiling tiling, Map<Slot, Tensor> outputs, Tensor statistics) {
         KernelChoice.warnOnce();
+        WarmUp.before(problem);
         ForwardWorker.run(new Job(problem, Tilings.refit(tiling, problem), outputs, statistics));
     }
 

@@ -40,7 +40,7 @@ final class Tilings {
         int threads = requested.threads() > 0 ? requested.threads() : Math.clamp(portions, 1, Workers.cores());
         long tasks = threads == 1 ? 1 : Math.min(portions, (long) TASKS_PER_THREAD * threads);
         int blockM = requested.blockM() > 0 ? requested.blockM() : blockM(problem, tasks);
-        int blockN = 128;
+        int blockN = Form.widest(problem) == Form.NARROW ? 256 : 128;
         long blocks = Math.max(1, new Blocks(problem, blockM).count());
         long splits = Math.min(Math.ceilDiv(tasks, blocks), problem.longestKey() / (4L * blockN));
         return requested.orElse(new Tiling(blockM, blockN, threads, 1, Math.clamp(splits, 1, MOST_SPLITS)));
@@ -90,7 +90,7 @@ final class Tilings {
 
     /** Returns the largest block that still gives so many tasks: the larger, the less often K and V are read. */
     private static int blockM(Problem problem, long tasks) {
-        int blockM = 512;
+        int blockM = 256;
         while (blockM > 64 && new Blocks(problem, blockM).count() < tasks) {
             blockM /= 2;
         }
@@ -98,7 +98,7 @@ final class Tilings {
     }
 
     /** Counts the work of forward, taking the keys that the middle query sees, and at least a line of rows. */
-    private static double multiplications(Problem problem) {
+    static double multiplications(Problem problem) {
         double scores = 0;
         for (Sequence sequence : problem.sequences()) {
             long middle = sequence.queryLength() / 2;
