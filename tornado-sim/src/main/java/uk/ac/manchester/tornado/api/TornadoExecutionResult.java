@@ -1,0 +1,18 @@
+package uk.ac.manchester.tornado.api;
+
+import dev.attention4j.sim.DeviceMemory;
+import java.util.Arrays;
+
+/** The way to the arrays that an execution left on the device. */
+public class TornadoExecutionResult {
+    private final DeviceMemory memory;
+
+    TornadoExecutionResult(DeviceMemory memory) {
+        this.memory = memory;
+    }
+
+    public TornadoExecutionResult transferToHost(Object... objects) {
+        Arrays.stream(objects).forEach(memory::download);
+        return this;
+    }
+}

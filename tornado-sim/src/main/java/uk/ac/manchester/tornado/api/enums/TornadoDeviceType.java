@@ -1,0 +1,7 @@
+package uk.ac.manchester.tornado.api.enums;
+
+/** The kinds of device that attention4j tells apart. */
+public enum TornadoDeviceType {
+    CPU,
+    GPU
+}

@@ -1,0 +1,27 @@
+package uk.ac.manchester.tornado.api.math;
+
+/** Float functions as devices compute them: unlike Java's, the least and the greatest of two pass over a NaN. */
+public class TornadoMath {
+    private TornadoMath() {}
+
+    public static float min(float a, float b) {
+        return Float.isNaN(a) ? b : Float.isNaN(b) ? a : Math.min(a, b);
+    }
+
+    public static float max(float a, float b) {
+        return Float.isNaN(a) ? b : Float.isNaN(b) ? a : Math.max(a, b);
+    }
+
+    public static float abs(float a) {
+        return Math.abs(a);
+    }
+
+    public static float exp(float a) {
+        return (float) Math.exp(a);
+    }
+
+    public static float log(float a) {
+        return (float) Math.log(a);
+    }
+
+}
