@@ -1,0 +1,56 @@
+package dev.attention4j.kernels.tornado;
+
+import uk.ac.manchester.tornado.api.types.arrays.IntArray;
+
+/** The queries, or the keys, of one head of one sequence: how many there are, and in which row each lies. */
+final class Axis {
+    final int length;
+    final int step;
+    private final int origin;
+    private final IntArray pages;
+    private final int pageSize;
+    private final int pageRows;
+    private final int firstPage;
+
+    private Axis(Launch launch, int record, int headRow, int step, IntArray pages, int pageSize) {
+        this.step = step;
+        this.pages = pages;
+        this.pageSize = pageSize;
+        length = launch.get(record + 1);
+        firstPage = launch.get(record);
+        origin = pageSize == 0 ? headRow + firstPage : headRow;
+        pageRows = launch.get(Launch.PAGE_ROWS);
+    }
+
+    static Axis ofQueries(Spec spec, Launch launch, int batch, int head) {
+        int headRow = head * launch.get(Launch.QUERY_HEAD_ROWS);
+        return new Axis(launch, Launch.sequence(batch) + Launch.QUERY_ROW, headRow, spec.queryStep, null, 0);
+    }
+
+    static Axis ofKeys(Spec spec, Launch launch, IntArray pages, int batch, int keyHead) {
+        int headRow = keyHead * launch.get(Launch.KEY_HEAD_ROWS);
+        return new Axis(launch, Launch.sequence(batch) + Launch.KEY_ROW, headRow, spec.keyStep, pages, spec.pageSize);
+    }
+
+    int last() {
+        return Math.max(length - 1, 0);
+    }
+
+    /** Returns the index, or the last one if it lies past the end, so that a ragged tile reads only real rows. */
+    int clamp(int index) {
+        return Math.min(index, last());
+    }
+
+    int row(int index) {
+        int row = origin + index * step;
+        if (pageSize > 0) {
+            row = origin + pages.get(firstPage + index / pageSize) * pageRows + index % pageSize * step;
+        }
+        return row;
+    }
+
+    /** Returns whether no page ends within eight indices from a multiple of eight. */
+    boolean hasRunsOfEight() {
+        return pageSize % Vec8.LANES == 0;
+    }
+}

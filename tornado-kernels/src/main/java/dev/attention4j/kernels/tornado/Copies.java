@@ -1,0 +1,99 @@
+package dev.attention4j.kernels.tornado;
+
+import uk.ac.manchester.tornado.api.KernelContext;
+import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
+import uk.ac.manchester.tornado.api.types.arrays.IntArray;
+import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
+
+/** Kernels that only move elements. */
+public final class Copies {
+    public static final int THREADS = 64;
+
+    private Copies() {}
+
+    /**
+     * Copies keys and values into a paged cache, from new tokens or from the cache itself. The grid has a work group for
+     * each work item and each key head. Here an item is a source row, or -1 for none, and a target row; and the source's
+     * heads lie {@link Launch#QUERY_HEAD_ROWS} apart.
+     */
+    public static void copyRows(
+            KernelContext context, Spec spec, IntArray parameters, FloatArray fromK, ShortArray fromK16, FloatArray fromV, ShortArray fromV16,
+            FloatArray k, ShortArray k16, FloatArray v, ShortArray v16) {
+        int thread = context.localIdx;
+        int group = context.groupIdx;
+        Launch launch = new Launch(parameters);
+        Work work = new Work(launch, group);
+        int from = work.batch + work.head * launch.get(Launch.QUERY_HEAD_ROWS);
+        int to = work.first + work.head * launch.get(Launch.KEY_HEAD_ROWS);
+        if (work.batch >= 0) {
+            copyRow(spec, spec.headSize, fromK, fromK16, from, k, k16, to, thread);
+            copyRow(spec, spec.valueSize, fromV, fromV16, from, v, v16, to, thread);
+        }
+        launch.sign(0, group | thread);
+    }
+
+    /** Changes entries of a page table. The grid has a thread for each work item, here a page and its place. */
+    public static void remap(KernelContext context, IntArray parameters, IntArray pages) {
+        int thread = context.globalIdx;
+        Launch launch = new Launch(parameters);
+        Work work = new Work(launch, thread);
+        if ((work.head == 0) & (work.batch >= 0)) {
+            pages.set(work.first, work.batch);
+        }
+        launch.sign(0, thread);
+    }
+
+    /** Converts 16-bit elements to floats. The grid has a thread for each. */
+    public static void widen(
+            KernelContext context, Spec spec, IntArray parameters, FloatArray numbers, ShortArray shorts, FloatArray floats) {
+        int at = context.globalIdx;
+        Launch launch = new Launch(parameters);
+        if (at < launch.get(Launch.ITEMS)) {
+            floats.set(at, Numbers.widen(numbers, spec.keyType, shorts.get(at)));
+        }
+        launch.sign(0, at);
+    }
+
+    /** Rounds floats to 16 bits. The grid has a thread for each. */
+    public static void narrow(
+            KernelContext context, Spec spec, IntArray parameters, FloatArray numbers, FloatArray floats, ShortArray shorts) {
+        int at = context.globalIdx;
+        Launch launch = new Launch(parameters);
+        if (at < launch.get(Launch.ITEMS)) {
+            shorts.set(at, (short) Numbers.narrow(numbers, spec.keyType, floats.get(at)));
+        }
+        launch.sign(0, at);
+    }
+
+    /** Changes nothing that matters: a task graph that only transfers arrays must still have a task. */
+    public static void idle(KernelContext context, IntArray scratch) {
+        scratch.set(context.globalIdx, scratch.get(0));
+    }
+
+    /**
+     * Leaves the receipt only if the compiler finds a local array's elements from within a helper, as all tiled kernels
+     * need. If not, it scales the index twice, which stays within this array. The grid has one thread.
+     */
+    public static void probeInlining(KernelContext context, IntArray parameters) {
+        float[] memory = context.allocateFloatLocalArray(THREADS);
+        int thread = context.localIdx;
+        memory[thread + 1] = 0;
+        context.localBarrier();
+        Vec8 vector = new Vec8();
+        vector.x1 = 1;
+        vector.store(memory, thread, 0);
+        context.localBarrier();
+        parameters.set(Launch.RECEIPTS, (int) memory[thread + 1]);
+    }
+
+    private static void copyRow(
+            Spec spec, int size, FloatArray source, ShortArray source16, int from, FloatArray target, ShortArray target16, int to, int thread) {
+        for (int column = thread; column < size; column += THREADS) {
+            if (spec.keyType == Spec.FLOAT32) {
+                target.set(to * size + column, source.get(from * size + column));
+            } else {
+                target16.set(to * size + column, source16.get(from * size + column));
+            }
+        }
+    }
+}

@@ -1,0 +1,47 @@
+package dev.attention4j.kernels.tornado;
+
+/** Which of one head's weights are kept: the hash that all engines share. */
+final class DropoutPattern {
+    private static final long GAMMA = 0x9E3779B97F4A7C15L;
+    private static final long LOW_HALF = 0xFFFFFFFFL;
+
+    private final int dropBelow;
+    private final long firstRow;
+
+    DropoutPattern(Spec spec, Launch launch, int batch, int head) {
+        dropBelow = spec.dropBelow;
+        long seed = launch.getLong(Launch.DROPOUT);
+        long batchKey = mix(seed + (launch.getLong(Launch.DROPOUT + 2) + batch) * GAMMA);
+        long headKey = mix(batchKey + (launch.getLong(Launch.DROPOUT + 4) + head) * GAMMA);
+        firstRow = headKey + launch.getLong(Launch.DROPOUT + 6) * GAMMA;
+    }
+
+    boolean isOn() {
+        return dropBelow > 0;
+    }
+
+    /** Returns 1 for a kept weight and 0 for a dropped one. */
+    float keep(int query, int key) {
+        int kept = 1;
+        if (isOn()) {
+            long row = mix(firstRow + query * GAMMA);
+            // The 32-bit steps run in longs, since int overflow is undefined in the C that TornadoVM writes.
+            long x = ((long) key * 0x9E3779B9 + (row & LOW_HALF)) & LOW_HALF;
+            x = ((x ^ (x >> 16)) * 0x7FEB352D) & LOW_HALF;
+            x = ((x ^ (x >> 15) ^ shift(row, 32)) * 0x846CA68B) & LOW_HALF;
+            kept = (int) (x >> 8) < dropBelow ? 0 : 1;
+        }
+        return kept;
+    }
+
+    private static long mix(long value) {
+        long z = (value ^ shift(value, 30)) * 0xBF58476D1CE4E5B9L;
+        z = (z ^ shift(z, 27)) * 0x94D049BB133111EBL;
+        return z ^ shift(z, 31);
+    }
+
+    /** An unsigned shift. Each of Java's two right shifts is wrong for negative values on some back end. */
+    private static long shift(long value, int bits) {
+        return (value >> bits) & ((1L << (Long.SIZE - bits)) - 1);
+    }
+}

@@ -1,0 +1,150 @@
+package dev.attention4j.kernels.tornado;
+
+import uk.ac.manchester.tornado.api.KernelContext;
+import uk.ac.manchester.tornado.api.math.TornadoMath;
+import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
+
+/**
+ * Recomputes one tile of backward in local memory, for one head. The tile's rows are queries or keys, whichever the work
+ * group owns. All threads call each method together.
+ */
+final class GradientTile {
+    /** What a tile can hold: the kept weights, or the gradient of the scores, or of the scaled products. */
+    static final int WEIGHTS = 0;
+
+    static final int SCORES = 1;
+    static final int PRODUCTS = 2;
+
+    final Head head;
+    final Matrix dout;
+    private final Products products;
+    private final FloatArray statistics;
+    private final boolean byKeys;
+    private final float boost;
+
+    GradientTile(Spec spec, Products products, Head head, FloatArray dout, FloatArray statistics, boolean byKeys) {
+        this.products = products;
+        this.head = head;
+        this.dout = new Matrix(new Elements(dout), head.queries, spec.valueSize);
+        this.statistics = statistics;
+        this.byKeys = byKeys;
+        boost = spec.boost;
+    }
+
+    int coverage(int firstRow, int firstColumn) {
+        return byKeys
+                ? head.visibility.coverage(firstColumn, products.columns, firstRow, products.rows)
+                : head.visibility.coverage(firstRow, products.rows, firstColumn, products.columns);
+    }
+
+    /**
+     * Fills a tile that is not hidden. Threads may read each other's part of it after their next barrier.
+     *
+     * @param known room for the maximum and the share of each of the tile's queries
+     */
+    void compute(
+            KernelContext context, float[] tile, float[] stage, float[] known, int firstRow, int firstColumn, int content) {
+        Block dots = new Block();
+        addDots(context, stage, dots, head.q, head.k, firstRow, firstColumn);
+        int firstQuery = byKeys ? firstColumn : firstRow;
+        for (int n = products.thread; n < queries(); n += products.threads) {
+            known[2 * n] = statistic(firstQuery + n, Statistics.MAXIMUM);
+            known[2 * n + 1] = statistic(firstQuery + n, Statistics.SHARE);
+        }
+        products.share(context, dots, tile);
+        if (coverage(firstRow, firstColumn) == Visibility.FULL) {
+            weigh(tile, known, firstRow, firstColumn, content, false);
+        } else {
+            weigh(tile, known, firstRow, firstColumn, content, true);
+        }
+        if (content != WEIGHTS) {
+            Block weightGradients = new Block();
+            addDots(context, stage, weightGradients, dout, head.v, firstRow, firstColumn);
+            differentiate(tile, weightGradients, firstQuery);
+        }
+    }
+
+    private void addDots(
+            KernelContext context, float[] stage, Block sums, Matrix byQuery, Matrix byKey, int firstRow, int firstColumn) {
+        if (byKeys) {
+            products.addDots(context, stage, sums, byKey, firstRow, byQuery, firstColumn);
+        } else {
+            products.addDots(context, stage, sums, byQuery, firstRow, byKey, firstColumn);
+        }
+    }
+
+    /** Turns dot products into weights. For a gradient, a dropped weight still counts, and is marked by a minus sign. */
+    private void weigh(float[] tile, float[] known, int firstRow, int firstColumn, int content, boolean partial) {
+        int parts = products.threads / products.rows;
+        int row = products.thread & (products.rows - 1);
+        int part = parts == 1 ? 0 : products.thread / products.rows;
+        for (int n = 0; n < products.columns / parts; n++) {
+            int column = n * parts + part;
+            int query = byKeys ? firstColumn + column : firstRow + row;
+            int key = byKeys ? firstRow + row : firstColumn + column;
+            int at = 2 * (byKeys ? column : row);
+            float product = tile[column * products.pitch + row];
+            float weight = TornadoMath.exp(head.score(product, query, key, partial) - known[at]) * known[at + 1];
+            float keep = head.dropout.keep(query, key);
+            weight *= content == PRODUCTS ? head.scores.derivative(product) : 1;
+            tile[column * products.pitch + row] = weight * (content == WEIGHTS ? keep : 2 * keep - 1);
+        }
+    }
+
+    /** Turns this thread's block of weights P into P (dP - delta), given its block of dP. */
+    private void differentiate(float[] tile, Block gradients, int firstQuery) {
+        int first = firstQuery + (byKeys ? products.column : products.row);
+        Vec8 deltas = new Vec8();
+        deltas.x0 = delta(first, 0);
+        deltas.x1 = delta(first, 1);
+        deltas.x2 = delta(first, 2);
+        deltas.x3 = delta(first, 3);
+        deltas.x4 = delta(first, 4);
+        deltas.x5 = delta(first, 5);
+        deltas.x6 = delta(first, 6);
+        deltas.x7 = delta(first, 7);
+        if (products.ownsBlock()) {
+            differentiateColumn(tile, products.place(0), gradients.c0, deltas, deltas.x0);
+            differentiateColumn(tile, products.place(1), gradients.c1, deltas, deltas.x1);
+            differentiateColumn(tile, products.place(2), gradients.c2, deltas, deltas.x2);
+            differentiateColumn(tile, products.place(3), gradients.c3, deltas, deltas.x3);
+            differentiateColumn(tile, products.place(4), gradients.c4, deltas, deltas.x4);
+            differentiateColumn(tile, products.place(5), gradients.c5, deltas, deltas.x5);
+            differentiateColumn(tile, products.place(6), gradients.c6, deltas, deltas.x6);
+            differentiateColumn(tile, products.place(7), gradients.c7, deltas, deltas.x7);
+        }
+    }
+
+    private void differentiateColumn(float[] tile, int at, Vec8 gradients, Vec8 rowDeltas, float columnDelta) {
+        Vec8 cells = new Vec8();
+        cells.load(tile, at, products.rows / 2);
+        cells.x0 = differentiateCell(cells.x0, gradients.x0, rowDeltas.x0, columnDelta);
+        cells.x1 = differentiateCell(cells.x1, gradients.x1, rowDeltas.x1, columnDelta);
+        cells.x2 = differentiateCell(cells.x2, gradients.x2, rowDeltas.x2, columnDelta);
+        cells.x3 = differentiateCell(cells.x3, gradients.x3, rowDeltas.x3, columnDelta);
+        cells.x4 = differentiateCell(cells.x4, gradients.x4, rowDeltas.x4, columnDelta);
+        cells.x5 = differentiateCell(cells.x5, gradients.x5, rowDeltas.x5, columnDelta);
+        cells.x6 = differentiateCell(cells.x6, gradients.x6, rowDeltas.x6, columnDelta);
+        cells.x7 = differentiateCell(cells.x7, gradients.x7, rowDeltas.x7, columnDelta);
+        cells.store(tile, at, products.rows / 2);
+    }
+
+    private float differentiateCell(float weight, float gradient, float rowDelta, float columnDelta) {
+        float delta = byKeys ? columnDelta : rowDelta;
+        return head.dropout.isOn()
+                ? TornadoMath.max(weight, 0f) * boost * gradient - TornadoMath.abs(weight) * delta
+                : weight * (gradient - delta);
+    }
+
+    private float delta(int first, int index) {
+        return statistic(first + Products.spread(index, queries()), Statistics.DELTA);
+    }
+
+    private float statistic(int query, int which) {
+        return statistics.get(Statistics.at(head.queries.row(head.queries.clamp(query)), which));
+    }
+
+    private int queries() {
+        return byKeys ? products.columns : products.rows;
+    }
+}

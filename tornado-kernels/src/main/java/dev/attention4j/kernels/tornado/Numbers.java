@@ -1,0 +1,73 @@
+package dev.attention4j.kernels.tornado;
+
+import uk.ac.manchester.tornado.api.math.TornadoMath;
+import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
+
+/** The layout of a small table of floats that every attention kernel gets, and the 16-bit conversions that use it. */
+public final class Numbers {
+    /** The table starts with the value of a mantissa's last bit, for each sign and exponent of the 16-bit type. */
+    private static final int POWERS = 512;
+
+    private static final int MAGNITUDE = 0x7FFF;
+    private static final int SIGN = 0x8000;
+
+    private Numbers() {}
+
+    public static int slope(int head) {
+        return POWERS + 2 * head;
+    }
+
+    public static int sink(int head) {
+        return slope(head) + 1;
+    }
+
+    public static int size(int heads) {
+        return slope(heads);
+    }
+
+    /** Fills the start of a table, on the host. */
+    public static void writePowers(FloatArray numbers, int type) {
+        int bits = mantissaBits(type);
+        int exponents = SIGN >> bits;
+        for (int exponent = 0; exponent < exponents; exponent++) {
+            float power = exponent == exponents - 1
+                    ? Float.POSITIVE_INFINITY
+                    : Math.scalb(1f, Math.max(exponent, 1) - (exponents / 2 - 1) - bits);
+            numbers.set(exponent, power);
+            numbers.set(exponents + exponent, -power);
+        }
+    }
+
+    /** Returns the exact value of 16 bits. TornadoVM has no way to reinterpret bits that works on every back end. */
+    static float widen(FloatArray numbers, int type, int pattern) {
+        int bits = mantissaBits(type);
+        int one = 1 << bits;
+        int magnitude = pattern & MAGNITUDE;
+        // A subnormal has no leading one, and is the smaller of the two. A NaN comes out as 0 times infinity.
+        int mantissa = Math.min(magnitude, (pattern & (one - 1)) | one);
+        return (magnitude > SIGN - one ? 0 : mantissa) * numbers.get((pattern & 0xFFFF) >> bits);
+    }
+
+    /** Returns the 16 bits nearest to a value, with ties to even. */
+    static int narrow(FloatArray numbers, int type, float value) {
+        int bits = mantissaBits(type);
+        int one = 1 << bits;
+        int infinite = (SIGN >> bits) - 1;
+        float magnitude = TornadoMath.abs(value);
+        int exponent = 1;
+        for (int halving = 1; halving <= 15 - bits; halving++) {
+            int higher = Math.min(exponent + ((infinite + 1) >> halving), infinite - 1);
+            exponent = magnitude < numbers.get(higher) * one ? exponent : higher;
+        }
+        // Multiplying by the opposite power is exact where a GPU's division is not. Adding 2^23 then rounds.
+        float units = magnitude * numbers.get(Math.max(infinite - 1 - exponent, 1)) * one * one;
+        units = exponent == infinite - 1 ? units * 0.5f : units;
+        int mantissa = (int) (TornadoMath.min(units, 2f * one) + 0x1p23f) - (1 << 23);
+        int pattern = ((exponent - 1) << bits) + mantissa + (value < 0 ? SIGN : 0);
+        return value == value ? pattern : MAGNITUDE;
+    }
+
+    private static int mantissaBits(int type) {
+        return type == Spec.FLOAT16 ? 10 : 7;
+    }
+}

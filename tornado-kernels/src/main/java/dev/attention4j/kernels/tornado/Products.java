@@ -1,0 +1,137 @@
+package dev.attention4j.kernels.tornado;
+
+import uk.ac.manchester.tornado.api.KernelContext;
+import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
+
+/**
+ * The two matrix products of the tiled kernels, as one thread of a work group sees them. The thread owns an 8 x 8
+ * {@link Block} of each: four neighbouring rows in either half of the tile, by four neighbouring columns in either half.
+ * All threads call each method together.
+ */
+final class Products {
+    final int rows;
+    final int columns;
+    final int pitch;
+    final int thread;
+    final int threads;
+    /** The first row of this thread's block. */
+    final int row;
+    /** The first column of this thread's block. */
+    final int column;
+
+    private final int depth;
+    private final int blocks;
+
+    Products(Tile tile, int thread) {
+        this.thread = thread;
+        rows = tile.rows;
+        columns = tile.columns;
+        pitch = tile.pitch();
+        threads = tile.threads;
+        depth = tile.depth;
+        int down = rows / Vec8.LANES;
+        int across = columns / Vec8.LANES;
+        blocks = down * across;
+        row = (thread & (down - 1)) * Vec8.HALF;
+        column = (thread / down & (across - 1)) * Vec8.HALF;
+    }
+
+    /** Adds the dot products of rows of {@code left} with rows of {@code right}, such as Q times K transposed. */
+    void addDots(
+            KernelContext context, float[] stage, Block sums, Matrix left, int firstLeft, Matrix right, int firstRight) {
+        int size = left.width;
+        int rightAt = depth * pitch;
+        int rightPitch = columns + Tile.PADDING;
+        Panel lefts = new Panel(left, rows, depth, thread, threads);
+        Panel rights = new Panel(right, columns, depth, thread, threads);
+        for (int first = 0; first < size; first += depth) {
+            lefts.fetch(firstLeft, first);
+            rights.fetch(firstRight, first);
+            context.localBarrier();
+            lefts.storeColumns(stage, 0, pitch);
+            rights.storeColumns(stage, rightAt, rightPitch);
+            context.localBarrier();
+            int terms = size % depth == 0 ? depth : Math.min(depth, size - first);
+            addTerms(sums, stage, 0, stage, rightAt, rightPitch, terms);
+        }
+    }
+
+    /** Adds the tile of weights times a slice of the rows of {@code values}, such as P times V. */
+    void addWeighted(
+            KernelContext context,
+            float[] stage,
+            Block sums,
+            float[] weights,
+            Matrix values,
+            int firstRow,
+            int firstColumn) {
+        int terms = Math.min(columns, rows > columns ? 2 * depth : depth);
+        Panel panel = new Panel(values, terms, columns, thread, threads);
+        for (int first = 0; first < columns; first += terms) {
+            panel.fetch(firstRow + first, firstColumn);
+            context.localBarrier();
+            panel.storeRows(stage, columns);
+            context.localBarrier();
+            addTerms(sums, weights, first * pitch, stage, 0, columns, terms);
+        }
+    }
+
+    /** Multiplies each row of a block by its factor. */
+    void scaleRows(Block block, float[] factors) {
+        Vec8 mine = new Vec8();
+        mine.load(factors, row, rows / 2);
+        block.scaleRows(mine);
+    }
+
+    /** Puts the blocks together into a tile, which all threads can then read. */
+    void share(KernelContext context, Block block, float[] tile) {
+        if (ownsBlock()) {
+            block.c0.store(tile, place(0), rows / 2);
+            block.c1.store(tile, place(1), rows / 2);
+            block.c2.store(tile, place(2), rows / 2);
+            block.c3.store(tile, place(3), rows / 2);
+            block.c4.store(tile, place(4), rows / 2);
+            block.c5.store(tile, place(5), rows / 2);
+            block.c6.store(tile, place(6), rows / 2);
+            block.c7.store(tile, place(7), rows / 2);
+        }
+        context.localBarrier();
+    }
+
+    /** Writes a multiple of a finished tile to the part of a result that it covers. */
+    void write(float[] tile, float factor, FloatArray result, Axis axis, int width, int firstRow, int firstColumn) {
+        int cells = Math.min(rows, axis.length - firstRow) * columns;
+        for (int cell = thread; cell < cells; cell += threads) {
+            int down = cell / columns;
+            int across = cell & (columns - 1);
+            if (firstColumn + across < width) {
+                result.set(axis.row(firstRow + down) * width + firstColumn + across, tile[across * pitch + down] * factor);
+            }
+        }
+    }
+
+    /** Returns where one of the eight columns of this thread's block starts in a tile. */
+    int place(int index) {
+        return (column + spread(index, columns)) * pitch + row;
+    }
+
+    /** Returns how far one of a block's eight rows, or columns, lies from its first. */
+    static int spread(int index, int size) {
+        return index / Vec8.HALF * (size / 2) + index % Vec8.HALF;
+    }
+
+    /** A small tile has more threads than blocks. The others repeat a block, and store nothing. */
+    boolean ownsBlock() {
+        return (threads == blocks ? 0 : thread) < blocks;
+    }
+
+    private void addTerms(Block sums, float[] left, int leftAt, float[] right, int rightAt, int rightPitch, int terms) {
+        for (int term = 0; term < terms; term++) {
+            Vec8 byRow = new Vec8();
+            Vec8 byColumn = new Vec8();
+            byRow.load(left, leftAt + term * pitch + row, rows / 2);
+            byColumn.load(right, rightAt + term * rightPitch + column, columns / 2);
+            sums.addOuter(byRow, byColumn);
+        }
+    }
+}

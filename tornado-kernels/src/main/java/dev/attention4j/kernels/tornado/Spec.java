@@ -1,0 +1,84 @@
+package dev.attention4j.kernels.tornado;
+
+import java.util.Set;
+
+/** The facts of a problem that are compiled into its kernels. TornadoVM makes each field a constant. */
+public final class Spec {
+    /** The types of k and v. All else that kernels read or write is float32. */
+    public static final int FLOAT32 = 0;
+
+    public static final int FLOAT16 = 1;
+    public static final int BFLOAT16 = 2;
+
+    /** The query heads, how many of them share a key head, and the lengths of their rows. */
+    public record Heads(int count, int group, int headSize, int valueSize) {}
+
+    /**
+     * How rows are stored.
+     *
+     * @param queryStep the rows from one query of a head to the next: 1, unless heads are interleaved
+     * @param keyStep the same for keys
+     * @param pageSize the keys in a page, or 0 without pages
+     */
+    public record Memory(int keyType, int queryStep, int keyStep, int pageSize) {}
+
+    /**
+     * What happens to a product on its way to a weight.
+     *
+     * @param softcap 0 for none
+     * @param dropBelow the least hash that keeps a weight; 0 keeps all
+     * @param boost the factor of a kept weight
+     */
+    public record Scoring(float scale, float softcap, int dropBelow, float boost) {}
+
+    /** The optional inputs, and the statistics that forward keeps for backward. */
+    public enum Extra {
+        MASK,
+        BIAS,
+        ALIBI,
+        SINKS,
+        STATISTICS
+    }
+
+    final int heads;
+    final int group;
+    final int headSize;
+    final int valueSize;
+    final int keyType;
+    final int queryStep;
+    final int keyStep;
+    final int pageSize;
+    final float scale;
+    final float softcap;
+    final int dropBelow;
+    final float boost;
+    final boolean hasMask;
+    final boolean hasBias;
+    final boolean hasAlibi;
+    final boolean hasSinks;
+    final boolean keepsStatistics;
+
+    public Spec(Heads shape, Memory memory, Scoring scoring, Set<Extra> extras) {
+        heads = shape.count;
+        group = shape.group;
+        headSize = shape.headSize;
+        valueSize = shape.valueSize;
+        keyType = memory.keyType;
+        queryStep = memory.queryStep;
+        keyStep = memory.keyStep;
+        pageSize = memory.pageSize;
+        scale = scoring.scale;
+        softcap = scoring.softcap;
+        dropBelow = scoring.dropBelow;
+        boost = scoring.boost;
+        hasMask = extras.contains(Extra.MASK);
+        hasBias = extras.contains(Extra.BIAS);
+        hasAlibi = extras.contains(Extra.ALIBI);
+        hasSinks = extras.contains(Extra.SINKS);
+        keepsStatistics = extras.contains(Extra.STATISTICS);
+    }
+
+    int keyHeads() {
+        return heads / group;
+    }
+}

@@ -1,0 +1,187 @@
+package dev.attention4j.kernels.tornado;
+
+import uk.ac.manchester.tornado.api.KernelContext;
+import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
+import uk.ac.manchester.tornado.api.types.arrays.IntArray;
+import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
+
+/**
+ * Forward for few queries, as in decoding. Each sequence's keys are split among work groups, and the query heads that
+ * share a key head share each read of it: a tile's 4 or 8 rows run through those heads, and then through the queries.
+ * A tile has as many keys as the group has threads.
+ */
+public final class SplitForward {
+    /** The terms of a dot product that are staged at once: 64 bytes of each 16-bit key. */
+    private static final int DEPTH = 32;
+    /** A partial result is a row of weighted sums, and then its maximum and its sum. */
+    private static final int TRAILER = 2;
+
+    private SplitForward() {}
+
+    /** Returns the local memory of {@link #attendToSplit}, in floats. */
+    public static int localFloats(Tile tile, int headSize) {
+        return tile.rows * (headSize + tile.columns) + stageFloats(tile) + tile.exchangeFloats();
+    }
+
+    /** Returns the floats that one work item needs for one key head and one split. */
+    public static int partialFloats(Tile tile, int valueSize) {
+        return tile.rows * (valueSize + TRAILER);
+    }
+
+    /**
+     * The grid has a work group for each slice of the values, each split, each work item and each key head. A thread owns
+     * a key in the first product, and a column of the values in the second.
+     */
+    public static void attendToSplit(KernelContext context, Spec spec, Tile tile, IntArray parameters, IntArray pages, IntArray summary, FloatArray bias, FloatArray numbers, FloatArray q, FloatArray k, ShortArray k16, FloatArray v, ShortArray v16, FloatArray partials) {
+        float[] queries = context.allocateFloatLocalArray(spec.headSize * tile.rows);
+        float[] stage = context.allocateFloatLocalArray(stageFloats(tile));
+        float[] scores = context.allocateFloatLocalArray(tile.columns * tile.rows);
+        float[] exchange = context.allocateFloatLocalArray(tile.exchangeFloats());
+        int thread = context.localIdx;
+        int group = context.groupIdx;
+        Launch launch = new Launch(parameters);
+        int slices = tile.slices(spec.valueSize);
+        int column = group % slices * tile.columns + thread;
+        int partial = group / slices;
+        int splits = launch.get(Launch.SPLITS);
+        Work work = new Work(launch, partial / splits);
+        TileSoftmax softmax = new TileSoftmax(tile, tile.rows, thread);
+        int query = (work.first + softmax.row) / spec.group;
+        Operands operands = new Operands(spec, launch, pages, summary, bias, numbers, q, k, k16, v, v16);
+        Head head = new Head(spec, operands, work.batch, queryHead(spec, work, softmax.row));
+        for (int cell = thread; cell < spec.headSize * tile.rows; cell += tile.threads) {
+            queries[cell] = head.q.get(query, cell / tile.rows);
+        }
+
+        int firstKey = head.visibility.firstKey(work.first / spec.group, tile.columns);
+        int endKey = head.visibility.endKey((work.first + tile.rows - 1) / spec.group + 1);
+        int tiles = (Math.max(endKey - firstKey, 0) + tile.columns - 1) / tile.columns;
+        int span = (tiles + splits - 1) / splits * tile.columns;
+        int from = firstKey + partial % splits * span;
+        int to = Math.min(from + span, endKey);
+        Vec8 output = new Vec8();
+        Vec8 factors = new Vec8();
+        for (int key = from; key < to; key += tile.columns) {
+            Vec8 dots = new Vec8();
+            addDots(context, tile, stage, dots, queries, head.k, key, thread);
+            dots.store(scores, thread * tile.rows, gap(tile));
+            context.localBarrier();
+            softmax.absorb(context, scores, exchange, head, query, key, Visibility.PARTIAL);
+            factors.load(exchange, 0, gap(tile));
+            output.multiply(factors);
+            addWeighted(tile, output, scores, head.v, key, column);
+        }
+
+        softmax.total(context, exchange);
+        output.store(scores, thread * tile.rows, gap(tile));
+        int width = spec.valueSize + TRAILER;
+        int rowsToWrite = column < spec.valueSize ? tile.rows : 0;
+        for (int row = 0; row < rowsToWrite; row++) {
+            partials.set((partial * tile.rows + row) * width + column, scores[thread * tile.rows + row]);
+        }
+        if (column < tile.rows) {
+            int trailer = (partial * tile.rows + column) * width + spec.valueSize;
+            partials.set(trailer, softmax.state.maximum);
+            partials.set(trailer + 1, softmax.state.sum);
+        }
+        launch.sign(0, group | thread);
+    }
+
+    /** The grid has a work group for each row of a tile, each work item and each key head; a thread owns columns. */
+    public static void mergeSplits(
+            KernelContext context, Spec spec, Tile tile, IntArray parameters, FloatArray numbers, FloatArray partials,
+            FloatArray out, FloatArray lse, FloatArray statistics) {
+        int thread = context.localIdx;
+        int group = context.groupIdx;
+        Launch launch = new Launch(parameters);
+        int tileRow = group % tile.rows;
+        Work work = new Work(launch, group / tile.rows);
+        int query = (work.first + tileRow) / spec.group;
+        int head = queryHead(spec, work, tileRow);
+        Axis queries = Axis.ofQueries(spec, launch, work.batch, head);
+        int splits = launch.get(Launch.SPLITS);
+        int step = partialFloats(tile, spec.valueSize);
+        int first = group / tile.rows * splits * step + tileRow * (spec.valueSize + TRAILER);
+        int columns = query < queries.length ? spec.valueSize : 0;
+        for (int column = thread; column < columns; column += tile.threads) {
+            Softmax softmax = new Softmax();
+            float output = 0;
+            for (int split = 0; split < splits; split++) {
+                int at = first + split * step;
+                float maximum = partials.get(at + spec.valueSize);
+                output *= softmax.raise(maximum);
+                float weight = softmax.weight(maximum);
+                softmax.sum += weight * partials.get(at + spec.valueSize + 1);
+                output += weight * partials.get(at + column);
+            }
+            out.set(queries.row(query) * spec.valueSize + column, output * softmax.finish(spec, numbers, head));
+            if (column == 0) {
+                softmax.write(spec, lse, statistics, queries.row(query));
+            }
+        }
+        launch.sign(1, group | thread);
+    }
+
+    /** Adds the dot products of this thread's key with all queries. Keys pass through local memory to be transposed. */
+    private static void addDots(
+            KernelContext context, Tile tile, float[] stage, Vec8 dots, float[] queries, Matrix keys, int firstKey, int thread) {
+        int half = tile.columns / 2;
+        int pitch = tile.columns + Tile.PADDING;
+        Panel upper = new Panel(keys, half, DEPTH, thread, tile.threads);
+        Panel lower = new Panel(keys, half, DEPTH, thread, tile.threads);
+        for (int first = 0; first < keys.width; first += DEPTH) {
+            upper.fetch(firstKey, first);
+            lower.fetch(firstKey + half, first);
+            context.localBarrier();
+            upper.storeColumns(stage, 0, pitch);
+            lower.storeColumns(stage, half, pitch);
+            context.localBarrier();
+            int terms = keys.width % DEPTH == 0 ? DEPTH : Math.min(DEPTH, keys.width - first);
+            for (int term = 0; term < terms; term++) {
+                addRow(tile, dots, queries, first + term, stage[term * pitch + thread]);
+            }
+        }
+    }
+
+    /** Adds this thread's column of the weighted values, which it reads straight from global memory. */
+    private static void addWeighted(Tile tile, Vec8 output, float[] weights, Matrix values, int firstKey, int column) {
+        for (int key = 0; key < tile.columns; key += 2 * Vec8.LANES) {
+            Vec8 upper = new Vec8();
+            Vec8 lower = new Vec8();
+            values.readColumn(upper, firstKey + key, column);
+            values.readColumn(lower, firstKey + key + Vec8.LANES, column);
+            addRows(tile, output, weights, key, upper);
+            addRows(tile, output, weights, key + Vec8.LANES, lower);
+        }
+    }
+
+    private static void addRows(Tile tile, Vec8 sums, float[] table, int first, Vec8 factors) {
+        addRow(tile, sums, table, first, factors.x0);
+        addRow(tile, sums, table, first + 1, factors.x1);
+        addRow(tile, sums, table, first + 2, factors.x2);
+        addRow(tile, sums, table, first + 3, factors.x3);
+        addRow(tile, sums, table, first + 4, factors.x4);
+        addRow(tile, sums, table, first + 5, factors.x5);
+        addRow(tile, sums, table, first + 6, factors.x6);
+        addRow(tile, sums, table, first + 7, factors.x7);
+    }
+
+    /** Adds a multiple of one entry of a table that has a float for each row of the tile. */
+    private static void addRow(Tile tile, Vec8 sums, float[] table, int index, float factor) {
+        Vec8 entry = new Vec8();
+        entry.load(table, index * tile.rows, gap(tile));
+        sums.addScaled(entry, factor);
+    }
+
+    private static int queryHead(Spec spec, Work work, int tileRow) {
+        return work.head * spec.group + (work.first + tileRow) % spec.group;
+    }
+
+    private static int gap(Tile tile) {
+        return tile.rows - Vec8.HALF;
+    }
+
+    private static int stageFloats(Tile tile) {
+        return DEPTH * (tile.columns + Tile.PADDING);
+    }
+}

@@ -1,0 +1,76 @@
+package dev.attention4j.kernels.tornado;
+
+import uk.ac.manchester.tornado.api.KernelContext;
+import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
+import uk.ac.manchester.tornado.api.types.arrays.IntArray;
+import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
+
+/**
+ * The gradients of q, k and v. Each element has one owner, which sums in a fixed order, so the bits repeat. Each gradient
+ * has a launch of its own, since a thread has no registers for a second block of results.
+ */
+public final class TiledBackward {
+    /** Which gradient a launch computes. */
+    public static final class Target {
+        public static final Target Q = new Target(false, GradientTile.PRODUCTS);
+        public static final Target K = new Target(true, GradientTile.PRODUCTS);
+        public static final Target V = new Target(true, GradientTile.WEIGHTS);
+
+        private final boolean byKeys;
+        private final int content;
+
+        private Target(boolean byKeys, int content) {
+            this.byKeys = byKeys;
+            this.content = content;
+        }
+    }
+
+    private TiledBackward() {}
+
+    /**
+     * For dQ = dS K the grid has a work group for each slice of the head size, each tile of queries and each head. For
+     * dK = dS' Q and dV = P' dO it has one for each slice, each tile of keys and each key head, which walks along the
+     * queries of all heads that share it.
+     */
+    public static void backward(KernelContext context, Target target, Spec spec, Tile tile, IntArray parameters, IntArray pages, IntArray summary, FloatArray bias, FloatArray numbers, FloatArray q, FloatArray k, ShortArray k16, FloatArray v, ShortArray v16, FloatArray dout, FloatArray statistics, FloatArray gradient) {
+        float[] weights = context.allocateFloatLocalArray(tile.scoreFloats());
+        float[] stage = context.allocateFloatLocalArray(tile.stageFloats());
+        float[] known = context.allocateFloatLocalArray(tile.statisticsFloats());
+        int thread = context.localIdx;
+        int group = context.groupIdx;
+        Launch launch = new Launch(parameters);
+        boolean byKeys = target.byKeys;
+        boolean ofValues = target.content == GradientTile.WEIGHTS;
+        int width = ofValues ? spec.valueSize : spec.headSize;
+        int slices = tile.slices(width);
+        int firstColumn = group % slices * tile.columns;
+        Work work = new Work(launch, group / slices);
+        Operands operands = new Operands(spec, launch, pages, summary, bias, numbers, q, k, k16, v, v16);
+        Products products = new Products(tile, thread);
+        int heads = byKeys ? spec.group : 1;
+
+        Block sums = new Block();
+        for (int n = 0; n < heads; n++) {
+            Head head = new Head(spec, operands, work.batch, work.head * heads + n);
+            GradientTile current = new GradientTile(spec, products, head, dout, statistics, byKeys);
+            Visibility visible = head.visibility;
+            int from = byKeys ? visible.firstQuery(work.first, tile.columns) : visible.firstKey(work.first, tile.columns);
+            int to = byKeys ? visible.endQuery(work.first + tile.rows) : visible.endKey(work.first + tile.rows);
+            for (int first = from; first < to; first += tile.columns) {
+                if (current.coverage(work.first, first) != Visibility.HIDDEN) {
+                    current.compute(context, weights, stage, known, work.first, first, target.content);
+                    Matrix factor = !byKeys ? head.k : ofValues ? current.dout : head.q;
+                    products.addWeighted(context, stage, sums, weights, factor, first, firstColumn);
+                }
+            }
+        }
+
+        context.localBarrier();
+        products.share(context, sums, weights);
+        Axis owned = byKeys
+                ? Axis.ofKeys(spec, launch, pages, work.batch, work.head)
+                : Axis.ofQueries(spec, launch, work.batch, work.head);
+        products.write(weights, ofValues ? spec.boost : spec.scale, gradient, owned, width, work.first, firstColumn);
+        launch.sign(0, group | thread);
+    }
+}
