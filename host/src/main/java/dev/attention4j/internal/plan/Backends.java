@@ -5,13 +5,14 @@ import dev.attention4j.internal.cpu.CpuBackend;
 import dev.attention4j.internal.engine.Backend;
 import dev.attention4j.internal.reference.ReferenceBackend;
 import dev.attention4j.internal.tensorcore.TensorCoreBackend;
+import dev.attention4j.internal.tornado.TornadoBackend;
 import java.util.List;
 
 /** The engines, in the order in which {@link Engine#AUTO} tries them. Making one looks for no device. */
 public final class Backends {
     public static final Backend REFERENCE = new ReferenceBackend();
 
-    public static final List<Backend> ALL = List.of(new TensorCoreBackend(), new CpuBackend(), REFERENCE);
+    public static final List<Backend> ALL = List.of(new TensorCoreBackend(), new TornadoBackend(), new CpuBackend(), REFERENCE);
 
     private Backends() {}
 

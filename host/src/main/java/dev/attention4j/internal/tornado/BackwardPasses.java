@@ -1,0 +1,117 @@
+package dev.attention4j.internal.tornado;
+
+import dev.attention4j.Gradient;
+import dev.attention4j.Tensor;
+import dev.attention4j.Tiling;
+import dev.attention4j.internal.engine.Footprint;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
+import dev.attention4j.kernels.tornado.BiasBackward;
+import dev.attention4j.kernels.tornado.RowBackward;
+import dev.attention4j.kernels.tornado.Spec;
+import dev.attention4j.kernels.tornado.Tile;
+import dev.attention4j.kernels.tornado.TiledBackward;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import uk.ac.manchester.tornado.api.KernelContext;
+import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
+import uk.ac.manchester.tornado.api.types.arrays.IntArray;
+
+/** Wires the backward kernels to their buffers: one pass for each gradient, and one for delta. */
+final class BackwardPasses {
+    private final KernelContext context = new KernelContext();
+    private final Map<Gradient, Pass> gradients = new EnumMap<>(Gradient.class);
+    private final Optional<Pass> deltas;
+    private final Problem capacity;
+    private final Buffers buffers;
+    private final Tiling tiling;
+    private final Spec spec;
+    private final Tile tile;
+
+    BackwardPasses(Problem capacity, Tiling tiling, Buffers buffers, HostArrays arrays) {
+        this.capacity = capacity;
+        this.buffers = buffers;
+        this.tiling = tiling;
+        spec = buffers.spec(capacity);
+        tile = Tilings.tile(tiling);
+        capacity.gradients().forEach(gradient -> gradients.put(gradient, pass(gradient, arrays.ints(cut(gradient, tiling).launchInts(capacity)))));
+        deltas = needDeltas(capacity.gradients()) ? Optional.of(deltas(arrays.ints(byRows().launchInts(capacity)))) : Optional.empty();
+    }
+
+    static Footprint addScratch(Footprint others, Problem capacity, Tiling tiling) {
+        Footprint footprint = needDeltas(capacity.gradients()) ? others.plus(byRows().launchInts(capacity), Integer.BYTES) : others;
+        for (Gradient gradient : capacity.gradients()) {
+            footprint = footprint.plus(cut(gradient, tiling).launchInts(capacity), Integer.BYTES);
+        }
+        return footprint;
+    }
+
+    /** Returns the passes that some of the capacity's gradients take, in order. */
+    List<Pass> passes(Set<Gradient> wanted) {
+        return Stream.concat(deltas.filter(_ -> needDeltas(wanted)).stream(), wanted.stream().sorted().map(gradients::get)).toList();
+    }
+
+    private Pass deltas(IntArray launch) {
+        Step step = new Step("deltas", launch, context, spec).task(RowBackward.THREADS, capacity.heads(), (graph, id) -> graph.task(
+                id, RowBackward::deltas, context, spec, launch, buffers.floats(Slot.OUT), buffers.floats(Slot.DOUT), buffers.statistics));
+        return new Pass(step, buffers, byRows());
+    }
+
+    private Pass pass(Gradient gradient, IntArray launch) {
+        return switch (gradient) {
+            case Q -> tiled(gradient, TiledBackward.Target.Q, launch);
+            case K -> tiled(gradient, TiledBackward.Target.K, launch);
+            case V -> tiled(gradient, TiledBackward.Target.V, launch);
+            case BIAS -> bias(launch);
+            case SINKS -> sinks(launch);
+        };
+    }
+
+    private Pass tiled(Gradient gradient, TiledBackward.Target target, IntArray launch) {
+        Buffers b = buffers;
+        Slot slot = Slot.of(gradient);
+        Tensor like = capacity.like(slot);
+        Step step = new Step(slot.toString(), launch, context, target, spec, tile)
+                .task(tiling.threads(), like.size(1) * tile.slices((int) like.size(3)), (graph, id) -> graph.task(
+                        id, TiledBackward::backward, context, target, spec, tile, launch, b.pages, b.summary, b.floats(Slot.BIAS), b.numbers,
+                        b.floats(Slot.Q), b.k.floats(), b.k.shorts(), b.v.floats(), b.v.shorts(), b.floats(Slot.DOUT), b.statistics, b.floats(slot)));
+        return new Pass(step, buffers, cut(gradient, tiling));
+    }
+
+    private Pass bias(IntArray launch) {
+        List<FloatArray> rest = List.of(buffers.floats(Slot.DOUT), buffers.statistics, buffers.floats(Slot.DBIAS));
+        Step step = new Step("dbias", launch, context, spec, tile)
+                .task(tiling.threads(), 1, buffers.wire(BiasBackward::biasGradient, context, spec, tile, launch, rest));
+        return new Pass(step, buffers, byRows(), (problem, _) -> {
+            Tensor bias = problem.tensor(Slot.BIAS);
+            long tiles = Math.ceilDiv(bias.size(2), tiling.blockM()) * Math.ceilDiv(bias.size(3), tiling.blockN());
+            return new long[] {Math.max(1, bias.size(0) * bias.size(1) * tiles)};
+        });
+    }
+
+    private Pass sinks(IntArray launch) {
+        Step step = new Step("dsinks", launch, context, spec).task(RowBackward.THREADS, capacity.heads(), (graph, id) -> graph.task(
+                id, RowBackward::sinkGradient, context, spec, launch, buffers.numbers, buffers.statistics, buffers.floats(Slot.DSINKS)));
+        return new Pass(step, buffers, byRows(), (_, _) -> new long[] {1});
+    }
+
+    private static boolean needDeltas(Set<Gradient> wanted) {
+        return wanted.stream().anyMatch(gradient -> gradient != Gradient.V);
+    }
+
+    private static Cut cut(Gradient gradient, Tiling tiling) {
+        return switch (gradient) {
+            case Q -> new Cut(Cut.Along.QUERIES, tiling.blockM(), Cut.Share.ALL);
+            case K, V -> new Cut(Cut.Along.KEYS, tiling.blockM(), Cut.Share.ALL);
+            case BIAS, SINKS -> byRows();
+        };
+    }
+
+    private static Cut byRows() {
+        return new Cut(Cut.Along.QUERIES, RowBackward.THREADS, Cut.Share.ALL);
+    }
+}

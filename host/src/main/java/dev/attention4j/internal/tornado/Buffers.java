@@ -1,0 +1,214 @@
+package dev.attention4j.internal.tornado;
+
+import dev.attention4j.DataType;
+import dev.attention4j.Tensor;
+import dev.attention4j.internal.engine.Footprint;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
+import dev.attention4j.kernels.tornado.Numbers;
+import dev.attention4j.kernels.tornado.Spec;
+import dev.attention4j.kernels.tornado.Statistics;
+import dev.attention4j.kernels.tornado.Tile;
+import java.lang.foreign.MemorySegment;
+import java.util.EnumMap;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.IntUnaryOperator;
+import java.util.stream.Stream;
+import uk.ac.manchester.tornado.api.common.TornadoFunctions;
+import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
+import uk.ac.manchester.tornado.api.types.arrays.IntArray;
+import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
+import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;
+
+/** The arrays that attention's kernels work on. Only k and v keep a 16-bit type; all other tensors are float32 here. */
+final class Buffers {
+    /** A kernel with one leading argument, then the operands, and then three more arrays. */
+    interface Kernel<T>
+            extends TornadoFunctions.Task16<T, Spec, Tile, IntArray, IntArray, IntArray, FloatArray, FloatArray, FloatArray, FloatArray, ShortArray, FloatArray, ShortArray, FloatArray, FloatArray, FloatArray> {}
+
+    private static final Set<Slot> BY_QUERY = EnumSet.of(Slot.Q, Slot.OUT, Slot.LSE);
+
+    final Buffer k;
+    final Buffer v;
+    final IntArray pages;
+    final IntArray summary;
+    final FloatArray numbers;
+    final FloatArray statistics;
+    private final Map<Slot, FloatArray> floats;
+    private final Map<Slot, Tensor> views;
+
+    /**
+     * Allocates what a capacity needs.
+     *
+     * @param given tensors that already lie in arrays, with all those shaped like q in one layout
+     */
+    Buffers(Problem capacity, HostArrays arrays, Map<Slot, Buffer> given) {
+        Function<Slot, Buffer> keys = slot -> given.containsKey(slot) ? given.get(slot) : Buffer.like(capacity.like(slot), arrays);
+        k = keys.apply(Slot.K);
+        v = keys.apply(Slot.V);
+        pages = arrays.ints(elements(capacity, Slot.PAGE_TABLE));
+        summary = arrays.ints(SummaryLayout.ints(capacity));
+        numbers = arrays.floats(Numbers.size(capacity.heads()));
+        Numbers.writePowers(numbers, typeCode(capacity.keyType()));
+        statistics = arrays.floats(statisticsFloats(capacity));
+        floats = new EnumMap<>(Map.of(Slot.BIAS, arrays.floats(0)));
+        views = new EnumMap<>(Map.of(Slot.K, k.view(), Slot.V, v.view()));
+        floatSlots(capacity).forEach(slot -> {
+            if (given.containsKey(slot)) {
+                floats.put(slot, given.get(slot).floats());
+                views.put(slot, given.get(slot).view());
+            } else {
+                allocate(slot, capacity, arrays);
+            }
+        });
+        if (capacity.has(Slot.PAGE_TABLE)) {
+            views.put(Slot.PAGE_TABLE, Tensor.wrap(DataType.INT32, pages.getSegment(), capacity.like(Slot.PAGE_TABLE).shape()));
+        }
+        views.put(Slot.ALIBI_SLOPES, perHead(capacity, Numbers::slope));
+        views.put(Slot.SINKS, perHead(capacity, Numbers::sink));
+    }
+
+    /** Shares all of another's arrays but q, out and lse, which get the sizes of a capacity with fewer queries. */
+    Buffers(Buffers other, Problem fewerQueries, HostArrays arrays) {
+        k = other.k;
+        v = other.v;
+        pages = other.pages;
+        summary = other.summary;
+        numbers = other.numbers;
+        statistics = other.statistics;
+        floats = new EnumMap<>(other.floats);
+        views = new EnumMap<>(other.views);
+        BY_QUERY.forEach(slot -> allocate(slot, fewerQueries, arrays));
+    }
+
+    /** Returns the device memory that a capacity's buffers take. */
+    static Footprint footprint(Problem capacity) {
+        Footprint footprint = Footprint.NONE
+                .plus(elements(capacity, Slot.K), capacity.keyType().bytes())
+                .plus(elements(capacity, Slot.V), capacity.keyType().bytes())
+                .plus(elements(capacity, Slot.PAGE_TABLE), Integer.BYTES)
+                .plus(SummaryLayout.ints(capacity), Integer.BYTES)
+                .plus(Numbers.size(capacity.heads()), Float.BYTES)
+                .plus(statisticsFloats(capacity), Float.BYTES);
+        for (Slot slot : floatSlots(capacity)) {
+            footprint = footprint.plus(capacity.like(slot).elements(), Float.BYTES);
+        }
+        return footprint;
+    }
+
+    /** Adds the memory of a second q, out and lse. */
+    static Footprint addByQuery(Footprint others, Problem fewerQueries) {
+        return others.plus(BY_QUERY.stream().mapToLong(slot -> fewerQueries.like(slot).elements()).sum(), Float.BYTES);
+    }
+
+    <T> Step.Wiring wire(Kernel<T> kernel, T first, Spec spec, Tile tile, IntArray launch, List<FloatArray> rest) {
+        return (graph, id) -> graph.task(
+                id, kernel, first, spec, tile, launch, pages, summary, floats(Slot.BIAS), numbers, floats(Slot.Q), k.floats(), k.shorts(),
+                v.floats(), v.shorts(), rest.get(0), rest.get(1), rest.get(2));
+    }
+
+    /** Returns the facts of a capacity in these buffers that kernels are compiled for. */
+    Spec spec(Problem capacity) {
+        Map<Spec.Extra, Boolean> extras = new EnumMap<>(Map.of(
+                Spec.Extra.MASK, capacity.isMasked(),
+                Spec.Extra.BIAS, capacity.has(Slot.BIAS),
+                Spec.Extra.ALIBI, capacity.has(Slot.ALIBI_SLOPES),
+                Spec.Extra.SINKS, capacity.has(Slot.SINKS),
+                Spec.Extra.STATISTICS, !capacity.gradients().isEmpty()));
+        extras.values().removeIf(present -> !present);
+        return new Spec(
+                new Spec.Heads(capacity.heads(), capacity.group(), capacity.headSize(), capacity.valueSize()),
+                new Spec.Memory(
+                        typeCode(capacity.keyType()),
+                        (int) LaunchWriter.rows(view(Slot.Q), 2),
+                        (int) LaunchWriter.rows(view(Slot.K), 2),
+                        capacity.storage().pagedKeys() ? (int) capacity.pageSize() : 0),
+                new Spec.Scoring(
+                        capacity.scale(), capacity.settings().softcap(), capacity.dropout().threshold(), capacity.dropout().boost()),
+                extras.keySet());
+    }
+
+    FloatArray floats(Slot slot) {
+        return floats.get(slot);
+    }
+
+    /** Returns the array that holds a slot. */
+    TornadoNativeArray array(Slot slot) {
+        return switch (slot) {
+            case K -> k.used();
+            case V -> v.used();
+            case MASK -> summary;
+            case PAGE_TABLE -> pages;
+            case ALIBI_SLOPES, SINKS -> numbers;
+            default -> floats.get(slot);
+        };
+    }
+
+    /** Returns every array, dummies too. */
+    Stream<TornadoNativeArray> arrays() {
+        return Stream.concat(
+                Stream.of(k.floats(), k.shorts(), v.floats(), v.shorts(), pages, summary, numbers, statistics),
+                floats.values().stream());
+    }
+
+    /** Returns the host's side of a slot, at its capacity. */
+    Tensor view(Slot slot) {
+        return views.get(slot);
+    }
+
+    /** Returns the part of that which has the shape of {@code like}. */
+    Tensor corner(Slot slot, Tensor like) {
+        return corner(view(slot), like);
+    }
+
+    static Tensor corner(Tensor whole, Tensor like) {
+        Tensor corner = whole;
+        for (int axis = 0; axis < like.rank(); axis++) {
+            corner = corner.slice(axis, 0, like.size(axis));
+        }
+        return corner;
+    }
+
+    /** Copies an input, or the summary that stands for a mask, to the host's side of its array. */
+    void fill(Slot slot, Problem problem) {
+        if (slot == Slot.MASK) {
+            summary.getSegment().copyFrom(MemorySegment.ofArray(problem.summary().orElseThrow().words()));
+        } else {
+            Transfers.copy(problem.tensor(slot), corner(slot, problem.tensor(slot)));
+        }
+    }
+
+    private void allocate(Slot slot, Problem capacity, HostArrays arrays) {
+        Tensor like = capacity.like(slot);
+        floats.put(slot, arrays.floats(like.elements()));
+        views.put(slot, Tensor.wrap(DataType.FLOAT32, floats.get(slot).getSegment(), like.shape()));
+    }
+
+    private Tensor perHead(Problem capacity, IntUnaryOperator place) {
+        long[] strides = {0, place.applyAsInt(1) - place.applyAsInt(0), 0, 0};
+        long origin = (long) place.applyAsInt(0) * Float.BYTES;
+        return Tensor.wrap(DataType.FLOAT32, numbers.getSegment(), origin, new long[] {1, capacity.heads(), 1, 1}, strides);
+    }
+
+    private static Set<Slot> floatSlots(Problem capacity) {
+        Set<Slot> slots = capacity.outputs();
+        Stream.of(Slot.Q, Slot.BIAS, Slot.DOUT).filter(capacity::has).forEach(slots::add);
+        return slots;
+    }
+
+    private static long elements(Problem capacity, Slot input) {
+        return capacity.has(input) ? capacity.tensor(input).elements() : 0;
+    }
+
+    private static long statisticsFloats(Problem capacity) {
+        return capacity.gradients().isEmpty() ? 0 : capacity.like(Slot.LSE).elements() * Statistics.FLOATS;
+    }
+
+    private static int typeCode(DataType type) {
+        return type == DataType.FLOAT32 ? Spec.FLOAT32 : type == DataType.FLOAT16 ? Spec.FLOAT16 : Spec.BFLOAT16;
+    }
+}

@@ -1,0 +1,115 @@
+package dev.attention4j.internal.tornado;
+
+import dev.attention4j.Tensor;
+import dev.attention4j.internal.engine.Footprint;
+import dev.attention4j.internal.memory.Elements;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
+import dev.attention4j.kernels.tornado.Copies;
+import dev.attention4j.kernels.tornado.Launch;
+import dev.attention4j.kernels.tornado.Spec;
+import java.util.List;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import uk.ac.manchester.tornado.api.KernelContext;
+import uk.ac.manchester.tornado.api.types.arrays.IntArray;
+
+/** The steps that change a KV cache on the device, each of which sends only what is new. */
+final class CacheWriter {
+    /** New tokens on their way in. TornadoVM always sends a whole array, so there is one such pair for each size of step. */
+    private record Inlet(Buffer k, Buffer v, Step step) {}
+
+    private final KernelContext context = new KernelContext();
+    private final Problem capacity;
+    private final Buffers buffers;
+    private final Spec spec;
+    private final List<Inlet> inlets;
+    private final Step pageCopy;
+    private final Step remap;
+
+    CacheWriter(Problem capacity, Buffers buffers, HostArrays arrays) {
+        this.capacity = capacity;
+        this.buffers = buffers;
+        spec = buffers.spec(capacity);
+        inlets = inletSizes(capacity).mapToObj(tokens -> inlet(tokens, arrays)).toList();
+        pageCopy = copy("copy", buffers.k, buffers.v, arrays.ints(listInts(capacity.pageSize())));
+        IntArray launch = arrays.ints(listInts(capacity.batch()));
+        remap = new Step("remap", launch, context)
+                .task(Copies.THREADS, 1, (graph, id) -> graph.task(id, Copies::remap, context, launch, buffers.pages));
+        steps().forEach(step -> new LaunchWriter(step.launch()).listMoves(0, n -> n, n -> n));
+    }
+
+    static Footprint addScratch(Footprint others, Problem capacity) {
+        Footprint footprint = others.plus(listInts(capacity.pageSize()) + listInts(capacity.batch()), Integer.BYTES);
+        for (long tokens : inletSizes(capacity).toArray()) {
+            footprint = footprint
+                    .plus(listInts(tokens), Integer.BYTES)
+                    .plus(tokens(capacity, Slot.K, tokens).elements(), capacity.keyType().bytes())
+                    .plus(tokens(capacity, Slot.V, tokens).elements(), capacity.keyType().bytes());
+        }
+        return footprint;
+    }
+
+    Stream<Step> steps() {
+        return Stream.concat(inlets.stream().map(Inlet::step), Stream.of(pageCopy, remap));
+    }
+
+    /** Returns the step that writes new tokens to these places, each a page times the page size plus a row. */
+    Step append(Tensor k, Tensor v, long[] places) {
+        Inlet inlet = inlets.stream().filter(it -> it.k.view().size(2) >= places.length).findFirst().orElseThrow();
+        Transfers.copy(k, Buffers.corner(inlet.k.view(), k));
+        Transfers.copy(v, Buffers.corner(inlet.v.view(), v));
+        long size = capacity.pageSize();
+        inlet.step.resize(new LaunchWriter(inlet.step.launch()).listMoves(places.length, n -> n, n -> row(places[n] / size, places[n] % size)));
+        return inlet.step;
+    }
+
+    Step copyPage(int from, int to, int rows) {
+        pageCopy.resize(new LaunchWriter(pageCopy.launch()).listMoves(rows, n -> row(from, n), n -> row(to, n)));
+        return pageCopy;
+    }
+
+    /** Returns the step that sends some entries of a page table, given by their row-major indices. */
+    Step remap(Tensor table, int[] entries) {
+        long width = table.size(3);
+        long stride = buffers.view(Slot.PAGE_TABLE).stride(0);
+        int count = new LaunchWriter(remap.launch()).listMoves(
+                entries.length,
+                n -> Elements.getInteger(table.type(), table.memory(), Elements.offset(table, entries[n] / width, 0, 0, entries[n] % width)),
+                n -> entries[n] / width * stride + entries[n] % width);
+        remap.resize(Math.ceilDiv(count, Copies.THREADS));
+        return remap;
+    }
+
+    private Inlet inlet(long tokens, HostArrays arrays) {
+        Buffer k = Buffer.like(tokens(capacity, Slot.K, tokens), arrays);
+        Buffer v = Buffer.like(tokens(capacity, Slot.V, tokens), arrays);
+        Step step = copy("append", k, v, arrays.ints(listInts(tokens)));
+        return new Inlet(k, v, step.sending(k.floats(), k.shorts(), v.floats(), v.shorts()));
+    }
+
+    private Step copy(String name, Buffer fromK, Buffer fromV, IntArray launch) {
+        LaunchWriter writer = new LaunchWriter(launch);
+        writer.put(Launch.QUERY_HEAD_ROWS, LaunchWriter.rows(fromK.view(), 1));
+        writer.put(Launch.KEY_HEAD_ROWS, LaunchWriter.rows(buffers.k.view(), 1));
+        return new Step(name, launch, context, spec).task(Copies.THREADS, capacity.keyHeads(), (graph, id) -> graph.task(
+                id, Copies::copyRows, context, spec, launch, fromK.floats(), fromK.shorts(), fromV.floats(), fromV.shorts(),
+                buffers.k.floats(), buffers.k.shorts(), buffers.v.floats(), buffers.v.shorts()));
+    }
+
+    private long row(long page, long row) {
+        return page * LaunchWriter.rows(buffers.k.view(), 0) + row;
+    }
+
+    private static LongStream inletSizes(Problem capacity) {
+        return LongStream.of(Math.min(capacity.batch(), capacity.queryCapacity()), capacity.queryCapacity()).distinct();
+    }
+
+    private static Tensor tokens(Problem capacity, Slot slot, long tokens) {
+        return Tensor.placeholder(capacity.keyType(), 1, capacity.keyHeads(), tokens, capacity.tensor(slot).size(3));
+    }
+
+    private static long listInts(long items) {
+        return Launch.HEADER + items * Launch.ITEM_INTS;
+    }
+}

@@ -1,0 +1,84 @@
+package dev.attention4j.internal.tornado;
+
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
+import dev.attention4j.kernels.tornado.Launch;
+import dev.attention4j.kernels.tornado.RowForward;
+import dev.attention4j.kernels.tornado.Spec;
+import dev.attention4j.kernels.tornado.SplitForward;
+import dev.attention4j.kernels.tornado.Tile;
+import dev.attention4j.kernels.tornado.TiledForward;
+import java.util.ArrayList;
+import java.util.List;
+import uk.ac.manchester.tornado.api.KernelContext;
+import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
+import uk.ac.manchester.tornado.api.types.arrays.IntArray;
+
+/** Wires the forward kernels to their buffers. */
+final class ForwardPasses {
+    final ForwardPlan plan;
+    final Buffers buffers;
+    final List<Pass> passes;
+    /** Arrays in which the kernels leave partial results. */
+    final List<FloatArray> scratch = new ArrayList<>();
+
+    private final KernelContext context = new KernelContext();
+    private final Problem capacity;
+    private final Spec spec;
+
+    ForwardPasses(ForwardPlan plan, Buffers buffers, HostArrays arrays) {
+        this.plan = plan;
+        this.buffers = buffers;
+        capacity = plan.capacity();
+        spec = buffers.spec(capacity);
+        passes = plan.parts().stream().map(part -> pass(part, arrays)).toList();
+    }
+
+    private Pass pass(ForwardPlan.Part part, HostArrays arrays) {
+        IntArray launch = arrays.ints(part.cut().launchInts(capacity));
+        Tile tile = Tilings.tile(part.tiling());
+        return switch (Form.of(part.tiling())) {
+            case ROWS -> byRows(part, tile, launch);
+            case SPLIT -> split(part, tile, launch, arrays.floats(plan.partialFloats(part)));
+            case TILED -> tiled(part, tile, launch);
+        };
+    }
+
+    private Pass byRows(ForwardPlan.Part part, Tile tile, IntArray launch) {
+        long count = part.cut().mostItems(capacity) * capacity.heads();
+        var rows = new RowForward.Rows((int) count);
+        int threads = part.tiling().threads();
+        Step step = new Step("rows", launch, rows, spec, tile).task(threads, 1, whole(RowForward::forwardByRows, rows, tile, launch));
+        return new Pass(step, buffers, part.cut(), (_, _) -> new long[] {Math.ceilDiv(count, threads)});
+    }
+
+    private Pass tiled(ForwardPlan.Part part, Tile tile, IntArray launch) {
+        long groups = (long) capacity.heads() * tile.slices(capacity.valueSize());
+        Step step = new Step("forward", launch, context, spec, tile)
+                .task(part.tiling().threads(), groups, whole(TiledForward::forward, context, tile, launch));
+        return new Pass(step, buffers, part.cut());
+    }
+
+    private Pass split(ForwardPlan.Part part, Tile tile, IntArray launch, FloatArray partials) {
+        scratch.add(partials);
+        Buffers b = buffers;
+        int threads = part.tiling().threads();
+        long keyHeads = capacity.keyHeads();
+        Step step = new Step("split", launch, context, spec, tile)
+                .task(threads, keyHeads * tile.slices(capacity.valueSize()), (graph, id) -> graph.task(
+                        id, SplitForward::attendToSplit, context, spec, tile, launch, b.pages, b.summary, b.floats(Slot.BIAS),
+                        b.numbers, b.floats(Slot.Q), b.k.floats(), b.k.shorts(), b.v.floats(), b.v.shorts(), partials))
+                .task(threads, keyHeads * part.tiling().blockM(), (graph, id) -> graph.task(
+                        id, SplitForward::mergeSplits, context, spec, tile, launch, b.numbers, partials, b.floats(Slot.OUT),
+                        b.floats(Slot.LSE), b.statistics));
+        return new Pass(step, buffers, part.cut(), (problem, items) -> {
+            int splits = plan.splits(part, problem, items);
+            launch.set(Launch.SPLITS, splits);
+            return new long[] {(long) items * splits, items};
+        });
+    }
+
+    private <T> Step.Wiring whole(Buffers.Kernel<T> kernel, T first, Tile tile, IntArray launch) {
+        return buffers.wire(kernel, first, spec, tile, launch, List.of(buffers.floats(Slot.OUT), buffers.floats(Slot.LSE), buffers.statistics));
+    }
+}

@@ -1,0 +1,120 @@
+package dev.attention4j.internal.tornado;
+
+import dev.attention4j.Tensor;
+import dev.attention4j.internal.problem.Band;
+import dev.attention4j.internal.problem.Dropout;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Sequence;
+import dev.attention4j.internal.problem.Slot;
+import dev.attention4j.kernels.tornado.Launch;
+import java.util.function.IntToLongFunction;
+import uk.ac.manchester.tornado.api.types.arrays.IntArray;
+
+/** Fills a kernel's parameter block, as {@link Launch} lays it out. */
+record LaunchWriter(IntArray launch) {
+    /** Returns the length of a block. It has one more sequence, an empty one, for a launch with nothing to do. */
+    static long ints(long sequences, long items) {
+        return Launch.HEADER + (sequences + 1) * Launch.SEQUENCE_INTS + items * Launch.ITEM_INTS;
+    }
+
+    /** Writes the header and the sequences, given where the problem's tensors lie. */
+    void describe(Problem problem, Buffers buffers, SummaryLayout summary) {
+        Tensor q = buffers.view(Slot.Q);
+        Tensor k = buffers.view(Slot.K);
+        launch.set(Launch.SEQUENCES, problem.batch());
+        put(Launch.QUERY_HEAD_ROWS, rows(q, 1));
+        put(Launch.KEY_HEAD_ROWS, rows(k, 1));
+        put(Launch.PAGE_ROWS, rows(k, 0));
+        launch.set(Launch.MASK_BITS, summary.bitsStart());
+        long[] extent = extent(problem);
+        for (int axis = 0; axis < extent.length; axis++) {
+            boolean varies = problem.has(Slot.BIAS) && problem.tensor(Slot.BIAS).size(axis) > 1;
+            put(Launch.BIAS_STRIDES + axis, varies ? buffers.view(Slot.BIAS).stride(axis) : 0);
+            put(Launch.MASK_STRIDES + axis, summary.strides().get(axis));
+            put(Launch.EXTENT + axis, extent[axis]);
+        }
+        Dropout dropout = problem.dropout();
+        putLongs(Launch.DROPOUT, dropout.seedKey(), dropout.batchOrigin(), dropout.headOrigin(), dropout.queryOrigin());
+        for (int batch = 0; batch < problem.batch(); batch++) {
+            Sequence sequence = problem.sequence(batch);
+            long keyRow = problem.storage().pagedKeys()
+                    ? batch * buffers.view(Slot.PAGE_TABLE).stride(0)
+                    : batch * rows(k, 0) + sequence.keyStart() * rows(k, 2);
+            describe(batch, sequence, problem.band(), batch * rows(q, 0) + sequence.queryStart() * rows(q, 2), keyRow);
+        }
+        describe(problem.batch(), new Sequence(0, 0, 0, 0, 0), problem.band(), 0, 0);
+    }
+
+    /** Writes the list of work, and returns its length. If that is 0, the list has one item that does nothing. */
+    int list(Problem problem, Cut cut) {
+        int start = Launch.sequence(problem.batch() + 1);
+        int count = 0;
+        putItem(start, 0, problem.batch(), 0);
+        for (int batch = 0; batch < problem.batch(); batch++) {
+            int items = (int) cut.items(problem, problem.sequence(batch));
+            for (int n = 0; n < items; n++) {
+                // Under a causal mask the last queries and the first keys take longest, so they start first.
+                putItem(start, count++, batch, (cut.along() == Cut.Along.KEYS ? n : items - 1 - n) * cut.size());
+            }
+        }
+        listed(start, count);
+        return count;
+    }
+
+    /** Writes a list of work whose items are sources and targets, and returns its length, which is at least 1. */
+    int listMoves(int count, IntToLongFunction source, IntToLongFunction target) {
+        putItem(Launch.HEADER, 0, -1, 0);
+        for (int n = 0; n < count; n++) {
+            putItem(Launch.HEADER, n, source.applyAsLong(n), target.applyAsLong(n));
+        }
+        listed(Launch.HEADER, count);
+        return Math.max(1, count);
+    }
+
+    void put(int at, long value) {
+        launch.set(at, Math.toIntExact(value));
+    }
+
+    /** Returns the sizes that the gradient of the bias covers. None is 0. */
+    static long[] extent(Problem problem) {
+        long[] extent = {problem.batch(), problem.heads(), problem.longestQuery(), problem.longestKey()};
+        for (int axis = 0; axis < extent.length; axis++) {
+            extent[axis] = Math.max(Math.max(1, extent[axis]), problem.has(Slot.BIAS) ? problem.tensor(Slot.BIAS).size(axis) : 1);
+        }
+        return extent;
+    }
+
+    /** Returns the rows that one step along an axis passes. */
+    static long rows(Tensor tensor, int axis) {
+        return tensor.stride(axis) / tensor.size(3);
+    }
+
+    private void describe(int batch, Sequence sequence, Band band, long queryRow, long keyRow) {
+        int record = Launch.sequence(batch);
+        put(record + Launch.QUERY_ROW, queryRow);
+        put(record + Launch.QUERIES, sequence.queryLength());
+        put(record + Launch.KEY_ROW, keyRow);
+        put(record + Launch.KEYS, sequence.keyLength());
+        // A side that lies beyond all keys for all queries may as well lie just beyond them.
+        put(record + Launch.LOWEST, Math.clamp(sequence.offset() - band.left(), -sequence.queryLength(), sequence.keyLength()));
+        put(record + Launch.HIGHEST, Math.clamp(sequence.offset() + band.right(), -sequence.queryLength(), sequence.keyLength()));
+        putLongs(record + Launch.OFFSET, sequence.offset());
+    }
+
+    private void listed(int start, int count) {
+        launch.set(Launch.WORK, start);
+        launch.set(Launch.ITEMS, Math.max(1, count));
+    }
+
+    private void putItem(int start, int number, long first, long second) {
+        put(start + number * Launch.ITEM_INTS, first);
+        put(start + number * Launch.ITEM_INTS + 1, second);
+    }
+
+    private void putLongs(int at, long... values) {
+        for (int n = 0; n < values.length; n++) {
+            launch.set(at + 2 * n, (int) values[n]);
+            launch.set(at + 2 * n + 1, (int) (values[n] >> Integer.SIZE));
+        }
+    }
+}

@@ -1,0 +1,138 @@
+package dev.attention4j.internal.tornado;
+
+import dev.attention4j.Device;
+import dev.attention4j.Engine;
+import dev.attention4j.Tensor;
+import dev.attention4j.Tiling;
+import dev.attention4j.internal.engine.Backend;
+import dev.attention4j.internal.engine.Estimate;
+import dev.attention4j.internal.engine.Footprint;
+import dev.attention4j.internal.engine.Session;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** The engine whose kernels are Java methods that TornadoVM compiles. */
+public final class TornadoBackend implements Backend {
+    /** Kernels add and subtract lengths in ints. */
+    private static final long LONGEST = 1 << 29;
+    /** Left to an array's header, and to a ragged tile's indices. */
+    private static final int MARGIN = 1 << 16;
+
+    private final SessionPool pool = new SessionPool();
+    private Installation installation;
+
+    public TornadoBackend() {}
+
+    /** Makes an engine that has these devices, and looks for none. */
+    TornadoBackend(TornadoCard... cards) {
+        installation = new Installation(List.of(cards), "", false);
+    }
+
+    @Override
+    public Engine engine() {
+        return Engine.TORNADO;
+    }
+
+    @Override
+    public List<Device> devices() {
+        return List.copyOf(installation().cards());
+    }
+
+    @Override
+    public String absence() {
+        return installation().absence();
+    }
+
+    @Override
+    public boolean missesGpu() {
+        return installation().missesGpu();
+    }
+
+    @Override
+    public List<String> refusals(Problem problem, Device device) {
+        List<String> reasons = new ArrayList<>(tilings(problem, device).refusals());
+        long longest = Math.max(problem.queryCapacity() * problem.group(), problem.keyCapacity());
+        if (longest > LONGEST) {
+            reasons.add("a sequence has at most " + LONGEST + " keys, and as many queries for each key head, but there are "
+                    + longest + "; use the cpu engine");
+        }
+        return reasons;
+    }
+
+    @Override
+    public Tiling tiling(Problem problem, Device device) {
+        return tilings(problem, device).choose();
+    }
+
+    @Override
+    public String kernel(Problem problem, Device device, Tiling tiling) {
+        return Form.of(tiling) + ", through " + ((TornadoCard) device).backend();
+    }
+
+    @Override
+    public String source(Problem problem, Device device, Tiling tiling) {
+        try (TornadoSession session = pool.allocate(smallest(problem), (TornadoCard) device, tiling)) {
+            return session.source();
+        }
+    }
+
+    @Override
+    public List<Tiling> candidates(Problem problem, Device device) {
+        return tilings(problem, device).candidates();
+    }
+
+    @Override
+    public Estimate estimate(Problem problem, Device device, Tiling tiling) {
+        return tilings(problem, device).estimate(tiling);
+    }
+
+    @Override
+    public Footprint footprint(Problem problem, Device device, Tiling tiling) {
+        return TornadoSession.footprint(problem, (TornadoCard) device, tiling);
+    }
+
+    /** TornadoVM does not tell what is free, so a tenth of the memory is left to the driver and to others. */
+    @Override
+    public Footprint room(Device device) {
+        TornadoCard card = (TornadoCard) device;
+        long free = card.memoryBytes() / 10 * 9 - pool.busyBytes(card);
+        return new Footprint(Math.max(0, free), card.limits().bufferBytes() - MARGIN, Integer.MAX_VALUE - MARGIN);
+    }
+
+    @Override
+    public Session open(Problem capacity, Device device, Tiling tiling) {
+        return pool.allocate(capacity, (TornadoCard) device, tiling).compiled();
+    }
+
+    @Override
+    public void run(Problem problem, Device device, Tiling tiling, Map<Slot, Tensor> outputs) {
+        pool.run(problem, (TornadoCard) device, tiling, outputs);
+    }
+
+    private synchronized Installation installation() {
+        if (installation == null) {
+            installation = Installation.find();
+        }
+        return installation;
+    }
+
+    private static Tilings tilings(Problem problem, Device device) {
+        return new Tilings(problem, (TornadoCard) device);
+    }
+
+    /** Returns a problem that compiles to the same kernels, with one sequence of two queries and two keys at most. */
+    private static Problem smallest(Problem problem) {
+        Problem small = problem.withSequences(problem.sequences().subList(0, 1));
+        for (Slot slot : problem.inputs().keySet()) {
+            long[] shape = problem.tensor(slot).shape();
+            shape[0] = 1;
+            shape[2] = slot.axes() == Slot.Axes.KEYS && problem.storage().pagedKeys() ? shape[2] : Math.min(2, shape[2]);
+            shape[3] = slot.axes() == Slot.Axes.SCORES ? 1 : shape[3];
+            small = small.with(slot, Tensor.placeholder(problem.tensor(slot).type(), shape));
+        }
+        return small;
+    }
+}

@@ -1,0 +1,76 @@
+package dev.attention4j.internal.tornado;
+
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/** The TornadoVM settings that the kernels depend on. The file tornado.properties lists the same, with their reasons. */
+final class TornadoSettings {
+    /** Only the command line can give these. */
+    static final List<String> INLINING_FLAGS =
+            List.of("-Djdk.graal.TrivialInliningSize=2000", "-DInlineDuringParsingPlugin.NodeBudget=1000000");
+
+    private static final String OPTIONS = "uk.ac.manchester.tornado.runtime.common.TornadoOptions";
+
+    /**
+     * A system property, and the field in which TornadoVM keeps the value that it read.
+     *
+     * @param isSafe whether results are right with that field's value, as text
+     */
+    record Setting(String property, String value, String field, Predicate<String> isSafe) {
+        static Setting exactly(String property, boolean value, String field) {
+            return new Setting(property, String.valueOf(value), field, String.valueOf(value)::equals);
+        }
+    }
+
+    static final List<Setting> ALL = List.of(
+            Setting.exactly("tornado.recover.bailout", false, "RECOVER_BAILOUT"),
+            Setting.exactly("tornado.compiler.bytecodeInlining", true, "INLINE_DURING_BYTECODE_PARSING"),
+            Setting.exactly("tornado.compiler.fullInlining", true, "FULL_INLINING"),
+            Setting.exactly("tornado.enable.fastMathOptimizations", false, "FAST_MATH_OPTIMIZATIONS"),
+            new Setting(
+                    "tornado.opencl.compiler.flags",
+                    "-w",
+                    "DEFAULT_OPENCL_COMPILER_FLAGS",
+                    flags -> Stream.of("fast-relaxed-math", "finite-math-only", "unsafe-math").noneMatch(flags::contains)),
+            new Setting("tornado.device.memory", "1024GB", "DEVICE_AVAILABLE_MEMORY", _ -> true),
+            new Setting("tornado.max.events", "1024", "MAX_EVENTS", _ -> true));
+
+    private TornadoSettings() {}
+
+    /** Sets what the application has not set. It takes effect only if TornadoVM has not been loaded yet. */
+    static void apply() {
+        ALL.forEach(setting -> System.getProperties().putIfAbsent(setting.property, setting.value));
+    }
+
+    /** Returns the JVM flags that would mend each unsafe setting, given the value in force of each field. */
+    static List<String> missingFlags(Function<String, Optional<Object>> inForce) {
+        return ALL.stream()
+                .filter(setting -> inForce.apply(setting.field).map(String::valueOf).filter(setting.isSafe.negate()).isPresent())
+                .map(setting -> "-D" + setting.property + "=" + setting.value)
+                .toList();
+    }
+
+    /** Returns the inlining flags whose properties have no value. */
+    static List<String> absentInliningFlags() {
+        return INLINING_FLAGS.stream()
+                .filter(flag -> System.getProperty(flag.substring(2, flag.indexOf('='))) == null)
+                .toList();
+    }
+
+    /** Returns the most that TornadoVM will allocate on a device. */
+    static long memoryCap() {
+        return inForce("DEVICE_AVAILABLE_MEMORY").map(Long.class::cast).orElse(Long.MAX_VALUE);
+    }
+
+    /** Returns the value that TornadoVM read, if this version of it has such a field. */
+    static Optional<Object> inForce(String field) {
+        try {
+            return Optional.ofNullable(Class.forName(OPTIONS).getField(field).get(null));
+        } catch (ReflectiveOperationException _) {
+            return Optional.empty();
+        }
+    }
+}
