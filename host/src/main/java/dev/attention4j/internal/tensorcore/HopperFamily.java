@@ -84,10 +84,10 @@ final class HopperFamily implements KernelFamily {
 
     @Override
     public Optional<List<Launch>> backward(Job job, Set<Gradient> wanted, boolean atomic, Arguments arguments) {
-        if (job.fewQueries() || !objections(job).isEmpty() || atomic) {
+        if (job.fewQueries() || !objections(job).isEmpty()) {
             return Optional.empty();
         }
-        return Optional.of(HopperShapes.backward(job, wanted).stream()
+        return Optional.of(HopperShapes.backward(job, wanted, atomic).stream()
                 .map(recipe -> launch(job, recipe, arguments))
                 .toList());
     }

@@ -32,10 +32,13 @@ final class HopperShapes {
         return List.of(new Shape(128, job.problem().valueSize() <= 128 ? 96 : 64, 0));
     }
 
-    static List<HopperRecipe> backward(Job job, Set<Gradient> wanted) {
+    static List<HopperRecipe> backward(Job job, Set<Gradient> wanted, boolean atomic) {
         Variant variant = job.variant();
         boolean keys = wanted.contains(Gradient.K);
         boolean values = wanted.contains(Gradient.V);
+        if (atomic) {
+            return List.of(new HopperKeyGradients(variant, override("a", new Shape(128, variant.headSize() > 64 ? 64 : 128, 0)), true, values, true));
+        }
         boolean large = job.size() > 128;
         Shape byKeys = override("kv", new Shape(128, large || job.hasCostlyScores() && job.size() > 64 ? 32 : 64, 0));
         List<HopperRecipe> recipes = new ArrayList<>();
@@ -43,10 +46,10 @@ final class HopperShapes {
             recipes.add(new HopperQueryGradient(variant, override("q", new Shape(128, large ? 32 : 64, 0))));
         }
         if (keys) {
-            recipes.add(new HopperKeyGradients(variant, byKeys, true, values && !large));
+            recipes.add(new HopperKeyGradients(variant, byKeys, true, values && !large, false));
         }
         if (values && (large || !keys)) {
-            recipes.add(new HopperKeyGradients(variant, byKeys, false, true));
+            recipes.add(new HopperKeyGradients(variant, byKeys, false, true, false));
         }
         return recipes;
     }

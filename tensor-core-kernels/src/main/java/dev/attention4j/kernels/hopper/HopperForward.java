@@ -23,7 +23,7 @@ public record HopperForward(Variant variant, Shape shape) implements HopperRecip
     @Override
     public Traffic traffic() {
         var feeds = List.of(new Traffic.Feed(List.of(K), 2, 4), new Traffic.Feed(List.of(V), 2, 4));
-        return new Traffic(variant, shape, List.of(Q), List.of(OUT), feeds);
+        return new Traffic(variant, shape, List.of(Q), List.of(OUT), feeds, 0);
     }
 
     @Override

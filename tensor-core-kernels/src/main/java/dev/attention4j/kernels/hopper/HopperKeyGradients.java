@@ -12,6 +12,7 @@ import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Positions;
 import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.ScoreGradient;
+import dev.attention4j.kernels.attention.Sequence;
 import dev.attention4j.kernels.attention.Statistics;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.attention.Variant.Feature;
@@ -21,22 +22,23 @@ import dev.attention4j.kernels.ptx.Kernel;
 import dev.attention4j.kernels.ptx.Shared;
 import dev.attention4j.kernels.tile.Accumulator;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * dV = Pᵀ·dO and dK = scale · dSᵀ·Q, or one of them. A job is a tile of one key head's keys, and its steps are tiles of
  * queries, head by head through the group. Scores are transposed, so that P and dS are left factors as they stand.
  */
-public record HopperKeyGradients(Variant variant, Shape shape, boolean keys, boolean values) implements HopperRecipe {
+public record HopperKeyGradients(Variant variant, Shape shape, boolean keys, boolean values, boolean addsQueries) implements HopperRecipe {
     @Override
     public Traffic traffic() {
-        var feeds = List.of(new Traffic.Feed(List.of(Q, DOUT), 3, 4), new Traffic.Feed(List.of(STATISTICS), 2, 4));
+        var feeds = List.of(new Traffic.Feed(List.of(Q, DOUT), addsQueries ? 2 : 3, 4), new Traffic.Feed(List.of(STATISTICS), 2, 4));
         List<Operand> results = keys && values ? List.of(DK, DV) : List.of(keys ? DK : DV);
-        return new Traffic(variant, shape, keys ? List.of(K, V) : List.of(K), results, feeds);
+        return new Traffic(variant, shape, keys ? List.of(K, V) : List.of(K), results, feeds, addsQueries ? QueryShare.sharedBytes(shape) : 0);
     }
 
     @Override
     public Kernel build() {
-        return Block.build("hopper_dkv", traffic(), block -> new KeyWorker(block, keys, values));
+        return Block.build("hopper_dkv", traffic(), block -> new KeyWorker(block, keys, values, addsQueries));
     }
 
     private static final class KeyWorker extends Worker {
@@ -54,8 +56,12 @@ public record HopperKeyGradients(Variant variant, Shape shape, boolean keys, boo
         private final Accumulator dk;
         private final Accumulator dv;
 
-        KeyWorker(Block block, boolean keys, boolean values) {
+        private final Optional<QueryShare> share;
+        private Sequence sequence;
+
+        KeyWorker(Block block, boolean keys, boolean values, boolean addsQueries) {
             super(block);
+            share = addsQueries ? Optional.of(new QueryShare(block, products)) : Optional.empty();
             this.keys = keys;
             this.values = values;
             queries = block.feeds().get(0).cursor();
@@ -73,6 +79,31 @@ public record HopperKeyGradients(Variant variant, Shape shape, boolean keys, boo
 
         @Override
         void multiply(Turn turn) {
+            if (share.isPresent() || shape.knob(256)) {
+                if (turn.sums()) {
+                    products.awaitTurn();
+                    if (values) products.add(dv, weights, tile(earlierQueries, DOUT));
+                    products.add(dk, scoreGradient, tile(earlierQueries, Q));
+                    share.ifPresent(dq -> dq.multiply(residentOfSums(K)));
+                    products.endTurn();
+                    products.await(share.isPresent() ? 1 : 0);
+                    earlierQueries.release();
+                    products.await(0);
+                    if (!shape.knob(512)) share.ifPresent(dq -> dq.add(sequence, step));
+                }
+                if (turn.scores()) {
+                    queries.awaitFull();
+                    step.set(Step.in(queries));
+                    products.awaitTurn();
+                    k.timesTransposed(tile(queries, Q), scores);
+                    v.timesTransposed(tile(queries, DOUT), gradient);
+                    products.endTurn();
+                    queries.advance();
+                    statistics.awaitFull();
+                    products.await(0);
+                }
+                return;
+            }
             if (turn.scores()) {
                 queries.awaitFull();
                 step.set(Step.in(queries));
@@ -123,6 +154,7 @@ public record HopperKeyGradients(Variant variant, Shape shape, boolean keys, boo
         @Override
         Task begin(Job job) {
             List<I32> rows = strip.rows().stream().map(job.start()::plus).toList();
+            sequence = job.sequence();
             dk.update((_, _, _) -> ptx.of(0f));
             dv.update((_, _, _) -> ptx.of(0f));
             return new Task() {
@@ -133,6 +165,7 @@ public record HopperKeyGradients(Variant variant, Shape shape, boolean keys, boo
                     for (int column = 0; column < shape.columns(); column += Fragment.SIZE) {
                         weighSlice(tile.slice(column), column);
                     }
+                    share.ifPresent(dq -> dq.contribute(scoreGradient, strip));
                     statistics.release();
                 }
 
@@ -140,11 +173,13 @@ public record HopperKeyGradients(Variant variant, Shape shape, boolean keys, boo
                 public void skip() {
                     weights.clear();
                     scoreGradient.clear();
+                    share.ifPresent(dq -> dq.contribute(scoreGradient, strip));
                     statistics.release();
                 }
 
                 @Override
                 public List<Accumulator> finish(Job same) {
+                    share.ifPresent(QueryShare::finishJob);
                     dk.scale(Scalar.SCALE.asFloat(ptx));
                     if (variant.has(Feature.DROPOUT)) {
                         dv.scale(Scalar.DROPOUT_BOOST.asFloat(ptx));

@@ -21,7 +21,7 @@ public record HopperQueryGradient(Variant variant, Shape shape) implements Hoppe
     @Override
     public Traffic traffic() {
         var feeds = List.of(new Traffic.Feed(List.of(K), 3, 4), new Traffic.Feed(List.of(V), 2, 4));
-        return new Traffic(variant, shape, List.of(Q, DOUT), List.of(DQ), feeds);
+        return new Traffic(variant, shape, List.of(Q, DOUT), List.of(DQ), feeds, 0);
     }
 
     @Override

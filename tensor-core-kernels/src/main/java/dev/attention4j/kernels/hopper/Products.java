@@ -29,6 +29,11 @@ final class Products {
         this.index = block.ptx().warp().div(Warpgroup.WARPS).minus(1);
     }
 
+    /** This warpgroup's number among the workers. */
+    I32 index() {
+        return index;
+    }
+
     /** The first of this warpgroup's rows in the block's tile. */
     I32 top() {
         return index.times(Warpgroup.ROWS);
@@ -69,6 +74,16 @@ final class Products {
         Descriptor rights = Descriptor.of(right.origin(), right.rows() * SharedTile.ROW_BYTES, true);
         start(right.rows(), depth -> group.multiply(
                 type, registers(sums), left.at(0, depth / Fragment.SIZE), rights.plus(depth * SharedTile.ROW_BYTES), true));
+    }
+
+    /** Starts {@code sums = leftᵀ · right}, as dS·K from dSᵀ, with one panel of each tile. */
+    void setFromPanels(Accumulator sums, SharedTile left, SharedTile right) {
+        Descriptor lefts = Descriptor.of(left.origin(), left.rows() * SharedTile.ROW_BYTES, true);
+        Descriptor rights = Descriptor.of(right.origin(), right.rows() * SharedTile.ROW_BYTES, true);
+        start(right.rows(), depth -> {
+            int down = depth * SharedTile.ROW_BYTES;
+            group.multiply(type, registers(sums), lefts.plus(down), rights.plus(down), depth > 0);
+        });
     }
 
     /** Waits until all but the {@code newest} products are done. */

@@ -16,8 +16,9 @@ import java.util.stream.IntStream;
  * @param residents the tiles that stay for a whole {@link Job}
  * @param results the tiles that a job ends with; they leave by way of the residents' slot
  * @param feeds what each step of a job needs, in the order of need
+ * @param scratchBytes what the workers keep for themselves, at the start of shared memory
  */
-public record Traffic(Variant variant, Shape shape, List<Operand> residents, List<Operand> results, List<Feed> feeds) {
+public record Traffic(Variant variant, Shape shape, List<Operand> residents, List<Operand> results, List<Feed> feeds, int scratchBytes) {
     /** The shared memory that a block can have on sm_90. */
     public static final int SHARED_LIMIT = 227 * 1024;
 
@@ -69,7 +70,7 @@ public record Traffic(Variant variant, Shape shape, List<Operand> residents, Lis
     /** Lays the rings out: all buffers, then all controls. */
     List<Ring> rings(Shared memory) {
         List<Integer> slots = slots();
-        Shared buffers = memory;
+        Shared buffers = memory.plus(scratchBytes);
         Shared controls = memory.plus(bytes(slots) - Ring.CONTROL_BYTES * slots.stream().mapToInt(n -> n).sum());
         List<Ring> rings = new ArrayList<>();
         for (int ring = 0; ring < slots.size(); ring++) {
@@ -105,6 +106,6 @@ public record Traffic(Variant variant, Shape shape, List<Operand> residents, Lis
     }
 
     private int bytes(List<Integer> slots) {
-        return IntStream.range(0, slots.size()).map(ring -> slots.get(ring) * (slotBytes(ring) + Ring.CONTROL_BYTES)).sum();
+        return scratchBytes + IntStream.range(0, slots.size()).map(ring -> slots.get(ring) * (slotBytes(ring) + Ring.CONTROL_BYTES)).sum();
     }
 }

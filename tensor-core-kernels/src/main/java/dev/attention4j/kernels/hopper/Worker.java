@@ -92,6 +92,11 @@ abstract class Worker {
         return tile(slot, traffic.boxes(traffic.feeds().get(block.feeds().indexOf(slot.ring()))), operand);
     }
 
+    /** A resident of the job to whose sums the current turn adds. */
+    final SharedTile residentOfSums(Operand operand) {
+        return tile(oldest, block.traffic().residentBoxes(), operand);
+    }
+
     private void overlapJobs() {
         ptx.when(awaitJob(), () -> {
             open(Turn.FIRST);
