@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** The installed NVIDIA driver. A primary context, once used, is kept until the process ends. */
 public final class Driver implements Cuda {
@@ -54,7 +55,17 @@ public final class Driver implements Cuda {
 
     /** @throws NoDriverException if there is no usable driver */
     public static Cuda load() {
-        return load(System.getProperty("os.name").startsWith("Windows") ? "nvcuda.dll" : "libcuda.so.1");
+        if (System.getProperty("os.name").startsWith("Windows")) {
+            return load("nvcuda.dll");
+        }
+        // Even to look for the library makes the JVM warn, which a machine without a card is spared.
+        if (!hasCard() && !Driver.class.getModule().isNativeAccessEnabled()) {
+            throw new NoDriverException(
+                    "it needs an NVIDIA card and its driver, but this machine shows neither; if it has both, start Java"
+                            + " with --enable-native-access",
+                    false);
+        }
+        return load("libcuda.so.1");
     }
 
     @SuppressWarnings("restricted")
@@ -132,6 +143,6 @@ public final class Driver implements Cuda {
     }
 
     private static boolean hasCard() {
-        return Files.exists(Path.of("/dev/nvidiactl"));
+        return Stream.of("/dev/nvidiactl", "/proc/driver/nvidia", "/usr/lib/wsl/lib/libcuda.so.1").map(Path::of).anyMatch(Files::exists);
     }
 }

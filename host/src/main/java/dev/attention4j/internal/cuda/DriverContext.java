@@ -141,11 +141,11 @@ record DriverContext(DriverLibrary library, long handle) implements Context {
         }
     }
 
-    private void call(String function, Object... arguments) {
+    void call(String function, Object... arguments) {
         library.check(function, status(function, arguments));
     }
 
-    private long get(String function, Object... others) {
+    long get(String function, Object... others) {
         return DriverLibrary.result(arguments -> call(function, arguments), others);
     }
 

@@ -9,6 +9,7 @@ import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.attention.Operand;
+import dev.attention4j.kernels.attention.Sequence;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.Element;
@@ -57,10 +58,9 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
 
     /** With fixed splits, the answer for a packed batch must not depend on the lengths of its members. */
     static boolean hasFewQueries(Problem problem) {
-        if (problem.storage().packedQueries() && problem.settings().requested().splits() > 0) {
-            return problem.queryCapacity() * problem.group() <= Integer.MAX_VALUE / 2;
-        }
-        return problem.longestQuery() == 1 || problem.longestQuery() * problem.group() <= FEW_ROWS;
+        boolean independent = problem.storage().packedQueries() && problem.settings().requested().splits() > 0;
+        boolean few = problem.longestQuery() == 1 || problem.longestQuery() * problem.group() <= FEW_ROWS;
+        return (independent || few) && problem.queryCapacity() * problem.group() < Sequence.LENGTH_LIMIT;
     }
 
     static Operand operand(Slot slot) {

@@ -3,6 +3,7 @@ package dev.attention4j.internal.tensorcore;
 import dev.attention4j.DataType;
 import dev.attention4j.internal.cuda.CudaDevice;
 import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.attention.Sequence;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,15 +30,15 @@ final class Limits {
             reasons.add("it takes head sizes up to " + LARGEST_HEAD + ", but those of k and v are " + problem.headSize()
                     + " and " + problem.valueSize() + ELSEWHERE);
         }
-        long length = Math.max(problem.queryCapacity(), Math.max(problem.longestKey(), problem.pageSize()));
+        long length = Math.max(problem.queryCapacity(), Math.max(problem.longestKey(), problem.tensor(Slot.K).size(2)));
         if (length >= Sequence.LENGTH_LIMIT) {
             reasons.add("it takes fewer than 2^30 queries and keys, but there are " + length + "; use the cpu engine");
         }
-        // The grids are sized for the longest sequence, with at least 16 rows in a tile.
-        long tiles = Math.ceilDiv(Math.max(problem.longestQuery(), problem.longestKey()), 16);
-        if ((double) problem.batch() * problem.heads() * tiles > Integer.MAX_VALUE) {
-            reasons.add("sequences times heads times the longest length must stay below 2^35, but are "
-                    + problem.batch() + " x " + problem.heads() + " x " + 16 * tiles + "; split the batch");
+        // Grids are sized for the longest sequence, and only backward has one over the keys.
+        long longest = Math.max(problem.longestQuery(), problem.gradients().isEmpty() ? 0 : problem.longestKey());
+        if ((double) problem.batch() * problem.heads() * Math.ceilDiv(longest, 64) > Integer.MAX_VALUE) {
+            reasons.add("sequences times heads times the longest length must stay below 2^37, but are "
+                    + problem.batch() + " x " + problem.heads() + " x " + longest + "; split the batch");
         }
         int splits = problem.settings().requested().splits();
         if (splits > MOST_SPLITS) {

@@ -8,8 +8,9 @@ import dev.attention4j.kernels.mma.Forward;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.tile.Accumulator;
 import java.util.Comparator;
+import java.util.function.ToDoubleFunction;
 
-/** A rough model of the time of the {@code mma.sync} forward kernel, in the cycles of one multiprocessor. */
+/** A rough model of the time of the {@code mma.sync} forward kernel, in the cycles of one multiprocessor. Its constants are fitted to an H100. */
 record MmaCost(Job job, Forward recipe) {
     /** A split of fewer keys would cost more to merge than it gains. */
     static final int SHORTEST_SPLIT = 256;
@@ -20,24 +21,30 @@ record MmaCost(Job job, Forward recipe) {
     private static final int REGISTER_FILE = 65_536;
     private static final int SAMPLES = 16;
 
-    /** Returns as many splits as fill the card once. */
+    /** Returns as many splits as fill the card once. Short sequences beside a long one count for what they have. */
     int bestSplits() {
-        long slots = (long) job.device().multiprocessors() * residentBlocks();
+        int multiprocessors = job.device().multiprocessors();
+        double longest = Math.max(1, job.problem().longestKey());
+        double blocks = Math.max(1, blocks(sequence -> sequence.keyLength() / longest));
+        // One block on nearly every multiprocessor draws all that memory gives: on an H100, 2.94 TB/s, or 2.85 in halves.
+        if (job.fewQueries() && blocks >= 0.9 * multiprocessors) {
+            return 1;
+        }
         long most = Math.max(1, job.keysSeen(recipe.tiles().queries()) / SHORTEST_SPLIT);
-        return (int) Math.clamp(slots / Math.max(1, blocks()), 1, most);
+        return (int) Math.clamp(multiprocessors * residentBlocks() / blocks, 1, (double) most);
     }
 
     double seconds(int splits) {
         Tiles tiles = recipe.tiles();
         int columns = Accumulator.padded(job.problem().headSize()) + Accumulator.padded(job.problem().valueSize());
-        double perMultiprocessor = (double) blocks() * splits / job.device().multiprocessors();
-        double warps = Math.min(residentBlocks(), Math.ceil(perMultiprocessor)) * tiles.warps();
-        // Each fragment of k and v is loaded once by each warp, and so costs less the more rows a warp has.
-        double perScore = columns * (1 / 1400.0 + 0.011 * tiles.warps() / tiles.queries()) + 0.035;
-        double perTile = tiles.queries() * (tiles.keys() * perScore + 0.8) * (1 + 2 / warps);
+        double rounds = Math.ceil(blocks(_ -> 1) * splits / job.device().multiprocessors());
+        double warps = Math.clamp(rounds, 1, residentBlocks()) * tiles.warps();
+        // Each warp loads each fragment of k and v, which so costs less the more rows a warp has.
+        double perScore = columns * (0.00049 + 0.0075 * tiles.warps() / tiles.queries()) + 0.024;
+        double perTile = tiles.queries() * (tiles.keys() * perScore + 0.55) * (1 + 2 / warps);
         double fetch = job.fewQueries() ? 2.0 * tiles.keys() * columns / BYTES_PER_CYCLE : 0;
-        double perBlock = meanTiles() / splits * Math.max(perTile, fetch) + 0.04 * tiles.queries() * columns + 500;
-        return Math.ceil(perMultiprocessor) * perBlock / CYCLES_PER_SECOND + (splits > 1 ? 2 : 1) * LAUNCH_SECONDS;
+        double perBlock = meanTiles() / splits * Math.max(perTile, fetch) + 0.15 * tiles.queries() * columns + 500;
+        return rounds * perBlock / CYCLES_PER_SECOND + (splits > 1 ? 2 : 1) * LAUNCH_SECONDS;
     }
 
     private int residentBlocks() {
@@ -48,11 +55,12 @@ record MmaCost(Job job, Forward recipe) {
         return Math.max(1, Math.min(byRegisters, bySharedMemory));
     }
 
-    /** Returns the tiles of queries that are not empty. */
-    private long blocks() {
+    /** Returns the tiles of queries that are not empty, each with the weight of its sequence. */
+    private double blocks(ToDoubleFunction<Sequence> weight) {
         int packed = recipe.variant().packedHeads();
-        long tiles = job.problem().sequences().stream()
-                .mapToLong(sequence -> Math.ceilDiv(sequence.queryLength() * packed, recipe.tiles().queries()))
+        int rows = recipe.tiles().queries();
+        double tiles = job.problem().sequences().stream()
+                .mapToDouble(s -> (double) Math.ceilDiv(s.queryLength() * packed, rows) * weight.applyAsDouble(s))
                 .sum();
         return tiles * job.problem().heads() / packed;
     }

@@ -2,7 +2,6 @@ package dev.attention4j.internal.tensorcore;
 
 import dev.attention4j.Gradient;
 import dev.attention4j.Tiling;
-import dev.attention4j.kernels.attention.Recipe;
 import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.mma.KeyGradients;
 import dev.attention4j.kernels.mma.QueryGradient;
@@ -11,8 +10,6 @@ import dev.attention4j.kernels.ptx.Ptx;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Function;
-import java.util.stream.Stream;
 
 /** The default tiles of the {@code mma.sync} kernels. The last of each list fits a card with 99 KB of shared memory. */
 final class MmaTiles {
@@ -30,15 +27,11 @@ final class MmaTiles {
     }
 
     static QueryGradient queryGradient(Job job) {
-        List<Tiles> choices;
-        if (job.size() > 128) {
-            choices = List.of(new Tiles(64, job.hasCostlyScores() ? 16 : 32, 4, 1));
-        } else if (job.hasCostlyScores()) {
-            choices = List.of(new Tiles(64, 32, 4, 1));
-        } else {
-            choices = List.of(new Tiles(128, job.size() > 64 ? 32 : 64, 4, 1));
-        }
-        return firstThatFits(job, choices, tiles -> new QueryGradient(job.variant(), tiles));
+        int keys = job.size() > 64 ? 32 : 64;
+        Tiles tiles = job.size() > 128
+                ? new Tiles(64, job.hasCostlyScores() ? 16 : 32, 4, 1)
+                : new Tiles(job.hasCostlyScores() ? 64 : 128, keys, 4, 1);
+        return new QueryGradient(job.variant(), tiles);
     }
 
     /** Returns one kernel for dK and dV, or one each where a thread cannot hold both. */
@@ -59,11 +52,17 @@ final class MmaTiles {
         } else if (job.size() > 128) {
             choices = List.of(new Tiles(32, 64, 4, 2), new Tiles(16, 64, 4, 2));
         } else if (job.size() > 64) {
-            choices = List.of(new Tiles(64, 128, 8, 2), new Tiles(32, 64, 4, 2));
+            choices = List.of(new Tiles(64, 64, 4, 2), new Tiles(32, 64, 4, 2));
         } else {
             choices = List.of(new Tiles(32, 128, 4, 2));
         }
-        return firstThatFits(job, choices, tiles -> new KeyGradients(job.variant(), tiles, keys, values, vector));
+        List<KeyGradients> recipes = choices.stream()
+                .map(tiles -> new KeyGradients(job.variant(), tiles, keys, values, vector))
+                .toList();
+        return recipes.stream()
+                .filter(recipe -> recipe.sharedBytes() <= job.device().sharedBytes())
+                .findFirst()
+                .orElse(recipes.getLast());
     }
 
     private static List<Tiles> forwardChoices(Job job) {
@@ -71,11 +70,8 @@ final class MmaTiles {
             return List.of(new Tiles(64, job.size() > 128 ? 32 : 64, 4, 2), new Tiles(64, 32, 4, 1));
         }
         Tiles small = new Tiles(64, job.size() > 128 && job.hasCostlyScores() ? 32 : 64, 4, 1);
-        if (job.hasCostlyScores()) {
+        if (job.hasCostlyScores() || job.size() > 128) {
             return List.of(small);
-        }
-        if (job.size() > 128) {
-            return List.of(new Tiles(128, 64, 8, 1), small);
         }
         return List.of(new Tiles(128, job.size() > 64 ? 64 : 128, 4, 1), new Tiles(128, 64, 4, 1), small);
     }
@@ -95,13 +91,5 @@ final class MmaTiles {
     private static double seconds(Job job, Tiling tiling) {
         var cost = new MmaCost(job, MmaFamily.recipe(job, tiling));
         return cost.seconds(tiling.splits() > 0 ? tiling.splits() : cost.bestSplits());
-    }
-
-    private static <R extends Recipe> R firstThatFits(Job job, List<Tiles> choices, Function<Tiles, R> recipe) {
-        return Stream.concat(
-                        choices.stream().map(recipe).filter(r -> r.sharedBytes() <= job.device().sharedBytes()),
-                        Stream.of(recipe.apply(choices.getLast())))
-                .findFirst()
-                .orElseThrow();
     }
 }

@@ -1,0 +1,141 @@
+package dev.attention4j.internal.tensorcore;
+
+import static dev.attention4j.DataType.BFLOAT16;
+import static dev.attention4j.DataType.FLOAT32;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.attention4j.DataType;
+import dev.attention4j.Gradient;
+import dev.attention4j.Inputs;
+import dev.attention4j.Options;
+import dev.attention4j.Tensor;
+import dev.attention4j.Tiling;
+import dev.attention4j.internal.cuda.CudaDevice;
+import dev.attention4j.internal.cuda.sim.Cards;
+import dev.attention4j.internal.problem.Call;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.kernels.attention.Arguments;
+import dev.attention4j.kernels.mma.BiasGradient;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Plans for cards that the tests do not have, from their descriptions. */
+class PlanningTest {
+    private static final Set<Gradient> QKV = Set.of(Gradient.Q, Gradient.K, Gradient.V);
+
+    private final TensorCoreBackend backend = Simulation.of(Cards.A100).backend();
+
+    static Stream<CudaDevice> cards() {
+        return Stream.of(Cards.A100, Cards.RTX_4090, Cards.H100, Cards.RTX_5090);
+    }
+
+    @ParameterizedTest
+    @MethodSource("cards")
+    void everyKernelOfEveryHeadSizeFitsTheCard(CudaDevice card) {
+        int[] sizes = {1, 40, 64, 65, 128, 129, 192, 256};
+        for (int headSize : sizes) {
+            for (int valueSize : sizes) {
+                for (int queries : new int[] {1, 8192}) {
+                    Inputs inputs = inputs(BFLOAT16, queries, headSize, valueSize);
+                    assertFits(card, inputs, Options.causal());
+                    assertFits(card, inputs, Options.causal().withRepeatable(false));
+                    assertFits(card, inputs, Options.defaults().withDropout(0.1, 1).withRepeatable(false));
+                }
+            }
+        }
+    }
+
+    @Test
+    void olderCardsAreRefusedWithEveryReason() {
+        Problem problem = problem(inputs(FLOAT32, 100, 512, 64), Options.defaults());
+        assertThat(backend.refusals(problem, Cards.T4))
+                .satisfiesExactly(
+                        reason -> assertThat(reason).contains("sm_80 or newer", "Tesla T4 is sm_75", "tornado"),
+                        reason -> assertThat(reason).contains("f16 and bf16", "q is f32"),
+                        reason -> assertThat(reason).contains("up to 256", "512 and 64"));
+        assertThat(backend.refusals(problem(inputs(BFLOAT16, 100, 64, 64), Options.defaults()), Cards.V100))
+                .singleElement()
+                .asString()
+                .contains("Tesla V100 is sm_70");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "64, 64, 96, 1, 1, threads must be",
+        "48, 64, 128, 1, 1, a multiple of 64",
+        "7, 0, 0, 0, 0, block-m must be",
+        "64, 48, 128, 1, 1, block-n must be",
+        "64, 64, 128, 9, 1, stages must be",
+        "64, 64, 128, 1, 5000, splits must be",
+        "128, 128, 128, 1, 1, would hold 256",
+        "64, 128, 128, 2, 1, 101376 bytes of shared memory"
+    })
+    void anIllegalTilingIsRefusedWithItsRule(int blockM, int blockN, int threads, int stages, int splits, String rule) {
+        Options options = Options.defaults().withTiling(new Tiling(blockM, blockN, threads, stages, splits));
+        assertThat(backend.refusals(problem(inputs(BFLOAT16, 4096, 128, 128), options), Cards.RTX_4090))
+                .anySatisfy(reason -> assertThat(reason).contains(rule));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"16, 0", "32, 32", "64, 128", "256, 0", "0, 128", "0, 16"})
+    void aPartialRequestIsCompletedLegally(int blockM, int blockN) {
+        Tiling requested = Tiling.AUTO.withBlocks(blockM, blockN);
+        Problem problem = problem(inputs(BFLOAT16, 4096, 128, 128), Options.defaults().withTiling(requested));
+        assertThat(backend.refusals(problem, Cards.A100)).isEmpty();
+        Tiling tiling = backend.tiling(problem, Cards.A100);
+        assertThat(requested.orElse(tiling)).isEqualTo(tiling);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"1, 32768, 33", "16, 8192, 1", "1, 600, 2", "1, 100, 1"})
+    void decodeSplitsItsKeysUntilTheCardIsFull(int batch, int keys, int splits) {
+        Tensor k = Tensor.placeholder(BFLOAT16, batch, 8, keys, 128);
+        Problem problem = problem(Inputs.of(Tensor.placeholder(BFLOAT16, batch, 32, 1, 128), k, k), Options.causal());
+        Tiling tiling = backend.tiling(problem, Cards.H100);
+        assertThat(tiling.splits()).isEqualTo(splits);
+        assertThat(backend.kernel(problem, Cards.H100, tiling)).contains("mma.sync decode, 4 heads in a tile");
+    }
+
+    @Test
+    void aSweepHasTheDefaultAndAWindowLowersItsEstimate() {
+        Inputs inputs = inputs(BFLOAT16, 8192, 128, 128);
+        Problem causal = problem(inputs, Options.causal());
+        Tiling tiling = backend.tiling(causal, Cards.A100);
+        assertThat(backend.candidates(causal, Cards.A100)).contains(tiling).doesNotHaveDuplicates();
+        assertThat(backend.source(causal, Cards.A100, tiling)).contains(".entry attention_forward", "mma.sync");
+
+        Problem windowed = problem(inputs, Options.causal().withWindow(256, 0));
+        assertThat(backend.estimate(windowed, Cards.A100, tiling).seconds())
+                .isLessThan(backend.estimate(causal, Cards.A100, tiling).seconds() / 4);
+    }
+
+    private void assertFits(CudaDevice card, Inputs inputs, Options options) {
+        Problem problem = Call.of(inputs, options, QKV).problem();
+        assertThat(backend.refusals(problem, card)).isEmpty();
+        Job job = Job.of(problem, card);
+        Families.Choice choice = Families.SHIPPED.choose(job);
+        List<Launch> launches = new ArrayList<>(Families.SHIPPED.backward(job, QKV, Scratch.isAtomic(job, QKV), new Arguments()));
+        launches.add(choice.family().forward(job, choice.tiling(), new Arguments()));
+        launches.add(new Launch(new BiasGradient(job.variant()), 1, new Arguments()));
+        for (Launch launch : launches) {
+            assertThat(launch.recipe().sharedBytes()).as("%s", launch.recipe()).isLessThanOrEqualTo(card.sharedBytes());
+        }
+    }
+
+    private static Problem problem(Inputs inputs, Options options) {
+        return Call.of(inputs, options, Set.of()).problem();
+    }
+
+    private static Inputs inputs(DataType type, int queries, int headSize, int valueSize) {
+        return Inputs.of(
+                Tensor.placeholder(type, 2, 16, queries, headSize),
+                Tensor.placeholder(type, 2, 4, 8192, headSize),
+                Tensor.placeholder(type, 2, 4, 8192, valueSize));
+    }
+}

@@ -1,0 +1,32 @@
+package dev.attention4j.internal.tensorcore;
+
+import dev.attention4j.Engine;
+import dev.attention4j.Gradient;
+import dev.attention4j.Inputs;
+import dev.attention4j.Options;
+import dev.attention4j.internal.cuda.CudaDevice;
+import dev.attention4j.internal.cuda.sim.SimulatedCuda;
+import dev.attention4j.internal.plan.Planner;
+import dev.attention4j.internal.plan.Route;
+import dev.attention4j.internal.problem.Call;
+import java.util.List;
+import java.util.Set;
+
+/** The engine on a simulated card. */
+record Simulation(SimulatedCuda cuda, TensorCoreBackend backend) {
+    static Simulation of(CudaDevice card) {
+        return of(new SimulatedCuda(card));
+    }
+
+    static Simulation of(SimulatedCuda cuda) {
+        return new Simulation(cuda, new TensorCoreBackend(() -> cuda));
+    }
+
+    Planner planner() {
+        return new Planner(List.of(backend));
+    }
+
+    Route route(Inputs inputs, Options options, Set<Gradient> wanted) {
+        return planner().route(Call.of(inputs, options, wanted).problem(), options.withEngine(Engine.TENSOR_CORE));
+    }
+}
