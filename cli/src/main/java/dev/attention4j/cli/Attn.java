@@ -10,6 +10,7 @@ import dev.attention4j.cli.bench.Pass;
 import dev.attention4j.cli.bench.Preset;
 import dev.attention4j.cli.bench.Shape;
 import dev.attention4j.cli.report.Style;
+import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.util.Locale;
 import picocli.AutoComplete;
@@ -49,7 +50,7 @@ public final class Attn {
         Locale.setDefault(Locale.ROOT);
         System.getProperties().putIfAbsent("java.util.logging.SimpleFormatter.format", "attn: note: %5$s%n");
         System.getProperties().putIfAbsent("java.awt.headless", "true");
-        System.exit(execute(new PrintWriter(System.out, true), new PrintWriter(System.err, true), arguments));
+        System.exit(execute(writer(System.out), writer(System.err), arguments));
     }
 
     /** Runs a command line, and returns its exit status. */
@@ -83,6 +84,10 @@ public final class Attn {
                 .registerConverter(Style.class, Words.among(Style.values()))
                 .registerConverter(Choices.class, Words::choices)
                 .registerConverter(Shape.class, Words::shape);
+    }
+
+    private static PrintWriter writer(PrintStream stream) {
+        return new PrintWriter(stream, true, stream.charset());
     }
 
     static final class Version implements CommandLine.IVersionProvider {

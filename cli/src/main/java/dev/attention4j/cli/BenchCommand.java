@@ -35,6 +35,7 @@ final class BenchCommand extends Subcommand {
             Field.COMPILE_MS,
             Field.TRANSFER_MS,
             Field.MEMORY_BYTES,
+            Field.CHUNKS,
             Field.STATUS,
             Field.REASON);
 

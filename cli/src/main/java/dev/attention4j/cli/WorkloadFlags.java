@@ -48,9 +48,9 @@ final class WorkloadFlags {
     @Option(
             names = "--dtype",
             split = ",",
-            paramLabel = "f32|f16|bf16",
+            paramLabel = "TYPE",
             completionCandidates = Words.FloatTypes.class,
-            description = "Default: f32, or the preset's.")
+            description = "Some of ${COMPLETION-CANDIDATES}. Default: f32, or the preset's.")
     private List<DataType> types = new ArrayList<>();
 
     @Option(names = "--mask", split = ",", paramLabel = "KIND", description = "A full mask: ${COMPLETION-CANDIDATES}.")

@@ -6,6 +6,7 @@ import dev.attention4j.Engine;
 import dev.attention4j.Inputs;
 import dev.attention4j.Options;
 import dev.attention4j.RefusalException;
+import dev.attention4j.Tiling;
 import dev.attention4j.cli.report.Field;
 import dev.attention4j.cli.report.Row;
 import dev.attention4j.cli.report.Units;
@@ -15,7 +16,9 @@ import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Problem;
 import java.util.List;
 import java.util.OptionalDouble;
+import java.util.Set;
 import java.util.function.Supplier;
+import java.util.function.ToLongFunction;
 
 /** Measures workloads one after another, on data that they share. Whatever goes wrong with one is said in its row. */
 public final class Bench implements AutoCloseable {
@@ -88,10 +91,14 @@ public final class Bench implements AutoCloseable {
                 .toList();
     }
 
-    /** Returns the tiles that a legal workload does not skip. */
-    long tilesVisited(Workload workload) {
-        return Plans.visited(route(workload, workload.inputs(Workload.Source.PLACEHOLDERS, data))
-                .tileCounts());
+    /** Returns what counts the tiles that a workload does not skip, for any tiling. It reads a mask only once. */
+    ToLongFunction<Tiling> tileCounter(Workload workload) {
+        Options anywhere = workload.options().withEngine(Engine.AUTO).withDevice(Engine.REFERENCE.toString());
+        Problem problem = Call.of(workload.inputs(Workload.Source.PLACEHOLDERS, data), anywhere, Set.of())
+                .problem()
+                .summarized();
+        return tiling -> Plans.visited(
+                Planner.INSTALLED.route(problem.withRequested(tiling), anywhere).tileCounts());
     }
 
     /** Plans a workload from its shapes. */

@@ -33,7 +33,7 @@ public final class MadeUpData implements Workload.Source, AutoCloseable {
     public Tensor make(Slot slot, DataType type, long... shape) {
         Tensor tensor = room(slot, type, shape);
         if (!type.equals(contents.put(slot, type))) {
-            var random = new SplittableRandom(slot.ordinal());
+            var random = new SplittableRandom(PERIODS.get(slot));
             float[] block = new float[PERIODS.get(slot)];
             for (int n = 0; n < block.length; n++) {
                 block[n] = (float) random.nextGaussian();
@@ -50,7 +50,7 @@ public final class MadeUpData implements Workload.Source, AutoCloseable {
             return mask;
         }
         if (pattern == MaskPattern.RANDOM) {
-            var random = new SplittableRandom(Slot.MASK.ordinal());
+            var random = new SplittableRandom(PERIODS.get(Slot.MASK));
             boolean[] block = new boolean[PERIODS.get(Slot.MASK)];
             for (int n = 0; n < block.length; n++) {
                 block[n] = random.nextBoolean();

@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.ToLongFunction;
 
 /** The tilings of one workload on one device: the engine's own first, and then the others, most promising first. */
 public final class TilingSweep {
@@ -46,6 +47,7 @@ public final class TilingSweep {
     private final Bench bench;
     private final Workload workload;
     private final Route route;
+    private final ToLongFunction<Tiling> tileCounter;
     private final List<Candidate> candidates = new ArrayList<>();
 
     /**
@@ -58,6 +60,7 @@ public final class TilingSweep {
         this.route = bench.route(workload);
         Device device = route.device();
         this.workload = workload.withOptions(options -> options.withDevice(device.id()));
+        this.tileCounter = bench.tileCounter(workload);
         Backend backend = route.target().backend();
         Problem problem = route.problem();
         Candidate own = describe(backend.tiling(problem, device));
@@ -147,8 +150,14 @@ public final class TilingSweep {
                 .with(bench.plan(with(tiling)))
                 .with(Field.ENGINE, route.engine())
                 .with(Field.DEFAULT, false);
+        if (!Status.LEGAL.isOf(row)) {
+            return new Candidate(tiling, row);
+        }
         return new Candidate(
-                tiling, Status.LEGAL.isOf(row) ? row.with(Field.TILES_VISITED, bench.tilesVisited(with(tiling))) : row);
+                tiling,
+                row.with(
+                        Field.TILES_VISITED,
+                        tileCounter.applyAsLong(bench.route(with(tiling)).tiling())));
     }
 
     private Workload with(Tiling tiling) {

@@ -7,6 +7,7 @@ import dev.attention4j.internal.plan.Chunk;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Slot;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 
@@ -20,7 +21,7 @@ final class Balance {
     private static final double ALLOWED_16_BIT = 0x1p-6;
 
     /** The products of two tensors, summed down each column, and the sum of all their squares. */
-    private record Sums(double[] columns, double squares) {
+    private record Sums(List<Double> columns, double squares) {
         static Sums of(Tensor one, Tensor other, long rows) {
             float[] left = one.slice(2, 0, rows).toFloatArray();
             float[] right = other.slice(2, 0, rows).toFloatArray();
@@ -31,7 +32,7 @@ final class Balance {
                 columns[n % columns.length] += product;
                 squares += product * product;
             }
-            return new Sums(columns, squares);
+            return new Sums(Arrays.stream(columns).boxed().toList(), squares);
         }
     }
 
@@ -55,10 +56,10 @@ final class Balance {
     private static Finding compare(Slot slot, Sums actual, Sums expected, double allowed) {
         double squares = 0;
         int worst = 0;
-        for (int d = 0; d < actual.columns.length; d++) {
-            double error = actual.columns[d] - expected.columns[d];
+        for (int d = 0; d < actual.columns.size(); d++) {
+            double error = actual.columns.get(d) - expected.columns.get(d);
             squares += error * error;
-            worst = Math.abs(error) > Math.abs(actual.columns[worst] - expected.columns[worst]) ? d : worst;
+            worst = Math.abs(error) > Math.abs(actual.columns.get(worst) - expected.columns.get(worst)) ? d : worst;
         }
         double share = squares == 0 ? 0 : Math.sqrt(squares / Math.max(actual.squares, expected.squares)) / allowed;
         return new Finding(
@@ -66,7 +67,7 @@ final class Balance {
                 0,
                 Double.isNaN(share) ? Double.POSITIVE_INFINITY : share,
                 worst,
-                (float) actual.columns[worst],
-                (float) expected.columns[worst]);
+                actual.columns.get(worst).floatValue(),
+                expected.columns.get(worst).floatValue());
     }
 }

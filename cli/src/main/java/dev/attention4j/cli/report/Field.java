@@ -40,7 +40,7 @@ public enum Field {
     STAGES,
     SPLITS,
     THREAD_BLOCK("block"),
-    CHUNKS,
+    CHUNKS("chunks", numeric(chunks -> chunks > 1 ? String.valueOf(chunks.longValue()) : "")),
     DEFAULT("default", value -> Boolean.TRUE.equals(value) ? "*" : ""),
 
     STATUS,

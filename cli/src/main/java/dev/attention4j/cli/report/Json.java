@@ -15,10 +15,21 @@ import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** Rows as an array of flat objects. */
 public final class Json {
     private static final long LARGEST_FILE = 64 << 20;
+
+    private static final Set<Field> PLOTTED = Set.of(
+            Field.KV_LENGTH,
+            Field.FLOPS,
+            Field.BYTES,
+            Field.BLOCK_M,
+            Field.BLOCK_N,
+            Field.MEDIAN_MS,
+            Field.TFLOPS,
+            Field.TBPS);
 
     private Json() {}
 
@@ -80,6 +91,10 @@ public final class Json {
         Row row = Row.EMPTY;
         for (Field field : Field.values()) {
             if (object.get(field.key()) instanceof JsonPrimitive value) {
+                if (PLOTTED.contains(field) && !value.isNumber()) {
+                    throw new BadFileException(
+                            field.key() + " must be a number, but is " + BadFileException.quote(value.getAsString()));
+                }
                 row = row.with(field, plain(value));
             }
         }

@@ -51,11 +51,13 @@ public final class Samples {
     }
 
     public static byte[] npy(int version, String dictionary, byte[] data) {
-        var length = little(version == 1 ? 2 : 4).putShort((short) dictionary.length());
+        byte[] length = little(version == 1 ? 2 : 4)
+                .putShort((short) dictionary.length())
+                .array();
         return join(
                 "\u0093NUMPY".getBytes(ISO_8859_1),
                 new byte[] {(byte) version, 0},
-                length.array(),
+                length,
                 dictionary.getBytes(UTF_8),
                 data);
     }
@@ -103,8 +105,12 @@ public final class Samples {
         byte[] local = join(little(4).putInt(0x04034B50).array(), shared, name, sizes, contents);
         byte[] directory =
                 join(little(6).putInt(0x02014B50).putShort((short) 45).array(), shared, new byte[14], name, sizes);
-        ByteBuffer end =
-                little(98).putInt(0x06064B50).putLong(44).putInt(0x002D_002D).putLong(0);
+        ByteBuffer end = ByteBuffer.allocate(98);
+        end.order(LITTLE_ENDIAN)
+                .putInt(0x06064B50)
+                .putLong(44)
+                .putInt(0x002D_002D)
+                .putLong(0);
         end.putLong(1).putLong(1).putLong(directory.length).putLong(local.length);
         end.putInt(0x07064B50)
                 .putInt(0)

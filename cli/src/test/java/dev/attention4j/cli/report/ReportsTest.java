@@ -71,7 +71,16 @@ class ReportsTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"", "{}", "[1]", "[{}]", "[{\"engine\": \"cpu\"", "workload  pass"})
+    @ValueSource(
+            strings = {
+                "",
+                "{}",
+                "[1]",
+                "[{}]",
+                "[{\"engine\": \"cpu\"",
+                "workload  pass",
+                "[{\"engine\": \"cpu\", \"tflops\": \"1\"}]"
+            })
     void refusesWhatIsNotResults(String text) throws IOException {
         Path file = Files.writeString(folder.resolve("rows.json"), text);
 
