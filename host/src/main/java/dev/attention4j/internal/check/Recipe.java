@@ -81,7 +81,8 @@ public record Recipe(DataType type, Sizes sizes, Set<Trait> traits) {
 
     /** Returns about how many multiply-adds it takes, so that a slow simulator can choose the small ones. */
     public long work() {
-        long scores = (long) sizes.batch * sizes.heads * sizes.queries * sizes.keys;
+        // However small a head is, it costs a tile.
+        long scores = (long) sizes.batch * sizes.heads * Math.max((long) sizes.queries * sizes.keys, 16 * 16);
         return scores * (sizes.headSize + sizes.valueSize) * (has(Trait.BACKWARD) ? 4 : 1);
     }
 
