@@ -37,8 +37,9 @@ public final class Driver implements Cuda {
         int version = (int) library.get("cuDriverGetVersion");
         if (version < OLDEST_VERSION) {
             throw new NoDriverException(
-                    "it needs a driver for CUDA " + CudaDevice.version(OLDEST_VERSION) + " or newer, but this one is for "
-                            + CudaDevice.version(version) + "; update the NVIDIA driver",
+                    "it needs a driver for CUDA " + CudaDevice.version(OLDEST_VERSION)
+                            + " or newer, but this one is for " + CudaDevice.version(version)
+                            + "; update the NVIDIA driver",
                     true);
         }
         int status = library.status("cuInit", 0);
@@ -100,7 +101,8 @@ public final class Driver implements Cuda {
         if (current == 0) {
             return Optional.empty();
         }
-        if (library.get("cuCtxGetDevice") != handle(device.ordinal()) || current == primary(device).handle()) {
+        if (library.get("cuCtxGetDevice") != handle(device.ordinal())
+                || current == primary(device).handle()) {
             return Optional.empty();
         }
         return Optional.of(new DriverContext(library, current));
@@ -112,7 +114,9 @@ public final class Driver implements Cuda {
                 return new DriverContext(library, library.get("cuDevicePrimaryCtxRetain", handle(device.ordinal())));
             } catch (AttentionException e) {
                 throw new AttentionException(
-                        "cannot use " + device.id() + ", which may be full or taken by another process: " + e.getMessage(), e);
+                        "cannot use " + device.id() + ", which may be full or taken by another process: "
+                                + e.getMessage(),
+                        e);
             }
         });
     }
@@ -143,6 +147,8 @@ public final class Driver implements Cuda {
     }
 
     private static boolean hasCard() {
-        return Stream.of("/dev/nvidiactl", "/proc/driver/nvidia", "/usr/lib/wsl/lib/libcuda.so.1").map(Path::of).anyMatch(Files::exists);
+        return Stream.of("/dev/nvidiactl", "/proc/driver/nvidia", "/usr/lib/wsl/lib/libcuda.so.1")
+                .map(Path::of)
+                .anyMatch(Files::exists);
     }
 }

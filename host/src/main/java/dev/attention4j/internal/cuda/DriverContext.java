@@ -82,9 +82,18 @@ record DriverContext(DriverLibrary library, long handle) implements Context {
                     MAP_16_BITS,
                     axes.size(),
                     tensor.address(),
-                    arena.allocateFrom(JAVA_LONG, axes.stream().mapToLong(TiledTensor.Axis::size).toArray()),
-                    arena.allocateFrom(JAVA_LONG, axes.stream().skip(1).mapToLong(TiledTensor.Axis::strideBytes).toArray()),
-                    arena.allocateFrom(JAVA_INT, axes.stream().mapToInt(TiledTensor.Axis::box).toArray()),
+                    arena.allocateFrom(
+                            JAVA_LONG,
+                            axes.stream().mapToLong(TiledTensor.Axis::size).toArray()),
+                    arena.allocateFrom(
+                            JAVA_LONG,
+                            axes.stream()
+                                    .skip(1)
+                                    .mapToLong(TiledTensor.Axis::strideBytes)
+                                    .toArray()),
+                    arena.allocateFrom(
+                            JAVA_INT,
+                            axes.stream().mapToInt(TiledTensor.Axis::box).toArray()),
                     arena.allocateFrom(JAVA_INT, axes.stream().mapToInt(_ -> 1).toArray()),
                     MAP_PLAIN,
                     tensor.swizzled() ? MAP_SWIZZLE_128 : MAP_PLAIN,
@@ -136,7 +145,8 @@ record DriverContext(DriverLibrary library, long handle) implements Context {
                 return get("cuModuleLoadDataEx", arena.allocateFrom(kernel.text()), 2, options, values);
             } catch (AttentionException e) {
                 throw new AttentionException(
-                        "the driver did not compile " + kernel.name() + ": " + e.getMessage() + " " + log.getString(0), e);
+                        "the driver did not compile " + kernel.name() + ": " + e.getMessage() + " " + log.getString(0),
+                        e);
             }
         }
     }
@@ -168,7 +178,18 @@ record DriverContext(DriverLibrary library, long handle) implements Context {
             try (Arena arena = Arena.ofConfined()) {
                 MemorySegment pointers = arena.allocateFrom(ADDRESS, arena.allocateFrom(JAVA_BYTE, parameters));
                 context.call(
-                        "cuLaunchKernel", function, blocks, 1, 1, threads, 1, 1, sharedBytes, stream, pointers, MemorySegment.NULL);
+                        "cuLaunchKernel",
+                        function,
+                        blocks,
+                        1,
+                        1,
+                        threads,
+                        1,
+                        1,
+                        sharedBytes,
+                        stream,
+                        pointers,
+                        MemorySegment.NULL);
             }
         }
 
@@ -179,7 +200,8 @@ record DriverContext(DriverLibrary library, long handle) implements Context {
 
         @Override
         public int residentBlocks() {
-            return (int) context.get("cuOccupancyMaxActiveBlocksPerMultiprocessor", function, threads, (long) sharedBytes);
+            return (int)
+                    context.get("cuOccupancyMaxActiveBlocksPerMultiprocessor", function, threads, (long) sharedBytes);
         }
 
         @Override

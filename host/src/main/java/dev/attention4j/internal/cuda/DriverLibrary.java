@@ -59,7 +59,8 @@ final class DriverLibrary {
     static long result(Consumer<Object[]> function, Object... others) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment result = arena.allocate(JAVA_LONG);
-            function.accept(Stream.concat(Stream.of(result), Arrays.stream(others)).toArray());
+            function.accept(
+                    Stream.concat(Stream.of(result), Arrays.stream(others)).toArray());
             return result.get(JAVA_LONG, 0);
         }
     }

@@ -24,13 +24,21 @@ public final class Margins {
     public static List<Tensor> of(Problem problem, Slot slot, Tensor output) {
         Stream<Tensor> margins = Stream.of();
         if (slot.axes() == Slot.Axes.QUERIES && problem.storage().packedQueries()) {
-            margins = from(output, problem.sequences().stream().mapToLong(Sequence::queryLength).sum());
+            margins = from(
+                    output,
+                    problem.sequences().stream()
+                            .mapToLong(Sequence::queryLength)
+                            .sum());
         } else if (slot.axes() == Slot.Axes.KEYS && problem.storage().packedKeys()) {
-            margins = from(output, problem.sequences().stream().mapToLong(Sequence::keyLength).sum());
+            margins = from(
+                    output,
+                    problem.sequences().stream().mapToLong(Sequence::keyLength).sum());
         } else if (slot.axes() == Slot.Axes.KEYS) {
             margins = IntStream.range(0, problem.batch())
                     .boxed()
-                    .flatMap(batch -> from(output.slice(0, batch, batch + 1), problem.sequence(batch).keyLength()));
+                    .flatMap(batch -> from(
+                            output.slice(0, batch, batch + 1),
+                            problem.sequence(batch).keyLength()));
         }
         return margins.toList();
     }

@@ -32,7 +32,8 @@ record Alignment(int rowBytes, boolean pairedBias, boolean alignedMask) {
             Tensor tensor = entry.getValue();
             switch (entry.getKey()) {
                 case Q, K, V, OUT, DOUT, DQ, DK, DV -> rows = Math.min(rows, widestOfRows(tensor));
-                case BIAS -> bias &= widest(tensor, tensor.size(3)) >= 2 * tensor.type().bytes();
+                case BIAS ->
+                    bias &= widest(tensor, tensor.size(3)) >= 2 * tensor.type().bytes();
                 case MASK -> mask &= widest(tensor, 0) == WIDEST;
                 default -> {}
             }
@@ -42,7 +43,8 @@ record Alignment(int rowBytes, boolean pairedBias, boolean alignedMask) {
 
     /** The widest access also stands for Hopper's copy engine, which takes no falling axis and no repeated row. */
     private static int widestOfRows(Tensor tensor) {
-        boolean rises = Math.min(tensor.stride(0), tensor.stride(1)) >= 0 && (tensor.stride(2) > 0 || tensor.size(2) <= 1);
+        boolean rises =
+                Math.min(tensor.stride(0), tensor.stride(1)) >= 0 && (tensor.stride(2) > 0 || tensor.size(2) <= 1);
         return Math.min(widest(tensor, tensor.size(3)), rises ? WIDEST : WIDEST / 2);
     }
 

@@ -88,7 +88,10 @@ record Buffer(Resources resources, long address, int granule) {
             move.accept(host, device);
             return;
         }
-        int axis = IntStream.range(0, 4).filter(a -> device.size(a) > 1).findFirst().orElseThrow();
+        int axis = IntStream.range(0, 4)
+                .filter(a -> device.size(a) > 1)
+                .findFirst()
+                .orElseThrow();
         long size = device.size(axis);
         inPieces(host.slice(axis, 0, size / 2), device.slice(axis, 0, size / 2), move);
         inPieces(host.slice(axis, size / 2, size), device.slice(axis, size / 2, size), move);

@@ -58,7 +58,8 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
 
     /** With fixed splits, the answer for a packed batch must not depend on the lengths of its members. */
     static boolean hasFewQueries(Problem problem) {
-        boolean independent = problem.storage().packedQueries() && problem.settings().requested().splits() > 0;
+        boolean independent = problem.storage().packedQueries()
+                && problem.settings().requested().splits() > 0;
         boolean few = problem.longestQuery() == 1 || problem.longestQuery() * problem.group() <= FEW_ROWS;
         return (independent || few) && problem.queryCapacity() * problem.group() < Sequence.LENGTH_LIMIT;
     }
@@ -80,7 +81,9 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
     int packedHeads() {
         boolean maskForEachHead = problem.has(Slot.MASK)
                 ? problem.tensor(Slot.MASK).size(1) > 1
-                : problem.rule().filter(rule -> rule.dependsOn(MaskRule.Axis.HEAD)).isPresent();
+                : problem.rule()
+                        .filter(rule -> rule.dependsOn(MaskRule.Axis.HEAD))
+                        .isPresent();
         return fewQueries && !maskForEachHead ? problem.group() : 1;
     }
 

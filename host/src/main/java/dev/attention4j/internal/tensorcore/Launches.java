@@ -65,7 +65,8 @@ final class Launches {
         var arguments = new Arguments().setFloat(Scalar.FILLING, Margins.value(slot));
         set(arguments, Operand.TARGET, target);
         long tiles = margins.isEmpty() ? 0 : Math.ceilDiv(target.size(2), Fill.ROWS);
-        return Launch.of(new Fill(output.type().bytes()), new Grid(target.size(0), target.size(1), tiles, 1), arguments);
+        return Launch.of(
+                new Fill(output.type().bytes()), new Grid(target.size(0), target.size(1), tiles, 1), arguments);
     }
 
     Launch summarize(Alignment alignment) {
@@ -128,7 +129,11 @@ final class Launches {
     private static void set(Arguments arguments, Operand operand, Tensor tensor) {
         arguments.set(operand, tensor.origin());
         for (int axis = 0; axis < tensor.rank(); axis++) {
-            arguments.setAxis(operand, axis, tensor.size(axis), tensor.stride(axis) * tensor.type().bytes());
+            arguments.setAxis(
+                    operand,
+                    axis,
+                    tensor.size(axis),
+                    tensor.stride(axis) * tensor.type().bytes());
         }
     }
 }

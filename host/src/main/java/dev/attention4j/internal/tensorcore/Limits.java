@@ -30,7 +30,9 @@ final class Limits {
             reasons.add("it takes head sizes up to " + LARGEST_HEAD + ", but those of k and v are " + problem.headSize()
                     + " and " + problem.valueSize() + ELSEWHERE);
         }
-        long length = Math.max(problem.queryCapacity(), Math.max(problem.longestKey(), problem.tensor(Slot.K).size(2)));
+        long length = Math.max(
+                problem.queryCapacity(),
+                Math.max(problem.longestKey(), problem.tensor(Slot.K).size(2)));
         if (length >= Sequence.LENGTH_LIMIT) {
             reasons.add("it takes fewer than 2^30 queries and keys, but there are " + length + "; use the cpu engine");
         }

@@ -26,7 +26,8 @@ record MmaCost(Job job, Forward recipe) {
         int multiprocessors = job.device().multiprocessors();
         double longest = Math.max(1, job.problem().longestKey());
         double blocks = Math.max(1, blocks(sequence -> sequence.keyLength() / longest));
-        // One block on nearly every multiprocessor draws all that memory gives: on an H100, 2.94 TB/s, or 2.85 in halves.
+        // One block on nearly every multiprocessor draws all that memory gives: on an H100, 2.94 TB/s, or 2.85 in
+        // halves.
         if (job.fewQueries() && blocks >= 0.9 * multiprocessors) {
             return 1;
         }
@@ -36,7 +37,8 @@ record MmaCost(Job job, Forward recipe) {
 
     double seconds(int splits) {
         Tiles tiles = recipe.tiles();
-        int columns = Accumulator.padded(job.problem().headSize()) + Accumulator.padded(job.problem().valueSize());
+        int columns = Accumulator.padded(job.problem().headSize())
+                + Accumulator.padded(job.problem().valueSize());
         double rounds = Math.ceil(blocks(_ -> 1) * splits / job.device().multiprocessors());
         double warps = Math.clamp(rounds, 1, residentBlocks()) * tiles.warps();
         // Each warp loads each fragment of k and v, which so costs less the more rows a warp has.
@@ -77,7 +79,8 @@ record MmaCost(Job job, Forward recipe) {
         double sum = 0;
         for (int sample = 0; sample < SAMPLES; sample++) {
             long first = (2 * sample + 1) * rows / (2 * SAMPLES) * queries;
-            Range keys = problem.band().keysSeenBy(sequence, new Range(first, first + queries).within(sequence.queryLength()));
+            Range keys = problem.band()
+                    .keysSeenBy(sequence, new Range(first, first + queries).within(sequence.queryLength()));
             sum += (double) (Math.ceilDiv(keys.to(), size) - keys.from() / size);
         }
         return sum / SAMPLES;

@@ -106,7 +106,8 @@ final class MmaFamily implements KernelFamily {
     }
 
     static Forward recipe(Job job, Tiling tiling) {
-        var tiles = new Tiles(tiling.blockM(), tiling.blockN(), Math.ceilDiv(tiling.threads(), Ptx.WARP), tiling.stages());
+        var tiles =
+                new Tiles(tiling.blockM(), tiling.blockN(), Math.ceilDiv(tiling.threads(), Ptx.WARP), tiling.stages());
         return new Forward(job.variant().withPackedHeads(job.packedHeads()), tiles);
     }
 

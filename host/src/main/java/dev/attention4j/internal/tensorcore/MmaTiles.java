@@ -17,9 +17,8 @@ final class MmaTiles {
 
     /** Completes the requested tiling of forward, but for its splits. */
     static Tiling forward(Job job) {
-        List<Tiling> tilings = forwardChoices(job).stream()
-                .map(tiles -> complete(job, tiles))
-                .toList();
+        List<Tiling> tilings =
+                forwardChoices(job).stream().map(tiles -> complete(job, tiles)).toList();
         return tilings.stream()
                 .filter(tiling -> new MmaFamily().objections(job, tiling).isEmpty())
                 .min(Comparator.comparingDouble(tiling -> job.fewQueries() ? 0 : seconds(job, tiling)))

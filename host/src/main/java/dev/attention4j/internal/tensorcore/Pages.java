@@ -36,7 +36,9 @@ final class Pages {
         long rows = Math.max(capacity.queryCapacity(), capacity.pageSize());
         return List.of(
                 new Buffer.Size(
-                        Tensor.placeholder(capacity.keyType(), 1, capacity.keyHeads(), capacity.queryCapacity(), columns), 1),
+                        Tensor.placeholder(
+                                capacity.keyType(), 1, capacity.keyHeads(), capacity.queryCapacity(), columns),
+                        1),
                 new Buffer.Size(Tensor.placeholder(DataType.INT32, 1, 1, rows, 2), 1));
     }
 

@@ -114,7 +114,8 @@ final class Passes {
         Tiling shape = job.fewQueries() == capacity.fewQueries()
                 ? planned
                 : families.choose(job).tiling();
-        if (!Scratch.adaptsSplits(capacity) || job.problem().sequences().equals(capacity.problem().sequences())) {
+        if (!Scratch.adaptsSplits(capacity)
+                || job.problem().sequences().equals(capacity.problem().sequences())) {
             return families.choose(job, shape.withSplits(planned.splits()));
         }
         int best = families.choose(job.requesting(shape.withSplits(0))).tiling().splits();

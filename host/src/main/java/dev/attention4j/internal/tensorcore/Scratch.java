@@ -32,7 +32,8 @@ final class Scratch {
         shapes.put(Operand.TICKETS, tickets());
         if (problem.has(Slot.MASK)) {
             shapes.put(Operand.SUMMARY, summaryTable(problem));
-            shapes.put(Operand.SUMMARY_BITS, words(1, 1, 2 + summaryTable(problem).elements(), MaskSummary.BLOCK_WORDS));
+            shapes.put(
+                    Operand.SUMMARY_BITS, words(1, 1, 2 + summaryTable(problem).elements(), MaskSummary.BLOCK_WORDS));
         } else if (problem.isMasked()) {
             shapes.put(Operand.SUMMARY, words(1, 1, 1, Capacity.summaryWords(problem) + 1L));
         }

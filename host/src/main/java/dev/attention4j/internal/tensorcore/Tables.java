@@ -58,7 +58,8 @@ final class Tables {
         }
         problem.summary().ifPresent(given -> {
             long table = summaryBuffer(given).address();
-            long[] strides = Arrays.stream(Axis.values()).mapToLong(given::stride).toArray();
+            long[] strides =
+                    Arrays.stream(Axis.values()).mapToLong(given::stride).toArray();
             // Kernels read only the strides of this table, and any size but 1 keeps them.
             views.put(Operand.SUMMARY, Tensor.onDevice(DataType.INT32, table, new long[] {2, 2, 2, 2}, strides));
             views.put(Operand.SUMMARY_BITS, at(table + (long) given.bitsStart() * Integer.BYTES));

@@ -102,7 +102,11 @@ public final class TensorCoreBackend implements Backend {
         for (KernelFamily faster : families.all().subList(0, families.all().indexOf(chosen))) {
             List<String> objections = faster.objections(job, faster.tiling(job));
             if (!objections.isEmpty()) {
-                words.append(" (not ").append(faster.name()).append(": ").append(String.join("; ", objections)).append(")");
+                words.append(" (not ")
+                        .append(faster.name())
+                        .append(": ")
+                        .append(String.join("; ", objections))
+                        .append(")");
             }
         }
         return words.toString();
@@ -112,7 +116,11 @@ public final class TensorCoreBackend implements Backend {
     public String source(Problem problem, Device device, Tiling tiling) {
         Job job = job(problem, device);
         Families.Choice choice = families.choose(job, tiling);
-        return choice.family().forward(job, choice.tiling(), new Arguments()).recipe().build().text();
+        return choice.family()
+                .forward(job, choice.tiling(), new Arguments())
+                .recipe()
+                .build()
+                .text();
     }
 
     @Override
@@ -133,7 +141,8 @@ public final class TensorCoreBackend implements Backend {
 
     @Override
     public Footprint footprint(Problem problem, Device device, Tiling tiling) {
-        List<Buffer.Size> sizes = new ArrayList<>(TensorCoreSession.sizes(problem).values());
+        List<Buffer.Size> sizes =
+                new ArrayList<>(TensorCoreSession.sizes(problem).values());
         sizes.addAll(Scratch.sizes(job(problem, device), tiling).values());
         if (problem.storage().pagedKeys()) {
             sizes.addAll(Pages.sizes(problem));

@@ -123,7 +123,8 @@ final class TensorCoreSession implements Session {
     private void point(Problem problem) {
         Map<Slot, Tensor> inputs = new EnumMap<>(Slot.class);
         Map<Slot, Tensor> outputs = new EnumMap<>(Slot.class);
-        buffers.forEach((slot, buffer) -> (problem.has(slot) ? inputs : outputs).put(slot, buffer.view(problem.like(slot))));
+        buffers.forEach(
+                (slot, buffer) -> (problem.has(slot) ? inputs : outputs).put(slot, buffer.view(problem.like(slot))));
         current = new Problem(
                 inputs, problem.storage(), problem.sequences(), problem.rule(), problem.settings(), problem.dropout());
         passes.point(current, outputs, alignment);
@@ -131,7 +132,8 @@ final class TensorCoreSession implements Session {
 
     private static Buffer.Size size(Slot slot, Tensor like) {
         int granule = switch (slot) {
-            case Q, K, V, OUT, DOUT, DQ, DK, DV -> Alignment.WIDEST / like.type().bytes();
+            case Q, K, V, OUT, DOUT, DQ, DK, DV ->
+                Alignment.WIDEST / like.type().bytes();
             case MASK -> like.size(3) > 1 ? Alignment.WIDEST : 1;
             case BIAS -> like.size(3) > 1 ? 2 : 1;
             default -> 1;

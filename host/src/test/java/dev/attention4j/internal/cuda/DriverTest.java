@@ -40,7 +40,8 @@ class DriverTest {
 
     @Test
     void passesOnWhyTheDriverDidNotStart() throws ReflectiveOperationException {
-        assertThat(withDriver(12_040, VERSION_MISMATCH).absence()).contains("its own words (CUDA error 803)", "nvidia-smi");
+        assertThat(withDriver(12_040, VERSION_MISMATCH).absence())
+                .contains("its own words (CUDA error 803)", "nvidia-smi");
         assertThat(withDriver(12_040, VERSION_MISMATCH).missesGpu()).isTrue();
         assertThat(withDriver(12_040, NO_DEVICE).missesGpu()).isFalse();
     }

@@ -62,7 +62,8 @@ abstract class BindingContract {
         Recipe packed = Recipe.of(FLOAT16, 20, 30, 16).heads(3, 1, 1).with(BACKWARD, PACKED);
         Problem whole = describe(packed, packed.options());
         Recipe padded = Recipe.of(FLOAT16, 9, 30, 16).heads(3, 1, 1).with(BACKWARD, KV_LENGTHS);
-        for (Problem problem : List.of(whole.withSequences(whole.sequences().subList(0, 1)), describe(padded, padded.options()))) {
+        for (Problem problem :
+                List.of(whole.withSequences(whole.sequences().subList(0, 1)), describe(padded, padded.options()))) {
             try (var call = new BoundCall(problem, PLAIN)) {
                 call.enqueue(0);
                 call.assertRight();
@@ -85,7 +86,8 @@ abstract class BindingContract {
 
     @Test
     void aGraphOfPagedDecodeFollowsNewLengths() {
-        Recipe recipe = Recipe.of(BFLOAT16, 1, 600, 16).heads(1, 4, 1).pagesOf(16).with(CAUSAL);
+        Recipe recipe =
+                Recipe.of(BFLOAT16, 1, 600, 16).heads(1, 4, 1).pagesOf(16).with(CAUSAL);
         try (var call = new BoundCall(describe(recipe, recipe.options()), PLAIN)) {
             Runnable replay = capture(call.context, call::enqueue);
             call.point(call.problem.withSequences(List.of(new Sequence(0, 1, 0, 77, 76))));
@@ -147,7 +149,8 @@ abstract class BindingContract {
 
         void assertRight() {
             Map<Slot, Tensor> outputs = new EnumMap<>(Slot.class);
-            problem.outputs().forEach(slot -> outputs.put(slot, placements.get(slot).read()));
+            problem.outputs()
+                    .forEach(slot -> outputs.put(slot, placements.get(slot).read()));
             Verdict verdict = Verdict.of(Engine.TENSOR_CORE, new Judge(problem).judge(outputs));
             assertThat(verdict.status()).as(verdict.message()).isEqualTo(Verdict.Status.PASSED);
         }

@@ -8,7 +8,8 @@ import dev.attention4j.internal.plan.Planner;
 
 /** The {@code mma.sync} kernels, interpreted, on a card with the least shared memory. */
 class MmaConformanceTest extends Conformance {
-    private static final Planner PLANNER = Simulation.of(Cards.shrunk(Cards.RTX_4090, 4)).planner();
+    private static final Planner PLANNER =
+            Simulation.of(Cards.shrunk(Cards.RTX_4090, 4)).planner();
 
     @Override
     protected Options where(Options options) {

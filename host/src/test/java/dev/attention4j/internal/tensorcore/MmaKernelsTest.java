@@ -38,7 +38,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** The paths of the {@code mma.sync} kernels that the conformance suite does not take. */
 class MmaKernelsTest {
-    private static final Planner A100 = Simulation.of(Cards.shrunk(Cards.A100, 1)).planner();
+    private static final Planner A100 =
+            Simulation.of(Cards.shrunk(Cards.A100, 1)).planner();
 
     static Stream<Tiling> tilings() {
         return Stream.of(
@@ -69,9 +70,11 @@ class MmaKernelsTest {
     @MethodSource("backwardCases")
     void atomicsGiveTheSameGradients(Recipe recipe) {
         var hopper = new SimulatedCuda(Cards.shrunk(Cards.H100, 1));
-        var inVectors = new Planner(List.of(new TensorCoreBackend(() -> hopper, new Families(List.of(new MmaFamily())))));
+        var inVectors =
+                new Planner(List.of(new TensorCoreBackend(() -> hopper, new Families(List.of(new MmaFamily())))));
         for (Planner planner : List.of(A100, inVectors)) {
-            assertRight(planner, recipe.with(BACKWARD).inputs(), recipe.options().withRepeatable(false));
+            assertRight(
+                    planner, recipe.with(BACKWARD).inputs(), recipe.options().withRepeatable(false));
         }
     }
 
@@ -103,9 +106,13 @@ class MmaKernelsTest {
     @ParameterizedTest
     @CsvSource({"2,1,70,1", "1,2,1,1", "1,1,70,45", "2,2,1,45"})
     void theGradientOfTheBiasSumsOverAnyBroadcastAxes(int batch, int heads, int queries, int keys) {
-        Inputs inputs = Recipe.of(FLOAT16, 70, 45, 16).heads(2, 2, 1).with(BACKWARD, BIAS, SINKS).inputs();
+        Inputs inputs = Recipe.of(FLOAT16, 70, 45, 16)
+                .heads(2, 2, 1)
+                .with(BACKWARD, BIAS, SINKS)
+                .inputs();
         Tensor full = inputs.bias().orElseThrow().broadcastTo(2, 2, 70, 45);
-        Tensor bias = full.slice(0, 0, batch).slice(1, 0, heads).slice(2, 0, queries).slice(3, 0, keys);
+        Tensor bias =
+                full.slice(0, 0, batch).slice(1, 0, heads).slice(2, 0, queries).slice(3, 0, keys);
         assertRight(A100, inputs.withBias(bias.copyAs(bias.type())), Options.defaults());
     }
 
@@ -114,7 +121,8 @@ class MmaKernelsTest {
     void anOffsetMayLieFarOutsideTheKeys(long offset) {
         Inputs inputs = Recipe.of(FLOAT16, 9, 20, 16).with(BACKWARD).inputs();
         assertRight(A100, inputs, Options.causal().withQueryOffset(offset));
-        assertRight(A100, inputs, Options.defaults().withQueryOffset(offset).withWindow((1L << 40) - 5, (1L << 40) + 5));
+        assertRight(
+                A100, inputs, Options.defaults().withQueryOffset(offset).withWindow((1L << 40) - 5, (1L << 40) + 5));
     }
 
     private static void assertRight(Planner planner, Inputs inputs, Options options) {

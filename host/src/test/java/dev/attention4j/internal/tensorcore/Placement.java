@@ -19,7 +19,9 @@ record Placement(Context context, long address, Tensor host) {
 
     static Placement of(Context context, Tensor like, Layout layout) {
         Geometry dense = Geometry.rowMajor(like.shape());
-        long[] strides = IntStream.range(0, 4).mapToLong(axis -> dense.stride(axis) * layout.step).toArray();
+        long[] strides = IntStream.range(0, 4)
+                .mapToLong(axis -> dense.stride(axis) * layout.step)
+                .toArray();
         Geometry geometry = Geometry.of(like.shape(), strides);
         long origin = layout.skew - geometry.lowestOffset();
         int bytes = like.type().bytes();

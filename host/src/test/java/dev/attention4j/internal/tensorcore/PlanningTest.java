@@ -45,7 +45,8 @@ class PlanningTest {
                     Inputs inputs = inputs(BFLOAT16, queries, headSize, valueSize);
                     assertFits(card, inputs, Options.causal());
                     assertFits(card, inputs, Options.causal().withRepeatable(false));
-                    assertFits(card, inputs, Options.defaults().withDropout(0.1, 1).withRepeatable(false));
+                    assertFits(
+                            card, inputs, Options.defaults().withDropout(0.1, 1).withRepeatable(false));
                 }
             }
         }
@@ -86,7 +87,8 @@ class PlanningTest {
     @CsvSource({"16, 0", "32, 32", "64, 128", "256, 0", "0, 128", "0, 16"})
     void aPartialRequestIsCompletedLegally(int blockM, int blockN) {
         Tiling requested = Tiling.AUTO.withBlocks(blockM, blockN);
-        Problem problem = problem(inputs(BFLOAT16, 4096, 128, 128), Options.defaults().withTiling(requested));
+        Problem problem =
+                problem(inputs(BFLOAT16, 4096, 128, 128), Options.defaults().withTiling(requested));
         assertThat(backend.refusals(problem, Cards.A100)).isEmpty();
         Tiling tiling = backend.tiling(problem, Cards.A100);
         assertThat(requested.orElse(tiling)).isEqualTo(tiling);
@@ -120,7 +122,8 @@ class PlanningTest {
         assertThat(backend.refusals(problem, card)).isEmpty();
         Job job = Job.of(problem, card);
         Families.Choice choice = Families.SHIPPED.choose(job);
-        List<Launch> launches = new ArrayList<>(Families.SHIPPED.backward(job, QKV, Scratch.isAtomic(job, QKV), new Arguments()));
+        List<Launch> launches =
+                new ArrayList<>(Families.SHIPPED.backward(job, QKV, Scratch.isAtomic(job, QKV), new Arguments()));
         launches.add(choice.family().forward(job, choice.tiling(), new Arguments()));
         launches.add(new Launch(new BiasGradient(job.variant()), 1, new Arguments()));
         for (Launch launch : launches) {

@@ -27,9 +27,9 @@ import org.junit.jupiter.api.Test;
 class ResourcesTest {
     private static final int MEMORY = 16 << 20;
 
-    private final SimulatedCuda cuda =
-            new SimulatedCuda(new CudaDevice(0, "small", 80, 4, Cards.A100.sharedBytes(), 1 << 20, MEMORY, 12_000))
-                    .withoutKernels();
+    private final SimulatedCuda cuda = new SimulatedCuda(
+                    new CudaDevice(0, "small", 80, 4, Cards.A100.sharedBytes(), 1 << 20, MEMORY, 12_000))
+            .withoutKernels();
     private final Simulation simulation = Simulation.of(cuda);
 
     @Test

@@ -21,7 +21,8 @@ public record Dropout(List<RowKey> rowKeys) {
 
     public static Dropout of(Sequence sequence, List<Query> queries) {
         List<Query> affected = sequence.variant().has(Feature.DROPOUT) ? queries : List.of();
-        return new Dropout(affected.stream().map(query -> rowKey(sequence, query)).toList());
+        return new Dropout(
+                affected.stream().map(query -> rowKey(sequence, query)).toList());
     }
 
     public static RowKey rowKey(Sequence sequence, Query query) {

@@ -29,7 +29,8 @@ public record Epilogue(Sequence sequence) {
             Query query = queries.get(r);
             Global partial = Partials.of(sequence, query, split);
             partial.store(8, leadsRow(query), softmax.reference(r), softmax.sum(r));
-            Global first = partial.plus(Accumulator.firstColumn(sequence.ptx()), Float.BYTES).plus(Partials.OUTPUT_OFFSET);
+            Global first = partial.plus(Accumulator.firstColumn(sequence.ptx()), Float.BYTES)
+                    .plus(Partials.OUTPUT_OFFSET);
             Pred exists = query.index().lt(sequence.queryLength());
             for (int c = 0; c < output.heldColumns(); c += 2) {
                 first.plus(Accumulator.columnOffset(c) * Float.BYTES)
@@ -65,6 +66,10 @@ public record Epilogue(Sequence sequence) {
     }
 
     private Pred leadsRow(Query query) {
-        return sequence.ptx().lane().and(Accumulator.QUAD).eq(0).and(query.index().lt(sequence.queryLength()));
+        return sequence.ptx()
+                .lane()
+                .and(Accumulator.QUAD)
+                .eq(0)
+                .and(query.index().lt(sequence.queryLength()));
     }
 }

@@ -18,6 +18,7 @@ public final class Partials {
     }
 
     public static Global of(Sequence sequence, Query query, I32 split) {
-        return sequence.row(Operand.PARTIALS, query).plus(split, bytes(sequence.variant().valueSize()));
+        return sequence.row(Operand.PARTIALS, query)
+                .plus(split, bytes(sequence.variant().valueSize()));
     }
 }

@@ -30,7 +30,8 @@ public record QuerySums(Sequence sequence, I32 head, int vector) {
 
     /** Adds a part of the tile of queries that starts at {@code firstQuery}. */
     public void add(Accumulator part, I32 firstQuery, I32 firstColumn) {
-        forEachAccess(part, firstQuery, firstColumn, (address, exists, values) -> address.addAtomically(exists, values));
+        forEachAccess(
+                part, firstQuery, firstColumn, (address, exists, values) -> address.addAtomically(exists, values));
     }
 
     /** Loads whole rows of the tile of queries that starts at {@code firstQuery}. */
@@ -53,7 +54,9 @@ public record QuerySums(Sequence sequence, I32 head, int vector) {
         I32 earlier = Operand.QUERY_SUMS.size(ptx, 0).eq(1).select(sequence.batch(), 0);
         I32 firstStrip = sequence.queryStart().div(Fragment.SIZE).plus(earlier);
         for (int strip = 0; strip < part.strips().count(); strip++) {
-            I32 query = firstQuery.plus(part.strips().top()).plus(strip * part.strips().step());
+            I32 query = firstQuery
+                    .plus(part.strips().top())
+                    .plus(strip * part.strips().step());
             Pred exists = query.lt(sequence.queryLength());
             Global first = Operand.QUERY_SUMS
                     .at(sequence.batch(), head, firstStrip.plus(query.div(Fragment.SIZE)))

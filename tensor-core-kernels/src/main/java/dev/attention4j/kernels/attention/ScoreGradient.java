@@ -78,7 +78,8 @@ public final class ScoreGradient {
     }
 
     private static Dropout dropout(List<Statistics> statistics) {
-        return new Dropout(statistics.stream().flatMap(row -> row.rowKey().stream()).toList());
+        return new Dropout(
+                statistics.stream().flatMap(row -> row.rowKey().stream()).toList());
     }
 
     private static Accumulator capSlopes(Accumulator capped) {

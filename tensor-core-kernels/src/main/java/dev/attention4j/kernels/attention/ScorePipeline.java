@@ -75,7 +75,10 @@ public final class ScorePipeline {
     /** The hardware's own tanh has only 11 good bits, which a large cap would magnify. */
     private F32 tanh(F32 x) {
         F32 square = x.times(x);
-        F32 series = square.fma(ptx.of(-17f / 315), 2f / 15).fma(square, -1f / 3).fma(square, 1).times(x);
+        F32 series = square.fma(ptx.of(-17f / 315), 2f / 15)
+                .fma(square, -1f / 3)
+                .fma(square, 1)
+                .times(x);
         F32 quotient = x.times(2 * LOG2_E).exp2().plus(1).reciprocal().fma(ptx.of(-2f), 1);
         return x.abs().lt(SERIES_LIMIT).select(series, quotient);
     }
@@ -88,7 +91,8 @@ public final class ScorePipeline {
         List<I64> columns = at.keys().stream()
                 .map(key -> key.min(lastKey).toLong().times(stride))
                 .toList();
-        scores.update((r, c, score) -> score.plus(type.load(rows.get(at.query(r, c)).plus(columns.get(at.key(r, c))))));
+        scores.update((r, c, score) ->
+                score.plus(type.load(rows.get(at.query(r, c)).plus(columns.get(at.key(r, c))))));
     }
 
     private void addBiasInPairs(Accumulator scores, Positions at) {
@@ -109,7 +113,8 @@ public final class ScorePipeline {
     private List<Global> biasRows(Positions at) {
         I32 lastQuery = sequence.queryLength().minus(1);
         return at.queries().stream()
-                .map(query -> Operand.BIAS.at(sequence.batch(), query.head(), query.index().min(lastQuery)))
+                .map(query -> Operand.BIAS.at(
+                        sequence.batch(), query.head(), query.index().min(lastQuery)))
                 .toList();
     }
 
@@ -118,14 +123,20 @@ public final class ScorePipeline {
         Map<I32, F32> slopeOfHead = new HashMap<>();
         List<F32> slopes = at.queries().stream()
                 .map(query -> slopeOfHead.computeIfAbsent(
-                        query.head(), head -> type.load(Operand.ALIBI_SLOPES.ofHead(head)).negate()))
+                        query.head(),
+                        head -> type.load(Operand.ALIBI_SLOPES.ofHead(head)).negate()))
                 .toList();
         // Counted from a nearby key, short distances are exact however long the sequence is.
         I32 origin = at.keys().getFirst();
         List<F32> positions = at.queries().stream()
-                .map(query -> query.index().minus(origin).plus(sequence.offset()).toFloat().plus(sequence.offsetRest()))
+                .map(query -> query.index()
+                        .minus(origin)
+                        .plus(sequence.offset())
+                        .toFloat()
+                        .plus(sequence.offsetRest()))
                 .toList();
-        List<F32> keys = at.keys().stream().map(key -> key.minus(origin).toFloat()).toList();
+        List<F32> keys =
+                at.keys().stream().map(key -> key.minus(origin).toFloat()).toList();
         scores.update((r, c, score) -> {
             int query = at.query(r, c);
             return positions.get(query).minus(keys.get(at.key(r, c))).abs().fma(slopes.get(query), score);

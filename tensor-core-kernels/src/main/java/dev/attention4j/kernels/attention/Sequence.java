@@ -83,7 +83,8 @@ public record Sequence(
         I32 lastKey = keyLength().minus(1).max(0);
         Function<I32, Global> address = key -> {
             I32 page = table.plus(key.min(lastKey).div(pageSize), Integer.BYTES).loadInt();
-            return head.plus(page, operand.stride(ptx(), 0)).plus(key.rem(pageSize), operand.stride(ptx(), Operand.ROW));
+            return head.plus(page, operand.stride(ptx(), 0))
+                    .plus(key.rem(pageSize), operand.stride(ptx(), Operand.ROW));
         };
         return first -> rows(
                 operand,

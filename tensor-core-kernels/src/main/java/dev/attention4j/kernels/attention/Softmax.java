@@ -73,13 +73,22 @@ public final class Softmax {
     public void stepOnTrust(Accumulator scores, Accumulator output, Consumer<Accumulator> use) {
         F32[] shifts = new F32[sums.length];
         Arrays.setAll(shifts, this::shift);
-        I32 doubts = Arrays.stream(shifts).map(Softmax::isLarge).reduce(Pred::or).orElseThrow().ballot();
+        I32 doubts = Arrays.stream(shifts)
+                .map(Softmax::isLarge)
+                .reduce(Pred::or)
+                .orElseThrow()
+                .ballot();
         ptx.when(doubts.eq(0), () -> {
-            Accumulator weights = scores.map((r, _, score) -> score.fma(toLog2, shifts[r]).exp2());
+            Accumulator weights =
+                    scores.map((r, _, score) -> score.fma(toLog2, shifts[r]).exp2());
             F32[] totals = new F32[sums.length];
             Arrays.setAll(totals, r -> weights.fold(r, F32::plus));
             use.accept(weights);
-            doubts.set(Arrays.stream(totals).reduce(F32::max).orElseThrow().gt(1 << (int) HEADROOM).ballot());
+            doubts.set(Arrays.stream(totals)
+                    .reduce(F32::max)
+                    .orElseThrow()
+                    .gt(1 << (int) HEADROOM)
+                    .ballot());
             for (int r = 0; r < sums.length; r++) {
                 sums[r].set(doubts.eq(0).select(sums[r].plus(totals[r]), sums[r]));
             }

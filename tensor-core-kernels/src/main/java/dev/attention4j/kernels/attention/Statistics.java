@@ -32,7 +32,8 @@ public record Statistics(F32 reference, F32 logFactor, F32 delta, Optional<Dropo
     /** Reads one row's statistics, given a way to load the chunk at a byte offset. */
     public static Statistics read(Variant variant, IntFunction<I32[]> chunk) {
         I32[] words = chunk.apply(0);
-        Optional<I32[]> key = variant.has(Feature.DROPOUT) ? Optional.of(chunk.apply(ROW_KEY_OFFSET)) : Optional.empty();
+        Optional<I32[]> key =
+                variant.has(Feature.DROPOUT) ? Optional.of(chunk.apply(ROW_KEY_OFFSET)) : Optional.empty();
         return new Statistics(
                 words[0].asFloat(),
                 words[1].asFloat(),

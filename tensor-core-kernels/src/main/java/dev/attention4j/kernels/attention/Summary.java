@@ -18,7 +18,10 @@ public record Summary(Sequence sequence) {
     /** The word of a block's bits that holds a query and a key. */
     public static Global word(I32 entry, I32 query, I32 key) {
         I32 word = key.and(Integer.SIZE).shl(1).plus(query.and(BLOCK - 1));
-        return Operand.SUMMARY_BITS.address(entry.ptx()).plus(entry, BLOCK_BYTES).plus(word, Integer.BYTES);
+        return Operand.SUMMARY_BITS
+                .address(entry.ptx())
+                .plus(entry, BLOCK_BYTES)
+                .plus(word, Integer.BYTES);
     }
 
     /** The entry of the block that holds a query and a key, or of the nearest that the sequence has. */

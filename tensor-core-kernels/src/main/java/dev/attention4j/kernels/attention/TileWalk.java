@@ -82,7 +82,8 @@ public final class TileWalk {
         I32 share = Scalar.SPLITS.quotient(tiles);
         I32 longer = Scalar.SPLITS.remainder(tiles);
         I32 next = part.plus(1);
-        end.set(cursor.plus(share.times(next).plus(next.min(longer)).times(size)).min(end));
+        end.set(cursor.plus(share.times(next).plus(next.min(longer)).times(size))
+                .min(end));
         cursor.set(cursor.plus(share.times(part).plus(part.min(longer)).times(size)));
     }
 
@@ -122,7 +123,8 @@ public final class TileWalk {
             I32 row = rows.first.plus(down * Summary.BLOCK).min(rows.last);
             for (int across = 0; across < blocks(size); across++) {
                 I32 column = start.plus(Math.min(across * Summary.BLOCK, size - 1));
-                I32 entry = rows.areKeys ? summary.entry(rows.head, column, row) : summary.entry(rows.head, row, column);
+                I32 entry =
+                        rows.areKeys ? summary.entry(rows.head, column, row) : summary.entry(rows.head, row, column);
                 notHidden = notHidden.or(entry.xor(Summary.HIDDEN));
                 notFull = notFull.or(entry.xor(Summary.FULL));
             }

@@ -67,8 +67,9 @@ public record BiasGradient(Variant variant) implements Recipe {
         Ptx ptx = firstKey.ptx();
         TileWalk walk = TileWalk.overKeys(tile, TILES.keys());
         walk.keep(firstKey, isBroadcast(ptx, Operand.COLUMN).not().select(firstKey.plus(1), Sequence.LENGTH_LIMIT));
-        List<Pred> exists =
-                sums.strips().rows().stream().map(row -> row.lt(tile.remaining())).toList();
+        List<Pred> exists = sums.strips().rows().stream()
+                .map(row -> row.lt(tile.remaining()))
+                .toList();
         new QuerySide(variant, TILES).forEachTile(tile, walk, sums.strips(), (gradient, _, _) -> {
             sums.update((r, c, sum) -> sum.plus(exists.get(r).select(gradient.get(r, c), 0)));
         });
@@ -91,18 +92,27 @@ public record BiasGradient(Variant variant) implements Recipe {
             I32 row = element.div(TILES.keys());
             I32 column = element.rem(TILES.keys());
             F32 total = ptx.of(0f);
-            ptx.loop(ptx.of(0), height, 1, down -> ptx.loop(ptx.of(0), width, 1, across -> {
-                Shared term = cell(row.plus(down).rem(TILES.queries()), column.plus(across).rem(TILES.keys()));
-                total.set(total.plus(term.load(Float.BYTES)[0].asFloat()));
-            }));
+            ptx.loop(
+                    ptx.of(0),
+                    height,
+                    1,
+                    down -> ptx.loop(ptx.of(0), width, 1, across -> {
+                        Shared term = cell(
+                                row.plus(down).rem(TILES.queries()),
+                                column.plus(across).rem(TILES.keys()));
+                        total.set(total.plus(term.load(Float.BYTES)[0].asFloat()));
+                    }));
             I32 query = firstQuery.plus(row);
             I32 key = firstKey.plus(column);
-            Pred inside = query.lt(Operand.DBIAS.size(ptx, Operand.ROW)).and(key.lt(Operand.DBIAS.size(ptx, Operand.COLUMN)));
+            Pred inside =
+                    query.lt(Operand.DBIAS.size(ptx, Operand.ROW)).and(key.lt(Operand.DBIAS.size(ptx, Operand.COLUMN)));
             type.store(Operand.DBIAS.at(place.batch(), place.head(), query, key), inside, total);
         });
     }
 
     private static Shared cell(I32 row, I32 column) {
-        return row.ptx().sharedMemory().plus(row.times(TILES.keys()).plus(column).times(Float.BYTES));
+        return row.ptx()
+                .sharedMemory()
+                .plus(row.times(TILES.keys()).plus(column).times(Float.BYTES));
     }
 }

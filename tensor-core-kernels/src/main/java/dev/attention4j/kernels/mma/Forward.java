@@ -41,7 +41,8 @@ public record Forward(Variant variant, Tiles tiles) implements Recipe {
 
     @Override
     public int sharedBytes() {
-        int stage = SharedTile.bytes(tiles.keys(), variant.headSize()) + SharedTile.bytes(tiles.keys(), variant.valueSize());
+        int stage = SharedTile.bytes(tiles.keys(), variant.headSize())
+                + SharedTile.bytes(tiles.keys(), variant.valueSize());
         return Math.max(
                 SharedTile.bytes(tiles.queries(), variant.headSize()) + tiles.stages() * stage,
                 SharedTile.bytes(tiles.queries(), variant.valueSize()));

@@ -135,7 +135,10 @@ final class KeySide {
             var rows = new Strips(piece.div(across).times(height), height / Fragment.SIZE, Fragment.SIZE);
             I32 column = piece.rem(across).times(width);
             Factor left = scoreGradients.leftTransposed(rows);
-            sums.add(new Accumulator(rows, width).addProduct(type, left, k.right(column), tiles.keys()), firstQuery, column);
+            sums.add(
+                    new Accumulator(rows, width).addProduct(type, left, k.right(column), tiles.keys()),
+                    firstQuery,
+                    column);
         });
     }
 

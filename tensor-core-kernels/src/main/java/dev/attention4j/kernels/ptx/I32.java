@@ -46,7 +46,9 @@ public final class I32 extends Value {
             return shr(Integer.numberOfTrailingZeros(other));
         }
         Reciprocal reciprocal = Reciprocal.of(other);
-        return timesWide(ptx.of(reciprocal.multiplier())).shr(reciprocal.shift()).low();
+        return timesWide(ptx.of(reciprocal.multiplier()))
+                .shr(reciprocal.shift())
+                .low();
     }
 
     /** The quotient rounded up, of values that are not negative. */

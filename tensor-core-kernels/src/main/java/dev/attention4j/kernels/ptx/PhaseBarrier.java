@@ -23,7 +23,8 @@ public record PhaseBarrier(Shared address) {
 
     /** Waits for the end of the phase with this parity. On a new barrier, a phase of parity 1 has just ended. */
     public void await(I32 parity) {
-        ptx().repeat(() -> ptx().pred("mbarrier.try_wait.parity.shared::cta.b64", address, parity).not());
+        ptx().repeat(() -> ptx().pred("mbarrier.try_wait.parity.shared::cta.b64", address, parity)
+                .not());
     }
 
     private Ptx ptx() {

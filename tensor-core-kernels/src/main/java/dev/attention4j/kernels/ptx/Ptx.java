@@ -107,10 +107,12 @@ public final class Ptx {
 
     /** Repeats {@code action} while the condition, which must be the same in every lane of a warp, holds. */
     public void loop(Supplier<Pred> condition, Runnable action) {
-        when(condition.get(), () -> repeat(() -> {
-            action.run();
-            return condition.get();
-        }));
+        when(
+                condition.get(),
+                () -> repeat(() -> {
+                    action.run();
+                    return condition.get();
+                }));
     }
 
     /** Runs {@code action} again and again, until it returns false; all lanes of a warp must agree on that. */

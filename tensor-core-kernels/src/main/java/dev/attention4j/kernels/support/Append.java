@@ -21,7 +21,8 @@ public record Append() implements Recipe {
     public Kernel build() {
         var ptx = new Ptx("attention_append", 2);
         Grid.Place place = Grid.place(ptx.block());
-        I32[] where = Operand.PLACES.address(ptx).plus(place.tile(), PLACE_BYTES).load(PLACE_BYTES);
+        I32[] where =
+                Operand.PLACES.address(ptx).plus(place.tile(), PLACE_BYTES).load(PLACE_BYTES);
         Global source = Operand.SOURCE.at(place.batch(), place.head(), place.tile());
         Global target = Operand.TARGET.at(where[0], place.head(), where[1]);
         I32 columns = Operand.TARGET.size(ptx, Operand.COLUMN);

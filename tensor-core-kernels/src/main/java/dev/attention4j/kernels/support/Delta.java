@@ -34,7 +34,8 @@ public record Delta(Variant variant) implements Recipe {
         var ptx = new Ptx("attention_delta", ROWS * ROW_LANES / Ptx.WARP);
         Grid.Place place = Grid.place(ptx.block());
         var sequence = Sequence.load(variant, place.batch());
-        var query = new Query(place.head(), place.tile().times(ROWS).plus(ptx.thread().div(ROW_LANES)));
+        var query = new Query(
+                place.head(), place.tile().times(ROWS).plus(ptx.thread().div(ROW_LANES)));
         I32 lane = ptx.lane().rem(ROW_LANES);
 
         F32 sum = ptx.of(0f);

@@ -25,11 +25,17 @@ public record Fill(int elementBytes) implements Recipe {
         I32 first = place.tile().times(ROWS);
         I32 end = first.plus(ROWS).min(Operand.TARGET.size(ptx, Operand.ROW));
         I32 columns = Operand.TARGET.size(ptx, Operand.COLUMN);
-        ptx.loop(first.plus(ptx.warp()), end, ptx.warps(), row -> ptx.loop(ptx.of(0), columns, Ptx.WARP, start -> {
-            I32 column = start.plus(ptx.lane());
-            Pred inside = column.lt(columns);
-            Operand.TARGET.at(place.batch(), place.head(), row, column).store(elementBytes, inside, Scalar.FILLING.asInt(ptx));
-        }));
+        ptx.loop(
+                first.plus(ptx.warp()),
+                end,
+                ptx.warps(),
+                row -> ptx.loop(ptx.of(0), columns, Ptx.WARP, start -> {
+                    I32 column = start.plus(ptx.lane());
+                    Pred inside = column.lt(columns);
+                    Operand.TARGET
+                            .at(place.batch(), place.head(), row, column)
+                            .store(elementBytes, inside, Scalar.FILLING.asInt(ptx));
+                }));
         return ptx.finish(Arguments.BYTES, 0, 1);
     }
 }

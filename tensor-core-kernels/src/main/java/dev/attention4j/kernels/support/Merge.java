@@ -48,10 +48,15 @@ public record Merge(Variant variant) implements Recipe {
         var query = new Query(place.head(), place.tile());
         ptx.exitIf(query.index().ge(sequence.queryLength()));
 
-        I32 column = ptx.warp().times(WARP_COLUMNS).plus(ptx.lane().rem(LANE_COLUMNS).times(LANE_COLUMNS));
+        I32 column =
+                ptx.warp().times(WARP_COLUMNS).plus(ptx.lane().rem(LANE_COLUMNS).times(LANE_COLUMNS));
         Part total = mergeSplits(sequence, query, column);
         F32 factor = new Epilogue(sequence)
-                .finishRow(query, total.reference, total.sums[LANE_COLUMNS], ptx.thread().eq(0));
+                .finishRow(
+                        query,
+                        total.reference,
+                        total.sums[LANE_COLUMNS],
+                        ptx.thread().eq(0));
         Global row = sequence.row(Operand.OUT, query);
         for (int n = 0; n < LANE_COLUMNS; n++) {
             Pred stores = ptx.lane().lt(LANE_COLUMNS).and(column.lt(variant.valueSize() - n));
@@ -69,13 +74,19 @@ public record Merge(Variant variant) implements Recipe {
         ptx.loop(ptx.of(0), Scalar.SPLITS.asInt(ptx), SIDE_BY_SIDE * IN_FLIGHT, first -> {
             List<Part> parts = new ArrayList<>(List.of(total));
             for (int n = 0; n < IN_FLIGHT; n++) {
-                parts.add(load(sequence, query, first.plus(ptx.lane().div(LANE_COLUMNS)).plus(n * SIDE_BY_SIDE), column));
+                parts.add(load(
+                        sequence,
+                        query,
+                        first.plus(ptx.lane().div(LANE_COLUMNS)).plus(n * SIDE_BY_SIDE),
+                        column));
             }
-            F32 top = acrossSplits(parts.stream().map(Part::reference).reduce(F32::max).orElseThrow(), F32::max);
+            F32 top = acrossSplits(
+                    parts.stream().map(Part::reference).reduce(F32::max).orElseThrow(), F32::max);
             F32[] sums = new F32[total.sums.length];
             Arrays.fill(sums, ptx.of(0f));
             for (Part part : parts) {
-                F32 weight = part.reference.minus(Softmax.finite(top)).times(toLog2).exp2();
+                F32 weight =
+                        part.reference.minus(Softmax.finite(top)).times(toLog2).exp2();
                 Arrays.setAll(sums, n -> part.sums[n].fma(weight, sums[n]));
             }
             total.reference.set(top);
@@ -91,7 +102,8 @@ public record Merge(Variant variant) implements Recipe {
         Pred exists = split.lt(Scalar.SPLITS.asInt(sequence.ptx()));
         Global partial = Partials.of(sequence, query, split);
         I32[] softmax = partial.load(2 * Float.BYTES, exists);
-        I32[] output = partial.plus(column, Float.BYTES).plus(Partials.OUTPUT_OFFSET).load(16, exists);
+        I32[] output =
+                partial.plus(column, Float.BYTES).plus(Partials.OUTPUT_OFFSET).load(16, exists);
         F32[] sums = new F32[LANE_COLUMNS + 1];
         Arrays.setAll(sums, n -> (n < LANE_COLUMNS ? output[n] : softmax[1]).asFloat());
         return new Part(exists.select(softmax[0].asFloat(), Float.NEGATIVE_INFINITY), sums);

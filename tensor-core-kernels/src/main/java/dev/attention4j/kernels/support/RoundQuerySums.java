@@ -35,7 +35,8 @@ public record RoundQuerySums(Variant variant, int vector) implements Recipe {
         var dq = new Accumulator(Strips.of(ptx, ROWS), variant.headSize());
         new QuerySums(sequence, place.head(), vector).load(dq, tile.start());
         dq.scale(Scalar.SCALE.asFloat(ptx));
-        new SharedTile(ptx.sharedMemory(), ROWS, variant.headSize()).storeThrough(dq, variant.type(), tile.rows(Operand.DQ));
+        new SharedTile(ptx.sharedMemory(), ROWS, variant.headSize())
+                .storeThrough(dq, variant.type(), tile.rows(Operand.DQ));
         return ptx.finish(Arguments.BYTES, sharedBytes(), 1);
     }
 }

@@ -37,15 +37,21 @@ public record SinkGradient(Variant variant) implements Recipe {
                 var query = new Query(head, first.plus(ptx.lane()));
                 Pred exists = query.index().lt(sequence.queryLength());
                 F32 lse = Element.FLOAT.load(sequence.row(Operand.LSE, query), exists);
-                F32 weight = sink.minus(Softmax.finite(lse)).times(ScorePipeline.LOG2_E).exp2();
-                sum.set(sum.minus(exists.select(weight, 0).times(Statistics.load(sequence, query).delta())));
+                F32 weight = sink.minus(Softmax.finite(lse))
+                        .times(ScorePipeline.LOG2_E)
+                        .exp2();
+                sum.set(sum.minus(exists.select(weight, 0)
+                        .times(Statistics.load(sequence, query).delta())));
             });
         });
 
         F32 ofWarp = sum.acrossLanes(Ptx.WARP - 1, F32::plus);
         ptx.sharedMemory().plus(ptx.warp().times(Float.BYTES)).store(Float.BYTES, ofWarp);
         ptx.barrier();
-        F32 term = ptx.sharedMemory().plus(ptx.lane().times(Float.BYTES)).load(Float.BYTES)[0].asFloat();
+        F32 term = ptx.sharedMemory()
+                .plus(ptx.lane().times(Float.BYTES))
+                .load(Float.BYTES)[0]
+                .asFloat();
         type.store(Operand.DSINKS.ofHead(head), ptx.thread().eq(0), term.acrossLanes(Ptx.WARP - 1, F32::plus));
         return ptx.finish(Arguments.BYTES, sharedBytes(), 1);
     }

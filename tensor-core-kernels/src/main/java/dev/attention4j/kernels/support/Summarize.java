@@ -58,13 +58,17 @@ public record Summarize(boolean aligned) implements Recipe {
         I32 lane = firstKey.ptx().lane();
         Global first = head.plus(firstKey.plus(lane.rem(4).times(16)), 1);
         I32[][] chunks = new I32[2 * WORDS][];
-        Arrays.setAll(chunks, n -> clamped(first, Operand.ROW, firstQuery.plus(lane.div(4)).plus(8 * n)).load(16));
+        Arrays.setAll(
+                chunks,
+                n -> clamped(first, Operand.ROW, firstQuery.plus(lane.div(4)).plus(8 * n))
+                        .load(16));
         Pred even = lane.and(1).eq(0);
         for (int n = 0; n < WORDS; n++) {
             I32 upper = nonZeroBytes(chunks[2 * n]);
             I32 lower = nonZeroBytes(chunks[2 * n + 1]);
             I32 received = even.select(lower, upper).fromPartner(1);
-            words[n].set(even.select(upper, received).or(even.select(received, lower).shl(16)));
+            words[n].set(
+                    even.select(upper, received).or(even.select(received, lower).shl(16)));
         }
     }
 
@@ -72,9 +76,13 @@ public record Summarize(boolean aligned) implements Recipe {
     private static void readBytes(Global head, I32 firstQuery, I32 firstKey, I32[] words) {
         Ptx ptx = firstKey.ptx();
         ptx.loop(ptx.of(0), ptx.of(Ptx.WARP), 1, owner -> {
-            Global column = clamped(head, Operand.COLUMN, firstKey.plus(keyOf(owner)).plus(ptx.lane()));
+            Global column =
+                    clamped(head, Operand.COLUMN, firstKey.plus(keyOf(owner)).plus(ptx.lane()));
             I32[] bytes = new I32[WORDS];
-            Arrays.setAll(bytes, n -> clamped(column, Operand.ROW, firstQuery.plus(queryOf(owner, n))).load(1)[0]);
+            Arrays.setAll(
+                    bytes,
+                    n -> clamped(column, Operand.ROW, firstQuery.plus(queryOf(owner, n)))
+                            .load(1)[0]);
             for (int n = 0; n < WORDS; n++) {
                 words[n].set(ptx.lane().eq(owner).select(bytes[n].ne(0).ballot(), words[n]));
             }
@@ -84,7 +92,8 @@ public record Summarize(boolean aligned) implements Recipe {
     private static void write(I32[] words, I32... block) {
         Ptx ptx = words[0].ptx();
         Pred anyTrue = Arrays.stream(words).reduce(I32::or).orElseThrow().ne(0).inAnyLane();
-        Pred anyFalse = Arrays.stream(words).reduce(I32::and).orElseThrow().ne(-1).inAnyLane();
+        Pred anyFalse =
+                Arrays.stream(words).reduce(I32::and).orElseThrow().ne(-1).inAnyLane();
         I32 place = block[0];
         for (int axis = 1; axis < block.length; axis++) {
             place = place.times(Operand.SUMMARY.size(ptx, axis)).plus(block[axis]);

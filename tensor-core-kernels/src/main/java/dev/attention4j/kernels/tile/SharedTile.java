@@ -84,13 +84,15 @@ public record SharedTile(Shared origin, int rows, int columns) {
     /** A warp's strips as the left factor of a product. */
     public Factor left(Strips strips) {
         Shared first = downwards(strips.top(), ptx().of(0));
-        return (strip, step) -> shift(first, strip * strips.step(), step * Fragment.SIZE).loadFragment(false);
+        return (strip, step) ->
+                shift(first, strip * strips.step(), step * Fragment.SIZE).loadFragment(false);
     }
 
     /** Strips of the transposed tile as a left factor. They span a power of two, to which they are aligned. */
     public Factor leftTransposed(Strips strips) {
         Shared first = sideways(strips.top());
-        return (strip, step) -> shift(first, step * Fragment.SIZE, strip * strips.step()).loadFragment(true);
+        return (strip, step) ->
+                shift(first, step * Fragment.SIZE, strip * strips.step()).loadFragment(true);
     }
 
     /** The tile as a right factor, as V is in P·V. */
@@ -101,19 +103,22 @@ public record SharedTile(Shared origin, int rows, int columns) {
     /** Some columns as a right factor. They span a power of two, to which they are aligned. */
     public Factor right(I32 firstColumn) {
         Shared first = downwards(ptx().of(0), firstColumn);
-        return (outer, step) -> shift(first, step * Fragment.SIZE, outer * Fragment.SIZE).loadFragment(true);
+        return (outer, step) ->
+                shift(first, step * Fragment.SIZE, outer * Fragment.SIZE).loadFragment(true);
     }
 
     /** The transposed tile as a right factor, as K is in Q·Kᵀ. */
     public Factor rightTransposed() {
         Shared first = sideways(ptx().of(0));
-        return (outer, step) -> shift(first, outer * Fragment.SIZE, step * Fragment.SIZE).loadFragment(false);
+        return (outer, step) ->
+                shift(first, outer * Fragment.SIZE, step * Fragment.SIZE).loadFragment(false);
     }
 
     /** The address of an element. */
     public Shared at(I32 row, I32 column) {
         I32 inRow = column.and(PANEL - 1).shl(1).xor(row.and(CHUNKS - 1).times(CHUNK_BYTES));
-        return origin.plus(column.div(PANEL).times(rows).plus(row).times(ROW_BYTES).plus(inRow));
+        return origin.plus(
+                column.div(PANEL).times(rows).plus(row).times(ROW_BYTES).plus(inRow));
     }
 
     /** Moves an address by steps that carry nothing within a group of eight rows or within a panel. */
@@ -154,7 +159,9 @@ public record SharedTile(Shared origin, int rows, int columns) {
         Global there = null;
         for (int down = 0; down < rows; down += pass) {
             boolean follows = down > 0 && (global.run() == GlobalRows.UNBROKEN || down % run != 0);
-            there = follows ? there.plus(passStride) : global.address().apply(row.plus(down)).plus(column, 2);
+            there = follows
+                    ? there.plus(passStride)
+                    : global.address().apply(row.plus(down)).plus(column, 2);
             Pred exists = remaining.ge(down + 1);
             for (int across = 0; across < columns; across += PANEL) {
                 Pred inside = across + PANEL <= columns ? exists : exists.and(column.lt(columns - across));
@@ -171,7 +178,11 @@ public record SharedTile(Shared origin, int rows, int columns) {
             I32 row = piece.div(pieces);
             I32 column = piece.rem(pieces).times(elements);
             Global there = global.address().apply(row).plus(column, global.columnStride());
-            move.apply(at(row, column), there, global.accessBytes(), row.lt(global.count()).and(column.lt(columns)));
+            move.apply(
+                    at(row, column),
+                    there,
+                    global.accessBytes(),
+                    row.lt(global.count()).and(column.lt(columns)));
         });
     }
 

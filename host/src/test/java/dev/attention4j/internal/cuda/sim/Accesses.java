@@ -70,7 +70,11 @@ final class Accesses {
                 int lane = Integer.numberOfTrailingZeros(rest);
                 if (shared) {
                     int where = warp.words[address.register() + lane] + address.offset();
-                    use.apply(warp, lane, warp.block.shared.bytes, warp.block.shared.access(warp, where, size, operand == 0));
+                    use.apply(
+                            warp,
+                            lane,
+                            warp.block.shared.bytes,
+                            warp.block.shared.access(warp, where, size, operand == 0));
                 } else {
                     long where = warp.longs[address.register() + lane] + address.offset();
                     DeviceMemory.Allocation allocation = warp.block.global.access(where, size);
@@ -104,7 +108,8 @@ final class Accesses {
             warp.copies.add(() -> {
                 for (int rest = lanes; rest != 0; rest &= rest - 1) {
                     int lane = Integer.numberOfTrailingZeros(rest);
-                    System.arraycopy(data, lane * size, shared.bytes, shared.access(warp, targets[lane], size, true), size);
+                    System.arraycopy(
+                            data, lane * size, shared.bytes, shared.access(warp, targets[lane], size, true), size);
                 }
             });
         };

@@ -27,7 +27,8 @@ final class Block {
     Block(Program program, DeviceMemory global, byte[] parameters, int count) {
         this.program = program;
         this.global = global;
-        this.shared = new SharedMemory(program.kernel().sharedBytes(), program.kernel().threads() / Warp.LANES);
+        this.shared = new SharedMemory(
+                program.kernel().sharedBytes(), program.kernel().threads() / Warp.LANES);
         this.parameters = ByteBuffer.wrap(parameters).order(ByteOrder.LITTLE_ENDIAN);
         this.count = count;
         for (int warp = 0; warp < program.kernel().threads() / Warp.LANES; warp++) {

@@ -14,7 +14,9 @@ final class Bytes {
     private Bytes() {}
 
     static int get(byte[] bytes, int at, int size) {
-        return size >= 4 ? (int) INTS.get(bytes, at) : (bytes[at] & 0xFF) | (size == 2 ? (bytes[at + 1] & 0xFF) << 8 : 0);
+        return size >= 4
+                ? (int) INTS.get(bytes, at)
+                : (bytes[at] & 0xFF) | (size == 2 ? (bytes[at + 1] & 0xFF) << 8 : 0);
     }
 
     static void put(byte[] bytes, int at, int size, int value) {

@@ -16,10 +16,18 @@ public final class Cards {
     /** Returns a card with so few multiprocessors that small problems fill it, as large ones fill the real card. */
     public static CudaDevice shrunk(CudaDevice card, int multiprocessors) {
         return new CudaDevice(
-                0, card.name(), card.architecture(), multiprocessors, card.sharedBytes(), 1 << 20, 1L << 30, card.driverVersion());
+                0,
+                card.name(),
+                card.architecture(),
+                multiprocessors,
+                card.sharedBytes(),
+                1 << 20,
+                1L << 30,
+                card.driverVersion());
     }
 
-    private static CudaDevice card(String name, int architecture, int multiprocessors, int sharedKb, int cacheMb, long gb) {
+    private static CudaDevice card(
+            String name, int architecture, int multiprocessors, int sharedKb, int cacheMb, long gb) {
         return new CudaDevice(0, name, architecture, multiprocessors, sharedKb << 10, cacheMb << 20, gb << 30, 13_000);
     }
 }

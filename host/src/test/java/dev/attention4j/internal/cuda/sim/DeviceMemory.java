@@ -41,7 +41,9 @@ final class DeviceMemory {
     }
 
     long used() {
-        return allocations.values().stream().mapToLong(allocation -> allocation.bytes.length).sum();
+        return allocations.values().stream()
+                .mapToLong(allocation -> allocation.bytes.length)
+                .sum();
     }
 
     /** Checks a kernel's access, and returns the allocation that it falls in. */
@@ -61,7 +63,8 @@ final class DeviceMemory {
         if (!recent.holds(address, size)) {
             Map.Entry<Long, Allocation> below = allocations.floorEntry(address);
             if (below == null || !below.getValue().holds(address, size)) {
-                throw new IllegalStateException(size + " bytes at 0x" + Long.toHexString(address) + " are out of bounds");
+                throw new IllegalStateException(
+                        size + " bytes at 0x" + Long.toHexString(address) + " are out of bounds");
             }
             recent = below.getValue();
         }

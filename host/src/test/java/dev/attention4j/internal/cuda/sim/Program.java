@@ -11,8 +11,14 @@ import java.util.Map;
 final class Program {
     static final int UNGUARDED = -1;
 
-    private static final List<InstructionSet> SETS =
-            List.of(Arithmetic::decode, Control::decode, Accesses::decode, Matrices::decode, Handshakes::decode, CopyEngine::decode, WarpgroupMatrices::decode);
+    private static final List<InstructionSet> SETS = List.of(
+            Arithmetic::decode,
+            Control::decode,
+            Accesses::decode,
+            Matrices::decode,
+            Handshakes::decode,
+            CopyEngine::decode,
+            WarpgroupMatrices::decode);
 
     /** @param guard the predicate that selects the lanes which take part, or {@link #UNGUARDED} */
     record Step(String text, int guard, boolean negated, Action action) {}
