@@ -98,7 +98,8 @@ record LaunchWriter(IntArray launch) {
         // A side that lies beyond all keys for all queries may as well lie just beyond them.
         put(record + Launch.LOWEST, Math.clamp(sequence.offset() - band.left(), -sequence.queryLength(), sequence.keyLength()));
         put(record + Launch.HIGHEST, Math.clamp(sequence.offset() + band.right(), -sequence.queryLength(), sequence.keyLength()));
-        putLongs(record + Launch.OFFSET, sequence.offset());
+        put(record + Launch.OFFSET, sequence.offset() % Launch.OFFSET_UNIT);
+        put(record + Launch.OFFSET + 1, sequence.offset() / Launch.OFFSET_UNIT);
     }
 
     private void listed(int start, int count) {

@@ -29,7 +29,7 @@ final class TornadoSettings {
             Setting.exactly("tornado.recover.bailout", false, "RECOVER_BAILOUT"),
             Setting.exactly("tornado.compiler.bytecodeInlining", true, "INLINE_DURING_BYTECODE_PARSING"),
             Setting.exactly("tornado.compiler.fullInlining", true, "FULL_INLINING"),
-            Setting.exactly("tornado.enable.fastMathOptimizations", false, "FAST_MATH_OPTIMIZATIONS"),
+            Setting.exactly("tornado.enable.nativeFunctions", false, "ENABLE_NATIVE_FUNCTION"),
             new Setting(
                     "tornado.opencl.compiler.flags",
                     "-w",

@@ -48,8 +48,10 @@ public final class Launch {
     public static final int LOWEST = 4;
 
     public static final int HIGHEST = 5;
-    /** The position of its first query among its keys; 64 bits. */
+    /** The position of its first query among its keys: the remainder, and then the quotient, by {@link #OFFSET_UNIT}. */
     public static final int OFFSET = 6;
+
+    public static final int OFFSET_UNIT = 1 << 30;
 
     public static final int SEQUENCE_INTS = 8;
     public static final int ITEM_INTS = 2;

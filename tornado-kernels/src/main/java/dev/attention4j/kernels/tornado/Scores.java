@@ -17,7 +17,8 @@ final class Scores {
     private final FloatArray bias;
     private final boolean hasAlibi;
     private final float slope;
-    private final long offset;
+    private final int nearOffset;
+    private final float farOffset;
 
     Scores(Spec spec, Launch launch, FloatArray bias, FloatArray numbers, int batch, int head) {
         this.bias = bias;
@@ -29,7 +30,8 @@ final class Scores {
         biasKeyStride = launch.get(Launch.BIAS_STRIDES + 3);
         hasAlibi = spec.hasAlibi;
         slope = numbers.get(Numbers.slope(head));
-        offset = launch.getLong(Launch.sequence(batch) + Launch.OFFSET);
+        nearOffset = launch.get(Launch.sequence(batch) + Launch.OFFSET);
+        farOffset = launch.get(Launch.sequence(batch) + Launch.OFFSET + 1) * (float) Launch.OFFSET_UNIT;
     }
 
     /** Returns the score of a pair within the sequence, given their dot product. */
@@ -42,7 +44,7 @@ final class Scores {
             score += bias.get(biasAt(query, key));
         }
         if (hasAlibi) {
-            score -= slope * TornadoMath.abs((float) (offset + (query - key)));
+            score -= slope * TornadoMath.abs((float) (nearOffset + query - key) + farOffset);
         }
         return score;
     }
