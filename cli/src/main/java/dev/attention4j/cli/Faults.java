@@ -4,6 +4,8 @@ import dev.attention4j.AttentionException;
 import dev.attention4j.RefusalException;
 import java.io.PrintWriter;
 import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.function.BooleanSupplier;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.ParameterException;
@@ -29,8 +31,11 @@ record Faults(PrintWriter err, BooleanSupplier wantsStackTrace) {
                 : ExitCode.SOFTWARE;
     }
 
+    /** A pipe whose reader has seen enough, as head has, is not worth a message. */
     int lostOutput() {
-        err.println("attn: cannot write to standard output; the disk may be full, or the pipe closed");
+        if (Files.isRegularFile(Path.of("/dev/stdout"))) {
+            err.println("attn: cannot write to standard output; the disk may be full");
+        }
         return ExitCode.SOFTWARE;
     }
 

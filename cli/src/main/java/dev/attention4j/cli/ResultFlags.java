@@ -22,7 +22,7 @@ final class ResultFlags {
     @Option(
             names = "--seconds",
             paramLabel = "S",
-            description = "The time for each row. Default: 0.15 on a GPU, 2 on a CPU.")
+            description = "The time for each row. Default: 0.15 on a GPU, 1.5 on a CPU.")
     private Double seconds;
 
     @Option(names = "--list", description = "List what would be measured, and run nothing.")

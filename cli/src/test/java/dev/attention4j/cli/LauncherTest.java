@@ -72,6 +72,11 @@ class LauncherTest {
     }
 
     @Test
+    void saysWhenThereIsNoRoomForItsResults() throws Exception {
+        shell("ulimit -f 1; ATTN_OPTS=-XX:-UsePerfData attn verify --list >names").ended(1, "cannot write to standard output");
+    }
+
+    @Test
     void printsTheRowsSoFarWhenInterrupted() throws Exception {
         Process process = start("exec attn tune --engine=cpu --shape=1,1,64,8 --seconds=0.3 --format=json");
         BufferedReader messages = process.errorReader(UTF_8);

@@ -24,8 +24,7 @@ import java.util.function.ToLongFunction;
 public final class Bench implements AutoCloseable {
     private static final double GPU_SECONDS = 0.15;
 
-    /** Long enough for the JIT compiler to finish. */
-    private static final double CPU_SECONDS = 2;
+    private static final double CPU_SECONDS = 1.5;
 
     private static final Shape LONG_DECODE = new Shape(8, 32, 1, 128, 8, 8192);
 

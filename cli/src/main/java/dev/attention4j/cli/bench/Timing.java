@@ -2,6 +2,8 @@ package dev.attention4j.cli.bench;
 
 import dev.attention4j.cli.report.Field;
 import dev.attention4j.cli.report.Row;
+import java.lang.management.CompilationMXBean;
+import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -14,6 +16,8 @@ import java.util.List;
 record Timing(List<Double> samples, long calls) {
     private static final int FEWEST_SAMPLES = 3;
     private static final int MOST_SAMPLES = 200;
+    private static final int LONGEST_COMPILING = 5;
+    private static final double RESTING_SHARE = 0.02;
 
     /** A sample this long hides the cost of starting the queue and of waiting for it. */
     private static final double SAMPLE_MS = 5;
@@ -38,6 +42,22 @@ record Timing(List<Double> samples, long calls) {
             samples.add(time / batch);
         }
         return new Timing(samples.stream().sorted().toList(), batch * samples.size());
+    }
+
+    /** Repeats a call that runs in the JVM until the JIT compiler rests, but for no more than a few times the seconds. */
+    static void awaitCompiler(Runnable call, double seconds) {
+        CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
+        double spent = 0;
+        boolean busy = compiler != null && compiler.isCompilationTimeMonitoringSupported();
+        while (busy && spent < 1000 * seconds * LONGEST_COMPILING) {
+            long before = compiler.getTotalCompilationTime();
+            double round = 0;
+            while (round < 1000 * seconds / 4) {
+                round += once(call);
+            }
+            spent += round;
+            busy = compiler.getTotalCompilationTime() - before > round * RESTING_SHARE;
+        }
     }
 
     /** Returns the milliseconds that a step takes. */

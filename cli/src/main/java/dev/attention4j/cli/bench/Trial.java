@@ -1,5 +1,6 @@
 package dev.attention4j.cli.bench;
 
+import dev.attention4j.Engine;
 import dev.attention4j.Tensor;
 import dev.attention4j.cli.check.SpotCheck;
 import dev.attention4j.cli.report.Field;
@@ -18,10 +19,12 @@ final class Trial implements AutoCloseable {
     private final Problem problem;
     private final Session session;
     private final double openingMs;
+    private final boolean inJvm;
 
     Trial(Workload workload, Route route) {
         this.workload = workload;
         this.problem = route.problem();
+        this.inJvm = route.engine() == Engine.CPU;
         long start = System.nanoTime();
         this.session = route.open();
         this.openingMs = (System.nanoTime() - start) / 1e6;
@@ -55,6 +58,9 @@ final class Trial implements AutoCloseable {
             case FORWARD, BOTH -> this::everything;
             case BACKWARD -> () -> session.backward(problem.gradients());
         };
+        if (inJvm) {
+            Timing.awaitCompiler(pass, seconds);
+        }
         Row row = Timing.of(pass, session::synchronize, seconds).row(workload).with(Status.OK.row());
         if (problem.has(Slot.MASK) && workload.pass() != Pass.BACKWARD) {
             return row.with(
