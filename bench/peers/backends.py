@@ -59,7 +59,8 @@ def sdpa(backend: SDPBackend, problem: Problem) -> Kernel:
 
 @functools.cache
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    return torch.compile(function, dynamic=False)
+    result: Callable[..., Any] = torch.compile(function, dynamic=False)
+    return result
 
 
 def flex(problem: Problem) -> Kernel:

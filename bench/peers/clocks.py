@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import torch
 
-from workloads import Row
+from rows import Row
 
 Call = Callable[[], object]
 Clock = Callable[[Call, int], float]
@@ -24,15 +24,15 @@ def caller_clock(call: Call, calls: int) -> float:
     start = time.perf_counter()
     for _ in range(calls):
         call()
-    if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
+    if torch.cuda.is_initialized():
         torch.cuda.synchronize()
     return 1000 * (time.perf_counter() - start)
 
 
 def device_clock(call: Call, calls: int) -> float:
     """Returns the milliseconds that the GPU spends on some calls, without Python's share."""
-    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))  # type: ignore[no-untyped-call]
-    torch.cuda._sleep(HEAD_START_CYCLES * calls)  # type: ignore[no-untyped-call]
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    torch.cuda._sleep(HEAD_START_CYCLES * calls)
     start.record()
     for _ in range(calls):
         call()

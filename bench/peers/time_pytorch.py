@@ -8,7 +8,6 @@
 import argparse
 import datetime
 import functools
-import json
 import os
 import platform
 import sys
@@ -19,7 +18,8 @@ import torch
 
 from backends import BACKENDS, Refusal
 from clocks import caller_clock, device_clock, measure
-from workloads import Problem, Row, distinct
+from rows import Row, load, rates, save, workloads
+from workloads import Problem
 
 MATRIX_SIZE = 8192
 COPY_BYTES = 1 << 30
@@ -71,8 +71,7 @@ def tasks(arguments: argparse.Namespace) -> Iterator[Task]:
         product = {"workload": "bf16 matrix product", "flops": 2 * MATRIX_SIZE**3, "bytes": 6 * MATRIX_SIZE**2}
         yield ceiling | product, functools.partial(time_product, seconds)
         yield ceiling | {"workload": "copy", "flops": 0, "bytes": 2 * COPY_BYTES}, functools.partial(time_copy, seconds)
-    rows = [row for file in arguments.rows for row in json.loads(file.read_text(encoding="utf-8"))]
-    for workload in distinct(rows):
+    for workload in workloads(load(arguments.rows)):
         if arguments.only in f"{workload['preset']} {workload['workload']} {workload['pass']}":
             for backend in arguments.backends:
                 yield workload | machine(backend), functools.partial(time_attention, workload, backend, seconds)
@@ -81,7 +80,7 @@ def tasks(arguments: argparse.Namespace) -> Iterator[Task]:
 @functools.cache
 def machine(backend: str) -> Row:
     on_gpu = backend != "cpu"
-    cudnn = f", cuDNN {torch.backends.cudnn.version()}" if on_gpu else ""  # type: ignore[no-untyped-call]
+    cudnn = f", cuDNN {torch.backends.cudnn.version()}" if on_gpu else ""
     return {
         "engine": "torch-" + backend,
         "device": "cuda:0" if on_gpu else "cpu",
@@ -105,8 +104,7 @@ def attempt(row: Row, run: Callable[[], Row]) -> Row:
     except Exception as error:
         status = "refused" if isinstance(error, Refusal) else "failed"
         return row | {"status": status, "reason": " ".join(str(error).split())[:LONGEST_REASON]}
-    rates = {"tflops": row["flops"] / result["median_ms"] / 1e9, "tbps": row["bytes"] / result["median_ms"] / 1e9}
-    return row | result | rates
+    return row | result | rates(row | result)
 
 
 def gpu_is_usable() -> bool:
@@ -124,12 +122,6 @@ def report(row: Row) -> None:
     print(f"{row['workload']:48} {row['pass']:8} {row['engine']:15} {row['status']:7} {outcome[:100]}", file=sys.stderr)
 
 
-def save(rows: list[Row], file: Path) -> None:
-    draft = file.with_name(file.name + ".part")
-    draft.write_text(json.dumps(rows, indent=1) + "\n", encoding="utf-8")
-    draft.replace(file)
-
-
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("rows", nargs="*", type=Path, help="JSON from attn bench, with or without --list")
@@ -145,21 +137,22 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     for name in sorted(set(arguments.backends) - set(BACKENDS)):
         parser.error(f"--backends takes {', '.join(BACKENDS)}, not {name}")
-    for file in arguments.rows:
-        if not file.is_file():
-            parser.error(f"{file}: no such file")
     if (arguments.ceilings or arguments.backends != ["cpu"]) and not torch.cuda.is_available():
         parser.error("this PyTorch finds no GPU; use --backends=cpu")
     return arguments
 
 
+def identity(row: Row) -> tuple[str, ...]:
+    return row["preset"], row["workload"], row["pass"], row["engine"]
+
+
 def main() -> None:
     arguments = parse_arguments()
     resumes = arguments.resume and arguments.output.exists()
-    rows: list[Row] = json.loads(arguments.output.read_text(encoding="utf-8")) if resumes else []
-    done = {(row["workload"], row["pass"], row["engine"]) for row in rows}
+    rows = load([arguments.output]) if resumes else []
+    done = {identity(row) for row in rows}
     for start, run in list(tasks(arguments)):
-        if (start["workload"], start["pass"], start["engine"]) not in done:
+        if identity(start) not in done:
             rows.append(attempt(start, run))
             report(rows[-1])
             save(rows, arguments.output)

@@ -1,28 +1,15 @@
 """Workloads, as `attn bench` describes them, with data and a check of results."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from torch import Tensor
 
-Row = dict[str, Any]
+from rows import Row
 
 DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
 HEAD_SHIFTS = 251
 CHECKED_ROWS = 16
-
-# The keys of a row that say what is computed. The others are some engine's results.
-DESCRIPTION = (
-    "workload preset pass dtype batch heads kv_heads length kv_length head_size causal window_left window_right "
-    "query_offset scale softcap dropout layout page_size mask flops bytes"
-).split()
-
-
-def distinct(rows: list[Row]) -> list[Row]:
-    """Returns the description of each workload and pass in the rows, once."""
-    found = {(row["workload"], row["pass"]): row for row in rows if "length" in row}
-    return [{key: row[key] for key in DESCRIPTION if key in row} for row in found.values()]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,123 @@
+"""Markdown tables of the results from one machine. A ratio is the peer's time over ours."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable
+
+from rows import Row
+
+OUR_ENGINES = ("tensor-core", "tornado", "cpu")
+
+# Elsewhere the count of operations says little, and the time is what matters.
+PRESETS_WITH_RATES = ("grid", "f32", "cpu", "tuning", "models")
+
+Cells = dict[str, Row]
+
+
+def render(rows: list[Row]) -> str:
+    """Returns a section for each preset and pass, with the GPU's and the processor's apart."""
+    groups: dict[tuple[bool, str, str], list[Row]] = defaultdict(list)
+    for row in rows:
+        groups[row["device"] == "cpu", row["preset"], row["pass"]].append(row)
+    products = [row["tflops"] for row in rows if row["workload"] == "bf16 matrix product" and "tflops" in row]
+    sections = [section(group, max(products, default=None)) for group in groups.values()]
+    return "\n\n".join([machines(rows), *sections]) + "\n"
+
+
+def machines(rows: list[Row]) -> str:
+    keys = ("device_name", "cores", "version", "java")
+    facts = {(column(row), *(str(row.get(key, "")) for key in keys)) for row in rows}
+    return table(["engine", "device", "host threads", "version", "Java"], sorted(facts))
+
+
+def section(rows: list[Row], matrix_rate: float | None) -> str:
+    first = rows[0]
+    columns = list(dict.fromkeys(column(row) for row in sorted(rows, key=lambda row: not is_ours(row))))
+    ours = [name for name in columns if any(is_ours(row) and column(row) == name for row in rows)]
+    peers = [name for name in columns if name not in ours]
+    workloads = fastest_by_workload(rows)
+    lines = [
+        [workload, *(cell(cells.get(name)) for name in columns), *([lead(cells)] if ours and peers else [])]
+        for workload, cells in workloads.items()
+    ]
+    place = "CPU" if first["device"] == "cpu" else "GPU"
+    parts = [
+        f"### {first['preset'] or 'other'}, {first['pass']}, {place}",
+        table(["workload", *columns, *(["against the fastest peer"] if ours and peers else [])], lines),
+    ]
+    if ours and peers and first["preset"] in PRESETS_WITH_RATES:
+        means = [[name, *(mean_ratio(workloads.values(), name, peer) for peer in peers)] for name in ours]
+        parts.append(table(["geometric mean (lowest)", *peers], means))
+    rates = [row["tflops"] for row in rows if is_ours(row) and "tflops" in row]
+    if first["preset"] == "grid" and matrix_rate and rates:
+        parts.append(f"Our best point is {max(rates) / matrix_rate:.0%} of the card's measured bf16 matrix rate.")
+    return "\n\n".join(parts)
+
+
+def fastest_by_workload(rows: list[Row]) -> dict[str, Cells]:
+    """Keeps the lowest median of each cell, since other programs only ever slow a run down; but a failure stays."""
+    found: dict[str, Cells] = defaultdict(dict)
+    for row in rows:
+        cells = found[row["workload"]]
+        cells[column(row)] = min(
+            row, cells.get(column(row), row), key=lambda r: (r["status"] != "failed", r.get("median_ms", float("inf")))
+        )
+    return found
+
+
+def is_ours(row: Row) -> bool:
+    return row["engine"] in OUR_ENGINES
+
+
+def column(row: Row) -> str:
+    name: str = row["engine"]
+    if name == "tornado":
+        name += " on " + row["device"]
+    return name if row.get("repeatable", True) or row["pass"] == "forward" else name + ", fastest"
+
+
+def cell(row: Row | None) -> str:
+    if row is None or row["status"] != "ok":
+        return "" if row is None else str(row["status"])
+    if row["preset"] == "decode" or row["flops"] == 0:
+        return f"{duration(row['median_ms'])}, {rate(row['tbps'], 'B/s')}"
+    if row["preset"] in (*PRESETS_WITH_RATES, "ceilings"):
+        return rate(row["tflops"], "FLOP/s")
+    kept = f" ({duration(row['median_ms'] - row['summary_ms'])} with the summary kept)" if "summary_ms" in row else ""
+    return duration(row["median_ms"]) + kept
+
+
+def lead(cells: Cells) -> str:
+    """Compares our fastest column with the fastest peer."""
+    timed = [row for row in cells.values() if row["status"] == "ok"]
+    ours = [row["median_ms"] for row in timed if is_ours(row)]
+    peers = [row["median_ms"] for row in timed if not is_ours(row)]
+    return f"{min(peers) / min(ours):.2f}×" if ours and peers else ""
+
+
+def mean_ratio(workloads: Iterable[Cells], ours: str, peer: str) -> str:
+    everything = list(workloads)
+    ratios = [
+        cells[peer]["median_ms"] / cells[ours]["median_ms"]
+        for cells in everything
+        if all(cells.get(name, {}).get("status") == "ok" for name in (ours, peer))
+    ]
+    share = "" if len(ratios) == len(everything) else f", on {len(ratios)} of {len(everything)}"
+    return f"{statistics.geometric_mean(ratios):.2f}× ({min(ratios):.2f}×){share}" if ratios else ""
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}".rstrip(".")
+
+
+def duration(milliseconds: float) -> str:
+    return f"{figure(milliseconds)} ms" if milliseconds >= 1 else f"{figure(1000 * milliseconds)} µs"
+
+
+def rate(tera: float, unit: str) -> str:
+    return f"{figure(tera)} T{unit}" if tera >= 1 else f"{figure(1000 * tera)} G{unit}"
+
+
+def table(headings: list[str], lines: Iterable[Iterable[str]]) -> str:
+    rule = ["---"] * len(headings)
+    return "\n".join("| " + " | ".join(line) + " |" for line in (headings, rule, *lines))
