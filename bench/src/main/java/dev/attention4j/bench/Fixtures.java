@@ -13,7 +13,8 @@ final class Fixtures {
     /** Returns values from the standard normal distribution, off the heap. */
     static Tensor random(long seed, DataType type, long... shape) {
         var random = new SplittableRandom(seed);
-        float[] values = new float[Math.toIntExact(Tensor.placeholder(type, shape).elements())];
+        float[] values =
+                new float[Math.toIntExact(Tensor.placeholder(type, shape).elements())];
         for (int n = 0; n < values.length; n++) {
             values[n] = (float) random.nextGaussian();
         }
@@ -21,7 +22,8 @@ final class Fixtures {
     }
 
     static void requireRight(List<Finding> findings) {
-        List<Finding> wrong = findings.stream().filter(finding -> !finding.isRight()).toList();
+        List<Finding> wrong =
+                findings.stream().filter(finding -> !finding.isRight()).toList();
         if (!wrong.isEmpty()) {
             throw new IllegalStateException("the benchmark's result is wrong: " + wrong);
         }

@@ -50,7 +50,8 @@ public enum OnnxOperator {
     private static Message node(String domain, String operator, Map<String, Integer> attributes) {
         Message node = new Message().add(NODE_DOMAIN, domain).add(NODE_OPERATOR, operator);
         attributes.forEach((name, value) -> node.add(
-                NODE_ATTRIBUTE, new Message().add(NAME, name).add(ATTRIBUTE_TYPE, INT).add(ATTRIBUTE_INT, value)));
+                NODE_ATTRIBUTE,
+                new Message().add(NAME, name).add(ATTRIBUTE_TYPE, INT).add(ATTRIBUTE_INT, value)));
         return node;
     }
 

@@ -57,7 +57,8 @@ public class OnnxRuntimeBenchmark extends SelfAttention {
         feeds.values().forEach(OnnxTensor::close);
         targets.values().forEach(OnnxTensor::close);
         session.close();
-        Fixtures.requireRight(Sampler.check(Call.of(inputs, options(), Set.of()).problem(), Map.of(Slot.OUT, swap(out))));
+        Fixtures.requireRight(
+                Sampler.check(Call.of(inputs, options(), Set.of()).problem(), Map.of(Slot.OUT, swap(out))));
     }
 
     /** Turns {@code [B,H,L,D]} into the operator's order of axes, or back. */
@@ -66,7 +67,8 @@ public class OnnxRuntimeBenchmark extends SelfAttention {
     }
 
     private static OnnxTensor share(Tensor tensor) throws OrtException {
-        var floats = tensor.memory().asByteBuffer().order(ByteOrder.nativeOrder()).asFloatBuffer();
+        var floats =
+                tensor.memory().asByteBuffer().order(ByteOrder.nativeOrder()).asFloatBuffer();
         return OnnxTensor.createTensor(OrtEnvironment.getEnvironment(), floats, tensor.shape());
     }
 }

@@ -22,7 +22,10 @@ public abstract class SelfAttention extends Timed {
 
     Inputs inputs() {
         long[] shape = {1, HEADS, length, headSize};
-        return Inputs.of(Fixtures.random(1, FLOAT32, shape), Fixtures.random(2, FLOAT32, shape), Fixtures.random(3, FLOAT32, shape));
+        return Inputs.of(
+                Fixtures.random(1, FLOAT32, shape),
+                Fixtures.random(2, FLOAT32, shape),
+                Fixtures.random(3, FLOAT32, shape));
     }
 
     Options options() {

@@ -97,7 +97,8 @@ final class Backward {
             return task -> {
                 int batch = (int) (task / ranges / problem.keyHeads());
                 long from = task % ranges * keysPerTask;
-                Range keys = new Range(from, from + keysPerTask).within(problem.sequence(batch).keyLength());
+                Range keys = new Range(from, from + keysPerTask)
+                        .within(problem.sequence(batch).keyLength());
                 worker.sweepKeys(batch, (int) (task / ranges % problem.keyHeads()), keys);
             };
         });

@@ -33,7 +33,10 @@ final class BiasSums {
     }
 
     static long parts(Tensor target, int blockM) {
-        return target.size(0) * target.size(1) * Math.ceilDiv(target.size(2), blockM) * Math.ceilDiv(target.size(3), KEYS);
+        return target.size(0)
+                * target.size(1)
+                * Math.ceilDiv(target.size(2), blockM)
+                * Math.ceilDiv(target.size(3), KEYS);
     }
 
     Range batches() {

@@ -31,7 +31,9 @@ public final class CpuBackend extends HostBackend {
     public List<Device> devices() {
         Map<String, String> details = new LinkedHashMap<>();
         details.put("cores", Integer.toString(Workers.cores()));
-        details.put("vectors", vectors() + KernelChoice.obstacle().map(why -> ": " + why).orElse(""));
+        details.put(
+                "vectors",
+                vectors() + KernelChoice.obstacle().map(why -> ": " + why).orElse(""));
         return List.of(new HostDevice(Engine.CPU, Collections.unmodifiableMap(details)));
     }
 
@@ -72,7 +74,8 @@ public final class CpuBackend extends HostBackend {
         if (problem.gradients().isEmpty()) {
             return Footprint.NONE.plus(scratch * tiling.threads(), 1);
         }
-        long keySums = Math.min(problem.longestKey() * (problem.headSize() + problem.valueSize()), Backward.MOST_KEY_SUMS);
+        long keySums =
+                Math.min(problem.longestKey() * (problem.headSize() + problem.valueSize()), Backward.MOST_KEY_SUMS);
         return Footprint.NONE
                 .plus(2 * scratch * tiling.threads(), 1)
                 .plus(keySums * tiling.threads(), Float.BYTES)

@@ -14,7 +14,8 @@ final class KernelChoice {
     private static final Optional<String> OBSTACLE = findObstacle();
     private static final AtomicBoolean WARNED = new AtomicBoolean();
 
-    static final Kernels KERNELS = OBSTACLE.isPresent() || FORCED_LANES == 1 ? new ScalarKernels() : new VectorKernels();
+    static final Kernels KERNELS =
+            OBSTACLE.isPresent() || FORCED_LANES == 1 ? new ScalarKernels() : new VectorKernels();
 
     private KernelChoice() {}
 
@@ -38,7 +39,8 @@ final class KernelChoice {
         KernelChoice.class.getModule().addReads(vectors.get());
         String mode = System.getProperty("java.vm.info", "");
         if (FORCED_LANES == 0 && (mode.contains("interpreted mode") || mode.contains("emulated-client"))) {
-            return Optional.of("the Vector API needs the C2 compiler; start Java without -Xint or -XX:TieredStopAtLevel");
+            return Optional.of(
+                    "the Vector API needs the C2 compiler; start Java without -Xint or -XX:TieredStopAtLevel");
         }
         return Vectors.FUSES ? Optional.empty() : Optional.of("the vector form needs AVX2 on an x86 processor");
     }

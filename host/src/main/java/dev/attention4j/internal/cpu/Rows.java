@@ -15,7 +15,8 @@ record Rows(int batch, int firstHead, int heads, long from, long count) {
     /** Returns all the rows that share a key head. */
     static Rows ofGroup(Problem problem, int batch, int keyHead) {
         int group = problem.group();
-        return new Rows(batch, keyHead * group, group, 0, problem.sequence(batch).queryLength() * group);
+        return new Rows(
+                batch, keyHead * group, group, 0, problem.sequence(batch).queryLength() * group);
     }
 
     int head(int row) {

@@ -64,7 +64,8 @@ final class Scorer {
 
     void drop(Strip strip, Tile tile, Lines weights) {
         if (problem.dropout().isOn()) {
-            KERNELS.drop(weights, problem.dropout(), strip.dropoutKey, tile.keys().from());
+            KERNELS.drop(
+                    weights, problem.dropout(), strip.dropoutKey, tile.keys().from());
         }
     }
 

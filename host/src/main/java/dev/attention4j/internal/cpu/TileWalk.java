@@ -67,7 +67,13 @@ final class TileWalk {
             int first = (int) (keys.from() - whole.keys().from());
             int count = (int) keys.length();
             boolean partial = coverage == Coverage.PARTIAL;
-            visitor.accept(strip, new Tile(keys, partial, whole.k().rows(first, count), whole.v().rows(first, count)));
+            visitor.accept(
+                    strip,
+                    new Tile(
+                            keys,
+                            partial,
+                            whole.k().rows(first, count),
+                            whole.v().rows(first, count)));
         }
     }
 

@@ -102,7 +102,9 @@ final class Tilings {
         double scores = 0;
         for (Sequence sequence : problem.sequences()) {
             long middle = sequence.queryLength() / 2;
-            long keys = problem.band().keysSeenBy(sequence, new Range(middle, middle + 1)).length();
+            long keys = problem.band()
+                    .keysSeenBy(sequence, new Range(middle, middle + 1))
+                    .length();
             scores += (double) keys * (double) Math.max(sequence.queryLength() * problem.group(), KERNELS.line());
         }
         return scores * problem.keyHeads() * ((double) problem.headSize() + problem.valueSize());

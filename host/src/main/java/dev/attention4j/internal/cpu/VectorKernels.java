@@ -101,7 +101,8 @@ final class VectorKernels implements Kernels {
             FloatVector t = score.abs().div(cap).mul(-2 * LOG2_E).max(-64);
             FloatVector rounded = t.add(ROUNDER);
             FloatVector f = t.sub(rounded.sub(ROUNDER));
-            FloatVector power = rounded.reinterpretAsInts().lanewise(LSHL, FRACTION_BITS).reinterpretAsFloats();
+            FloatVector power =
+                    rounded.reinterpretAsInts().lanewise(LSHL, FRACTION_BITS).reinterpretAsFloats();
             FloatVector series = f.fma(C5, C4).fma(f, broadcast(FLOATS, C3)).fma(f, broadcast(FLOATS, C2));
             series = series.fma(f, broadcast(FLOATS, C1)).fma(f, broadcast(FLOATS, C0));
             FloatVector m = series.mul(f).fma(power, power.sub(1));
@@ -115,7 +116,9 @@ final class VectorKernels implements Kernels {
         float[] g = gradients.values();
         for (int at = 0, end = gradients.end(); at < end; at += LANES) {
             FloatVector tanh = fromArray(FLOATS, capped, at).div(cap);
-            fromArray(FLOATS, g, at).mul(tanh.neg().fma(tanh, broadcast(FLOATS, 1f))).intoArray(g, at);
+            fromArray(FLOATS, g, at)
+                    .mul(tanh.neg().fma(tanh, broadcast(FLOATS, 1f)))
+                    .intoArray(g, at);
         }
     }
 
@@ -134,7 +137,9 @@ final class VectorKernels implements Kernels {
         for (int half = 0; half < LINE; half += LANES) {
             FloatVector slopes = fromArray(FLOATS, slope, half), first = fromArray(FLOATS, distance, half);
             for (int at = half, key = 0; at < end; at += LINE, key += step) {
-                fromArray(FLOATS, s, at).sub(first.sub((float) key).abs().mul(slopes)).intoArray(s, at);
+                fromArray(FLOATS, s, at)
+                        .sub(first.sub((float) key).abs().mul(slopes))
+                        .intoArray(s, at);
             }
         }
     }
@@ -183,11 +188,15 @@ final class VectorKernels implements Kernels {
             for (int at = half; at < end; at += LINE) {
                 FloatVector x = fromArray(FLOATS, s, at).sub(shifts);
                 FloatVector rounded = x.fma(LOG2_E, ROUNDER);
-                FloatVector f = x.fma(broadcast(FLOATS, LOG2_E), broadcast(FLOATS, ROUNDER).sub(rounded));
-                FloatVector power = rounded.reinterpretAsInts().lanewise(LSHL, FRACTION_BITS).reinterpretAsFloats();
+                FloatVector f = x.fma(
+                        broadcast(FLOATS, LOG2_E), broadcast(FLOATS, ROUNDER).sub(rounded));
+                FloatVector power = rounded.reinterpretAsInts()
+                        .lanewise(LSHL, FRACTION_BITS)
+                        .reinterpretAsFloats();
                 FloatVector series = f.fma(C5, C4).fma(f, broadcast(FLOATS, C3)).fma(f, broadcast(FLOATS, C2));
                 series = series.fma(f, broadcast(FLOATS, C1)).fma(f, broadcast(FLOATS, C0));
-                FloatVector weight = series.fma(f, broadcast(FLOATS, 1f)).mul(power).blend(0f, x.lt(LOWEST_ARGUMENT));
+                FloatVector weight =
+                        series.fma(f, broadcast(FLOATS, 1f)).mul(power).blend(0f, x.lt(LOWEST_ARGUMENT));
                 weight.intoArray(s, at);
                 total = total.add(weight);
             }
@@ -216,11 +225,13 @@ final class VectorKernels implements Kernels {
         float boost = dropout.boost();
         int threshold = dropout.threshold(), step = LINE / values.width() * 0x9E3779B9, end = values.end();
         for (int half = 0; half < LINE; half += LANES) {
-            IntVector counter = IntVector.fromArray(INTS, counters, half), salt = IntVector.fromArray(INTS, salts, half);
+            IntVector counter = IntVector.fromArray(INTS, counters, half),
+                    salt = IntVector.fromArray(INTS, salts, half);
             for (int at = half; at < end; at += LINE) {
                 IntVector x = counter.lanewise(XOR, counter.lanewise(LSHR, 16)).mul(0x7FEB352D);
                 x = x.lanewise(XOR, x.lanewise(LSHR, 15)).lanewise(XOR, salt).mul(0x846CA68B);
-                FloatVector factor = broadcast(FLOATS, boost).blend(0f, x.lanewise(LSHR, 8).lt(threshold).cast(FLOATS));
+                FloatVector factor = broadcast(FLOATS, boost)
+                        .blend(0f, x.lanewise(LSHR, 8).lt(threshold).cast(FLOATS));
                 fromArray(FLOATS, v, at).mul(factor).intoArray(v, at);
                 counter = counter.add(step);
             }
@@ -234,7 +245,10 @@ final class VectorKernels implements Kernels {
         for (int half = 0; half < LINE; half += LANES) {
             FloatVector deltas = fromArray(FLOATS, delta, half);
             for (int at = half; at < end; at += LINE) {
-                fromArray(FLOATS, g, at).sub(deltas).mul(fromArray(FLOATS, weights, at)).intoArray(g, at);
+                fromArray(FLOATS, g, at)
+                        .sub(deltas)
+                        .mul(fromArray(FLOATS, weights, at))
+                        .intoArray(g, at);
             }
         }
     }

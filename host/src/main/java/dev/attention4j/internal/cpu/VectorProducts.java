@@ -60,65 +60,67 @@ final class VectorProducts {
         FloatVector zero = FloatVector.zero(FLOATS);
         FloatVector l0 = zero, l1 = zero, l2 = zero, l3 = zero, l4 = zero, l5 = zero, l6 = zero, l7 = zero;
         FloatVector r0 = zero, r1 = zero, r2 = zero, r3 = zero, r4 = zero, r5 = zero, r6 = zero, r7 = zero;
-if (MANY_REGISTERS && down == 1) {
-        for (int k = a.columns; k > 0; k--, aAt += aStep, bAt += bStep) {
-            FloatVector left = fromArray(FLOATS, y, bAt), right = fromArray(FLOATS, y, bAt + LANES);
-            FloatVector a0 = broadcast(FLOATS, x[aAt]);
-            l0 = a0.fma(left, l0);
-            r0 = a0.fma(right, r0);
-            FloatVector a1 = broadcast(FLOATS, x[aAt + 1]);
-            l1 = a1.fma(left, l1);
-            r1 = a1.fma(right, r1);
-            FloatVector a2 = broadcast(FLOATS, x[aAt + 2]);
-            l2 = a2.fma(left, l2);
-            r2 = a2.fma(right, r2);
-            FloatVector a3 = broadcast(FLOATS, x[aAt + 3]);
-            l3 = a3.fma(left, l3);
-            r3 = a3.fma(right, r3);
-            FloatVector a4 = broadcast(FLOATS, x[aAt + 4]);
-            l4 = a4.fma(left, l4);
-            r4 = a4.fma(right, r4);
-            FloatVector a5 = broadcast(FLOATS, x[aAt + 5]);
-            l5 = a5.fma(left, l5);
-            r5 = a5.fma(right, r5);
-            FloatVector a6 = broadcast(FLOATS, x[aAt + 6]);
-            l6 = a6.fma(left, l6);
-            r6 = a6.fma(right, r6);
-            FloatVector a7 = broadcast(FLOATS, x[aAt + 7]);
-            l7 = a7.fma(left, l7);
-            r7 = a7.fma(right, r7);
+        if (MANY_REGISTERS && down == 1) {
+            for (int k = a.columns; k > 0; k--, aAt += aStep, bAt += bStep) {
+                FloatVector left = fromArray(FLOATS, y, bAt), right = fromArray(FLOATS, y, bAt + LANES);
+                FloatVector a0 = broadcast(FLOATS, x[aAt]);
+                l0 = a0.fma(left, l0);
+                r0 = a0.fma(right, r0);
+                FloatVector a1 = broadcast(FLOATS, x[aAt + 1]);
+                l1 = a1.fma(left, l1);
+                r1 = a1.fma(right, r1);
+                FloatVector a2 = broadcast(FLOATS, x[aAt + 2]);
+                l2 = a2.fma(left, l2);
+                r2 = a2.fma(right, r2);
+                FloatVector a3 = broadcast(FLOATS, x[aAt + 3]);
+                l3 = a3.fma(left, l3);
+                r3 = a3.fma(right, r3);
+                FloatVector a4 = broadcast(FLOATS, x[aAt + 4]);
+                l4 = a4.fma(left, l4);
+                r4 = a4.fma(right, r4);
+                FloatVector a5 = broadcast(FLOATS, x[aAt + 5]);
+                l5 = a5.fma(left, l5);
+                r5 = a5.fma(right, r5);
+                FloatVector a6 = broadcast(FLOATS, x[aAt + 6]);
+                l6 = a6.fma(left, l6);
+                r6 = a6.fma(right, r6);
+                FloatVector a7 = broadcast(FLOATS, x[aAt + 7]);
+                l7 = a7.fma(left, l7);
+                r7 = a7.fma(right, r7);
+            }
+        } else {
+            for (int step = MANY_REGISTERS ? 1 : aStep, end = aAt + a.columns * step;
+                    aAt < end;
+                    aAt += step, bAt += bStep) {
+                FloatVector left = fromArray(FLOATS, y, bAt), right = fromArray(FLOATS, y, bAt + LANES);
+                FloatVector a0 = broadcast(FLOATS, x[aAt]);
+                l0 = a0.fma(left, l0);
+                r0 = a0.fma(right, r0);
+                FloatVector a1 = broadcast(FLOATS, x[aAt + down]);
+                l1 = a1.fma(left, l1);
+                r1 = a1.fma(right, r1);
+                FloatVector a2 = broadcast(FLOATS, x[aAt + 2 * down]);
+                l2 = a2.fma(left, l2);
+                r2 = a2.fma(right, r2);
+                FloatVector a3 = broadcast(FLOATS, x[aAt + 3 * down]);
+                l3 = a3.fma(left, l3);
+                r3 = a3.fma(right, r3);
+                FloatVector a4 = broadcast(FLOATS, x[aAt + 4 * down]);
+                l4 = a4.fma(left, l4);
+                r4 = a4.fma(right, r4);
+                FloatVector a5 = broadcast(FLOATS, x[aAt + 5 * down]);
+                l5 = a5.fma(left, l5);
+                r5 = a5.fma(right, r5);
+                if (MANY_REGISTERS) {
+                    FloatVector a6 = broadcast(FLOATS, x[aAt + 6 * down]);
+                    l6 = a6.fma(left, l6);
+                    r6 = a6.fma(right, r6);
+                    FloatVector a7 = broadcast(FLOATS, x[aAt + 7 * down]);
+                    l7 = a7.fma(left, l7);
+                    r7 = a7.fma(right, r7);
+                }
+            }
         }
-} else {
-        for (int step = MANY_REGISTERS ? 1 : aStep, end = aAt + a.columns * step; aAt < end; aAt += step, bAt += bStep) {
-            FloatVector left = fromArray(FLOATS, y, bAt), right = fromArray(FLOATS, y, bAt + LANES);
-            FloatVector a0 = broadcast(FLOATS, x[aAt]);
-            l0 = a0.fma(left, l0);
-            r0 = a0.fma(right, r0);
-            FloatVector a1 = broadcast(FLOATS, x[aAt + down]);
-            l1 = a1.fma(left, l1);
-            r1 = a1.fma(right, r1);
-            FloatVector a2 = broadcast(FLOATS, x[aAt + 2 * down]);
-            l2 = a2.fma(left, l2);
-            r2 = a2.fma(right, r2);
-            FloatVector a3 = broadcast(FLOATS, x[aAt + 3 * down]);
-            l3 = a3.fma(left, l3);
-            r3 = a3.fma(right, r3);
-            FloatVector a4 = broadcast(FLOATS, x[aAt + 4 * down]);
-            l4 = a4.fma(left, l4);
-            r4 = a4.fma(right, r4);
-            FloatVector a5 = broadcast(FLOATS, x[aAt + 5 * down]);
-            l5 = a5.fma(left, l5);
-            r5 = a5.fma(right, r5);
-if (MANY_REGISTERS) {
-            FloatVector a6 = broadcast(FLOATS, x[aAt + 6 * down]);
-            l6 = a6.fma(left, l6);
-            r6 = a6.fma(right, r6);
-            FloatVector a7 = broadcast(FLOATS, x[aAt + 7 * down]);
-            l7 = a7.fma(left, l7);
-            r7 = a7.fma(right, r7);
-}
-        }
-}
         float[] in = addend.values, out = c.values;
         int inAt = addend.at(row, column), inStep = addend.rowStep;
         int cAt = c.at(row, column), cStep = c.rowStep;
@@ -134,12 +136,12 @@ if (MANY_REGISTERS) {
         r4.add(fromArray(FLOATS, in, inAt + 4 * inStep + LANES)).intoArray(out, cAt + 4 * cStep + LANES);
         l5.add(fromArray(FLOATS, in, inAt + 5 * inStep)).intoArray(out, cAt + 5 * cStep);
         r5.add(fromArray(FLOATS, in, inAt + 5 * inStep + LANES)).intoArray(out, cAt + 5 * cStep + LANES);
-if (MANY_REGISTERS) {
-        l6.add(fromArray(FLOATS, in, inAt + 6 * inStep)).intoArray(out, cAt + 6 * cStep);
-        r6.add(fromArray(FLOATS, in, inAt + 6 * inStep + LANES)).intoArray(out, cAt + 6 * cStep + LANES);
-        l7.add(fromArray(FLOATS, in, inAt + 7 * inStep)).intoArray(out, cAt + 7 * cStep);
-        r7.add(fromArray(FLOATS, in, inAt + 7 * inStep + LANES)).intoArray(out, cAt + 7 * cStep + LANES);
-}
+        if (MANY_REGISTERS) {
+            l6.add(fromArray(FLOATS, in, inAt + 6 * inStep)).intoArray(out, cAt + 6 * cStep);
+            r6.add(fromArray(FLOATS, in, inAt + 6 * inStep + LANES)).intoArray(out, cAt + 6 * cStep + LANES);
+            l7.add(fromArray(FLOATS, in, inAt + 7 * inStep)).intoArray(out, cAt + 7 * cStep);
+            r7.add(fromArray(FLOATS, in, inAt + 7 * inStep + LANES)).intoArray(out, cAt + 7 * cStep + LANES);
+        }
     }
 
     /** Computes what tall blocks leave, and all the rows of a narrow strip. */

@@ -9,7 +9,8 @@ final class Vectors {
     static final VectorSpecies<Float> FLOATS = choose();
     static final VectorSpecies<Integer> INTS = FLOATS.withLanes(int.class);
     static final int LANES = FLOATS.length();
-    static final VectorSpecies<Short> SHORTS = VectorSpecies.of(short.class, VectorShape.forBitSize(LANES * Short.SIZE));
+    static final VectorSpecies<Short> SHORTS =
+            VectorSpecies.of(short.class, VectorShape.forBitSize(LANES * Short.SIZE));
     static final int LINE = 2 * LANES;
 
     private static final boolean X86 = System.getProperty("os.arch").matches("amd64|x86.*|i.86");

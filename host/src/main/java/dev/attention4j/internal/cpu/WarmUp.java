@@ -41,7 +41,9 @@ final class WarmUp {
         STARTED.add(form);
         List<Runnable> slow = new ArrayList<>(kernels(form));
         long start = System.nanoTime();
-        while (!slow.isEmpty() && System.nanoTime() - start < PATIENCE.toNanos() && !Thread.currentThread().isInterrupted()) {
+        while (!slow.isEmpty()
+                && System.nanoTime() - start < PATIENCE.toNanos()
+                && !Thread.currentThread().isInterrupted()) {
             long roundStart = System.nanoTime();
             slow.removeIf(WarmUp::isFast);
             LockSupport.parkNanos((System.nanoTime() - roundStart) / 2);
