@@ -32,10 +32,10 @@
       <artifactId>progressbar</artifactId>
       <version>0.10.2</version>
       <exclusions>
-        <!-- Only its own console output needs this, and we draw the bar ourselves. -->
+        <!-- Native code to ask a terminal for its width, which we set ourselves. -->
         <exclusion>
           <groupId>org.jline</groupId>
-          <artifactId>*</artifactId>
+          <artifactId>jline-native</artifactId>
         </exclusion>
       </exclusions>
     </dependency>

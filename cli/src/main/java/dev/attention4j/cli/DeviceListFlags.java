@@ -10,7 +10,7 @@ import picocli.CommandLine.Option;
 
 /** The flags that name any number of places to run. */
 final class DeviceListFlags {
-    @Option(names = "--engine", split = ",", paramLabel = "NAME", description = "Some of ${COMPLETION-CANDIDATES}.")
+    @Option(names = "--engine", split = ",", paramLabel = "ENGINE", description = "Some of ${COMPLETION-CANDIDATES}.")
     private List<Engine> engines = new ArrayList<>();
 
     @Option(names = "--device", split = ",", paramLabel = "ID", description = "Devices, as attn devices lists them.")

@@ -23,7 +23,7 @@ final class Measurements implements AutoCloseable {
     Measurements(PrintWriter err, int count, Destinations destinations) {
         this.err = err;
         this.destinations = destinations;
-        this.progress = new Progress(err, "measuring", count);
+        this.progress = Progress.onTerminal(err, "measuring", count);
         Runtime.getRuntime().addShutdownHook(onInterrupt);
     }
 

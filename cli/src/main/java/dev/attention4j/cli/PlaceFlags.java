@@ -7,7 +7,7 @@ import picocli.CommandLine.Option;
 
 /** The flags that say where and how one problem runs. */
 final class PlaceFlags {
-    @Option(names = "--engine", paramLabel = "NAME", description = "One of ${COMPLETION-CANDIDATES}. Default: auto.")
+    @Option(names = "--engine", paramLabel = "ENGINE", description = "One of ${COMPLETION-CANDIDATES}. Default: auto.")
     private Engine engine = Engine.AUTO;
 
     @Option(names = "--device", paramLabel = "ID", description = "A device, as attn devices lists them.")

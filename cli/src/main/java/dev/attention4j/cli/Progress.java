@@ -8,7 +8,7 @@ import me.tongfei.progressbar.ProgressBar;
 import me.tongfei.progressbar.ProgressBarBuilder;
 import me.tongfei.progressbar.ProgressBarStyle;
 
-/** A progress bar on standard error, which is drawn only on a terminal and leaves no trace. */
+/** A progress bar on standard error, which leaves no trace. */
 final class Progress implements AutoCloseable {
     private static final int WIDTH = 78;
     private static final int REDRAW_MILLIS = 200;
@@ -19,10 +19,14 @@ final class Progress implements AutoCloseable {
     /** Starts a bar for so many steps; for none it draws nothing. */
     Progress(PrintWriter err, String task, int steps) {
         this.err = err;
-        boolean onTerminal = Optional.ofNullable(System.console())
+        this.bar = steps > 0 ? Optional.of(start(task, steps)) : Optional.empty();
+    }
+
+    static Progress onTerminal(PrintWriter err, String task, int steps) {
+        boolean watched = Optional.ofNullable(System.console())
                 .filter(Console::isTerminal)
                 .isPresent();
-        this.bar = onTerminal && steps > 0 ? Optional.of(start(task, steps)) : Optional.empty();
+        return new Progress(err, task, watched ? steps : 0);
     }
 
     void step() {

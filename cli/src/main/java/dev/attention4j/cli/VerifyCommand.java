@@ -64,7 +64,7 @@ final class VerifyCommand extends Subcommand {
         Planner.INSTALLED.requireDevice(place.options());
         List<Verdict> verdicts = new ArrayList<>();
         List<Row> rows = new ArrayList<>();
-        try (var progress = new Progress(err(), "verify", verbose ? 0 : cases.size())) {
+        try (var progress = Progress.onTerminal(err(), "verify", verbose ? 0 : cases.size())) {
             for (Case each : cases) {
                 Verdict verdict = attempt(each);
                 verdicts.add(verdict);

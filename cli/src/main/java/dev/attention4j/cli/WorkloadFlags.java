@@ -24,7 +24,7 @@ final class WorkloadFlags {
             description = "Batch, heads, length and head size. May be repeated.")
     private List<Shape> shapes = new ArrayList<>();
 
-    @Option(names = "--preset", split = ",", paramLabel = "NAME", description = "Some of ${COMPLETION-CANDIDATES}.")
+    @Option(names = "--preset", split = ",", paramLabel = "PRESET", description = "Some of ${COMPLETION-CANDIDATES}.")
     private List<Preset> presets = new ArrayList<>();
 
     @Option(names = "--batch", split = ",", paramLabel = "N", description = "In place of B.")

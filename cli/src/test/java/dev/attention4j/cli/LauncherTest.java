@@ -73,7 +73,8 @@ class LauncherTest {
 
     @Test
     void saysWhenThereIsNoRoomForItsResults() throws Exception {
-        shell("ulimit -f 1; ATTN_OPTS=-XX:-UsePerfData attn verify --list >names").ended(1, "cannot write to standard output");
+        shell("ulimit -f 1; ATTN_OPTS=-XX:-UsePerfData attn verify --list >names")
+                .ended(1, "cannot write to standard output");
     }
 
     @Test

@@ -141,7 +141,8 @@ public final class TilingSweep {
     }
 
     private Candidate measured(Candidate candidate) {
-        return candidate.with(bench.measure(with(candidate.tiling), Double.POSITIVE_INFINITY));
+        return candidate.with(
+                Row.EMPTY.with(Field.REASON, "").with(bench.measure(with(candidate.tiling), Double.POSITIVE_INFINITY)));
     }
 
     private Candidate describe(Tiling tiling) {

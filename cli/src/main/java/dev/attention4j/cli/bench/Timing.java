@@ -16,7 +16,7 @@ import java.util.List;
 record Timing(List<Double> samples, long calls) {
     private static final int FEWEST_SAMPLES = 3;
     private static final int MOST_SAMPLES = 200;
-    private static final int LONGEST_COMPILING = 5;
+    private static final int LONGEST_COMPILING = 10;
     private static final double RESTING_SHARE = 0.02;
 
     /** A sample this long hides the cost of starting the queue and of waiting for it. */
@@ -44,20 +44,30 @@ record Timing(List<Double> samples, long calls) {
         return new Timing(samples.stream().sorted().toList(), batch * samples.size());
     }
 
-    /** Repeats a call that runs in the JVM until the JIT compiler rests, but for no more than a few times the seconds. */
-    static void awaitCompiler(Runnable call, double seconds) {
+    /**
+     * Repeats a call that runs in the JVM until the JIT compiler rests, and returns false if that takes many times the
+     * seconds. A compilation shows only when it ends, so the busier the compiler was, the longer it must rest.
+     */
+    static boolean awaitCompiler(Runnable call, double seconds) {
         CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
-        double spent = 0;
-        boolean busy = compiler != null && compiler.isCompilationTimeMonitoringSupported();
-        while (busy && spent < 1000 * seconds * LONGEST_COMPILING) {
+        if (compiler == null || !compiler.isCompilationTimeMonitoringSupported()) {
+            return true;
+        }
+        double rest = 1000 * seconds / 3;
+        for (double spent = 0; spent < 1000 * seconds * LONGEST_COMPILING; ) {
             long before = compiler.getTotalCompilationTime();
             double round = 0;
-            while (round < 1000 * seconds / 4) {
+            while (round < rest) {
                 round += once(call);
             }
+            double compiling = (double) (compiler.getTotalCompilationTime() - before);
+            if (compiling <= round * RESTING_SHARE) {
+                return true;
+            }
             spent += round;
-            busy = compiler.getTotalCompilationTime() - before > round * RESTING_SHARE;
+            rest = Math.max(rest, compiling);
         }
+        return false;
     }
 
     /** Returns the milliseconds that a step takes. */

@@ -58,10 +58,13 @@ final class Trial implements AutoCloseable {
             case FORWARD, BOTH -> this::everything;
             case BACKWARD -> () -> session.backward(problem.gradients());
         };
-        if (inJvm) {
-            Timing.awaitCompiler(pass, seconds);
-        }
-        Row row = Timing.of(pass, session::synchronize, seconds).row(workload).with(Status.OK.row());
+        boolean warm = !inJvm || Timing.awaitCompiler(pass, seconds);
+        Row row = Timing.of(pass, session::synchronize, seconds)
+                .row(workload)
+                .with(
+                        warm
+                                ? Status.OK.row()
+                                : Status.OK.because("the JIT compiler was still at work; raise --seconds"));
         if (problem.has(Slot.MASK) && workload.pass() != Pass.BACKWARD) {
             return row.with(
                     Field.SUMMARY_MS,
