@@ -11,7 +11,10 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
 
-/** The default tiles of the {@code mma.sync} kernels. The last of each list fits a card with 99 KB of shared memory. */
+/**
+ * The default tiles of the {@code mma.sync} kernels: the fastest on an H100 among those that spill no register. The last
+ * of each list fits a card with 99 KB of shared memory.
+ */
 final class MmaTiles {
     private MmaTiles() {}
 
@@ -26,10 +29,16 @@ final class MmaTiles {
     }
 
     static QueryGradient queryGradient(Job job) {
-        int keys = job.size() > 64 ? 32 : 64;
-        Tiles tiles = job.size() > 128
-                ? new Tiles(64, job.hasCostlyScores() ? 16 : 32, 4, 1)
-                : new Tiles(job.hasCostlyScores() ? 64 : 128, keys, 4, 1);
+        Tiles tiles;
+        if (job.size() > 128) {
+            tiles = new Tiles(64, job.hasCostlyScores() ? 16 : 32, 4, 1);
+        } else if (job.hasCostlyScores()) {
+            tiles = new Tiles(64, job.size() > 64 ? 32 : 64, 4, 1);
+        } else if (job.size() > 64) {
+            tiles = job.problem().isMasked() ? new Tiles(64, 64, 4, 1) : new Tiles(128, 32, 4, 1);
+        } else {
+            tiles = new Tiles(128, 64, 4, 1);
+        }
         return new QueryGradient(job.variant(), tiles);
     }
 
@@ -51,7 +60,7 @@ final class MmaTiles {
         } else if (job.size() > 128) {
             choices = List.of(new Tiles(32, 64, 4, 2), new Tiles(16, 64, 4, 2));
         } else if (job.size() > 64) {
-            choices = List.of(new Tiles(64, 64, 4, 2), new Tiles(32, 64, 4, 2));
+            choices = List.of(new Tiles(vector > 0 ? 32 : 64, 64, 4, 2), new Tiles(32, 64, 4, 2));
         } else {
             choices = List.of(new Tiles(32, 128, 4, 2));
         }
@@ -72,7 +81,10 @@ final class MmaTiles {
         if (job.hasCostlyScores() || job.size() > 128) {
             return List.of(small);
         }
-        return List.of(new Tiles(128, job.size() > 64 ? 64 : 128, 4, 1), new Tiles(128, 64, 4, 1), small);
+        // A second stage is free where two such blocks still fit a multiprocessor.
+        boolean roomy = job.device().sharedBytes() >= 200 << 10 && !job.problem().isMasked();
+        var medium = new Tiles(128, 64, 4, roomy ? 2 : 1);
+        return job.size() > 64 ? List.of(medium, small) : List.of(new Tiles(128, 128, 4, 1), medium, small);
     }
 
     /** Fills the gaps in the request, so that the rows of a warp stay as near as they can to those of the default. */

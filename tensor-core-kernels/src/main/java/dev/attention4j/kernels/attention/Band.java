@@ -21,11 +21,11 @@ public record Band(I32 rows, I32 columns, I32 low, I32 high) {
         return row.plus(high).plus(1).min(columns);
     }
 
-    /** Bit n tells whether the row exists and sees column {@code start + n}. */
+    /** Bit n tells whether the row sees column {@code start + n}. */
     I32 bits(I32 row, I32 start) {
         I32 ones = row.ptx().of(-1);
-        I32 fromFirst = ones.shl(from(row).minus(start).max(0));
+        I32 fromFirst = ones.shl(row.plus(low).minus(start).max(0));
         I32 pastLast = ones.shl(to(row).minus(start).max(0));
-        return row.lt(rows).select(fromFirst.and(pastLast.not()), 0);
+        return fromFirst.and(pastLast.not());
     }
 }

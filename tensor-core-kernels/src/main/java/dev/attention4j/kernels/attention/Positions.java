@@ -2,7 +2,9 @@ package dev.attention4j.kernels.attention;
 
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.tile.Accumulator;
+import dev.attention4j.kernels.tile.Strips;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /**
  * The query and the key of each score that a thread holds.
@@ -40,6 +42,16 @@ public record Positions(List<Query> queries, List<I32> keys, I32 start, boolean 
     /** The place in {@link #keys} of an accumulator's value. */
     public int key(int r, int c) {
         return transposed ? r : c;
+    }
+
+    /** The same positions, with the rows of these strips {@linkplain I32#pinned pinned}. No heads are packed. */
+    Positions pinned(Strips strips) {
+        I32 first = row(0).pinned();
+        List<I32> rows = IntStream.range(0, strips.held()).mapToObj(r -> first.plus(strips.offset(r))).toList();
+        I32 head = queries.getFirst().head();
+        return transposed
+                ? new Positions(queries, rows, start, true)
+                : new Positions(rows.stream().map(row -> new Query(head, row)).toList(), keys, start, false);
     }
 
     /** The query or key of an accumulator's row. */

@@ -69,7 +69,7 @@ public final class ScorePipeline {
         if (variant.has(Operand.ALIBI_SLOPES)) {
             addAlibi(scores, at);
         }
-        ptx.when(partial, () -> hide(scores, at));
+        ptx.when(partial, () -> hide(scores, variant.has(Feature.MASK) && variant.packedHeads() == 1 ? at.pinned(scores.strips()) : at));
     }
 
     /** The hardware's own tanh has only 11 good bits, which a large cap would magnify. */
@@ -149,6 +149,10 @@ public final class ScorePipeline {
         for (int r = 0; r < scores.heldRows(); r++) {
             for (int start = 0; start < scores.columns(); start += Integer.SIZE) {
                 I32 bits = band.bits(at.row(r), at.start().plus(start));
+                if (at.transposed()) {
+                    // A query past the end is merely never stored, but a key past the end would reach dQ.
+                    bits = at.row(r).lt(band.rows()).select(bits, 0);
+                }
                 if (variant.has(Feature.MASK)) {
                     int width = Math.min(Integer.SIZE, scores.columns() - start);
                     bits = bits.and(new Summary(sequence).bits(at, r, start, width));

@@ -28,6 +28,12 @@ import java.util.List;
 
 /** The body of {@link KeyGradients}. Scores are transposed here, so that P and dS are left factors as they stand. */
 final class KeySide {
+    private record KeyTile(Sequence sequence, I32 head, I32 first) {
+        GlobalRows rows(Operand operand) {
+            return sequence.keyRows(operand, head).apply(first);
+        }
+    }
+
     /** One tile of queries in shared memory. */
     private record Stage(SharedTile q, SharedTile dout, Shared statistics) {}
 
@@ -37,8 +43,7 @@ final class KeySide {
     private final Element type;
     private final Tiles tiles;
     private final Sequence sequence;
-    private final I32 keyHead;
-    private final I32 firstKey;
+    private final KeyTile own;
     private final Strips strips;
     private final SharedTile k;
     private final SharedTile v;
@@ -52,10 +57,8 @@ final class KeySide {
         this.variant = recipe.variant();
         this.type = variant.type();
         this.tiles = recipe.tiles();
-        Grid.Place place = Grid.place(ptx.block());
-        this.sequence = Sequence.load(variant, place.batch());
-        this.keyHead = place.head();
-        this.firstKey = place.tile().times(tiles.keys());
+        this.own = tile(ptx.block());
+        this.sequence = own.sequence;
         this.strips = Strips.of(ptx, tiles.keys());
         this.k = new SharedTile(ptx.sharedMemory(), tiles.keys(), variant.headSize());
         this.v = new SharedTile(k.end(), tiles.keys(), variant.valueSize());
@@ -65,32 +68,37 @@ final class KeySide {
     }
 
     void run() {
-        ptx.exitIf(firstKey.ge(sequence.keyLength()));
-        k.load(rows(Operand.K));
+        ptx.exitIf(own.first.ge(sequence.keyLength()));
+        k.load(own.rows(Operand.K));
         if (needsScoreGradient()) {
-            v.load(rows(Operand.V));
+            v.load(own.rows(Operand.V));
         }
-        I32 group = Scalar.GROUP.asInt(ptx);
-        ptx.loop(keyHead.times(group), keyHead.plus(1).times(group), 1, this::addHead);
+        I32 head = own.head.times(Scalar.GROUP.asInt(ptx));
+        ptx.repeat(() -> {
+            addHead(head);
+            head.set(head.plus(1));
+            return Scalar.GROUP.remainder(head).ne(0);
+        });
+        KeyTile target = tile(ptx.blockAfresh());
         if (recipe.keys()) {
             dk.scale(Scalar.SCALE.asFloat(ptx));
-            k.storeThrough(dk, type, rows(Operand.DK));
+            k.storeThrough(dk, type, target.rows(Operand.DK));
         }
         if (recipe.values()) {
             if (variant.has(Feature.DROPOUT)) {
                 dv.scale(Scalar.DROPOUT_BOOST.asFloat(ptx));
             }
-            v.storeThrough(dv, type, rows(Operand.DV));
+            v.storeThrough(dv, type, target.rows(Operand.DV));
         }
     }
 
     private void addHead(I32 head) {
-        TileWalk walk = TileWalk.overQueries(sequence, head, firstKey, tiles);
+        TileWalk walk = TileWalk.overQueries(sequence, head, own.first, tiles);
         var queries = new TileRing.Stream(
                 recipe.stageBytes(),
                 (buffer, start) -> load(stage(buffer), new QueryTile(sequence, head, start, tiles.queries())));
         var ring = new TileRing(scoreGradients.end(), walk, tiles.stages(), queries);
-        List<I32> keys = strips.rows().stream().map(firstKey::plus).toList();
+        List<I32> keys = strips.rows().stream().map(own.first::plus).toList();
         ring.forEach(step -> addTile(
                 stage(ring.next()), Positions.byKeys(keys, head, step.start(), tiles.queries()), walk.isPartial(step)));
     }
@@ -154,8 +162,9 @@ final class KeySide {
         return new Stage(q, dout, dout.end());
     }
 
-    private GlobalRows rows(Operand operand) {
-        return sequence.keyRows(operand, keyHead).apply(firstKey);
+    private KeyTile tile(I32 block) {
+        Grid.Place place = Grid.place(block);
+        return new KeyTile(Sequence.load(variant, place.batch()), place.head(), place.tile().times(tiles.keys()));
     }
 
     private boolean needsScoreGradient() {

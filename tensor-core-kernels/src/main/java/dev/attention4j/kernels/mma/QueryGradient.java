@@ -10,6 +10,7 @@ import dev.attention4j.kernels.attention.Sequence;
 import dev.attention4j.kernels.attention.TileWalk;
 import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.attention.Variant;
+import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Kernel;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.tile.Accumulator;
@@ -26,9 +27,7 @@ public record QueryGradient(Variant variant, Tiles tiles) implements Recipe {
     @Override
     public Kernel build() {
         var ptx = new Ptx("attention_dq", tiles.warps());
-        Grid.Place place = Grid.place(ptx.block());
-        var sequence = Sequence.load(variant, place.batch());
-        var tile = QueryTile.of(sequence, place.head(), Grid.reversed(place.tile()), tiles.queries());
+        QueryTile tile = tile(ptx.block());
         ptx.exitIf(tile.isEmpty());
 
         Strips strips = Strips.of(ptx, tiles.queries());
@@ -41,7 +40,13 @@ public record QueryGradient(Variant variant, Tiles tiles) implements Recipe {
 
         dq.scale(Scalar.SCALE.asFloat(ptx));
         new SharedTile(ptx.sharedMemory(), tiles.queries(), variant.headSize())
-                .storeThrough(dq, variant.type(), tile.rows(Operand.DQ));
+                .storeThrough(dq, variant.type(), tile(ptx.blockAfresh()).rows(Operand.DQ));
         return ptx.finish(Arguments.BYTES, sharedBytes(), 1);
+    }
+
+    private QueryTile tile(I32 block) {
+        Grid.Place place = Grid.place(block);
+        var sequence = Sequence.load(variant, place.batch());
+        return QueryTile.of(sequence, place.head(), Grid.reversed(place.tile()), tiles.queries());
     }
 }

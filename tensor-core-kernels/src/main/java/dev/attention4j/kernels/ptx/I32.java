@@ -183,6 +183,14 @@ public final class I32 extends Value {
         return new F32(ptx, register);
     }
 
+    /**
+     * This value, known only from here on. What is computed from it in a rare branch stays there, and is not lifted out
+     * of the loop, where it would take registers.
+     */
+    public I32 pinned() {
+        return fromLane(ptx.lane());
+    }
+
     /** The value that the given lane of this warp holds. */
     public I32 fromLane(I32 lane) {
         return ptx.i32("shfl.sync.idx.b32", this, lane, 31, -1);

@@ -16,7 +16,8 @@ public record Strips(I32 top, int count, int step) {
     /** Divides a tile's rows evenly among all warps of the block. */
     public static Strips of(Ptx ptx, int rows) {
         int share = rows / ptx.warps();
-        return new Strips(ptx.warp().times(share), share / Fragment.SIZE, Fragment.SIZE);
+        // Unlike Ptx.warp, this takes no register: the assembler can make it again wherever it is needed.
+        return new Strips(ptx.thread().div(Ptx.WARP).times(share), share / Fragment.SIZE, Fragment.SIZE);
     }
 
     /** The number of rows that a thread holds. */
