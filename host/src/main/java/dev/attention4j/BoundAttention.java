@@ -54,7 +54,7 @@ public final class BoundAttention implements AutoCloseable {
         return route;
     }
 
-    /** Points forward at other tensors or lengths, no larger than those first bound. Nothing compiles. */
+    /** Points forward at other tensors or lengths, no larger than those first bound. Only a worse alignment compiles. */
     public void rebind(Inputs inputs, Result result) {
         rebind(inputs, result, Gradients.none());
     }

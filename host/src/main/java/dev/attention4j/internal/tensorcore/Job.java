@@ -7,6 +7,7 @@ import dev.attention4j.internal.mask.MaskRule;
 import dev.attention4j.internal.problem.Band;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
+import dev.attention4j.internal.problem.Storage;
 import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Sequence;
@@ -21,7 +22,7 @@ import java.util.Set;
 /**
  * A problem on a card, with all that its kernels are specialised on.
  *
- * @param fewQueries whether forward is to run as decode does, with the heads of a group sharing each tile
+ * @param fewQueries whether forward is to take the tiles of decode
  */
 record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueries) {
     /** The most rows, queries times heads of a group, that count as few. */
@@ -61,7 +62,7 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
         boolean independent = problem.storage().packedQueries()
                 && problem.settings().requested().splits() > 0;
         boolean few = problem.longestQuery() == 1 || problem.longestQuery() * problem.group() <= FEW_ROWS;
-        return (independent || few) && problem.queryCapacity() * problem.group() < Sequence.LENGTH_LIMIT;
+        return independent || few;
     }
 
     static Operand operand(Slot slot) {
@@ -77,14 +78,16 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
         return new Job(problem.withRequested(tiling), device, variant, fewQueries);
     }
 
-    /** Returns the heads that share a tile of forward. */
+    /** Returns the heads that share a tile of forward. In a cache, any step may have sequences that decode. */
     int packedHeads() {
         boolean maskForEachHead = problem.has(Slot.MASK)
                 ? problem.tensor(Slot.MASK).size(1) > 1
                 : problem.rule()
                         .filter(rule -> rule.dependsOn(MaskRule.Axis.HEAD))
                         .isPresent();
-        return fewQueries && !maskForEachHead ? problem.group() : 1;
+        boolean decodes = fewQueries || problem.storage() == Storage.PACKED_PAGED;
+        boolean countable = problem.queryCapacity() * problem.group() < Sequence.LENGTH_LIMIT;
+        return decodes && countable && !maskForEachHead ? problem.group() : 1;
     }
 
     /** Returns the larger of the two head sizes. */

@@ -84,7 +84,7 @@ final class MmaTiles {
         // A second stage is free where two such blocks still fit a multiprocessor.
         boolean roomy = job.device().sharedBytes() >= 200 << 10 && !job.problem().isMasked();
         var medium = new Tiles(128, 64, 4, roomy ? 2 : 1);
-        return job.size() > 64 ? List.of(medium, small) : List.of(new Tiles(128, 128, 4, 1), medium, small);
+        return job.size() == 64 ? List.of(new Tiles(128, 128, 4, 1), medium, small) : List.of(medium, small);
     }
 
     /** Fills the gaps in the request, so that the rows of a warp stay as near as they can to those of the default. */

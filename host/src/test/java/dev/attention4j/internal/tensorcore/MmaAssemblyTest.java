@@ -1,0 +1,86 @@
+package dev.attention4j.internal.tensorcore;
+
+import static dev.attention4j.DataType.BFLOAT16;
+import static dev.attention4j.DataType.BOOL;
+import static dev.attention4j.DataType.FLOAT16;
+import static dev.attention4j.DataType.FLOAT32;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.attention4j.DataType;
+import dev.attention4j.Gradient;
+import dev.attention4j.Inputs;
+import dev.attention4j.Mask;
+import dev.attention4j.Options;
+import dev.attention4j.Tensor;
+import dev.attention4j.internal.cuda.CudaDevice;
+import dev.attention4j.internal.cuda.sim.Cards;
+import dev.attention4j.internal.problem.Call;
+import dev.attention4j.kernels.attention.Recipe;
+import dev.attention4j.kernels.support.Append;
+import dev.attention4j.kernels.support.Fill;
+import dev.attention4j.kernels.support.Summarize;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** The {@code mma.sync} kernels at their default tilings, and the small kernels, through the assembler. */
+class MmaAssemblyTest {
+    private static final Families MMA = new Families(List.of(new MmaFamily()));
+    private static final int LENGTH = 4096;
+
+    static Stream<CudaDevice> cards() {
+        return Stream.of(Cards.A100, Cards.RTX_4090, Cards.H100, Cards.RTX_5090);
+    }
+
+    @ParameterizedTest
+    @MethodSource("cards")
+    void noKernelSpillsARegister(CudaDevice card, @TempDir Path folder) {
+        Ptxas.require();
+        Set<Recipe> recipes = new LinkedHashSet<>(List.of(new Summarize(true), new Fill(2), new Append()));
+        for (int size : new int[] {64, 128, 256}) {
+            Inputs plain = inputs(BFLOAT16, LENGTH, size);
+            recipes.addAll(training(card, plain, Options.causal()));
+            recipes.addAll(training(card, plain, Options.causal().withRepeatable(false)));
+            recipes.addAll(kernels(card, inputs(FLOAT16, 1, size), Options.causal(), Set.of()));
+        }
+        for (int size : new int[] {64, 128}) {
+            Mask mask = Mask.of(Tensor.placeholder(BOOL, LENGTH, LENGTH));
+            recipes.addAll(training(card, inputs(BFLOAT16, LENGTH, size).withMask(mask), Options.defaults()));
+        }
+        Inputs everything = inputs(FLOAT16, LENGTH, 128)
+                .withBias(Tensor.placeholder(FLOAT32, LENGTH, LENGTH))
+                .withAlibiSlopes(Tensor.placeholder(FLOAT32, 16))
+                .withSinks(Tensor.placeholder(FLOAT16, 16));
+        recipes.addAll(training(card, everything, Options.causal().withSoftcap(30).withDropout(0.1, 1)));
+
+        recipes.parallelStream()
+                .forEach(recipe -> assertThat(Ptxas.assemble(recipe.build(), "sm_" + card.architecture(), folder))
+                        .as("%s", recipe)
+                        .contains(" 0 bytes spill stores")
+                        .doesNotContain("warning"));
+    }
+
+    private static List<Recipe> training(CudaDevice card, Inputs inputs, Options options) {
+        return kernels(card, inputs, options, Call.allGradients(inputs));
+    }
+
+    private static List<Recipe> kernels(CudaDevice card, Inputs inputs, Options options, Set<Gradient> wanted) {
+        Job job = Job.of(Call.of(inputs, options, wanted).problem(), card);
+        var launches = new Launches(job, Map.of(), 1);
+        List<Launch> all = new ArrayList<>(List.of(launches.attend(MMA.choose(job))));
+        all.addAll(wanted.isEmpty() ? List.of(launches.merge(1)) : launches.backward(MMA, wanted));
+        return all.stream().map(Launch::recipe).toList();
+    }
+
+    private static Inputs inputs(DataType type, int queries, int size) {
+        Tensor keys = Tensor.placeholder(type, 4, 4, LENGTH, size);
+        return Inputs.of(Tensor.placeholder(type, 4, 16, queries, size), keys, keys);
+    }
+}
