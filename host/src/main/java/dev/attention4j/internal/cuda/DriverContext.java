@@ -26,7 +26,7 @@ record DriverContext(DriverLibrary library, long handle) implements Context {
     private static final int MAP_SWIZZLE_128 = 3;
     private static final int MAP_FETCH_128 = 2;
 
-    /** No interleaving, no swizzle, and zeros outside the tensor. */
+    /** No interleaving, and zeros outside the tensor. */
     private static final int MAP_PLAIN = 0;
 
     @Override
@@ -96,7 +96,7 @@ record DriverContext(DriverLibrary library, long handle) implements Context {
                             axes.stream().mapToInt(TiledTensor.Axis::box).toArray()),
                     arena.allocateFrom(JAVA_INT, axes.stream().mapToInt(_ -> 1).toArray()),
                     MAP_PLAIN,
-                    tensor.swizzled() ? MAP_SWIZZLE_128 : MAP_PLAIN,
+                    MAP_SWIZZLE_128,
                     MAP_FETCH_128,
                     MAP_PLAIN);
             return map.toArray(JAVA_BYTE);

@@ -3,12 +3,11 @@ package dev.attention4j.internal.cuda;
 import java.util.List;
 
 /**
- * A tensor of 16-bit elements, as Hopper's copy engine is to see it.
+ * A tensor of 16-bit elements, as Hopper's copy engine is to see it. A box lies in shared memory under the 128-byte swizzle.
  *
  * @param axes the innermost first, whose elements are contiguous
- * @param swizzled whether a box lies in shared memory under the 128-byte swizzle
  */
-public record TiledTensor(long address, List<Axis> axes, boolean swizzled) {
+public record TiledTensor(long address, List<Axis> axes) {
     /**
      * One axis.
      *

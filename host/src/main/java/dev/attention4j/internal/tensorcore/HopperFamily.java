@@ -122,13 +122,24 @@ final class HopperFamily implements KernelFamily {
 
     private static Tiling tiling(HopperForward recipe) {
         Shape shape = recipe.shape();
-        return new Tiling(shape.rows(), shape.columns(), shape.threads(), recipe.traffic().slots().get(1), 1);
+        return new Tiling(shape.rows(), shape.columns(), shape.threads(), recipe.traffic().stages(), 1);
+    }
+
+    /** Widens the sections until the last has about two jobs for each block, so that short jobs can even out long ones. */
+    private static Grid withLongEnding(Grid grid, int blocks) {
+        long heads = grid.batch() * grid.heads();
+        long fewest = Math.min(heads, Math.ceilDiv(15L * blocks / 8, Math.max(1, grid.tiles())));
+        long section = Math.max(1, Math.max(grid.section(), fewest));
+        while ((heads - 1) % section + 1 < fewest) {
+            section++;
+        }
+        return new Grid(grid.batch(), grid.heads(), grid.tiles(), section * Integer.getInteger("hopper.section", 1));
     }
 
     private static Launch launch(Job job, HopperRecipe recipe, Arguments arguments) {
         int rows = recipe.traffic().shape().rows();
         Grid grid = recipe.traffic().ownsKeys() ? job.byKeys(rows) : job.byQueries(rows);
-        grid = new Grid(grid.batch(), grid.heads(), grid.tiles(), grid.section() * Integer.getInteger("hopper.section", 1));
+        grid = withLongEnding(grid, job.device().multiprocessors());
         return new Launch(recipe, Math.min(grid.blocks(), job.device().multiprocessors()), grid.in(arguments));
     }
 }

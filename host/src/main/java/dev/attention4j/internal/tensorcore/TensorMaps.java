@@ -7,6 +7,7 @@ import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.hopper.Box;
 import dev.attention4j.kernels.hopper.HopperRecipe;
+import dev.attention4j.kernels.tile.SharedTile;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
@@ -34,12 +35,12 @@ final class TensorMaps {
         long rows = arguments.size(operand, Operand.ROW);
         long rowStride = Math.max(ANY_STRIDE, arguments.stride(operand, Operand.ROW));
         List<Axis> axes = List.of(
-                new Axis(box.columns(), 2, box.width()),
+                new Axis(box.columns(), 2, SharedTile.PANEL),
                 new Axis(Math.max(1, rows), rowStride, box.rows()),
                 new Axis(rows + 1, rowStride, 1),
                 outer(arguments, operand, 1),
                 outer(arguments, operand, 0));
-        return new TiledTensor(arguments.address(operand) - rows * rowStride, axes, box.isTile());
+        return new TiledTensor(arguments.address(operand) - rows * rowStride, axes);
     }
 
     private static Axis outer(Arguments arguments, Operand operand, int axis) {

@@ -44,23 +44,26 @@ public record QuerySums(Sequence sequence, I32 head, int vector) {
         });
     }
 
+    /** The address of a group of columns in the strip that starts at a query. */
+    public Global strip(I32 query, I32 column) {
+        // Packed sequences share the one index of axis 0; each may leave a strip partly empty.
+        I32 earlier = Operand.QUERY_SUMS.size(sequence.ptx(), 0).eq(1).select(sequence.batch(), 0);
+        I32 strip = sequence.queryStart().div(Fragment.SIZE).plus(earlier).plus(query.div(Fragment.SIZE));
+        return Operand.QUERY_SUMS.at(sequence.batch(), head, strip).plus(column, GROUP_BYTES / 8);
+    }
+
     private interface Access {
         void apply(Global address, Pred exists, F32[] values);
     }
 
     private void forEachAccess(Accumulator part, I32 firstQuery, I32 firstColumn, Access access) {
         Ptx ptx = sequence.ptx();
-        // Packed sequences share the one index of axis 0; each may leave a strip partly empty.
-        I32 earlier = Operand.QUERY_SUMS.size(ptx, 0).eq(1).select(sequence.batch(), 0);
-        I32 firstStrip = sequence.queryStart().div(Fragment.SIZE).plus(earlier);
         for (int strip = 0; strip < part.strips().count(); strip++) {
             I32 query = firstQuery
                     .plus(part.strips().top())
                     .plus(strip * part.strips().step());
             Pred exists = query.lt(sequence.queryLength());
-            Global first = Operand.QUERY_SUMS
-                    .at(sequence.batch(), head, firstStrip.plus(query.div(Fragment.SIZE)))
-                    .plus(firstColumn.times(GROUP_BYTES / 8).plus(ptx.lane().times(vector * Float.BYTES)), 1);
+            Global first = strip(query, firstColumn).plus(ptx.lane(), vector * Float.BYTES);
             for (int group = 0; group < part.columns() / 8; group++) {
                 F32[] values = part.group(strip, group);
                 for (int n = 0; n < values.length; n += vector) {

@@ -42,11 +42,19 @@ public final class ScoreGradient {
 
     /** Turns the scores into the weights before dropout, given the statistics of each query held. */
     public void weigh(List<Statistics> statistics) {
+        subtractReferences(statistics);
+        exponentiate(statistics);
+    }
+
+    /** The first half of {@link #weigh}, which {@linkplain Statistics#folded folded} statistics seldom need. */
+    public void subtractReferences(List<Statistics> statistics) {
+        scores.update((r, c, score) -> score.minus(statistics.get(at.query(r, c)).reference()));
+    }
+
+    /** The second half. */
+    public void exponentiate(List<Statistics> statistics) {
         F32 toLog2 = pipeline.toLog2();
-        scores.update((r, c, score) -> {
-            Statistics row = statistics.get(at.query(r, c));
-            return score.minus(row.reference()).fma(toLog2, row.logFactor()).exp2();
-        });
+        scores.update((r, c, score) -> score.fma(toLog2, statistics.get(at.query(r, c)).logFactor()).exp2());
     }
 
     /** After {@link #weigh}, turns dO·Vᵀ into the gradient of the scores, and zeroes the dropped weights. */

@@ -69,8 +69,10 @@ public final class Softmax {
     /**
      * As {@link #step}, but on the bet that no reference must move, which spares the search for the maximum. The sums
      * of the weights show a lost bet; then the step is done again, and {@code use} gets the weights a second time.
+     *
+     * @param awaitProduct runs midway, before {@code use} and before the output is touched
      */
-    public void stepOnTrust(Accumulator scores, Accumulator output, Consumer<Accumulator> use) {
+    public void stepOnTrust(Accumulator scores, Accumulator output, Runnable awaitProduct, Consumer<Accumulator> use) {
         F32[] shifts = new F32[sums.length];
         Arrays.setAll(shifts, this::shift);
         I32 doubts = Arrays.stream(shifts)
@@ -80,7 +82,12 @@ public final class Softmax {
                 .ballot();
         ptx.when(doubts.eq(0), () -> {
             Accumulator weights =
-                    scores.map((r, _, score) -> score.fma(toLog2, shifts[r]).exp2());
+                    scores.map((r, c, score) -> {
+                if (r == 0 && c == scores.heldColumns() * Integer.getInteger("early", 2) / 8) {
+                    awaitProduct.run();
+                }
+                return score.fma(toLog2, shifts[r]).exp2();
+            });
             F32[] totals = new F32[sums.length];
             Arrays.setAll(totals, r -> weights.fold(r, F32::plus));
             use.accept(weights);
@@ -94,6 +101,7 @@ public final class Softmax {
             }
         });
         ptx.when(doubts.ne(0), () -> {
+            awaitProduct.run();
             step(scores, output);
             use.accept(scores);
         });
@@ -137,7 +145,7 @@ public final class Softmax {
         return peak.fma(toLog2, shift).gt(HEADROOM);
     }
 
-    private static Pred isLarge(F32 shift) {
+    static Pred isLarge(F32 shift) {
         return shift.abs().gt(LARGE);
     }
 }

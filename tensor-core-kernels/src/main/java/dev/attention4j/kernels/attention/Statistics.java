@@ -4,6 +4,7 @@ import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.F32;
 import dev.attention4j.kernels.ptx.Global;
 import dev.attention4j.kernels.ptx.I32;
+import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.ptx.Shared;
 import dev.attention4j.kernels.tile.Accumulator;
 import java.util.List;
@@ -27,6 +28,13 @@ public record Statistics(F32 reference, F32 logFactor, F32 delta, Optional<Dropo
 
     public static int bytes(Variant variant) {
         return variant.has(Feature.DROPOUT) ? 2 * CHUNK_BYTES : CHUNK_BYTES;
+    }
+
+    /** The same weights with the reference moved into the factor, and so zero, unless it is too large for that. */
+    public Statistics folded(ScorePipeline pipeline) {
+        F32 shift = reference.times(pipeline.toLog2());
+        Pred large = Softmax.isLarge(shift);
+        return new Statistics(large.select(reference, 0), large.select(logFactor, logFactor.minus(shift)), delta, rowKey);
     }
 
     /** Reads one row's statistics, given a way to load the chunk at a byte offset. */

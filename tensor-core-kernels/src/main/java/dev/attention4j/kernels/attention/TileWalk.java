@@ -108,6 +108,11 @@ public final class TileWalk {
         return new Step(code);
     }
 
+    /** The columns from a visited tile's first to the end of the band. */
+    public I32 remaining(Step step) {
+        return end.minus(step.start());
+    }
+
     /** Whether some of a visited tile's scores may be hidden. */
     public Pred isPartial(Step step) {
         Pred byBand = step.start().lt(fullFrom).or(fullTo.lt(step.start().plus(size)));

@@ -11,9 +11,9 @@ import java.util.function.Function;
 
 /**
  * The division of labour in a block, which stays on its multiprocessor until the {@link Grid} has no more jobs. The first
- * warpgroup holds the two {@link Producers} and gives its registers to the others, each of which is a {@link Worker}.
+ * warpgroup holds the {@link Producers} and gives its registers to the others, each of which is a {@link Worker}.
  *
- * @param feeds a ring for each of the traffic's feeds
+ * @param feeds the other rings of the traffic
  */
 record Block(Ptx ptx, Traffic traffic, Ring residents, List<Ring> feeds) {
     static Kernel build(String name, Traffic traffic, Function<Block, Worker> worker) {
@@ -31,10 +31,18 @@ record Block(Ptx ptx, Traffic traffic, Ring residents, List<Ring> feeds) {
         return traffic.shape();
     }
 
+    /** A new cursor in the ring of one of the traffic's feeds. */
+    Ring.Cursor cursor(int feed) {
+        return feeds.get(feed).cursor();
+    }
+
+    ColumnStatistics statistics() {
+        return new ColumnStatistics(variant(), shape().columns(), feeds.getLast().cursor());
+    }
+
     private void run(Function<Block, Worker> worker) {
         ptx.when(ptx.warp().eq(0), () -> {
-            // The warp that fills the feeds reads each job too.
-            residents.initialize(shape().consumerWarps() + 1);
+            residents.initialize(shape().consumerWarps() + Producers.readers(traffic));
             feeds.forEach(ring -> ring.initialize(shape().consumerWarps()));
             TensorMap.publishWrites(ptx);
         });
@@ -44,9 +52,7 @@ record Block(Ptx ptx, Traffic traffic, Ring residents, List<Ring> feeds) {
                 ptx.warp().lt(Warpgroup.WARPS),
                 () -> {
                     group.shrinkTo(producerRegisters());
-                    var producers = new Producers(this);
-                    ptx.when(ptx.warp().eq(0), producers::schedule);
-                    ptx.when(ptx.warp().eq(1), producers::feed);
+                    new Producers(this).run();
                 },
                 () -> {
                     group.growTo(workerRegisters());
@@ -55,10 +61,10 @@ record Block(Ptx ptx, Traffic traffic, Ring residents, List<Ring> feeds) {
     }
 
     private int producerRegisters() {
-        return shape().groups() == 2 ? (shape().knob(16) ? 40 : 24) : shape().groups() == 3 ? 32 : 24;
+        return shape().groups() == 2 ? (shape().knob(2048) ? 40 : 24) : shape().groups() == 3 ? 32 : 24;
     }
 
     private int workerRegisters() {
-        return shape().groups() == 2 ? (shape().knob(16) ? 232 : 240) : shape().groups() == 3 ? 160 : 112;
+        return shape().groups() == 2 ? (shape().knob(2048) ? 232 : 240) : shape().groups() == 3 ? 160 : 112;
     }
 }

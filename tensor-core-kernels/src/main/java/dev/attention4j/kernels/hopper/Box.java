@@ -3,8 +3,6 @@ package dev.attention4j.kernels.hopper;
 import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Sequence;
-import dev.attention4j.kernels.attention.Statistics;
-import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.ptx.TensorMap;
@@ -12,50 +10,35 @@ import dev.attention4j.kernels.tile.SharedTile;
 import java.util.List;
 
 /**
- * Rows of a tensor that move between device and shared memory at once. Each box of a kernel has a {@link TensorMap}.
+ * Rows of a tensor that move to or from a {@link SharedTile}, one panel in each copy. Each box of a kernel has a {@link TensorMap}.
  *
  * <p>A map has five axes: column, row, end, head and batch. Row and end both step by one row, and the map starts a
  * whole length axis before the tensor. So a copy can place the end of the row axis at the end of any sequence, and the
  * copy engine never touches what lies past it.
- *
- * @param columns counted in 16-bit elements
  */
 public record Box(Operand operand, int rows, int columns) {
     /** Where the first map lies in the block of parameters. */
     public static final int MAPS_OFFSET = Math.ceilDiv(Arguments.BYTES, TensorMap.BYTES) * TensorMap.BYTES;
 
-    static Box of(Variant variant, Operand operand, int rows) {
-        return new Box(operand, rows, operand == Operand.STATISTICS ? Statistics.bytes(variant) / 2 : variant.columns(operand));
-    }
-
-    /** Whether the rows become a {@link SharedTile}, panel by panel, or lie end to end as they are. */
-    public boolean isTile() {
-        return operand != Operand.STATISTICS;
-    }
-
-    /** The columns of one copy. */
-    public int width() {
-        return isTile() ? SharedTile.PANEL : columns;
-    }
-
     int bytes() {
-        return isTile() ? SharedTile.bytes(rows, columns) : rows * columns * 2;
+        return SharedTile.bytes(rows, columns);
     }
 
     static int bytes(List<Box> boxes) {
         return boxes.stream().mapToInt(Box::bytes).sum();
     }
 
-    /** The coordinates of a copy that starts at a row of a sequence. */
-    I32[] corner(Sequence sequence, I32 head, I32 row, int column) {
+    /** The coordinates of a copy that starts at a job's first row. */
+    I32[] corner(Job rows, int column) {
+        Sequence sequence = rows.sequence();
         Ptx ptx = sequence.ptx();
         boolean ofKeys = List.of(Operand.K, Operand.V, Operand.DK, Operand.DV).contains(operand);
         I32 length = ofKeys ? sequence.keyLength() : sequence.queryLength();
         return new I32[] {
             ptx.of(column),
-            operand.size(ptx, Operand.ROW).minus(length).plus(row),
+            operand.size(ptx, Operand.ROW).minus(length).plus(rows.start()),
             (ofKeys ? sequence.keyStart() : sequence.queryStart()).plus(length),
-            operand.stride(ptx, 1).ne(0).select(head, 0),
+            operand.stride(ptx, 1).ne(0).select(rows.head(), 0),
             operand.stride(ptx, 0).ne(0).select(sequence.batch(), 0)
         };
     }

@@ -16,18 +16,18 @@ import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.Kernel;
 import dev.attention4j.kernels.tile.Accumulator;
 import java.util.List;
-import java.util.function.Consumer;
 
 /** Forward. A job is a tile of one head's queries, and its steps are tiles of keys. */
 public record HopperForward(Variant variant, Shape shape) implements HopperRecipe {
     @Override
     public Traffic traffic() {
-        var feeds = List.of(new Traffic.Feed(List.of(K), 2, 4), new Traffic.Feed(List.of(V), 2, 4));
+        var feeds = List.of(new Traffic.Feed(List.of(K), 2), new Traffic.Feed(List.of(V), shape.knob(8) ? 2 : 3));
         return new Traffic(variant, shape, List.of(Q), List.of(OUT), feeds, 0);
     }
 
     @Override
     public Kernel build() {
+        System.setProperty("early", shape.knob(128) ? "4" : shape.knob(256) ? "1" : "2");
         return Block.build("hopper_forward", traffic(), Attender::new);
     }
 
@@ -41,8 +41,8 @@ public record HopperForward(Variant variant, Shape shape) implements HopperRecip
 
         Attender(Block block) {
             super(block);
-            keys = block.feeds().get(0).cursor();
-            values = block.feeds().get(1).cursor();
+            keys = block.cursor(0);
+            values = block.cursor(1);
             q = resident(Q, shape.knob(2));
             scores = new Accumulator(strip, shape.columns());
             weights = new Rounded(ptx, shape.columns());
@@ -50,31 +50,38 @@ public record HopperForward(Variant variant, Shape shape) implements HopperRecip
         }
 
         @Override
-        void multiply(Turn turn) {
-            if (turn.sums()) {
-                values.awaitFull();
+        void takeTurn(Turn turn) {
+            if (shape.knob(4)) {
+                if (turn.scores()) awaitStep(keys);
+                products.awaitTurn();
+                if (turn.scores()) startScores();
+                if (turn.sums()) {
+                    values.awaitFull();
+                    startSums();
+                }
+                products.endTurn();
+                return;
             }
-            if (turn.scores()) {
-                keys.awaitFull();
-                step.set(Step.in(keys));
-            }
+            if (turn.sums() && shape.knob(8)) values.awaitFull();
             products.awaitTurn();
-            if (turn.sums()) {
-                products.add(output, weights, tile(values, V));
-            }
-            if (shape.knob(4)) products.endTurn();
+            if (turn.sums()) startSums();
             if (turn.scores()) {
-                q.timesTransposed(tile(keys, K), scores);
+                awaitStep(keys);
+                startScores();
             }
-            if (!shape.knob(4)) products.endTurn();
-            if (turn.sums()) {
-                products.await(turn.scores() ? 1 : 0);
-                values.release();
-            }
-            if (turn.scores()) {
-                products.await(0);
-                keys.release();
-            }
+            products.endTurn();
+            products.await(output);
+            if (turn.scores() && !shape.knob(8)) values.awaitFull();
+        }
+
+        private void startScores() {
+            q.timesTransposed(tile(keys, K), scores);
+            products.afterwards(keys::release);
+        }
+
+        private void startSums() {
+            products.add(output, weights, tile(values, V));
+            products.afterwards(values::release);
         }
 
         @Override
@@ -88,20 +95,21 @@ public record HopperForward(Variant variant, Shape shape) implements HopperRecip
                 @Override
                 public void weigh(boolean first) {
                     var at = Positions.byQueries(queries, step.start(), shape.columns());
+                    products.await(scores);
                     pipeline.apply(scores, at, step.isPartial());
-                    Consumer<Accumulator> keep = exact -> {
-                        dropout.apply(exact, at);
-                        weights.set(exact.rounded(variant.type()));
-                    };
-                    if (first) {
-                        softmax.step(scores, _ -> {});
-                        keep.accept(scores);
-                    } else if (variant.foldsScale() && !variant.has(Feature.DROPOUT) && !shape.knob(32)) {
-                        softmax.stepOnTrust(scores, output, keep);
-                    } else {
-                        softmax.step(scores, output);
-                        keep.accept(scores);
+                    if (!first && variant.foldsScale() && !variant.has(Feature.DROPOUT) && !shape.knob(32)) {
+                        softmax.stepOnTrust(scores, output, () -> products.awaitInBranch(output), exact -> weights.set(exact.rounded(variant.type())));
+                        return;
                     }
+                    softmax.step(scores, factors -> {
+                        if (!first) {
+                            products.awaitInBranch(output);
+                            output.update((r, _, value) -> value.times(factors[r]));
+                        }
+                    });
+                    dropout.apply(scores, at);
+                    products.awaitOnlyNow(weights);
+                    weights.set(scores.rounded(variant.type()));
                 }
 
                 @Override

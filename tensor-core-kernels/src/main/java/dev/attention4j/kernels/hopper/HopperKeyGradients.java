@@ -5,7 +5,6 @@ import static dev.attention4j.kernels.attention.Operand.DOUT;
 import static dev.attention4j.kernels.attention.Operand.DV;
 import static dev.attention4j.kernels.attention.Operand.K;
 import static dev.attention4j.kernels.attention.Operand.Q;
-import static dev.attention4j.kernels.attention.Operand.STATISTICS;
 import static dev.attention4j.kernels.attention.Operand.V;
 
 import dev.attention4j.kernels.attention.Operand;
@@ -13,13 +12,11 @@ import dev.attention4j.kernels.attention.Positions;
 import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.ScoreGradient;
 import dev.attention4j.kernels.attention.Sequence;
-import dev.attention4j.kernels.attention.Statistics;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.attention.Variant.Feature;
-import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Kernel;
-import dev.attention4j.kernels.ptx.Shared;
+import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.tile.Accumulator;
 import java.util.List;
 import java.util.Optional;
@@ -31,7 +28,7 @@ import java.util.Optional;
 public record HopperKeyGradients(Variant variant, Shape shape, boolean keys, boolean values, boolean addsQueries) implements HopperRecipe {
     @Override
     public Traffic traffic() {
-        var feeds = List.of(new Traffic.Feed(List.of(Q, DOUT), addsQueries ? 2 : 3, 4), new Traffic.Feed(List.of(STATISTICS), 2, 4));
+        var feeds = List.of(new Traffic.Feed(List.of(Q, DOUT), addsQueries ? 2 : 3));
         List<Operand> results = keys && values ? List.of(DK, DV) : List.of(keys ? DK : DV);
         return new Traffic(variant, shape, keys ? List.of(K, V) : List.of(K), results, feeds, addsQueries ? QueryShare.sharedBytes(shape) : 0);
     }
@@ -46,7 +43,7 @@ public record HopperKeyGradients(Variant variant, Shape shape, boolean keys, boo
         private final boolean values;
         private final Ring.Cursor queries;
         private final Ring.Cursor earlierQueries;
-        private final Ring.Cursor statistics;
+        private final ColumnStatistics statistics;
         private final Resident k;
         private final Resident v;
         private final Accumulator scores;
@@ -64,9 +61,9 @@ public record HopperKeyGradients(Variant variant, Shape shape, boolean keys, boo
             share = addsQueries ? Optional.of(new QueryShare(block, products)) : Optional.empty();
             this.keys = keys;
             this.values = values;
-            queries = block.feeds().get(0).cursor();
-            earlierQueries = block.feeds().get(0).cursor();
-            statistics = block.feeds().get(1).cursor();
+            queries = block.cursor(0);
+            earlierQueries = block.cursor(0);
+            statistics = block.statistics();
             k = resident(K, shape.knob(2));
             v = keys ? resident(V, shape.knob(64)) : k;
             scores = new Accumulator(strip, shape.columns());
@@ -78,77 +75,56 @@ public record HopperKeyGradients(Variant variant, Shape shape, boolean keys, boo
         }
 
         @Override
-        void multiply(Turn turn) {
-            if (share.isPresent() || shape.knob(256)) {
+        void takeTurn(Turn turn) {
+            if (share.isPresent()) {
                 if (turn.sums()) {
                     products.awaitTurn();
-                    if (values) products.add(dv, weights, tile(earlierQueries, DOUT));
-                    products.add(dk, scoreGradient, tile(earlierQueries, Q));
-                    share.ifPresent(dq -> dq.multiply(residentOfSums(K)));
+                    startSums();
+                    share.get().multiply(residentOfSums(K));
                     products.endTurn();
-                    products.await(share.isPresent() ? 1 : 0);
-                    earlierQueries.release();
-                    products.await(0);
-                    if (!shape.knob(512)) share.ifPresent(dq -> dq.add(sequence, step));
+                    share.get().add(sequence, step);
                 }
                 if (turn.scores()) {
-                    queries.awaitFull();
-                    step.set(Step.in(queries));
+                    awaitStep(queries);
                     products.awaitTurn();
-                    k.timesTransposed(tile(queries, Q), scores);
-                    v.timesTransposed(tile(queries, DOUT), gradient);
-                    products.endTurn();
-                    queries.advance();
-                    statistics.awaitFull();
-                    products.await(0);
+                    startScores();
                 }
-                return;
+            } else if (shape.knob(4)) {
+                if (turn.scores()) awaitStep(queries);
+                products.awaitTurn();
+                if (turn.scores()) startScores();
+                if (turn.sums()) startSums();
+            } else {
+                products.awaitTurn();
+                if (turn.sums()) startSums();
+                if (turn.scores()) {
+                    awaitStep(queries);
+                    startScores();
+                }
             }
-            if (turn.scores()) {
-                queries.awaitFull();
-                step.set(Step.in(queries));
-            }
-            products.awaitTurn();
-            if (turn.sums() && values) {
-                products.add(dv, weights, tile(earlierQueries, DOUT));
-            }
-            if (turn.sums() && keys) {
-                products.add(dk, scoreGradient, tile(earlierQueries, Q));
-            }
-            if (turn.scores()) {
-                k.timesTransposed(tile(queries, Q), scores);
-            }
-            boolean more = turn.scores() && keys;
-            if (shape.knob(4) || !more) products.endTurn();
-            if (turn.sums()) {
-                // The last product takes over the registers of P and dS.
-                products.await(turn.scores() && !shape.knob(128) ? 1 : 0);
-                earlierQueries.release();
-            }
-            if (more) {
-                v.timesTransposed(tile(queries, DOUT), gradient);
-                if (!shape.knob(4)) products.endTurn();
-            }
-            if (turn.scores()) {
-                queries.advance();
-                statistics.awaitFull();
-                products.await(0);
-            }
+            if (share.isEmpty() || turn.scores()) products.endTurn();
+            if (turn.sums()) share.ifPresent(QueryShare::awaitOther);
+            if (turn.scores()) statistics.slot().awaitFull();
         }
 
-        private void weighSlice(ScoreGradient slice, int first) {
-            Shared rows = statistics.buffer().plus(first * Statistics.bytes(variant));
-            List<Statistics> columns = Statistics.ofColumns(variant, rows, Fragment.SIZE);
-            slice.weigh(columns);
-            if (keys) {
-                Accumulator part = gradient.slice(first);
-                slice.differentiate(part, columns);
-                slice.uncap(part);
-                scoreGradient.set(first, part.rounded(variant.type()).at(0, 0));
-            } else {
-                slice.drop(columns);
+        private void startSums() {
+            if (values) {
+                products.add(dv, weights, tile(earlierQueries, DOUT));
             }
-            weights.set(first, scores.slice(first).rounded(variant.type()).at(0, 0));
+            if (keys) {
+                products.add(dk, scoreGradient, tile(earlierQueries, Q));
+            }
+            products.afterwards(earlierQueries::release);
+        }
+
+        private void startScores() {
+            k.timesTransposed(tile(queries, Q), scores);
+            if (keys) {
+                // The last product takes over the registers of P and dS.
+                if (!shape.knob(256)) products.await(scoreGradient);
+                v.timesTransposed(tile(queries, DOUT), gradient);
+            }
+            queries.advance();
         }
 
         @Override
@@ -161,12 +137,23 @@ public record HopperKeyGradients(Variant variant, Shape shape, boolean keys, boo
                 @Override
                 public void weigh(boolean first) {
                     var at = Positions.byKeys(rows, step.head(), step.start(), shape.columns());
+                    Pred hasReferences = statistics.hasReferences();
+                    products.await(scores);
                     var tile = new ScoreGradient(job.sequence(), scores, at, step.isPartial());
-                    for (int column = 0; column < shape.columns(); column += Fragment.SIZE) {
-                        weighSlice(tile.slice(column), column);
+                    var derivation = new Derivation(products, shape, tile, statistics::ofSlice);
+                    derivation.subtractReferences(hasReferences);
+                    if (keys) {
+                        derivation.differentiate(gradient);
+                    } else {
+                        derivation.weigh();
+                    }
+                    products.awaitOnlyNow(keys ? scoreGradient : weights);
+                    weights.set(scores.rounded(variant.type()));
+                    if (keys) {
+                        scoreGradient.set(gradient.rounded(variant.type()));
                     }
                     share.ifPresent(dq -> dq.contribute(scoreGradient, strip));
-                    statistics.release();
+                    statistics.slot().release();
                 }
 
                 @Override
@@ -174,12 +161,11 @@ public record HopperKeyGradients(Variant variant, Shape shape, boolean keys, boo
                     weights.clear();
                     scoreGradient.clear();
                     share.ifPresent(dq -> dq.contribute(scoreGradient, strip));
-                    statistics.release();
+                    statistics.slot().release();
                 }
 
                 @Override
                 public List<Accumulator> finish(Job same) {
-                    share.ifPresent(QueryShare::finishJob);
                     dk.scale(Scalar.SCALE.asFloat(ptx));
                     if (variant.has(Feature.DROPOUT)) {
                         dv.scale(Scalar.DROPOUT_BOOST.asFloat(ptx));

@@ -10,9 +10,11 @@ import dev.attention4j.kernels.attention.Positions;
 import dev.attention4j.kernels.attention.Query;
 import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.ScoreGradient;
+import dev.attention4j.kernels.attention.ScorePipeline;
 import dev.attention4j.kernels.attention.Statistics;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.ptx.Kernel;
+import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.tile.Accumulator;
 import java.util.List;
 
@@ -20,7 +22,7 @@ import java.util.List;
 public record HopperQueryGradient(Variant variant, Shape shape) implements HopperRecipe {
     @Override
     public Traffic traffic() {
-        var feeds = List.of(new Traffic.Feed(List.of(K), 3, 4), new Traffic.Feed(List.of(V), 2, 4));
+        var feeds = List.of(new Traffic.Feed(List.of(K), 3), new Traffic.Feed(List.of(V), 2));
         return new Traffic(variant, shape, List.of(Q, DOUT), List.of(DQ), feeds, 0);
     }
 
@@ -42,9 +44,9 @@ public record HopperQueryGradient(Variant variant, Shape shape) implements Hoppe
 
         QueryWorker(Block block) {
             super(block);
-            keys = block.feeds().get(0).cursor();
-            earlierKeys = block.feeds().get(0).cursor();
-            values = block.feeds().get(1).cursor();
+            keys = block.cursor(0);
+            earlierKeys = block.cursor(0);
+            values = block.cursor(1);
             q = resident(Q, shape.knob(2));
             dout = resident(DOUT, shape.knob(64));
             scores = new Accumulator(strip, shape.columns());
@@ -54,47 +56,46 @@ public record HopperQueryGradient(Variant variant, Shape shape) implements Hoppe
         }
 
         @Override
-        void multiply(Turn turn) {
-            if (turn.scores()) {
-                keys.awaitFull();
-                values.awaitFull();
-                step.set(Step.in(keys));
-            }
+        void takeTurn(Turn turn) {
+            boolean scoresFirst = shape.knob(4);
+            if (turn.scores() && scoresFirst) awaitStep(keys);
             products.awaitTurn();
-            if (turn.sums()) {
-                products.add(dq, scoreGradient, tile(earlierKeys, K));
-            }
+            if (turn.sums() && !scoresFirst) startSums();
             if (turn.scores()) {
+                if (!scoresFirst) awaitStep(keys);
                 q.timesTransposed(tile(keys, K), scores);
                 keys.advance();
-            }
-            if (shape.knob(4) || !turn.scores()) products.endTurn();
-            if (turn.sums()) {
-                // The last product takes over the registers of dS.
-                products.await(turn.scores() && !shape.knob(128) ? 1 : 0);
-                earlierKeys.release();
-            }
-            if (turn.scores()) {
+                values.awaitFull();
+                if (shape.knob(256)) products.await(scoreGradient);
                 dout.timesTransposed(tile(values, V), gradient);
-                if (!shape.knob(4)) products.endTurn();
-                products.await(0);
-                values.release();
+                products.afterwards(values::release);
             }
+            if (turn.sums() && scoresFirst) startSums();
+            products.endTurn();
+        }
+
+        private void startSums() {
+            products.add(dq, scoreGradient, tile(earlierKeys, K));
+            products.afterwards(earlierKeys::release);
         }
 
         @Override
         Task begin(Job job) {
             List<Query> queries = job.queries(shape).held(strip);
-            List<Statistics> statistics = queries.stream().map(query -> Statistics.load(job.sequence(), query)).toList();
+            var pipeline = new ScorePipeline(job.sequence());
+            List<Statistics> statistics = queries.stream().map(query -> Statistics.load(job.sequence(), query).folded(pipeline)).toList();
+            Pred hasReferences = ColumnStatistics.anyReference(statistics).inAnyLane();
             dq.update((_, _, _) -> ptx.of(0f));
             return new Task() {
                 @Override
                 public void weigh(boolean first) {
                     var at = Positions.byQueries(queries, step.start(), shape.columns());
+                    products.await(scores);
                     var tile = new ScoreGradient(job.sequence(), scores, at, step.isPartial());
-                    tile.weigh(statistics);
-                    tile.differentiate(gradient, statistics);
-                    tile.uncap(gradient);
+                    var derivation = new Derivation(products, shape, tile, _ -> statistics);
+                    derivation.subtractReferences(hasReferences);
+                    derivation.differentiate(gradient);
+                    products.awaitOnlyNow(scoreGradient);
                     scoreGradient.set(gradient.rounded(variant.type()));
                 }
 

@@ -16,8 +16,9 @@ import dev.attention4j.kernels.ptx.Ptx;
 record Job(Sequence sequence, I32 head, I32 start) {
     private static final int NOTE_WORDS = 4;
 
-    /** Whether a full slot of the residents holds a job, and not the word that there are no more. */
-    static Pred isIn(Ring.Cursor slot) {
+    /** Waits for a slot of the residents, and tells whether it holds a job or the word that there are no more. */
+    static Pred await(Ring.Cursor slot) {
+        slot.awaitFull();
         return slot.note(1)[0].uniform().ge(0);
     }
 

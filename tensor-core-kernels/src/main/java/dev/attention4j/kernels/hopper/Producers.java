@@ -13,12 +13,17 @@ import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.ptx.Shared;
 import dev.attention4j.kernels.ptx.TensorMap;
+import dev.attention4j.kernels.tile.SharedTile;
 import java.util.List;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
+import java.util.stream.IntStream;
 
-/** The two warps that fill a block's rings. They alone find jobs and walk over tiles; the workers read their notes. */
+/** The warps that fill a block's rings. They alone find jobs and walk over tiles; the workers read their notes. */
 final class Producers {
+    /** The next job is drawn this many steps before the end: in time to load it, but late enough to balance the work. */
+    private static final int NOTICE = 3;
+
     private final Block block;
     private final Ptx ptx;
     private final Traffic traffic;
@@ -31,51 +36,67 @@ final class Producers {
         this.shape = block.shape();
     }
 
-    /**
-     * Takes jobs and loads their residents. The first round of jobs goes to the blocks in order and the second in reverse,
-     * which pairs long jobs with short ones. The rest go to whoever is ready first.
-     */
-    void schedule() {
+    /** The producers that read each job from the ring of residents. */
+    static int readers(Traffic traffic) {
+        return traffic.ownsKeys() ? 2 : 1;
+    }
+
+    void run() {
+        ptx.when(ptx.warp().eq(0), this::schedule);
+        ptx.when(ptx.warp().eq(1), this::feedTiles);
+        if (traffic.ownsKeys()) {
+            ptx.when(ptx.warp().eq(2), this::feedStatistics);
+        }
+    }
+
+    /** Takes jobs and loads their residents. A block's first job has its own number, and it draws the others. */
+    private void schedule() {
         Ring.Cursor slot = block.residents().cursor();
         I32 jobs = Scalar.GRID_BATCH.asInt(ptx).times(Scalar.GRID_HEADS.asInt(ptx)).times(Scalar.GRID_TILES.asInt(ptx));
-        I32 dealt = ptx.blocks().times(2);
         I32 number = ptx.block();
         ptx.loop(() -> number.lt(jobs), () -> {
             Job job = job(Grid.place(number));
             I32 length = traffic.ownsKeys() ? job.sequence().keyLength() : job.sequence().queryLength();
             ptx.when(job.start().lt(length), () -> {
+                if (shape.knob(4096)) {
+                    I32 head = traffic.ownsKeys() ? job.head() : job.queries(shape).keyHead();
+                    I32 from = traffic.ownsKeys() ? job.sequence().band().transposed().from(job.start()) : ptx.of(0);
+                    for (int n = 0; n < 2; n++) prefetch(new Job(job.sequence(), head, from.plus(n * shape.columns())));
+                }
+                if (block.residents().slots() == 1) traffic.residentBoxes().forEach(box -> prefetch(box, job));
                 slot.claim(job.note());
                 fill(slot, traffic.residentBoxes(), job);
+                Meeting.JOB_ENDING.in(ptx).meet();
             });
-            ptx.either(number.lt(ptx.blocks()), () -> number.set(dealt.minus(1).minus(number)), () -> {
-                // Drawing no sooner than the job can be loaded leaves it to a block that is further on.
-                slot.claim();
-                I32 lastTicket = jobs.minus(ptx.blocks()).minus(1);
-                number.set(dealt.plus(Operand.TICKETS.address(ptx).drawTicket(lastTicket)));
-            });
+            // Each job ends with one draw, so the last draw resets the counter.
+            number.set(ptx.blocks().plus(Operand.TICKETS.address(ptx).drawTicket(jobs.minus(1))));
         });
         slot.claim(Job.noMore(ptx));
         slot.expect(0);
     }
 
-    /** Loads the tiles that each job sees. A step waits until the next is known, so that its note can say it is the last. */
-    void feed() {
-        Ring.Cursor jobs = block.residents().cursor();
-        List<Ring.Cursor> slots = block.feeds().stream().map(Ring::cursor).toList();
-        Supplier<Pred> awaitJob = () -> {
-            jobs.awaitFull();
-            return Job.isIn(jobs);
-        };
-        ptx.loop(awaitJob, () -> {
-            Job job = Job.in(jobs, block.variant());
-            jobs.release();
-            Step waiting = Step.none(ptx);
-            forEachStep(job, step -> {
-                ptx.when(waiting.exists(), () -> send(slots, job.sequence(), waiting));
-                waiting.set(step);
+    private void feedTiles() {
+        List<Ring.Cursor> slots = IntStream.range(0, traffic.feeds().size()).mapToObj(block::cursor).toList();
+        forEachJob(job -> {
+            I32 warned = ptx.of(0);
+            forEachStep(job, (step, nearEnd) -> {
+                ptx.when(nearEnd.and(warned.eq(0)), () -> {
+                    Meeting.JOB_ENDING.in(ptx).pass();
+                    warned.set(ptx.of(1));
+                });
+                if (shape.knob(1024)) prefetch(new Job(job.sequence(), step.head(), step.start().plus(2 * shape.columns())));
+                for (int feed = 0; feed < slots.size(); feed++) {
+                    slots.get(feed).claim(feed == 0 ? step.note() : new I32[0]);
+                    var rows = new Job(job.sequence(), step.head(), step.start());
+                    fill(slots.get(feed), traffic.boxes(traffic.feeds().get(feed)), rows);
+                }
             });
-            send(slots, job.sequence(), waiting.asLast());
         });
+    }
+
+    private void feedStatistics() {
+        ColumnStatistics statistics = block.statistics();
+        forEachJob(job -> forEachStep(job, (step, _) -> statistics.write(job.sequence(), step)));
     }
 
     /** The longest jobs come first: under a causal mask, those of the first keys and of the last queries. */
@@ -84,30 +105,52 @@ final class Producers {
         return new Job(Sequence.load(block.variant(), place.batch()), place.head(), tile.times(shape.rows()));
     }
 
-    private void forEachStep(Job job, Consumer<Step> action) {
+    private void forEachJob(Consumer<Job> action) {
+        Ring.Cursor jobs = block.residents().cursor();
+        ptx.loop(() -> Job.await(jobs), () -> {
+            Job job = Job.in(jobs, block.variant());
+            jobs.release();
+            action.accept(job);
+        });
+    }
+
+    /** Gives each step, and whether it is near the end. A step waits until the next is known, to tell if it is the last. */
+    private void forEachStep(Job job, BiConsumer<Step, Pred> action) {
+        Step waiting = Step.none(ptx);
+        BiConsumer<Step, Pred> delayed = (step, nearEnd) -> {
+            ptx.when(waiting.exists(), () -> action.accept(waiting, nearEnd));
+            waiting.set(step);
+        };
         if (traffic.ownsKeys()) {
             var tiles = new Tiles(shape.columns(), shape.rows(), 0, 0);
             I32 group = Scalar.GROUP.asInt(ptx);
-            ptx.loop(job.head().times(group), job.head().plus(1).times(group), 1, head ->
-                    walk(TileWalk.overQueries(job.sequence(), head, job.start(), tiles), head, action));
+            I32 end = job.head().plus(1).times(group);
+            ptx.loop(end.minus(group), end, 1, head -> walk(
+                    TileWalk.overQueries(job.sequence(), head, job.start(), tiles),
+                    head,
+                    (step, nearEnd) -> delayed.accept(step, nearEnd.and(head.plus(1).eq(end)))));
         } else {
             QueryTile queries = job.queries(shape);
-            walk(TileWalk.overKeys(queries, shape.columns()), queries.keyHead(), action);
+            walk(TileWalk.overKeys(queries, shape.columns()), queries.keyHead(), delayed);
         }
+        action.accept(waiting.asLast(), ptx.always());
     }
 
-    private void walk(TileWalk walk, I32 head, Consumer<Step> action) {
+    private void walk(TileWalk walk, I32 head, BiConsumer<Step, Pred> action) {
         ptx.repeat(() -> {
             TileWalk.Step step = walk.next();
-            ptx.when(step.exists(), () -> action.accept(Step.of(walk, step, head)));
+            ptx.when(step.exists(), () -> action.accept(Step.of(walk, step, head), walk.remaining(step).lt(NOTICE * shape.columns())));
             return step.exists();
         });
     }
 
-    private void send(List<Ring.Cursor> slots, Sequence sequence, Step step) {
-        for (int feed = 0; feed < slots.size(); feed++) {
-            slots.get(feed).claim(feed == 0 ? step.note() : new I32[0]);
-            fill(slots.get(feed), traffic.boxes(traffic.feeds().get(feed)), new Job(sequence, step.head(), step.start()));
+    private void prefetch(Job rows) {
+        traffic.feeds().forEach(feed -> traffic.boxes(feed).forEach(box -> prefetch(box, rows)));
+    }
+
+    private void prefetch(Box box, Job rows) {
+        for (int column = 0; column < box.columns(); column += SharedTile.PANEL) {
+            traffic.map(ptx, box).prefetch(box.corner(rows, column));
         }
     }
 
@@ -117,10 +160,10 @@ final class Producers {
         Shared target = slot.buffer();
         for (Box box : boxes) {
             TensorMap map = traffic.map(ptx, box);
-            for (int column = 0; column < box.columns(); column += box.width()) {
-                map.load(target, full, box.corner(rows.sequence(), rows.head(), rows.start(), column));
-                target = target.plus(box.rows() * box.width() * 2);
+            for (int column = 0; column < box.columns(); column += SharedTile.PANEL) {
+                map.load(target.plus(SharedTile.bytes(box.rows(), column)), full, box.corner(rows, column));
             }
+            target = target.plus(box.bytes());
         }
         slot.advance();
     }

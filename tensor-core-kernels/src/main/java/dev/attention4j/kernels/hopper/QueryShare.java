@@ -3,8 +3,10 @@ package dev.attention4j.kernels.hopper;
 import dev.attention4j.kernels.attention.QuerySums;
 import dev.attention4j.kernels.attention.Sequence;
 import dev.attention4j.kernels.ptx.Fragment;
+import dev.attention4j.kernels.ptx.Global;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Ptx;
+import dev.attention4j.kernels.ptx.Shared;
 import dev.attention4j.kernels.ptx.TensorMap;
 import dev.attention4j.kernels.ptx.Warpgroup;
 import dev.attention4j.kernels.tile.Accumulator;
@@ -16,60 +18,73 @@ import dev.attention4j.kernels.tile.Strips;
  * out one half of dS·K, 64 by 64, and adds it to the {@link QuerySums}.
  */
 final class QueryShare {
-    /** Named barriers after those of the turns: one for each warpgroup's dS, and one for both warpgroups. */
-    private static final int POOLED = 3;
-
-    private static final int DONE = 5;
     private static final int HALF = SharedTile.PANEL;
+
+    /** A warp's part of dQ. */
+    private static final int STRIP_BYTES = Fragment.SIZE * HALF * Float.BYTES;
 
     private final Ptx ptx;
     private final Shape shape;
     private final Products products;
-    private final Warpgroup group;
     private final Accumulator part;
-
-    /** Which of two pools is in use: the other warpgroup may still read the last one. */
-    private final I32 pool;
 
     QueryShare(Block block, Products products) {
         this.ptx = block.ptx();
         this.shape = block.shape();
         this.products = products;
-        this.group = new Warpgroup(ptx);
         I32 top = ptx.warp().rem(Warpgroup.WARPS).times(Fragment.SIZE).plus(firstQuery());
         this.part = new Accumulator(new Strips(top, 1, Fragment.SIZE), HALF);
-        this.pool = ptx.of(0);
     }
 
     static int sharedBytes(Shape shape) {
-        return 2 * SharedTile.bytes(shape.rows(), shape.columns());
+        return poolBytes(shape) + (shape.knob(512) ? 0 : shape.consumerWarps() * STRIP_BYTES);
+    }
+
+    private static int poolBytes(Shape shape) {
+        return SharedTile.bytes(shape.rows(), shape.columns());
     }
 
     void contribute(Rounded scoreGradient, Strips strip) {
         pool().writeFragments(scoreGradient, strip);
         TensorMap.publishWrites(ptx);
-        group.pass(products.index().plus(POOLED), 2);
+        Meeting.POOLED.of(products.index()).pass();
     }
 
     /** In a turn, which the whole warpgroup has awaited since it contributed. */
     void multiply(SharedTile k) {
-        group.meet(products.index().xor(1).plus(POOLED), 2);
+        Meeting.POOLED.of(products.index().xor(1)).meet();
         products.setFromPanels(part, panel(pool(), firstQuery()), panel(k, firstColumn()));
-        pool.set(pool.xor(1));
+        products.afterwards(() -> Meeting.POOL_READ.of(products.index()).pass());
     }
 
-    /** Once the product is done. */
+    /** Each warp lays its strip out as the sums lie, and has the copy engine add it. */
     void add(Sequence sequence, Step step) {
-        new QuerySums(sequence, step.head(), 4).add(part, step.start(), firstColumn());
+        var sums = new QuerySums(sequence, step.head(), 4);
+        if (shape.knob(512)) {
+            products.await(part);
+            sums.add(part, step.start(), firstColumn());
+            return;
+        }
+        Shared strip = ptx.sharedMemory().plus(poolBytes(shape)).plus(ptx.warp().minus(Warpgroup.WARPS).times(STRIP_BYTES));
+        I32 query = step.start().plus(part.strips().top());
+        Global target = sums.strip(query, firstColumn());
+        TensorMap.awaitStores(ptx);
+        products.await(part);
+        Shared own = strip.plus(ptx.lane().times(4 * Float.BYTES));
+        for (int group = 0; group < HALF / 8; group++) {
+            own.plus(group * Ptx.WARP * 4 * Float.BYTES).store(4 * Float.BYTES, part.group(0, group));
+        }
+        TensorMap.publishWrites(ptx);
+        ptx.when(query.lt(sequence.queryLength()), () -> TensorMap.addFloats(strip, target, STRIP_BYTES));
     }
 
-    /** Waits until neither warpgroup reads K any more. */
-    void finishJob() {
-        group.meet(ptx.of(DONE), 2);
+    /** Waits until the other warpgroup's product, too, has done with the pool and with K. */
+    void awaitOther() {
+        Meeting.POOL_READ.of(products.index().xor(1)).meet();
     }
 
     private SharedTile pool() {
-        return new SharedTile(ptx.sharedMemory().plus(pool.times(sharedBytes(shape) / 2)), shape.rows(), shape.columns());
+        return new SharedTile(ptx.sharedMemory(), shape.rows(), shape.columns());
     }
 
     private I32 firstQuery() {

@@ -4,17 +4,24 @@ import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.tile.Factor;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.stream.IntStream;
 
 /** A warp's strip of 16-bit elements in registers of its own, so that it can be set in a loop or a branch. */
 final class Rounded implements Factor {
+    private final Ptx ptx;
     private final List<Fragment> fragments;
 
     /** Zeros. */
     Rounded(Ptx ptx, int columns) {
-        fragments = Stream.generate(() -> new Fragment(ptx.of(0), ptx.of(0), ptx.of(0), ptx.of(0)))
-                .limit(Math.ceilDiv(columns, Fragment.SIZE))
+        this.ptx = ptx;
+        this.fragments = slices(columns)
+                .mapToObj(_ -> new Fragment(ptx.of(0), ptx.of(0), ptx.of(0), ptx.of(0)))
                 .toList();
+    }
+
+    /** The first column of each fragment. */
+    static IntStream slices(int columns) {
+        return IntStream.iterate(0, first -> first < columns, first -> first + Fragment.SIZE);
     }
 
     @Override
@@ -22,22 +29,22 @@ final class Rounded implements Factor {
         return fragments.get(step);
     }
 
+    Fragment from(int column) {
+        return fragments.get(column / Fragment.SIZE);
+    }
+
     void set(Factor values) {
         for (int step = 0; step < fragments.size(); step++) {
-            set(step * Fragment.SIZE, values.at(0, step));
+            Fragment source = values.at(0, step);
+            Fragment target = fragments.get(step);
+            target.first().set(source.first());
+            target.second().set(source.second());
+            target.third().set(source.third());
+            target.fourth().set(source.fourth());
         }
     }
 
-    /** Sets the 16 columns from {@code first} on. */
-    void set(int first, Fragment source) {
-        Fragment target = fragments.get(first / Fragment.SIZE);
-        target.first().set(source.first());
-        target.second().set(source.second());
-        target.third().set(source.third());
-        target.fourth().set(source.fourth());
-    }
-
     void clear() {
-        set(new Rounded(fragments.getFirst().first().ptx(), fragments.size() * Fragment.SIZE));
+        set(new Rounded(ptx, fragments.size() * Fragment.SIZE));
     }
 }

@@ -7,23 +7,33 @@ import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.ptx.Shared;
 import dev.attention4j.kernels.ptx.TensorMap;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * What a kernel moves through shared memory, and how many slots of each kind fit there.
+ * What a kernel moves through shared memory, and how many slots of each kind fit there. The residents have a {@link
+ * Ring}, each feed has one, and where a block owns keys, the {@link ColumnStatistics} have the last.
  *
  * @param residents the tiles that stay for a whole {@link Job}
  * @param results the tiles that a job ends with; they leave by way of the residents' slot
- * @param feeds what each step of a job needs, in the order of need
+ * @param feeds the tiles that each step of a job needs, in the order of need
  * @param scratchBytes what the workers keep for themselves, at the start of shared memory
  */
-public record Traffic(Variant variant, Shape shape, List<Operand> residents, List<Operand> results, List<Feed> feeds, int scratchBytes) {
+public record Traffic(
+        Variant variant, Shape shape, List<Operand> residents, List<Operand> results, List<Feed> feeds, int scratchBytes) {
     /** The shared memory that a block can have on sm_90. */
     public static final int SHARED_LIMIT = 227 * 1024;
 
-    /** Tiles that share a slot, in a {@link Ring} of their own, with the slots that keep it fed and the most of any use. */
-    record Feed(List<Operand> operands, int enough, int most) {}
+    private static final int FEWEST_SLOTS = 2;
+    private static final int MOST_SLOTS = 4;
+
+    /**
+     * Tiles that share a slot.
+     *
+     * @param needed the slots that count for more than a second slot of residents
+     */
+    record Feed(List<Operand> operands, int needed) {}
 
     /** Whether a block owns keys and walks over queries, and not the other way round. */
     public boolean ownsKeys() {
@@ -47,21 +57,22 @@ public record Traffic(Variant variant, Shape shape, List<Operand> residents, Lis
         return bytes(slots());
     }
 
-    /** The slots of each ring: first the residents', then each feed's. */
-    public List<Integer> slots() {
-        List<Integer> slots = new ArrayList<>(List.of(2));
-        feeds.forEach(feed -> slots.add(feed.enough));
-        if (bytes(slots) > SHARED_LIMIT || shape.knob(8)) {
-            slots.set(0, 1);
+    /** The slots of the first feed. */
+    public int stages() {
+        return slots()[1];
+    }
+
+    /** The slots of each ring. */
+    public int[] slots() {
+        int[] slots = new int[slotBytes().size()];
+        Arrays.setAll(slots, ring -> ring == 0 ? 1 : FEWEST_SLOTS);
+        for (int feed = 0; feed < feeds.size(); feed++) {
+            grow(slots, 1 + feed, feeds.get(feed).needed);
         }
-        for (int ring = 1; ring < slots.size(); ring++) {
-            slots.set(ring, 2);
-        }
-        for (int count = 3; count <= 4; count++) {
-            for (int ring = 1; ring < slots.size(); ring++) {
-                if (count <= feeds.get(ring - 1).most && bytes(slots) + slotBytes(ring) + Ring.CONTROL_BYTES <= SHARED_LIMIT) {
-                    slots.set(ring, count);
-                }
+        if (!shape.knob(16)) grow(slots, 0, 2);
+        for (int count = FEWEST_SLOTS + 1; count <= MOST_SLOTS; count++) {
+            for (int ring = 1; ring < slots.length; ring++) {
+                grow(slots, ring, count);
             }
         }
         return slots;
@@ -69,14 +80,15 @@ public record Traffic(Variant variant, Shape shape, List<Operand> residents, Lis
 
     /** Lays the rings out: all buffers, then all controls. */
     List<Ring> rings(Shared memory) {
-        List<Integer> slots = slots();
+        int[] slots = slots();
         Shared buffers = memory.plus(scratchBytes);
-        Shared controls = memory.plus(bytes(slots) - Ring.CONTROL_BYTES * slots.stream().mapToInt(n -> n).sum());
+        Shared controls = memory.plus(bytes(slots) - Ring.CONTROL_BYTES * IntStream.of(slots).sum());
         List<Ring> rings = new ArrayList<>();
-        for (int ring = 0; ring < slots.size(); ring++) {
-            rings.add(new Ring(buffers, slotBytes(ring), controls, slots.get(ring)));
-            buffers = buffers.plus(slots.get(ring) * slotBytes(ring));
-            controls = controls.plus(slots.get(ring) * Ring.CONTROL_BYTES);
+        for (int bytes : slotBytes()) {
+            int count = slots[rings.size()];
+            rings.add(new Ring(buffers, bytes, controls, count));
+            buffers = buffers.plus(count * bytes);
+            controls = controls.plus(count * Ring.CONTROL_BYTES);
         }
         return rings;
     }
@@ -98,14 +110,28 @@ public record Traffic(Variant variant, Shape shape, List<Operand> residents, Lis
     }
 
     private List<Box> boxes(List<Operand> operands, int rows) {
-        return operands.stream().map(operand -> Box.of(variant, operand, rows)).toList();
+        return operands.stream().map(operand -> new Box(operand, rows, variant.columns(operand))).toList();
     }
 
-    private int slotBytes(int ring) {
-        return ring == 0 ? Math.max(Box.bytes(residentBoxes()), Box.bytes(resultBoxes())) : Box.bytes(boxes(feeds.get(ring - 1)));
+    private void grow(int[] slots, int ring, int count) {
+        int before = slots[ring];
+        slots[ring] = Math.max(before, count);
+        if (bytes(slots) > SHARED_LIMIT) {
+            slots[ring] = before;
+        }
     }
 
-    private int bytes(List<Integer> slots) {
-        return scratchBytes + IntStream.range(0, slots.size()).map(ring -> slots.get(ring) * (slotBytes(ring) + Ring.CONTROL_BYTES)).sum();
+    private List<Integer> slotBytes() {
+        List<Integer> bytes = new ArrayList<>(List.of(Math.max(Box.bytes(residentBoxes()), Box.bytes(resultBoxes()))));
+        feeds.forEach(feed -> bytes.add(Box.bytes(boxes(feed))));
+        if (ownsKeys()) {
+            bytes.add(ColumnStatistics.bytes(variant, shape.columns()));
+        }
+        return bytes;
+    }
+
+    private int bytes(int[] slots) {
+        List<Integer> each = slotBytes();
+        return scratchBytes + IntStream.range(0, slots.length).map(ring -> slots[ring] * (each.get(ring) + Ring.CONTROL_BYTES)).sum();
     }
 }

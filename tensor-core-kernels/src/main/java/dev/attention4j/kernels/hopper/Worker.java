@@ -4,7 +4,6 @@ import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.I32;
-import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.ptx.Shared;
 import dev.attention4j.kernels.ptx.TensorMap;
@@ -73,8 +72,8 @@ abstract class Worker {
     /** Clears the sums for a job. */
     abstract Task begin(Job job);
 
-    /** Takes a turn and waits for its products. If it has scores, it sets {@link #step}. */
-    abstract void multiply(Turn turn);
+    /** Starts the products of a turn. */
+    abstract void takeTurn(Turn turn);
 
     final void run() {
         products.inTurns(block.residents().slots() > 1 ? this::overlapJobs : this::separateJobs);
@@ -84,6 +83,12 @@ abstract class Worker {
         var resident = new Resident(products, () -> tile(newest, block.traffic().residentBoxes(), operand), inRegisters);
         residents.add(resident);
         return resident;
+    }
+
+    /** Waits for a slot of the first feed, and makes its step the current one. */
+    final void awaitStep(Ring.Cursor slot) {
+        slot.awaitFull();
+        step.set(Step.in(slot));
     }
 
     /** A tile in the slot of a feed. */
@@ -98,13 +103,13 @@ abstract class Worker {
     }
 
     private void overlapJobs() {
-        ptx.when(awaitJob(), () -> {
+        ptx.when(Job.await(newest), () -> {
             open(Turn.FIRST);
             I32 storing = ptx.of(0);
             ptx.forever(leave -> {
                 Task task = takeSteps(() -> ptx.when(storing.ne(0), this::releaseJob));
                 newest.advance();
-                ptx.when(awaitJob().not(), () -> {
+                ptx.when(Job.await(newest).not(), () -> {
                     multiply(Turn.LAST);
                     store(task);
                     leave.run();
@@ -118,7 +123,7 @@ abstract class Worker {
     }
 
     private void separateJobs() {
-        ptx.loop(this::awaitJob, () -> {
+        ptx.loop(() -> Job.await(newest), () -> {
             open(Turn.FIRST);
             Task task = takeSteps(() -> {});
             multiply(Turn.LAST);
@@ -134,20 +139,21 @@ abstract class Worker {
         ptx.either(step.exists(), () -> task.weigh(true), task::skip);
         afterFirst.run();
         ptx.loop(step::hasSuccessor, () -> {
-            multiply(Turn.MIDDLE);
+            takeTurn(Turn.MIDDLE);
             task.weigh(false);
+            products.awaitAll();
         });
         return task;
-    }
-
-    private Pred awaitJob() {
-        newest.awaitFull();
-        return Job.isIn(newest);
     }
 
     private void open(Turn turn) {
         residents.forEach(resident -> resident.adopt(strip));
         multiply(turn);
+    }
+
+    private void multiply(Turn turn) {
+        takeTurn(turn);
+        products.awaitAll();
     }
 
     /** Each warp writes its results over its own rows of the residents, and has the copy engine take them from there. */
@@ -156,14 +162,14 @@ abstract class Worker {
         List<Accumulator> sums = task.finish(job);
         List<Box> results = block.traffic().resultBoxes();
         for (int n = 0; n < sums.size(); n++) {
-            Box box = Box.of(variant, results.get(n).operand(), Fragment.SIZE);
+            Box box = new Box(results.get(n).operand(), Fragment.SIZE, results.get(n).columns());
             SharedTile tile = tile(oldest, results, box.operand());
             tile.writeFragments(sums.get(n).rounded(variant.type()), strip);
             TensorMap.publishWrites(ptx);
             TensorMap map = block.traffic().map(ptx, box);
             Shared rows = tile.origin().plus(strip.top().times(SharedTile.ROW_BYTES));
-            for (int column = 0; column < box.columns(); column += box.width()) {
-                I32[] corner = box.corner(job.sequence(), job.head(), job.start().plus(strip.top()), column);
+            for (int column = 0; column < box.columns(); column += SharedTile.PANEL) {
+                I32[] corner = box.corner(new Job(job.sequence(), job.head(), job.start().plus(strip.top())), column);
                 map.store(rows.plus(SharedTile.bytes(tile.rows(), column)), corner);
             }
         }

@@ -1,12 +1,13 @@
 package dev.attention4j.kernels.ptx;
 
-/** Instructions that one lane issues for its whole warp. It is always the same lane. */
+/** Instructions that one lane issues for its whole warp, after all that the others have done. It is always the same lane. */
 final class Elected {
     private Elected() {}
 
     static void emit(Ptx ptx, String opcode, Object... operands) {
         ptx.require(Target.SM_90A);
         Pred elected = ptx.newPred();
+        ptx.emit("bar.warp.sync", -1);
         ptx.emit("elect.sync", "_|" + elected, -1);
         ptx.emit("@" + elected + " " + opcode, operands);
     }

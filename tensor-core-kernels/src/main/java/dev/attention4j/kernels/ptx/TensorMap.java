@@ -17,7 +17,6 @@ public record TensorMap(I64 address) {
     /** Lets the copy engine and {@code wgmma} see what this warp has written to shared memory. */
     public static void publishWrites(Ptx ptx) {
         ptx.emit("fence.proxy.async.shared::cta");
-        ptx.emit("bar.warp.sync", -1);
     }
 
     /** Waits until all the stores that this warp has started have read their shared memory. */
@@ -26,10 +25,20 @@ public record TensorMap(I64 address) {
         ptx.emit("cp.async.bulk.wait_group.read", 0);
     }
 
+    /** Needs no map: starts to add floats, at multiples of 16 bytes, to device memory, each atomically. It counts as a store. */
+    public static void addFloats(Shared source, Global target, int bytes) {
+        Elected.emit(target.base().ptx, "cp.reduce.async.bulk.global.shared::cta.bulk_group.add.f32", target, source, bytes);
+    }
+
     /** Starts to load the box at a corner, which is given innermost axis first. Its bytes count towards the barrier. */
     public void load(Shared target, PhaseBarrier barrier, I32... corner) {
         String opcode = copy(corner) + ".shared::cluster.global.mbarrier::complete_tx::bytes";
         Elected.emit(address.ptx, opcode, target, box(corner), barrier.address());
+    }
+
+    /** Starts to bring the box at a corner into the L2 cache. */
+    public void prefetch(I32... corner) {
+        Elected.emit(address.ptx, "cp.async.bulk.prefetch.tensor." + corner.length + "d.L2.global", box(corner));
     }
 
     /** Starts to store the box at a corner. */

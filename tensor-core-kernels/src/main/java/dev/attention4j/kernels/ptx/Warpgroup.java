@@ -23,16 +23,6 @@ public record Warpgroup(Ptx ptx) {
         ptx.emit("setmaxnreg.inc.sync.aligned.u32", registers);
     }
 
-    /** Waits at one of the block's barriers, 1 to 15, until this many warpgroups have met or passed it. */
-    public void meet(I32 barrier, int groups) {
-        ptx.emit("bar.sync", barrier, groups * THREADS);
-    }
-
-    /** Counts as having met the others at a barrier, and goes on. */
-    public void pass(I32 barrier, int groups) {
-        ptx.emit("bar.arrive", barrier, groups * THREADS);
-    }
-
     /** Starts the steps of one product, after all that this thread has done to their registers. */
     public void startProduct(Runnable steps) {
         ptx.emit("wgmma.fence.sync.aligned");
@@ -43,6 +33,14 @@ public record Warpgroup(Ptx ptx) {
     /** Waits until all but the {@code newest} products are done. */
     public void awaitProducts(int newest) {
         ptx.emit("wgmma.wait_group.sync.aligned", newest);
+    }
+
+    /**
+     * Keeps the assembler from moving what follows up past the work before, as it likes to do with a wait. The
+     * instruction itself only counts an event for a profiler.
+     */
+    public void keepOrder() {
+        ptx.emit("pmevent", 0);
     }
 
     /** One step of 16 along the summed axis, which replaces the sums unless it {@code adds} to them. */

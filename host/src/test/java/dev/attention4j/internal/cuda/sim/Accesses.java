@@ -123,7 +123,7 @@ final class Accesses {
         return opcode.endsWith(".u8") ? 1 : opcode.endsWith(".u16") ? 2 : 4 * registers.length;
     }
 
-    private static int sum(int a, int b) {
+    static int sum(int a, int b) {
         return Float.floatToRawIntBits(Float.intBitsToFloat(a) + Float.intBitsToFloat(b));
     }
 }

@@ -33,7 +33,7 @@ final class CopyEngine {
         int rowBytes = 2 * axes.getFirst().box();
         boolean legal = axes.size() == RANK
                 && tensor.address() % CHUNK == 0
-                && (tensor.swizzled() ? rowBytes == 128 : rowBytes % CHUNK == 0)
+                && rowBytes == 128
                 && axes.stream().allMatch(axis -> axis.size() > 0 && axis.box() > 0 && axis.box() <= 256)
                 && axes.stream().skip(1).allMatch(axis -> axis.strideBytes() > 0 && axis.strideBytes() % CHUNK == 0);
         if (!legal) {
@@ -42,7 +42,7 @@ final class CopyEngine {
         ByteBuffer map = ByteBuffer.allocate(TensorMap.BYTES).order(ByteOrder.LITTLE_ENDIAN);
         map.putLong(tensor.address());
         axes.forEach(axis -> map.putLong(axis.size()).putLong(axis.strideBytes()).putInt(axis.box()));
-        return map.putInt(tensor.swizzled() ? 1 : 0).array();
+        return map.array();
     }
 
     static Optional<Action> decode(Instruction in) {
@@ -54,6 +54,7 @@ final class CopyEngine {
             case "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes" ->
                 load(chunks(in, 0, 1), in.address(2));
             case "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group" -> store(chunks(in, 1, 0));
+            case "cp.reduce.async.bulk.global.shared::cta.bulk_group.add.f32" -> add(in.address(0), in.address(1), in.number(2));
             case "cp.async.bulk.commit_group" -> warp -> warp.stores.commit();
             case "cp.async.bulk.wait_group.read" -> {
                 int newest = in.number(0);
@@ -97,6 +98,22 @@ final class CopyEngine {
         };
     }
 
+    private static Action add(Address target, Address source, int bytes) {
+        return warp -> {
+            warp.requireProxyFence();
+            long to = warp.longs[target.register()] + target.offset();
+            int from = warp.first(source);
+            warp.stores.add(() -> {
+                for (int offset = 0; offset < bytes; offset += Float.BYTES) {
+                    DeviceMemory.Allocation sums = warp.block.global.access(to + offset, Float.BYTES);
+                    int at = sums.index(to + offset);
+                    int term = Bytes.get(warp.block.shared.bytes, warp.block.shared.access(warp, from + offset, Float.BYTES, false), Float.BYTES);
+                    Bytes.put(sums.bytes(), at, Float.BYTES, Accesses.sum(term, Bytes.get(sums.bytes(), at, Float.BYTES)));
+                }
+            });
+        };
+    }
+
     /** Decodes the operands of a copy, of which the tensor's is {@code [map, {coordinates}]}. */
     private static Function<Warp, List<Chunk>> chunks(Instruction in, int sharedOperand, int tensorOperand) {
         Address start = in.address(sharedOperand);
@@ -127,7 +144,7 @@ final class CopyEngine {
             for (int column = corner[0]; column < corner[0] + columns.box(); column += CHUNK / 2) {
                 int shared = start + chunks.size() * CHUNK;
                 int size = inside ? Math.clamp(2 * (columns.size() - column), 0, CHUNK) : 0;
-                chunks.add(new Chunk(tensor.swizzled() ? SharedMemory.swizzled(shared) : shared, address + 2L * column, size));
+                chunks.add(new Chunk(SharedMemory.swizzled(shared), address + 2L * column, size));
             }
         }
         return chunks;
@@ -137,6 +154,6 @@ final class CopyEngine {
         ByteBuffer map = parameters.slice(offset, TensorMap.BYTES).order(ByteOrder.LITTLE_ENDIAN);
         long address = map.getLong();
         List<Axis> axes = Stream.generate(() -> new Axis(map.getLong(), map.getLong(), map.getInt())).limit(RANK).toList();
-        return new TiledTensor(address, axes, map.getInt() != 0);
+        return new TiledTensor(address, axes);
     }
 }

@@ -1,0 +1,96 @@
+package dev.attention4j.kernels.hopper;
+
+import dev.attention4j.kernels.attention.Dropout;
+import dev.attention4j.kernels.attention.Query;
+import dev.attention4j.kernels.attention.ScorePipeline;
+import dev.attention4j.kernels.attention.Sequence;
+import dev.attention4j.kernels.attention.Statistics;
+import dev.attention4j.kernels.attention.Variant;
+import dev.attention4j.kernels.attention.Variant.Feature;
+import dev.attention4j.kernels.ptx.I32;
+import dev.attention4j.kernels.ptx.Pred;
+import dev.attention4j.kernels.ptx.Ptx;
+import dev.attention4j.kernels.ptx.Shared;
+import dev.attention4j.kernels.ptx.Value;
+import dev.attention4j.kernels.tile.Accumulator;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+
+/**
+ * The {@linkplain Statistics#folded folded} statistics of a step's queries, in the slot of a ring, for tiles whose
+ * columns are queries. Shared memory is the bottleneck there, so each field has a plane of its own, in which the four
+ * values that a thread needs for 16 columns lie side by side. The slot's note says whether any reference is not zero.
+ */
+record ColumnStatistics(Variant variant, int columns, Ring.Cursor slot) {
+    private static final int HELD = 4;
+
+    static int bytes(Variant variant, int columns) {
+        return planes(variant) * columns * Float.BYTES;
+    }
+
+    /** One warp fills the slot, and moves on. */
+    void write(Sequence sequence, Step step) {
+        Ptx ptx = sequence.ptx();
+        var pipeline = new ScorePipeline(sequence);
+        List<Statistics> rows = IntStream.range(0, Math.ceilDiv(columns, Ptx.WARP))
+                .mapToObj(pass -> new Query(step.head(), step.start().plus(column(pass))))
+                .map(query -> Statistics.load(sequence, query).folded(pipeline))
+                .toList();
+        slot.claim(anyReference(rows).ballot());
+        for (int pass = 0; pass < rows.size(); pass++) {
+            I32 column = column(pass);
+            I32 place = column.and(~0b1110).or(column.and(0b0110).shl(1)).or(column.and(0b1000).shr(2));
+            Shared target = slot.buffer().plus(place.times(Float.BYTES));
+            List<Value> fields = fields(rows.get(pass));
+            for (int plane = 0; plane < fields.size(); plane++) {
+                target.plus(plane * columns * Float.BYTES).store(Float.BYTES, fields.get(plane));
+            }
+        }
+        slot.expect(0);
+        slot.advance();
+    }
+
+    static Pred anyReference(List<Statistics> folded) {
+        return folded.stream().map(row -> row.reference().ne(0)).reduce(Pred::or).orElseThrow();
+    }
+
+    Pred hasReferences() {
+        return slot.note(1)[0].uniform().ne(0);
+    }
+
+    /** Those that this thread holds of the 16 columns from {@code first} on. The assembler drops the unused loads. */
+    List<Statistics> ofSlice(int first) {
+        Shared start = slot.buffer().plus(Accumulator.firstColumn(slot.lap().ptx()).times(2 * Float.BYTES));
+        List<I32[]> planes = IntStream.range(0, planes(variant))
+                .mapToObj(plane -> start.plus((plane * columns + first) * Float.BYTES).load(HELD * Float.BYTES))
+                .toList();
+        return IntStream.range(0, HELD)
+                .mapToObj(c -> fromFields(planes.stream().map(plane -> plane[c]).toList()))
+                .toList();
+    }
+
+    /** Lanes past the tile's end repeat its last column. */
+    private I32 column(int pass) {
+        return slot.lap().ptx().lane().plus(pass * Ptx.WARP).min(columns - 1);
+    }
+
+    private static int planes(Variant variant) {
+        return variant.has(Feature.DROPOUT) ? 5 : 3;
+    }
+
+    private static List<Value> fields(Statistics row) {
+        List<Value> fields = new ArrayList<>(List.of(row.reference(), row.logFactor(), row.delta()));
+        row.rowKey().ifPresent(key -> fields.addAll(List.of(key.low(), key.high())));
+        return fields;
+    }
+
+    private Statistics fromFields(List<I32> fields) {
+        return new Statistics(
+                fields.get(0).asFloat(),
+                fields.get(1).asFloat(),
+                fields.get(2).asFloat(),
+                variant.has(Feature.DROPOUT) ? Optional.of(new Dropout.RowKey(fields.get(3), fields.get(4))) : Optional.empty());
+    }
+}
