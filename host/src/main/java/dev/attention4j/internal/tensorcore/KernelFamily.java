@@ -32,7 +32,7 @@ interface KernelFamily {
 
     /**
      * Returns the kernels for those of dQ, dK and dV that are wanted, or nothing to leave them to the next family. The
-     * statistics are complete by then.
+     * statistics are complete by then, unless the first of them completes them.
      *
      * @param atomic whether dQ is to be added to QUERY_SUMS, which are zero, in place of being written
      */

@@ -90,9 +90,10 @@ final class Launches {
     /** Returns the kernels of backward. If it is {@linkplain Scratch#isAtomic atomic}, the sums are zero before. */
     List<Launch> backward(Families families, Set<Gradient> wanted) {
         boolean atomic = Scratch.isAtomic(job, wanted);
-        List<Launch> launches = new ArrayList<>();
-        launches.add(Launch.of(new Delta(job.variant()), inOrder(Delta.ROWS), arguments));
-        launches.addAll(families.backward(job, wanted, atomic, arguments));
+        List<Launch> launches = new ArrayList<>(families.backward(job, wanted, atomic, arguments));
+        if (launches.isEmpty() || !launches.getFirst().recipe().completesStatistics()) {
+            launches.addFirst(Launch.of(new Delta(job.variant()), inOrder(Delta.ROWS), arguments));
+        }
         if (atomic) {
             var recipe = new RoundQuerySums(job.variant(), job.atomicVector());
             launches.add(Launch.of(recipe, inOrder(RoundQuerySums.ROWS), arguments));

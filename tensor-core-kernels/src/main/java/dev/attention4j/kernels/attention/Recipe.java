@@ -6,6 +6,11 @@ import dev.attention4j.kernels.ptx.Kernel;
 public interface Recipe {
     Kernel build();
 
+    /** Whether the kernel completes the {@link Statistics} of all rows, so that no other need do that before it. */
+    default boolean completesStatistics() {
+        return false;
+    }
+
     /** The shared memory of a block, known without building. */
     default int sharedBytes() {
         return 0;

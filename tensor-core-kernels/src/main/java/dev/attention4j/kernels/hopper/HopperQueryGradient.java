@@ -15,6 +15,7 @@ import dev.attention4j.kernels.attention.Statistics;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.ptx.Kernel;
 import dev.attention4j.kernels.ptx.Pred;
+import dev.attention4j.kernels.support.Delta;
 import dev.attention4j.kernels.tile.Accumulator;
 import java.util.List;
 
@@ -24,6 +25,11 @@ public record HopperQueryGradient(Variant variant, Shape shape) implements Hoppe
     public Traffic traffic() {
         var feeds = List.of(new Traffic.Feed(List.of(K), 3), new Traffic.Feed(List.of(V), 2));
         return new Traffic(variant, shape, List.of(Q, DOUT), List.of(DQ), feeds, 0);
+    }
+
+    @Override
+    public boolean completesStatistics() {
+        return shape.knob(8192);
     }
 
     @Override
@@ -83,7 +89,7 @@ public record HopperQueryGradient(Variant variant, Shape shape) implements Hoppe
         Task begin(Job job) {
             List<Query> queries = job.queries(shape).held(strip);
             var pipeline = new ScorePipeline(job.sequence());
-            List<Statistics> statistics = queries.stream().map(query -> Statistics.load(job.sequence(), query).folded(pipeline)).toList();
+            List<Statistics> statistics = queries.stream().map(query -> (shape.knob(8192) ? new Delta(variant).complete(job.sequence(), query) : Statistics.load(job.sequence(), query)).folded(pipeline)).toList();
             Pred hasReferences = ColumnStatistics.anyReference(statistics).inAnyLane();
             dq.update((_, _, _) -> ptx.of(0f));
             return new Task() {

@@ -66,6 +66,7 @@ final class Producers {
                 if (block.residents().slots() == 1) traffic.residentBoxes().forEach(box -> prefetch(box, job));
                 slot.claim(job.note());
                 fill(slot, traffic.residentBoxes(), job);
+                traffic.prefetchedBoxes().forEach(box -> prefetch(box, job));
                 Meeting.JOB_ENDING.in(ptx).meet();
             });
             // Each job ends with one draw, so the last draw resets the counter.

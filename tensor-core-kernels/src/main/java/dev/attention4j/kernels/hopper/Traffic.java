@@ -45,6 +45,7 @@ public record Traffic(
         List<Box> boxes = new ArrayList<>(residentBoxes());
         feeds.forEach(feed -> boxes.addAll(boxes(feed)));
         boxes.addAll(boxes(results, Fragment.SIZE));
+        boxes.addAll(prefetchedBoxes());
         return boxes;
     }
 
@@ -99,6 +100,11 @@ public record Traffic(
 
     List<Box> residentBoxes() {
         return boxes(residents, shape.rows());
+    }
+
+    /** The rows of a job that the workers read from device memory themselves: those of out, for the delta of dQ. */
+    List<Box> prefetchedBoxes() {
+        return boxes(results.contains(Operand.DQ) && shape.knob(8192) ? List.of(Operand.OUT) : List.of(), shape.rows());
     }
 
     List<Box> resultBoxes() {

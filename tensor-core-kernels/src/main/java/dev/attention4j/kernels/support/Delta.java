@@ -9,7 +9,6 @@ import dev.attention4j.kernels.attention.Recipe;
 import dev.attention4j.kernels.attention.Sequence;
 import dev.attention4j.kernels.attention.Statistics;
 import dev.attention4j.kernels.attention.Variant;
-import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.F32;
 import dev.attention4j.kernels.ptx.Global;
 import dev.attention4j.kernels.ptx.I32;
@@ -18,6 +17,7 @@ import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.ptx.Ptx;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * Completes each row's {@link Statistics} before backward. A block owns {@link #ROWS} queries of one head, and four
@@ -36,8 +36,15 @@ public record Delta(Variant variant) implements Recipe {
         var sequence = Sequence.load(variant, place.batch());
         var query = new Query(
                 place.head(), place.tile().times(ROWS).plus(ptx.thread().div(ROW_LANES)));
-        I32 lane = ptx.lane().rem(ROW_LANES);
+        complete(sequence, query);
+        return ptx.finish(Arguments.BYTES, 0, 1);
+    }
 
+    /** Four neighbouring lanes complete a row's statistics in device memory, and each gets them. */
+    public Statistics complete(Sequence sequence, Query query) {
+        Ptx ptx = sequence.ptx();
+        I32 lane = ptx.lane().rem(ROW_LANES);
+        Statistics saved = Statistics.load(sequence, query);
         F32 sum = ptx.of(0f);
         for (int start = 0; start < variant.valueSize(); start += ROW_LANES * CHUNK) {
             I32 column = lane.times(CHUNK).plus(start);
@@ -52,11 +59,10 @@ public record Delta(Variant variant) implements Recipe {
         Pred stores = lane.eq(0).and(query.index().lt(sequence.queryLength()));
         F32 delta = sum.acrossLanes(ROW_LANES - 1, F32::plus);
         statistics.plus(Statistics.DELTA_OFFSET).store(8, stores, delta, delta);
-        if (variant.has(Feature.DROPOUT)) {
-            Dropout.RowKey key = Dropout.rowKey(sequence, query);
-            statistics.plus(Statistics.ROW_KEY_OFFSET).store(16, stores, key.low(), key.high(), key.low(), key.high());
-        }
-        return ptx.finish(Arguments.BYTES, 0, 1);
+        Optional<Dropout.RowKey> rowKey = saved.rowKey().map(_ -> Dropout.rowKey(sequence, query));
+        rowKey.ifPresent(key ->
+                statistics.plus(Statistics.ROW_KEY_OFFSET).store(16, stores, key.low(), key.high(), key.low(), key.high()));
+        return new Statistics(saved.reference(), saved.logFactor(), delta, rowKey);
     }
 
     /** Eight elements of a row, with zeros for those that do not exist. */
