@@ -28,7 +28,7 @@ record MmaCost(Job job, Forward recipe) {
         double blocks = Math.max(1, blocks(sequence -> sequence.keyLength() / longest));
         // One block on nearly every multiprocessor draws all that memory gives: on an H100, 2.94 TB/s, or 2.85 in
         // halves.
-        if (job.fewQueries() && blocks >= 0.9 * multiprocessors) {
+        if (job.fewQueries() && !job.problem().storage().pagedKeys() && blocks >= 0.9 * multiprocessors) {
             return 1;
         }
         long most = Math.max(1, job.keysSeen(recipe.tiles().queries()) / SHORTEST_SPLIT);

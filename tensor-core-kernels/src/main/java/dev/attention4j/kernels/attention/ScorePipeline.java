@@ -144,20 +144,16 @@ public final class ScorePipeline {
     }
 
     private void hide(Accumulator scores, Positions at) {
-        Band band = at.transposed() ? sequence.band().transposed() : sequence.band();
         I32[][] visible = new I32[scores.heldRows()][Math.ceilDiv(scores.columns(), Integer.SIZE)];
-        for (int r = 0; r < scores.heldRows(); r++) {
+        for (int strip = 0; strip < scores.strips().count(); strip++) {
             for (int start = 0; start < scores.columns(); start += Integer.SIZE) {
-                I32 bits = band.bits(at.row(r), at.start().plus(start));
-                if (at.transposed()) {
-                    // A query past the end is merely never stored, but a key past the end would reach dQ.
-                    bits = at.row(r).lt(band.rows()).select(bits, 0);
+                List<I32> allowed = variant.has(Feature.MASK)
+                        ? new Summary(sequence).bits(at, strip, start, Math.min(Integer.SIZE, scores.columns() - start))
+                        : List.of(ptx.of(-1), ptx.of(-1));
+                for (int half = 0; half < 2; half++) {
+                    int r = 2 * strip + half;
+                    visible[r][start / Integer.SIZE] = inBand(at, r, start).and(allowed.get(half)).shr(Accumulator.firstColumn(ptx));
                 }
-                if (variant.has(Feature.MASK)) {
-                    int width = Math.min(Integer.SIZE, scores.columns() - start);
-                    bits = bits.and(new Summary(sequence).bits(at, r, start, width));
-                }
-                visible[r][start / Integer.SIZE] = bits.shr(Accumulator.firstColumn(ptx));
             }
         }
         scores.update((r, c, score) -> {
@@ -165,5 +161,12 @@ public final class ScorePipeline {
             I32 bit = visible[r][column / Integer.SIZE].and(1 << (column % Integer.SIZE));
             return bit.ne(0).select(score, Float.NEGATIVE_INFINITY);
         });
+    }
+
+    private I32 inBand(Positions at, int r, int start) {
+        Band band = at.transposed() ? sequence.band().transposed() : sequence.band();
+        I32 bits = band.bits(at.row(r), at.start().plus(start));
+        // A query past the end is merely never stored, but a key past the end would reach dQ.
+        return at.transposed() ? at.row(r).lt(band.rows()).select(bits, 0) : bits;
     }
 }

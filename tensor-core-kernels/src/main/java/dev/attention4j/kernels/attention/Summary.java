@@ -2,7 +2,11 @@ package dev.attention4j.kernels.attention;
 
 import dev.attention4j.kernels.ptx.Global;
 import dev.attention4j.kernels.ptx.I32;
+import dev.attention4j.kernels.ptx.Pred;
+import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.tile.Accumulator;
+import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * Reads a mask's summary for one sequence. Its table has an entry for each block of 64 queries by 64 keys: HIDDEN, FULL
@@ -14,6 +18,8 @@ public record Summary(Sequence sequence) {
     public static final int BLOCK_BYTES = BLOCK * BLOCK / Byte.SIZE;
     public static final int HIDDEN = 0;
     public static final int FULL = 1;
+
+    private static final int LINE_BYTES = 128;
 
     /** The word of a block's bits that holds a query and a key. */
     public static Global word(I32 entry, I32 query, I32 key) {
@@ -31,27 +37,46 @@ public record Summary(Sequence sequence) {
         return Operand.SUMMARY.at(sequence.batch(), head, row, column).loadInt();
     }
 
+    /** Starts to fetch a block's bits into the L2 cache. Four neighbouring warps share the work. */
+    static void prefetch(I32 entry, Pred wanted) {
+        Ptx ptx = entry.ptx();
+        I32 line = ptx.thread().div(Ptx.WARP).rem(BLOCK_BYTES / LINE_BYTES);
+        Operand.SUMMARY_BITS.address(ptx).plus(entry, BLOCK_BYTES).plus(line, LINE_BYTES).prefetch(wanted);
+    }
+
     /**
-     * Bit n tells whether row {@code r} of a tile may see column {@code start + n}, for the columns that this thread
-     * holds. These {@code width} columns lie within one aligned group of 32.
+     * For each of the two rows that this thread holds of a strip, bit n tells whether it may see column {@code start +
+     * n}, if the thread holds that. These {@code width} columns lie within one aligned group of 32.
      */
-    I32 bits(Positions at, int r, int start, int width) {
+    List<I32> bits(Positions at, int strip, int start, int width) {
         I32 column = at.start().plus(start);
-        if (!at.transposed()) {
-            Query query = at.queries().get(r);
-            I32 entry = entry(query.head(), query.index(), column);
-            return word(entry, query.index(), column).loadInt().shr(column.and(Integer.SIZE - 1));
+        if (at.transposed()) {
+            return bitsOfKeys(at.keys().get(2 * strip), at.queries().get(start / 4), column, width);
         }
-        I32 key = at.keys().get(r);
-        Query first = at.queries().get(start / 4);
+        Global upper = wordOf(at.queries().get(2 * strip), column);
+        Global lower = sequence.variant().packedHeads() == 1
+                ? upper.plus(8 * Integer.BYTES)
+                : wordOf(at.queries().get(2 * strip + 1), column);
+        return Stream.of(upper, lower).map(word -> word.loadInt().shr(column.and(Integer.SIZE - 1))).toList();
+    }
+
+    private Global wordOf(Query query, I32 key) {
+        return word(entry(query.head(), query.index(), key), query.index(), key);
+    }
+
+    /** Gathers the bits of a key, and of the one eight further on, from the words of the queries. */
+    private List<I32> bitsOfKeys(I32 key, Query first, I32 column, int width) {
+        Ptx ptx = key.ptx();
         Global words = word(entry(first.head(), column, key), first.index(), key);
-        I32 place = key.and(Integer.SIZE - 1);
-        I32 bits = key.ptx().of(0);
+        I32[] bits = {ptx.of(0), ptx.of(0)};
         for (int across = 0; across < width; across += 8) {
             I32[] pair = words.plus(across * Integer.BYTES).load(8);
-            bits = bits.or(pair[0].shr(place).and(1).shl(across));
-            bits = bits.or(pair[1].shr(place).and(1).shl(across + 1));
+            for (int n = 0; n < pair.length; n++) {
+                I32 fromKey = pair[n].shr(key.and(Integer.SIZE - 1));
+                bits[0] = bits[0].or(fromKey.and(1).shl(across + n));
+                bits[1] = bits[1].or(fromKey.shr(8).and(1).shl(across + n));
+            }
         }
-        return bits.shl(Accumulator.firstColumn(key.ptx()));
+        return Stream.of(bits).map(row -> row.shl(Accumulator.firstColumn(ptx))).toList();
     }
 }

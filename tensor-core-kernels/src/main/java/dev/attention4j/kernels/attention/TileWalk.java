@@ -130,6 +130,7 @@ public final class TileWalk {
                 I32 column = start.plus(Math.min(across * Summary.BLOCK, size - 1));
                 I32 entry =
                         rows.areKeys ? summary.entry(rows.head, column, row) : summary.entry(rows.head, row, column);
+                Summary.prefetch(entry, entry.ge(Summary.FULL + 1).and(start.lt(end)));
                 notHidden = notHidden.or(entry.xor(Summary.HIDDEN));
                 notFull = notFull.or(entry.xor(Summary.FULL));
             }

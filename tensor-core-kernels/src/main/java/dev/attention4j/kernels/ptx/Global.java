@@ -43,6 +43,11 @@ public record Global(I64 base, int offset) {
         return words;
     }
 
+    /** Starts to fetch this address's line into the L2 cache. */
+    public void prefetch(Pred guard) {
+        base.ptx.emit("@" + guard + " prefetch.global.L2", this);
+    }
+
     public void store(int bytes, Pred guard, Value... words) {
         base.ptx.emit("@" + guard + " st.global" + type(bytes), this, Ptx.vector(words));
     }

@@ -31,6 +31,7 @@ final class Accesses {
             }
             case "cp.async.ca.shared.global", "cp.async.cg.shared.global" -> copy(in);
             case "cp.async.commit_group" -> warp -> warp.copies.commit();
+            case "prefetch.global.L2" -> access(in, 0, 1, (_, _, _, _) -> {});
             case "cp.async.wait_group" -> await(in.number(0));
             default -> plain(in);
         };
