@@ -26,8 +26,8 @@ record MmaCost(Job job, Forward recipe) {
         int multiprocessors = job.device().multiprocessors();
         double longest = Math.max(1, job.problem().longestKey());
         double blocks = Math.max(1, blocks(sequence -> sequence.keyLength() / longest));
-        // One block on nearly every multiprocessor draws all that memory gives: on an H100, 2.94 TB/s, or 2.85 in
-        // halves.
+        // One block on nearly every multiprocessor draws all that memory gives (H100: 2.94 TB/s, and 2.85 in halves),
+        // unless it has to wait for page numbers.
         if (job.fewQueries() && !job.problem().storage().pagedKeys() && blocks >= 0.9 * multiprocessors) {
             return 1;
         }

@@ -37,7 +37,7 @@ final class MmaTiles {
         } else if (job.size() > 64) {
             tiles = job.problem().isMasked() ? new Tiles(64, 64, 4, 1) : new Tiles(128, 32, 4, 1);
         } else {
-            tiles = new Tiles(128, 64, 4, 1);
+            tiles = new Tiles(128, 64, 4, stages(job));
         }
         return new QueryGradient(job.variant(), tiles);
     }
@@ -81,10 +81,13 @@ final class MmaTiles {
         if (job.hasCostlyScores() || job.size() > 128) {
             return List.of(small);
         }
-        // A second stage is free where two such blocks still fit a multiprocessor.
-        boolean roomy = job.device().sharedBytes() >= 200 << 10 && !job.problem().isMasked();
-        var medium = new Tiles(128, 64, 4, roomy ? 2 : 1);
+        var medium = new Tiles(128, 64, 4, job.problem().isMasked() ? 1 : stages(job));
         return job.size() == 64 ? List.of(new Tiles(128, 128, 4, 1), medium, small) : List.of(medium, small);
+    }
+
+    /** A second stage is free where two blocks of 96 KB still fit a multiprocessor. */
+    private static int stages(Job job) {
+        return job.device().sharedBytes() >= 200 << 10 ? 2 : 1;
     }
 
     /** Fills the gaps in the request, so that the rows of a warp stay as near as they can to those of the default. */

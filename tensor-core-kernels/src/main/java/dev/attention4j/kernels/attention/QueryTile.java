@@ -35,11 +35,6 @@ public record QueryTile(Sequence sequence, I32 head, I32 start, int size) {
         return start.div(packed());
     }
 
-    /** The last query that exists in a tile that is not empty. */
-    public I32 lastQuery() {
-        return start.plus(size - 1).div(packed()).min(sequence.queryLength().minus(1));
-    }
-
     public Query query(I32 row) {
         I32 place = start.plus(row);
         return packed() == 1 ? new Query(head, place) : new Query(head.plus(place.rem(packed())), place.div(packed()));

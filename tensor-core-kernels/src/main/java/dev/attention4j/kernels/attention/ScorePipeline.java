@@ -69,7 +69,7 @@ public final class ScorePipeline {
         if (variant.has(Operand.ALIBI_SLOPES)) {
             addAlibi(scores, at);
         }
-        ptx.when(partial, () -> hide(scores, variant.has(Feature.MASK) && variant.packedHeads() == 1 ? at.pinned(scores.strips()) : at));
+        ptx.when(partial, () -> hide(scores, variant.packedHeads() == 1 ? at.pinned(scores.strips()) : at));
     }
 
     /** The hardware's own tanh has only 11 good bits, which a large cap would magnify. */

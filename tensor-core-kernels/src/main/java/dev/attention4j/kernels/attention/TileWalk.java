@@ -13,7 +13,7 @@ public final class TileWalk {
     /**
      * A tile to visit, or the end of the walk.
      *
-     * @param code its first column, plus 1 if the mask hides a part of it
+     * @param code its first column, plus 1 if there is a mask and the tile is partial
      */
     public record Step(I32 code) {
         public Pred exists() {
@@ -26,15 +26,19 @@ public final class TileWalk {
         }
     }
 
-    /** The rows that the walk keeps to, and how many blocks of a summary they can touch. */
-    private record Rows(I32 head, I32 first, I32 last, int blocks, boolean areKeys) {}
+    /**
+     * The rows that the walk keeps to.
+     *
+     * @param count how many, where the sequence has them all
+     * @param aligned whether {@code first} is a multiple of that
+     */
+    private record Rows(I32 head, I32 first, int count, boolean aligned, boolean areKeys) {}
 
     private final Ptx ptx;
     private final Sequence sequence;
+    private final Band band;
     private final Rows rows;
     private final int size;
-    private final I32 fullFrom;
-    private final I32 fullTo;
     private final I32 cursor;
     private final I32 end;
 
@@ -43,16 +47,14 @@ public final class TileWalk {
 
     private final I32 partial;
 
-    private TileWalk(Sequence sequence, Rows rows, int size, Pred hasStrayRows) {
-        Band band = rows.areKeys ? sequence.band().transposed() : sequence.band();
+    private TileWalk(Sequence sequence, Rows rows, int size) {
         this.ptx = sequence.ptx();
         this.sequence = sequence;
+        this.band = rows.areKeys ? sequence.band().transposed() : sequence.band();
         this.rows = rows;
         this.size = size;
-        this.fullFrom = band.from(rows.last);
-        this.fullTo = hasStrayRows.not().select(band.to(rows.first), 0);
         I32 from = band.from(rows.first);
-        I32 to = band.to(rows.last);
+        I32 to = band.to(rows.first.plus(rows.count).min(band.rows()).minus(1));
         this.cursor = from.div(size).times(size);
         this.end = from.lt(to).select(to, cursor);
         this.visible = ptx.of(0);
@@ -61,19 +63,15 @@ public final class TileWalk {
 
     /** The tiles of keys that a tile of queries, which is not empty, sees. */
     public static TileWalk overKeys(QueryTile queries, int keys) {
-        Sequence sequence = queries.sequence();
-        int packed = sequence.variant().packedHeads();
-        int span = queries.size() % packed == 0 ? blocks(queries.size() / packed) : blocks(queries.size()) + 1;
-        var rows = new Rows(queries.head(), queries.firstQuery(), queries.lastQuery(), span, false);
-        return new TileWalk(sequence, rows, keys, sequence.ptx().always().not());
+        int packed = queries.sequence().variant().packedHeads();
+        boolean aligned = queries.size() % packed == 0;
+        int count = Math.ceilDiv(queries.size(), packed) + (aligned ? 0 : 1);
+        return new TileWalk(queries.sequence(), new Rows(queries.head(), queries.firstQuery(), count, aligned, false), keys);
     }
 
     /** The tiles of one head's queries that see a tile of keys, which is not empty. */
     public static TileWalk overQueries(Sequence sequence, I32 head, I32 firstKey, Tiles tiles) {
-        I32 last = firstKey.plus(tiles.keys() - 1);
-        var rows = new Rows(head, firstKey, last.min(sequence.keyLength().minus(1)), blocks(tiles.keys()), true);
-        // Keys past the end must be hidden, since their weights would reach the gradient of q.
-        return new TileWalk(sequence, rows, tiles.queries(), last.ge(sequence.keyLength()));
+        return new TileWalk(sequence, new Rows(head, firstKey, tiles.keys(), true, true), tiles.queries());
     }
 
     /** Before the first step, narrows the walk to one of {@link Scalar#SPLITS} nearly equal parts. */
@@ -115,18 +113,27 @@ public final class TileWalk {
 
     /** Whether some of a visited tile's scores may be hidden. */
     public Pred isPartial(Step step) {
-        Pred byBand = step.start().lt(fullFrom).or(fullTo.lt(step.start().plus(size)));
-        return sequence.variant().has(Feature.MASK) ? byBand.or(step.code.and(1).ne(0)) : byBand;
+        return sequence.variant().has(Feature.MASK) ? step.code.and(1).ne(0) : isCutByBand(step.start());
+    }
+
+    /** The sums begin with what changes from tile to tile, so that none of them takes a register for the whole loop. */
+    private Pred isCutByBand(I32 start) {
+        Pred cut = start.minus(band.low()).minus(rows.count - 1).lt(rows.first)
+                .or(rows.first.lt(start.plus(size - 1).minus(band.high())))
+                .or(band.columns().lt(start.plus(size)));
+        // Keys past the end must be hidden, since their weights would reach the gradient of q.
+        return rows.areKeys ? cut.or(band.rows().lt(rows.first.plus(rows.count))) : cut;
     }
 
     private void lookAhead() {
         var summary = new Summary(sequence);
+        I32 first = rows.first.afresh();
         I32 start = cursor.plus(ptx.lane().times(size));
         I32 notHidden = ptx.of(0);
         I32 notFull = ptx.of(0);
-        for (int down = 0; down < rows.blocks; down++) {
-            I32 row = rows.first.plus(down * Summary.BLOCK).min(rows.last);
-            for (int across = 0; across < blocks(size); across++) {
+        for (int down = 0; down < blocks(rows.count, rows.aligned); down++) {
+            I32 row = first.plus(Math.min(down * Summary.BLOCK, rows.count - 1));
+            for (int across = 0; across < blocks(size, true); across++) {
                 I32 column = start.plus(Math.min(across * Summary.BLOCK, size - 1));
                 I32 entry =
                         rows.areKeys ? summary.entry(rows.head, column, row) : summary.entry(rows.head, row, column);
@@ -136,13 +143,13 @@ public final class TileWalk {
             }
         }
         visible.set(notHidden.ne(0).and(start.lt(end)).ballot());
-        partial.set(notFull.ne(0).ballot());
+        partial.set(notFull.ne(0).or(isCutByBand(start)).ballot());
         cursor.set(cursor.plus(Ptx.WARP * size));
     }
 
     /** The most blocks of a summary that a tile of this size touches along one axis. */
-    private static int blocks(int size) {
-        boolean aligned = size % Summary.BLOCK == 0 || Summary.BLOCK % size == 0;
-        return Math.ceilDiv(size, Summary.BLOCK) + (aligned ? 0 : 1);
+    private static int blocks(int size, boolean aligned) {
+        boolean nested = aligned && (size % Summary.BLOCK == 0 || Summary.BLOCK % size == 0);
+        return Math.ceilDiv(size, Summary.BLOCK) + (nested ? 0 : 1);
     }
 }

@@ -34,6 +34,8 @@ public record Forward(Variant variant, Tiles tiles) implements Recipe {
     /** Q stays in registers if it fits in this many beside the scores and the output. */
     private static final int REGISTER_BUDGET = 160;
 
+    private record Work(QueryTile tile, I32 split) {}
+
     /** The registers in which a thread holds scores and output. */
     public int accumulators() {
         return rowsPerWarp() * (tiles.keys() + Accumulator.padded(variant.valueSize())) / Ptx.WARP;
@@ -51,28 +53,26 @@ public record Forward(Variant variant, Tiles tiles) implements Recipe {
     @Override
     public Kernel build() {
         var ptx = new Ptx("attention_forward", tiles.warps());
-        Grid.Place place = Grid.place(ptx.block());
-        I32 piece = Grid.reversed(place.tile());
-        I32 split = Scalar.SPLITS.remainder(piece);
-        var sequence = Sequence.load(variant, place.batch());
-        var tile = QueryTile.of(sequence, place.head(), Scalar.SPLITS.quotient(piece), tiles.queries());
-        ptx.exitIf(tile.isEmpty());
-
-        TileWalk walk = TileWalk.overKeys(tile, tiles.keys());
-        walk.keepSplit(split);
+        Work work = work(ptx.block());
+        ptx.exitIf(work.tile.isEmpty());
+        TileWalk walk = TileWalk.overKeys(work.tile, tiles.keys());
+        walk.keepSplit(work.split);
         Strips strips = Strips.of(ptx, tiles.queries());
-        var softmax = new Softmax(new ScorePipeline(sequence), strips);
+        var softmax = new Softmax(new ScorePipeline(work.tile.sequence()), strips);
         var output = new Accumulator(strips, variant.valueSize());
-        attend(tile, walk, softmax, output);
-
-        var epilogue = new Epilogue(sequence);
-        List<Query> queries = tile.held(strips);
-        ptx.either(Scalar.SPLITS.asInt(ptx).ge(2), () -> epilogue.savePartials(queries, split, softmax, output), () -> {
-            epilogue.normalize(queries, softmax, output);
-            new SharedTile(ptx.sharedMemory(), tiles.queries(), variant.valueSize())
-                    .storeThrough(output, variant.type(), tile.rows(Operand.OUT));
-        });
+        attend(work.tile, walk, softmax, output);
+        // A walk under a mask leaves no register in which to keep the block's place.
+        finish(variant.has(Variant.Feature.MASK) ? work(ptx.block().afresh()) : work, softmax, output);
         return ptx.finish(Arguments.BYTES, sharedBytes(), 1);
+    }
+
+    private Work work(I32 block) {
+        Grid.Place place = Grid.place(block);
+        I32 piece = Grid.reversed(place.tile());
+        var sequence = Sequence.load(variant, place.batch());
+        return new Work(
+                QueryTile.of(sequence, place.head(), Scalar.SPLITS.quotient(piece), tiles.queries()),
+                Scalar.SPLITS.remainder(piece));
     }
 
     private void attend(QueryTile tile, TileWalk walk, Softmax softmax, Accumulator output) {
@@ -102,6 +102,18 @@ public record Forward(Variant variant, Tiles tiles) implements Recipe {
             softmax.step(scores, output);
             dropout.apply(scores, at);
             output.addProduct(variant.type(), scores.rounded(variant.type()), v.right(), tiles.keys());
+        });
+    }
+
+    private void finish(Work work, Softmax softmax, Accumulator output) {
+        Ptx ptx = work.split.ptx();
+        var epilogue = new Epilogue(work.tile.sequence());
+        List<Query> queries = work.tile.held(output.strips());
+        Runnable partial = () -> epilogue.savePartials(queries, work.split, softmax, output);
+        ptx.either(Scalar.SPLITS.asInt(ptx).ge(2), partial, () -> {
+            epilogue.normalize(queries, softmax, output);
+            new SharedTile(ptx.sharedMemory(), tiles.queries(), variant.valueSize())
+                    .storeThrough(output, variant.type(), work.tile.rows(Operand.OUT));
         });
     }
 

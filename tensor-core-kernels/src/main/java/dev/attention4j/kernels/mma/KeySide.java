@@ -79,7 +79,7 @@ final class KeySide {
             head.set(head.plus(1));
             return Scalar.GROUP.remainder(head).ne(0);
         });
-        KeyTile target = tile(ptx.blockAfresh());
+        KeyTile target = tile(ptx.block().afresh());
         if (recipe.keys()) {
             dk.scale(Scalar.SCALE.asFloat(ptx));
             k.storeThrough(dk, type, target.rows(Operand.DK));

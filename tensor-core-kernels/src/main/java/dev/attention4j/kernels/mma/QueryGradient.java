@@ -40,7 +40,7 @@ public record QueryGradient(Variant variant, Tiles tiles) implements Recipe {
 
         dq.scale(Scalar.SCALE.asFloat(ptx));
         new SharedTile(ptx.sharedMemory(), tiles.queries(), variant.headSize())
-                .storeThrough(dq, variant.type(), tile(ptx.blockAfresh()).rows(Operand.DQ));
+                .storeThrough(dq, variant.type(), tile(ptx.block().afresh()).rows(Operand.DQ));
         return ptx.finish(Arguments.BYTES, sharedBytes(), 1);
     }
 

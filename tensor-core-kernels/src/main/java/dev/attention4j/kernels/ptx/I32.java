@@ -184,11 +184,16 @@ public final class I32 extends Value {
     }
 
     /**
-     * This value, known only from here on. What is computed from it in a rare branch stays there, and is not lifted out
-     * of the loop, where it would take registers.
+     * This value, known only from here on. What a rare branch or an epilogue derives from it is computed there, and so
+     * takes no register during the main loop.
      */
     public I32 pinned() {
         return fromLane(ptx.lane());
+    }
+
+    /** As {@link #pinned} for a value that is the same in all lanes, whose plain shuffle the assembler would drop. */
+    public I32 afresh() {
+        return plus(ptx.lane()).uniform();
     }
 
     /** The value that the given lane of this warp holds. */

@@ -61,14 +61,6 @@ public final class Ptx {
         return i32("mov.u32", "%nctaid.x");
     }
 
-    /**
-     * The block's number, as a value that the assembler cannot link to {@link #block}. What a kernel derives from it
-     * after its main loop is then computed again, and takes no registers during the loop.
-     */
-    public I32 blockAfresh() {
-        return block().plus(lane).fromLane(of(0));
-    }
-
     public I32 of(int value) {
         return i32("mov.b32", value);
     }
