@@ -13,7 +13,11 @@ import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;
 final class HostArrays implements AutoCloseable {
     private static final int ALIGNMENT = 64;
 
-    private final Arena arena = Arena.ofShared();
+    private final Arena arena;
+
+    HostArrays(Arena arena) {
+        this.arena = arena;
+    }
 
     FloatArray floats(long size) {
         return FloatArray.fromSegmentShallow(allocate(size, Float.BYTES));

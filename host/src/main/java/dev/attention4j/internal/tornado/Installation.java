@@ -16,8 +16,7 @@ record Installation(List<TornadoCard> cards, String absence, boolean missesGpu) 
 
     /** Looks for TornadoVM, and never throws. */
     static Installation find() {
-        // The SDK's argument file sets this. Without it there is nothing to start, whatever the class path holds.
-        if (System.getProperty("tornado.load.runtime.implementation") == null) {
+        if (!isStarted()) {
             return none(NO_SDK, List.of());
         }
         try {
@@ -35,14 +34,19 @@ record Installation(List<TornadoCard> cards, String absence, boolean missesGpu) 
         }
     }
 
+    /** Returns whether the JVM got the SDK's argument file. Without it TornadoVM cannot start, whatever is on the path. */
+    static boolean isStarted() {
+        return System.getProperty("tornado.load.runtime.implementation") != null;
+    }
+
     /** Returns the JVM flags without which kernels would be wrong on a device. */
-    static List<String> missingFlags(TornadoCard card) {
+    private static List<String> missingFlags(TornadoCard card) {
         List<String> flags = new ArrayList<>(TornadoSettings.missingFlags(TornadoSettings::inForce));
         flags.addAll(TornadoSettings.absentInliningFlags());
         return flags.isEmpty() && !Sdk.inlinesHelpers(card) ? TornadoSettings.INLINING_FLAGS : flags;
     }
 
-    static String remedy(List<String> flags) {
+    private static String remedy(List<String> flags) {
         return "TornadoVM was started with settings under which it would give wrong results; add to the java command: "
                 + String.join(" ", flags);
     }

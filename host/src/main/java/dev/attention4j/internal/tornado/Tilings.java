@@ -26,8 +26,10 @@ record Tilings(Problem problem, TornadoCard card) {
     private static final int MOST_THREADS = 256;
     /** Drivers keep a little local memory for themselves. */
     private static final int RESERVED_BYTES = 64;
-    /** The work groups of the split kernel that one compute unit of a GPU holds. */
-    private static final int SPLIT_GROUPS = 8;
+    /** The work groups of the split kernel for each compute unit of a GPU: a few times as many as it holds at once. */
+    private static final int SPLIT_GROUPS = 16;
+    /** The tiles that make a split worth merging. */
+    private static final int SPLIT_TILES = 4;
     /** The multiply-adds that a GPU's compute unit starts in a cycle, and the instructions that stage one element. */
     private static final int GPU_LANES = 128;
 
@@ -107,7 +109,7 @@ record Tilings(Problem problem, TornadoCard card) {
     /** Returns the splits that fill the device, given the work groups that each split has. */
     int splitsFor(long groups, int columns) {
         long wanted = (long) card.limits().units() * (card.isGpu() ? SPLIT_GROUPS : 2) / Math.max(1, groups);
-        return Math.clamp(Math.min(wanted, Math.ceilDiv(problem.longestKey(), columns)), 1, MOST_SPLITS);
+        return Math.clamp(Math.min(wanted, Math.ceilDiv(problem.longestKey(), SPLIT_TILES * columns)), 1, MOST_SPLITS);
     }
 
     boolean isCache() {

@@ -6,6 +6,9 @@ import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 final class Axis {
     final int length;
     final int step;
+    /** How many of eight indices from a multiple of eight must be looked up: all, if a page may end among them. */
+    final int lookups;
+
     private final int origin;
     private final IntArray pages;
     private final int pageSize;
@@ -16,6 +19,7 @@ final class Axis {
         this.step = step;
         this.pages = pages;
         this.pageSize = pageSize;
+        lookups = pageSize % Vec8.LANES == 0 ? 1 : Vec8.LANES;
         length = launch.get(record + 1);
         firstPage = launch.get(record);
         origin = pageSize == 0 ? headRow + firstPage : headRow;
@@ -49,8 +53,5 @@ final class Axis {
         return row;
     }
 
-    /** Returns whether no page ends within eight indices from a multiple of eight. */
-    boolean hasRunsOfEight() {
-        return pageSize % Vec8.LANES == 0;
-    }
+    
 }

@@ -49,7 +49,7 @@ public final class Copies {
         int at = context.globalIdx;
         Launch launch = new Launch(parameters);
         if (at < launch.get(Launch.ITEMS)) {
-            floats.set(at, Numbers.widen(numbers, spec.keyType, shorts.get(at)));
+            floats.set(at, Numbers.widen(numbers, Numbers.mantissaBits(spec.keyType), shorts.get(at)));
         }
         launch.sign(0, at);
     }

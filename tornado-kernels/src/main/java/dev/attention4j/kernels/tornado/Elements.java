@@ -3,12 +3,13 @@ package dev.attention4j.kernels.tornado;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
 
-/** The elements of a tensor of any of the three types, read as floats. Of its two arrays only one is used. */
+/** The elements of a tensor of any of the three types. Of its two arrays only one is used. */
 final class Elements {
-    private final int type;
-    private final FloatArray floats;
-    private final ShortArray shorts;
+    final int type;
+    final FloatArray floats;
+    final ShortArray shorts;
     private final FloatArray numbers;
+    private final int mantissaBits;
 
     Elements(FloatArray floats) {
         this(Spec.FLOAT32, floats, null, null);
@@ -19,9 +20,14 @@ final class Elements {
         this.floats = floats;
         this.shorts = shorts;
         this.numbers = numbers;
+        mantissaBits = Numbers.mantissaBits(type);
     }
 
     float get(int at) {
-        return type == Spec.FLOAT32 ? floats.get(at) : Numbers.widen(numbers, type, shorts.get(at));
+        return type == Spec.FLOAT32 ? floats.get(at) : widen(shorts.get(at));
+    }
+
+    float widen(int pattern) {
+        return Numbers.widen(numbers, mantissaBits, pattern);
     }
 }

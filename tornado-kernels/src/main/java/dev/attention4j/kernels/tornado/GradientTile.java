@@ -19,6 +19,12 @@ final class GradientTile {
     final Matrix dout;
     private final Products products;
     private final FloatArray statistics;
+    /** The factors of S = Q K' and of dP = dO V', swapped if the rows are keys. */
+    private final Matrix scoreLeft;
+
+    private final Matrix scoreRight;
+    private final Matrix gradientLeft;
+    private final Matrix gradientRight;
     private final boolean byKeys;
     private final float boost;
 
@@ -29,6 +35,10 @@ final class GradientTile {
         this.statistics = statistics;
         this.byKeys = byKeys;
         boost = spec.boost;
+        scoreLeft = byKeys ? head.k : head.q;
+        scoreRight = byKeys ? head.q : head.k;
+        gradientLeft = byKeys ? head.v : this.dout;
+        gradientRight = byKeys ? this.dout : head.v;
     }
 
     int coverage(int firstRow, int firstColumn) {
@@ -45,7 +55,7 @@ final class GradientTile {
     void compute(
             KernelContext context, float[] tile, float[] stage, float[] known, int firstRow, int firstColumn, int content) {
         Block dots = new Block();
-        addDots(context, stage, dots, head.q, head.k, firstRow, firstColumn);
+        products.addDots(context, stage, dots, scoreLeft, firstRow, scoreRight, firstColumn);
         int firstQuery = byKeys ? firstColumn : firstRow;
         for (int n = products.thread; n < queries(); n += products.threads) {
             known[2 * n] = statistic(firstQuery + n, Statistics.MAXIMUM);
@@ -59,35 +69,34 @@ final class GradientTile {
         }
         if (content != WEIGHTS) {
             Block weightGradients = new Block();
-            addDots(context, stage, weightGradients, dout, head.v, firstRow, firstColumn);
+            products.addDots(context, stage, weightGradients, gradientLeft, firstRow, gradientRight, firstColumn);
             differentiate(tile, weightGradients, firstQuery);
         }
     }
 
-    private void addDots(
-            KernelContext context, float[] stage, Block sums, Matrix byQuery, Matrix byKey, int firstRow, int firstColumn) {
-        if (byKeys) {
-            products.addDots(context, stage, sums, byKey, firstRow, byQuery, firstColumn);
-        } else {
-            products.addDots(context, stage, sums, byQuery, firstRow, byKey, firstColumn);
-        }
-    }
+    
 
     /** Turns dot products into weights. For a gradient, a dropped weight still counts, and is marked by a minus sign. */
     private void weigh(float[] tile, float[] known, int firstRow, int firstColumn, int content, boolean partial) {
         int parts = products.threads / products.rows;
         int row = products.thread & (products.rows - 1);
         int part = parts == 1 ? 0 : products.thread / products.rows;
-        for (int n = 0; n < products.columns / parts; n++) {
-            int column = n * parts + part;
+        int cells = products.columns / parts;
+        int batch = Math.min(cells, Vec8.LANES);
+        for (int first = 0; first < cells; first += batch) {
+          int start = (first * parts + part) * products.pitch + row;
+          for (int n = 0; n < batch; n++) {
+            int column = (first + n) * parts + part;
+            int cell = start + n * parts * products.pitch;
             int query = byKeys ? firstColumn + column : firstRow + row;
             int key = byKeys ? firstRow + row : firstColumn + column;
             int at = 2 * (byKeys ? column : row);
-            float product = tile[column * products.pitch + row];
+            float product = tile[cell];
             float weight = TornadoMath.exp(head.score(product, query, key, partial) - known[at]) * known[at + 1];
             float keep = head.dropout.keep(query, key);
             weight *= content == PRODUCTS ? head.scores.derivative(product) : 1;
-            tile[column * products.pitch + row] = weight * (content == WEIGHTS ? keep : 2 * keep - 1);
+            tile[cell] = weight * (content == WEIGHTS ? keep : 2 * keep - 1);
+}
         }
     }
 

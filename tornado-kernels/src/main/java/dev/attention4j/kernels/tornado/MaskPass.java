@@ -44,7 +44,7 @@ public final class MaskPass {
             int word = 0;
             for (int bit = 0; bit < Integer.SIZE; bit++) {
                 int key = Math.min(group % across * BLOCK + half * Integer.SIZE + bit, keys - 1);
-                int shown = Math.min(strips.get(row + key) & 0xFF, 1);
+                int shown = strips.get(row + key) == 0 ? 0 : 1;
                 word |= shown << bit;
                 count += shown;
             }

@@ -2,38 +2,42 @@ package dev.attention4j.kernels.tornado;
 
 /** One head's part of q, k, v or dout. Past its last row and column, those repeat. */
 final class Matrix {
+    final Elements elements;
     final int width;
-    private final Elements elements;
     private final Axis axis;
+    private final int last;
+    private final int rowElements;
 
     Matrix(Elements elements, Axis axis, int width) {
         this.elements = elements;
         this.axis = axis;
         this.width = width;
+        last = axis.last();
+        rowElements = axis.step * width;
     }
 
     float get(int row, int column) {
-        return elements.get(axis.row(axis.clamp(row)) * width + column);
+        return elements.get(axis.row(Math.min(row, last)) * width + column);
     }
 
-    /** Reads one column of the eight rows from {@code firstRow}, a multiple of eight. */
-    void readColumn(Vec8 into, int firstRow, int column) {
-        int first = Math.min(firstRow, axis.last() & -Vec8.LANES);
-        int inside = Math.min(column, width - 1);
-        int start = axis.row(first) * width + inside;
-        into.x0 = elements.get(start);
-        into.x1 = elements.get(below(start, first, inside, 1));
-        into.x2 = elements.get(below(start, first, inside, 2));
-        into.x3 = elements.get(below(start, first, inside, 3));
-        into.x4 = elements.get(below(start, first, inside, 4));
-        into.x5 = elements.get(below(start, first, inside, 5));
-        into.x6 = elements.get(below(start, first, inside, 6));
-        into.x7 = elements.get(below(start, first, inside, 7));
-    }
-
-    /** Returns the place of the element some rows below the one at {@code start}, with no page lookup if it can. */
-    private int below(int start, int first, int column, int rows) {
-        int down = Math.min(rows, axis.last() - first);
-        return axis.hasRunsOfEight() ? start + down * (axis.step * width) : axis.row(first + down) * width + column;
+    /** Returns the places of one column of eight rows, the first of which is a multiple of eight. */
+    Int8 places(int firstRow, int column) {
+        int first = Math.min(firstRow, last & -Vec8.LANES);
+        int rest = last - first;
+        int step = rowElements;
+        int start = axis.row(first) * width + Math.min(column, width - 1);
+        Int8 places = new Int8();
+        places.x0 = start;
+        places.x1 = start + Math.min(1, rest) * step;
+        places.x2 = start + Math.min(2, rest) * step;
+        places.x3 = start + Math.min(3, rest) * step;
+        places.x4 = start + Math.min(4, rest) * step;
+        places.x5 = start + Math.min(5, rest) * step;
+        places.x6 = start + Math.min(6, rest) * step;
+        places.x7 = start + Math.min(7, rest) * step;
+        for (int down = 1; down < axis.lookups; down++) {
+            places.set(down, axis.row(first + Math.min(down, rest)) * width + Math.min(column, width - 1));
+        }
+        return places;
     }
 }

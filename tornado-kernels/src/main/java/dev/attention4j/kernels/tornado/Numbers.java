@@ -39,8 +39,7 @@ public final class Numbers {
     }
 
     /** Returns the exact value of 16 bits. TornadoVM has no way to reinterpret bits that works on every back end. */
-    static float widen(FloatArray numbers, int type, int pattern) {
-        int bits = mantissaBits(type);
+    static float widen(FloatArray numbers, int bits, int pattern) {
         int one = 1 << bits;
         int magnitude = pattern & MAGNITUDE;
         // A subnormal has no leading one, and is the smaller of the two. A NaN comes out as 0 times infinity.
@@ -67,7 +66,7 @@ public final class Numbers {
         return value == value ? pattern : MAGNITUDE;
     }
 
-    private static int mantissaBits(int type) {
+    static int mantissaBits(int type) {
         return type == Spec.FLOAT16 ? 10 : 7;
     }
 }

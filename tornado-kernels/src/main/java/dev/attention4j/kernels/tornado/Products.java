@@ -9,6 +9,9 @@ import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
  * All threads call each method together.
  */
 final class Products {
+    /** The terms in an inner loop that is short enough for TornadoVM to unroll, so that their loads overlap. */
+    private static final int BATCH = 4;
+
     final int rows;
     final int columns;
     final int pitch;
@@ -28,12 +31,15 @@ final class Products {
         columns = tile.columns;
         pitch = tile.pitch();
         threads = tile.threads;
-        depth = tile.depth;
+        depth = tile.depth; 
         int down = rows / Vec8.LANES;
         int across = columns / Vec8.LANES;
         blocks = down * across;
-        row = (thread & (down - 1)) * Vec8.HALF;
-        column = (thread / down & (across - 1)) * Vec8.HALF;
+        // Pairs of neighbours share their rows, and every other thread its columns. NVIDIA's local memory then serves a
+        // vector load in two steps instead of four.
+        int pair = Math.min(2, across);
+        row = ((thread / pair) & (down - 1)) * Vec8.HALF;
+        column = ((thread / (pair * down) * pair + (thread & (pair - 1))) & (across - 1)) * Vec8.HALF;
     }
 
     /** Adds the dot products of rows of {@code left} with rows of {@code right}, such as Q times K transposed. */
@@ -44,15 +50,17 @@ final class Products {
         int rightPitch = columns + Tile.PADDING;
         Panel lefts = new Panel(left, rows, depth, thread, threads);
         Panel rights = new Panel(right, columns, depth, thread, threads);
+        lefts.fetch(firstLeft, 0);
+        rights.fetch(firstRight, 0);
         for (int first = 0; first < size; first += depth) {
-            lefts.fetch(firstLeft, first);
-            rights.fetch(firstRight, first);
+            
             context.localBarrier();
             lefts.storeColumns(stage, 0, pitch);
             rights.storeColumns(stage, rightAt, rightPitch);
             context.localBarrier();
+            if (first + depth < size) { lefts.fetch(firstLeft, first + depth); rights.fetch(firstRight, first + depth); }
             int terms = size % depth == 0 ? depth : Math.min(depth, size - first);
-            addTerms(sums, stage, 0, stage, rightAt, rightPitch, terms);
+            addTerms(sums, stage, 0, stage, rightAt, rightPitch, terms, size % BATCH == 0 ? BATCH : 1);
         }
     }
 
@@ -67,12 +75,14 @@ final class Products {
             int firstColumn) {
         int terms = Math.min(columns, rows > columns ? 2 * depth : depth);
         Panel panel = new Panel(values, terms, columns, thread, threads);
+        panel.fetch(firstRow, firstColumn);
         for (int first = 0; first < columns; first += terms) {
-            panel.fetch(firstRow + first, firstColumn);
+            
             context.localBarrier();
             panel.storeRows(stage, columns);
             context.localBarrier();
-            addTerms(sums, weights, first * pitch, stage, 0, columns, terms);
+            if (first + terms < columns) { panel.fetch(firstRow + first + terms, firstColumn); }
+            addTerms(sums, weights, first * pitch, stage, 0, columns, terms, BATCH);
         }
     }
 
@@ -125,13 +135,17 @@ final class Products {
         return (threads == blocks ? 0 : thread) < blocks;
     }
 
-    private void addTerms(Block sums, float[] left, int leftAt, float[] right, int rightAt, int rightPitch, int terms) {
-        for (int term = 0; term < terms; term++) {
-            Vec8 byRow = new Vec8();
-            Vec8 byColumn = new Vec8();
-            byRow.load(left, leftAt + term * pitch + row, rows / 2);
-            byColumn.load(right, rightAt + term * rightPitch + column, columns / 2);
-            sums.addOuter(byRow, byColumn);
+    private void addTerms(Block sums, float[] left, int leftAt, float[] right, int rightAt, int rightPitch, int terms, int batch) {
+        for (int term = 0; term < terms; term += batch) {
+            int byRowAt = leftAt + term * pitch + row;
+            int byColumnAt = rightAt + term * rightPitch + column;
+            for (int n = 0; n < batch; n++) {
+                Vec8 byRow = new Vec8();
+                Vec8 byColumn = new Vec8();
+                byRow.load(left, byRowAt + n * pitch, rows / 2);
+                byColumn.load(right, byColumnAt + n * rightPitch, columns / 2);
+                sums.addOuter(byRow, byColumn);
+            }
         }
     }
 }

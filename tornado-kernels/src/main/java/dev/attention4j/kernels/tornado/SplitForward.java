@@ -137,8 +137,12 @@ public final class SplitForward {
             lower.storeColumns(stage, half, pitch);
             context.localBarrier();
             int terms = keys.width % DEPTH == 0 ? DEPTH : Math.min(DEPTH, keys.width - first);
-            for (int term = 0; term < terms; term++) {
-                addRow(tile, dots, queries, first + term, stage[term * pitch + thread]);
+            int batch = keys.width % Vec8.LANES == 0 ? Vec8.LANES : 1;
+            for (int term = 0; term < terms; term += batch) {
+                int at = term * pitch + thread;
+                for (int n = 0; n < batch; n++) {
+                    addRow(tile, dots, queries, first + term + n, stage[at + n * pitch]);
+                }
             }
         }
     }
@@ -146,12 +150,12 @@ public final class SplitForward {
     /** Adds this thread's column of the weighted values, which it reads straight from global memory. */
     private static void addWeighted(Tile tile, Vec8 output, float[] weights, Matrix values, int firstKey, int column) {
         for (int key = 0; key < tile.columns; key += 2 * Vec8.LANES) {
-            Vec8 upper = new Vec8();
-            Vec8 lower = new Vec8();
-            values.readColumn(upper, firstKey + key, column);
-            values.readColumn(lower, firstKey + key + Vec8.LANES, column);
-            addRows(tile, output, weights, key, upper);
-            addRows(tile, output, weights, key + Vec8.LANES, lower);
+            Column upper = new Column(values);
+            Column lower = new Column(values);
+            upper.fetch(firstKey + key, column);
+            lower.fetch(firstKey + key + Vec8.LANES, column);
+            addRows(tile, output, weights, key, upper.unpack());
+            addRows(tile, output, weights, key + Vec8.LANES, lower.unpack());
         }
     }
 

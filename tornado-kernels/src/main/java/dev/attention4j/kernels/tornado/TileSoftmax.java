@@ -14,6 +14,8 @@ final class TileSoftmax {
     private final int parts;
     private final int rows;
     private final int keys;
+    /** The keys in an inner loop that the compiler unrolls, so that their latencies overlap. */
+    private final int batch;
     private final int pitch;
 
     TileSoftmax(Tile tile, int pitch, int thread) {
@@ -21,6 +23,7 @@ final class TileSoftmax {
         rows = tile.rows;
         parts = tile.threads / rows;
         keys = tile.columns / parts;
+        batch = Math.min(keys, Vec8.LANES);
         row = thread & (rows - 1);
         part = parts == 1 ? 0 : thread / rows;
     }
@@ -47,11 +50,14 @@ final class TileSoftmax {
         }
         float rescale = state.raise(largest);
         float sum = 0;
-        for (int n = 0; n < keys; n++) {
-            int key = n * parts + part;
-            float weight = state.weight(tile[key * pitch + row]);
-            sum += weight;
-            tile[key * pitch + row] = weight * head.dropout.keep(query, firstKey + key);
+        for (int first = 0; first < keys; first += batch) {
+            int key = first * parts + part;
+            int at = key * pitch + row;
+            for (int n = 0; n < batch; n++) {
+                float weight = state.weight(tile[at + n * parts * pitch]);
+                sum += weight;
+                tile[at + n * parts * pitch] = weight * head.dropout.keep(query, firstKey + key + n * parts);
+            }
         }
         state.sum += sum;
         announce(context, exchange, rescale);
@@ -83,11 +89,14 @@ final class TileSoftmax {
     /** Turns this thread's products into scores, and returns the largest. */
     private float score(float[] tile, Head head, int query, int firstKey, boolean partial) {
         float largest = state.maximum;
-        for (int n = 0; n < keys; n++) {
-            int key = n * parts + part;
-            float score = head.score(tile[key * pitch + row], query, firstKey + key, partial);
-            largest = TornadoMath.max(largest, score);
-            tile[key * pitch + row] = score;
+        for (int first = 0; first < keys; first += batch) {
+            int key = first * parts + part;
+            int at = key * pitch + row;
+            for (int n = 0; n < batch; n++) {
+                float score = head.score(tile[at + n * parts * pitch], query, firstKey + key + n * parts, partial);
+                largest = TornadoMath.max(largest, score);
+                tile[at + n * parts * pitch] = score;
+            }
         }
         return largest;
     }
