@@ -60,7 +60,7 @@ final class Backward {
     }
 
     private int mostKeys() {
-        return Math.max(1, MOST_KEY_SUMS / (problem.headSize() + problem.valueSize()) / job.blockN()) * job.blockN();
+        return Math.max(1, MOST_KEY_SUMS / Tilings.rowFloats(problem) / job.blockN()) * job.blockN();
     }
 
     /** Compares five products in rounds of whole heads, as long as the longest, with seven that are evenly spread. */

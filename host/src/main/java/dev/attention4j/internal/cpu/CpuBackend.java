@@ -74,8 +74,7 @@ public final class CpuBackend extends HostBackend {
         if (problem.gradients().isEmpty()) {
             return Footprint.NONE.plus(scratch * tiling.threads(), 1);
         }
-        long keySums =
-                Math.min(problem.longestKey() * (problem.headSize() + problem.valueSize()), Backward.MOST_KEY_SUMS);
+        long keySums = Math.min(problem.longestKey() * Tilings.rowFloats(problem), Backward.MOST_KEY_SUMS);
         return Footprint.NONE
                 .plus(2 * scratch * tiling.threads(), 1)
                 .plus(keySums * tiling.threads(), Float.BYTES)

@@ -29,8 +29,13 @@ final class Matrix {
 
     /** Allocates zeros in row-major order, with each row padded to a whole number of lines. */
     static Matrix padded(int rows, int columns) {
-        int pitch = Math.ceilDiv(columns, KERNELS.line()) * KERNELS.line();
+        int pitch = pitch(columns);
         return new Matrix(new float[Math.multiplyExact(rows, pitch)], 0, rows, columns, pitch, 1);
+    }
+
+    /** Returns the floats in a padded row. */
+    static int pitch(int columns) {
+        return Math.ceilDiv(columns, KERNELS.line()) * KERNELS.line();
     }
 
     int at(int row, int column) {

@@ -10,7 +10,7 @@ import java.util.function.BiConsumer;
 
 /**
  * The tile iterator of every pass. It reads each tile of K and V once for a whole block of rows, and shows each strip
- * the part that the band leaves it. A tile that no strip sees is never read.
+ * the part that the band and the mask leave it. A tile that no strip sees is never read.
  */
 final class TileWalk {
     private final Problem problem;
@@ -61,7 +61,7 @@ final class TileWalk {
     }
 
     private <S extends Strip> void visitPart(S strip, Tile whole, BiConsumer<S, Tile> visitor) {
-        Range keys = visibility.seenBy(strip.rows(), whole.keys());
+        Range keys = visibility.trim(strip.rows(), visibility.seenBy(strip.rows(), whole.keys()));
         Coverage coverage = visibility.coverage(strip.rows(), keys);
         if (coverage != Coverage.HIDDEN) {
             int first = (int) (keys.from() - whole.keys().from());

@@ -87,8 +87,13 @@ final class Tilings {
     /** Returns about how much memory a worker takes in forward: a block of q and out, a tile of k and v, and scores. */
     static long scratchBytes(Problem problem, Tiling tiling) {
         long rows = Math.clamp(problem.queryCapacity() * problem.group(), 1, tiling.blockM());
-        long size = (long) problem.headSize() + problem.valueSize();
+        long size = rowFloats(problem);
         return Float.BYTES * ((rows + tiling.blockN()) * size + 2L * tiling.blockN() * KERNELS.line());
+    }
+
+    /** Returns the scratch memory for one key and its value, or for one query and its output. */
+    static int rowFloats(Problem problem) {
+        return Matrix.pitch(problem.headSize()) + Matrix.pitch(problem.valueSize());
     }
 
     /** Returns the largest block that still gives so many tasks: the larger, the less often K and V are read. */

@@ -1,5 +1,7 @@
 package dev.attention4j.internal.cpu;
 
+import static dev.attention4j.internal.mask.MaskSummary.BLOCK;
+
 import dev.attention4j.Coverage;
 import dev.attention4j.internal.mask.MaskRule.Axis;
 import dev.attention4j.internal.mask.MaskSummary;
@@ -28,6 +30,19 @@ final class Visibility {
         return new Range(Math.max(seen.from(), keys.from()), Math.min(seen.to(), keys.to()));
     }
 
+    /** Returns the keys without the hidden blocks of the mask at either end, since a tile spans several. */
+    Range trim(Rows rows, Range keys) {
+        long from = keys.from();
+        long to = keys.to();
+        while (summary.isPresent() && from < to && isHidden(rows, from)) {
+            from = (from / BLOCK + 1) * BLOCK;
+        }
+        while (summary.isPresent() && from < to && isHidden(rows, to - 1)) {
+            to = (to - 1) / BLOCK * BLOCK;
+        }
+        return new Range(from, to);
+    }
+
     Coverage coverage(Rows rows, Range keys) {
         Coverage coverage = problem.coverage(rows.batch(), rows.head(0), rows.queries(), keys);
         for (int row = 1; differsByHead && row < Math.min(rows.count(), rows.heads()); row++) {
@@ -47,14 +62,19 @@ final class Visibility {
         return (int) (summary.isEmpty() ? inBand : inBand & maskBits(strip, lane, keys));
     }
 
+    /** Returns whether the mask hides the block that holds a key which the band shows. */
+    private boolean isHidden(Rows rows, long key) {
+        return coverage(rows, new Range(key, key + 1)) == Coverage.HIDDEN;
+    }
+
     private long maskBits(Strip strip, int lane, Range keys) {
         MaskSummary mask = summary.orElseThrow();
         int batch = strip.rows().batch();
-        int skipped = (int) (keys.from() % MaskSummary.BLOCK);
+        int skipped = (int) (keys.from() % BLOCK);
         long bits = mask.blockRow(batch, strip.head[lane], strip.query[lane], keys.from()) >>> skipped;
-        if (skipped + keys.length() > MaskSummary.BLOCK) {
+        if (skipped + keys.length() > BLOCK) {
             long next = mask.blockRow(batch, strip.head[lane], strip.query[lane], keys.to() - 1);
-            bits |= next << (MaskSummary.BLOCK - skipped);
+            bits |= next << (BLOCK - skipped);
         }
         return bits;
     }

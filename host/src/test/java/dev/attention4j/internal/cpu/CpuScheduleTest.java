@@ -9,6 +9,7 @@ import static dev.attention4j.internal.check.Trait.SINKS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.sun.management.ThreadMXBean;
 import dev.attention4j.Attention;
 import dev.attention4j.Engine;
 import dev.attention4j.Gradient;
@@ -25,6 +26,7 @@ import dev.attention4j.internal.check.Verifier;
 import dev.attention4j.internal.memory.Copier;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Problem;
+import java.lang.management.ManagementFactory;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 
@@ -51,6 +53,20 @@ class CpuScheduleTest {
                 Recipe.of(FLOAT32, 2, Backward.MOST_KEY_SUMS / 1024 + 100, 512).with(BACKWARD);
         Verdict verdict = Verifier.INSTALLED.verify(recipe.inputs(), CPU.withTiling(Tiling.AUTO.withThreads(1)));
         assertThat(verdict.status()).as(verdict.message()).isEqualTo(Verdict.Status.PASSED);
+    }
+
+    @Test
+    void theSumsOfATinyHeadStaySmallThoughItsRowsArePadded() {
+        Tensor k = Tensor.of(new float[] {1}).broadcastTo(1, 1, 1 << 20, 1);
+        Tensor q = k.slice(2, 0, 1);
+        Options options = CPU.withWindow(9, 0).withTiling(Tiling.AUTO.withThreads(1));
+        var threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+        long before = threads.getCurrentThreadAllocatedBytes();
+
+        Gradients gradients = Attention.backward(Inputs.of(q, k, k).withDout(q), options);
+
+        assertThat(threads.getCurrentThreadAllocatedBytes() - before).isLessThan(40_000_000);
+        assertThat(gradients.get(Gradient.V).get(0, 0, k.size(2) - 1, 0)).isEqualTo(0.1f);
     }
 
     @Test
