@@ -32,6 +32,11 @@
     <maven.compiler.release>25</maven.compiler.release>
     <module.name>dev.attention4j.${project.artifactId}</module.name>
     <test.jvm.flags>--add-modules jdk.incubator.vector --enable-native-access=ALL-UNNAMED</test.jvm.flags>
+    <!-- What TornadoVM's types come from, and the flags that start it in tests. See the two tornadovm profiles. -->
+    <tornado.group>dev.attention4j</tornado.group>
+    <tornado.artifact>tornado-sim</tornado.artifact>
+    <tornado.version>${project.version}</tornado.version>
+    <tornado.jvm.flags/>
   </properties>
 
   <dependencyManagement>
@@ -79,7 +84,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.6.1</version>
           <configuration>
-            <argLine>${test.jvm.flags}</argLine>
+            <argLine>${tornado.jvm.flags} ${test.jvm.flags}</argLine>
           </configuration>
         </plugin>
         <plugin>
@@ -114,6 +119,30 @@
   </build>
 
   <profiles>
+    <!-- Builds against TornadoVM's own artifacts in place of the simulator. Its tests need TORNADOVM_HOME. -->
+    <profile>
+      <id>tornadovm</id>
+      <properties>
+        <tornado.group>io.github.beehive-lab</tornado.group>
+        <tornado.artifact>tornado-runtime</tornado.artifact>
+        <tornado.version>5.2.0-jdk25</tornado.version>
+      </properties>
+    </profile>
+    <!-- Tests on the SDK, whose modules then take the place of the simulator's classes. -->
+    <profile>
+      <id>tornadovm-sdk</id>
+      <activation>
+        <property>
+          <name>env.TORNADOVM_HOME</name>
+        </property>
+      </activation>
+      <properties>
+        <tornado.jvm.flags>
+          "@${env.TORNADOVM_HOME}/tornado-argfile"
+          -Djdk.graal.TrivialInliningSize=2000 -DInlineDuringParsingPlugin.NodeBudget=1000000
+        </tornado.jvm.flags>
+      </properties>
+    </profile>
     <!-- Maven itself may run on an older Java; it then compiles and tests with a JDK 25 that it finds. -->
     <profile>
       <id>find-jdk-25</id>

@@ -17,5 +17,11 @@
       <artifactId>host</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <dependency>
+      <groupId>${tornado.group}</groupId>
+      <artifactId>${tornado.artifact}</artifactId>
+      <version>${tornado.version}</version>
+      <scope>provided</scope>
+    </dependency>
   </dependencies>
 </project>

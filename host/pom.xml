@@ -27,9 +27,9 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
-      <groupId>dev.attention4j</groupId>
-      <artifactId>tornado-sim</artifactId>
-      <version>${project.version}</version>
+      <groupId>${tornado.group}</groupId>
+      <artifactId>${tornado.artifact}</artifactId>
+      <version>${tornado.version}</version>
       <scope>provided</scope>
     </dependency>
     <dependency>

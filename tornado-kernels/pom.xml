@@ -17,9 +17,9 @@
 
   <dependencies>
     <dependency>
-      <groupId>dev.attention4j</groupId>
-      <artifactId>tornado-sim</artifactId>
-      <version>${project.version}</version>
+      <groupId>${tornado.group}</groupId>
+      <artifactId>${tornado.artifact}</artifactId>
+      <version>${tornado.version}</version>
       <scope>provided</scope>
     </dependency>
   </dependencies>

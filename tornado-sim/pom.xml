@@ -12,6 +12,8 @@
   <description>A stand-in for TornadoVM, for building and testing without its SDK; never shipped</description>
 
   <properties>
+    <!-- These tests are of the simulator itself, so the SDK must not take its place. -->
+    <tornado.jvm.flags/>
     <module.name>dev.attention4j.simulator</module.name>
   </properties>
 </project>

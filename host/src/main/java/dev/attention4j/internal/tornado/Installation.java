@@ -29,14 +29,13 @@ record Installation(List<TornadoCard> cards, String absence, boolean missesGpu) 
             return flags.isEmpty() ? new Installation(cards, "", false) : none(remedy(flags), cards);
         } catch (AttentionException e) {
             return none(e.getMessage() + "; check the driver of its back end, and " + START, List.of());
-        } catch (LinkageError e) {
-            return none(NO_SDK + " (" + e + ")", List.of());
         }
     }
 
-    /** Returns whether the JVM got the SDK's argument file. Without it TornadoVM cannot start, whatever is on the path. */
+    /** Returns whether the JVM got the SDK's argument file, and finds the runtime that it names. */
     static boolean isStarted() {
-        return System.getProperty("tornado.load.runtime.implementation") != null;
+        String runtime = System.getProperty("tornado.load.runtime.implementation");
+        return runtime != null && ClassLoader.getSystemResource(runtime.replace('.', '/') + ".class") != null;
     }
 
     /** Returns the JVM flags without which kernels would be wrong on a device. */

@@ -15,13 +15,16 @@ final class MaskFeed {
     /** The most bytes of a mask that are on the device at once, unless one strip of 64 queries has more. */
     private static final long PIECE_BYTES = 32 << 20;
 
+    /** A small device gets smaller pieces. */
+    private static final int PIECES_IN_MEMORY = 256;
+
     final Step step;
     private final ByteArray strips;
 
-    MaskFeed(Tensor capacity, IntArray summary, HostArrays arrays) {
+    MaskFeed(Tensor capacity, TornadoCard card, IntArray summary, HostArrays arrays) {
         KernelContext context = new KernelContext();
         IntArray launch = arrays.ints(MaskPass.PARAMETERS);
-        strips = arrays.bytes(bytes(capacity));
+        strips = arrays.bytes(bytes(capacity, card));
         step = new Step("mask", launch, context)
                 .sending(strips)
                 .task(MaskPass.THREADS, 1, (graph, id) -> graph.task(id, MaskPass::summarize, context, launch, strips, summary));
@@ -29,8 +32,9 @@ final class MaskFeed {
     }
 
     /** Returns the size of the buffer through which masks up to this size pass. */
-    static long bytes(Tensor mask) {
-        return Math.min(Math.max(PIECE_BYTES, stripBytes(mask)), stripCount(mask) * stripBytes(mask));
+    static long bytes(Tensor mask, TornadoCard card) {
+        long piece = Math.min(PIECE_BYTES, card.memoryBytes() / PIECES_IN_MEMORY);
+        return Math.min(Math.max(piece, stripBytes(mask)), stripCount(mask) * stripBytes(mask));
     }
 
     /** Summarises a mask that has elements, and returns the layout of the result. */

@@ -49,7 +49,7 @@ final class TornadoSession implements Session {
         forward = new ForwardPasses(plan, buffers, arrays);
         forwards.add(forward);
         backward = new BackwardPasses(capacity, tilings.forBackward(tiling), buffers, arrays);
-        maskFeed = Optional.ofNullable(capacity.tensor(Slot.MASK)).map(mask -> new MaskFeed(mask, buffers.summary, arrays));
+        maskFeed = Optional.ofNullable(capacity.tensor(Slot.MASK)).map(mask -> new MaskFeed(mask, card, buffers.summary, arrays));
         cache = tilings.isCache() ? Optional.of(new CacheWriter(capacity, buffers, arrays)) : Optional.empty();
 
         List<Pass> passes = Stream.concat(forwards.stream().flatMap(each -> each.passes.stream()), backward.passes(capacity.gradients()).stream()).toList();
@@ -81,7 +81,7 @@ final class TornadoSession implements Session {
             footprint = Buffers.addByQuery(small.addScratch(footprint), small.capacity());
         }
         if (capacity.has(Slot.MASK)) {
-            footprint = footprint.plus(MaskFeed.bytes(capacity.tensor(Slot.MASK)), Byte.BYTES);
+            footprint = footprint.plus(MaskFeed.bytes(capacity.tensor(Slot.MASK), card), Byte.BYTES);
         }
         return tilings.isCache() ? CacheWriter.addScratch(footprint, capacity) : footprint;
     }

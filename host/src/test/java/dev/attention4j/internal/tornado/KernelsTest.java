@@ -1,0 +1,129 @@
+package dev.attention4j.internal.tornado;
+
+import static dev.attention4j.DataType.BFLOAT16;
+import static dev.attention4j.DataType.FLOAT16;
+import static dev.attention4j.DataType.FLOAT32;
+import static dev.attention4j.internal.check.Trait.ALIBI;
+import static dev.attention4j.internal.check.Trait.BACKWARD;
+import static dev.attention4j.internal.check.Trait.BIAS;
+import static dev.attention4j.internal.check.Trait.BSHD;
+import static dev.attention4j.internal.check.Trait.CAUSAL;
+import static dev.attention4j.internal.check.Trait.DROPOUT;
+import static dev.attention4j.internal.check.Trait.F32_QUERY;
+import static dev.attention4j.internal.check.Trait.KEY_BIAS;
+import static dev.attention4j.internal.check.Trait.KV_LENGTHS;
+import static dev.attention4j.internal.check.Trait.LAMBDA_MASK;
+import static dev.attention4j.internal.check.Trait.LARGE_SCORES;
+import static dev.attention4j.internal.check.Trait.LOWEST_BIAS;
+import static dev.attention4j.internal.check.Trait.MASK;
+import static dev.attention4j.internal.check.Trait.NAN_QUERY;
+import static dev.attention4j.internal.check.Trait.NEGATIVE_OFFSET;
+import static dev.attention4j.internal.check.Trait.NEGATIVE_SCALE;
+import static dev.attention4j.internal.check.Trait.PACKED;
+import static dev.attention4j.internal.check.Trait.PADDING_MASK;
+import static dev.attention4j.internal.check.Trait.SINKS;
+import static dev.attention4j.internal.check.Trait.SOFTCAP;
+import static dev.attention4j.internal.check.Trait.STRIDED;
+import static dev.attention4j.internal.check.Trait.TOP_LEFT;
+import static dev.attention4j.internal.check.Trait.WINDOW;
+import static dev.attention4j.internal.check.Trait.ZERO_SCALE;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.attention4j.DataType;
+import dev.attention4j.Engine;
+import dev.attention4j.Inputs;
+import dev.attention4j.Options;
+import dev.attention4j.Tensor;
+import dev.attention4j.Tiling;
+import dev.attention4j.internal.check.Recipe;
+import dev.attention4j.internal.check.Trait;
+import dev.attention4j.internal.check.Verdict;
+import dev.attention4j.internal.check.Verifier;
+import dev.attention4j.internal.plan.Planner;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Each kernel, each shape of tile and each option, at sizes that the simulator runs quickly. */
+class KernelsTest {
+    private static final Trait[] EVERY_OPTION = {CAUSAL, WINDOW, SOFTCAP, ALIBI, SINKS, BIAS, MASK, DROPOUT};
+    private static final Tiling SMALL = blocks(16, 16);
+    private static final Planner PLANNER = Cards.planner(Cards.present());
+
+    static Stream<Arguments> cases() {
+        Stream<Arguments> everyForm = Stream.of(blocks(1, 8), blocks(8, 32).withSplits(2), SMALL)
+                .flatMap(tiling -> Stream.of(
+                        Arguments.of(tiling, small(FLOAT32).heads(3, 2, 1).with(EVERY_OPTION).with(PACKED)),
+                        Arguments.of(tiling, small(BFLOAT16).heads(2, 2, 2).with(EVERY_OPTION).pagesOf(7)),
+                        Arguments.of(tiling, small(FLOAT16).heads(2, 2, 1).with(F32_QUERY, BSHD).pagesOf(8)),
+                        Arguments.of(tiling, small(FLOAT32).with(NAN_QUERY, CAUSAL, NEGATIVE_OFFSET))));
+        Stream<Arguments> everyTile = Stream.of(blocks(128, 64), blocks(64, 128), blocks(32, 256), blocks(16, 64), blocks(32, 8), SMALL.withThreads(64))
+                .map(tiling -> Arguments.of(tiling, Recipe.of(FLOAT16, tiling.blockM() + 3, tiling.blockN() + 5, 18).valueSize(tiling.blockN() + 1).with(BACKWARD)));
+        Stream<Arguments> backward = Stream.of(
+                        small(FLOAT32).heads(3, 2, 1).with(EVERY_OPTION).with(PACKED),
+                        small(BFLOAT16).heads(2, 2, 2).with(EVERY_OPTION).with(KV_LENGTHS, STRIDED),
+                        small(FLOAT32).heads(2, 2, 1).with(KEY_BIAS, PADDING_MASK, NEGATIVE_SCALE),
+                        small(FLOAT32).with(LOWEST_BIAS, LAMBDA_MASK, SINKS),
+                        small(FLOAT32).with(LARGE_SCORES, CAUSAL, TOP_LEFT),
+                        small(FLOAT32).with(ZERO_SCALE, CAUSAL))
+                .map(recipe -> Arguments.of(SMALL, recipe.with(BACKWARD)));
+        return Stream.of(everyForm, everyTile, backward).flatMap(Function.identity());
+    }
+
+    @ParameterizedTest
+    @MethodSource("cases")
+    void equalsTheReference(Tiling tiling, Recipe recipe) {
+        assertPasses(PLANNER, recipe.inputs(), recipe.options().withTiling(tiling));
+    }
+
+    /** The sizes of the bias are those of the scores, or 1, by the bits of {@code broadcast}. */
+    @ParameterizedTest
+    @ValueSource(ints = {0b0001, 0b0110, 0b1011, 0b1111})
+    void sumsTheGradientOfTheBiasOverItsBroadcastAxes(int broadcast) {
+        Inputs inputs = Recipe.of(FLOAT32, 19, 21, 4).heads(2, 2, 1).with(BACKWARD).inputs();
+        Tensor bias = Recipe.of(FLOAT32, 19, 1, 21).heads(2, 2, 1).inputs().q();
+        for (int axis = 0; axis < 4; axis++) {
+            bias = (broadcast >> axis & 1) == 0 ? bias : bias.slice(axis, 0, 1);
+        }
+        assertPasses(PLANNER, inputs.withBias(bias), Options.causal().withTiling(SMALL));
+    }
+
+    @ParameterizedTest
+    @ValueSource(longs = {-(1L << 60), -(1L << 31), 1L << 31, 1L << 60})
+    void takesOffsetsPastTheRangeOfAnInt(long offset) {
+        assertPasses(PLANNER, Recipe.of(FLOAT32, 19, 21, 4).inputs(), Options.causal().withQueryOffset(offset).withTiling(SMALL));
+    }
+
+    /** The device is so small that the mask's six strips arrive one by one. */
+    @Test
+    void summarisesAMaskThatArrivesInPieces() {
+        Recipe recipe = Recipe.of(FLOAT32, 130, 70, 2).heads(1, 2, 1).with(MASK);
+        assertPasses(Cards.planner(Cards.shrunk(1 << 20, 48 * 1024)), recipe.inputs(), Options.defaults());
+    }
+
+    @Test
+    void aDeviceWithNoLocalMemoryRunsForwardByRows() {
+        Planner planner = Cards.planner(Cards.shrunk(1 << 30, 0));
+        Inputs inputs = small(FLOAT32).inputs();
+        assertThat(Cards.route(planner, inputs, Options.causal(), Set.of()).kernel()).startsWith("@Parallel");
+        assertPasses(planner, inputs, Options.causal());
+    }
+
+    private static void assertPasses(Planner planner, Inputs inputs, Options options) {
+        Verdict verdict = new Verifier(planner).verify(inputs, options.withEngine(Engine.TORNADO));
+        assertThat(verdict.status()).as(verdict.message()).isEqualTo(Verdict.Status.PASSED);
+    }
+
+    private static Recipe small(DataType type) {
+        return Recipe.of(type, 35, 83, 6);
+    }
+
+    private static Tiling blocks(int rows, int columns) {
+        return Tiling.AUTO.withBlocks(rows, columns);
+    }
+}
