@@ -10,6 +10,7 @@ import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.hopper.HopperForward;
 import dev.attention4j.kernels.hopper.HopperRecipe;
 import dev.attention4j.kernels.hopper.Shape;
+import dev.attention4j.kernels.hopper.Traffic;
 import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.Warpgroup;
 import java.util.ArrayList;
@@ -22,46 +23,50 @@ final class HopperFamily implements KernelFamily {
     private static final int ARCHITECTURE = 90;
     private static final int OLDEST_DRIVER = 12010;
 
-    /** From this many on, splitting the keys gains more than these kernels do. */
-    private static final int WORTHWHILE_SPLITS = 3;
+    /** From this many keys on, a card that is less than half full gains more by splitting them than by these kernels. */
+    private static final int KEYS_WORTH_SPLITTING = 2048;
 
+    /** Of one multiprocessor. */
     private static final double OPERATIONS_PER_SECOND = 5e12;
+
+    /** Returns whether the repeatable backward of these kernels is the fastest that the job can have. */
+    static boolean outrunsAtomics(Job job) {
+        return objections(job).isEmpty() && !HopperShapes.gainsByFusing(job);
+    }
 
     @Override
     public String name() {
         return "wgmma";
     }
 
+    /** Returns the first candidate that agrees with all that was requested, or else the request as it is. */
     @Override
     public Tiling tiling(Job job) {
         Tiling requested = job.requested();
-        Shape best = HopperShapes.forward(job);
-        int rows = requested.threads() > Warpgroup.THREADS ? (requested.threads() / Warpgroup.THREADS - 1) * Warpgroup.ROWS : best.rows();
-        Tiling blocks = requested.orElse(Tiling.AUTO.withBlocks(rows, best.columns()));
-        return blocks.orElse(tiling(recipe(job, blocks)));
+        return candidates(job).stream()
+                .filter(candidate -> requested.orElse(candidate).equals(candidate))
+                .findFirst()
+                .map(tiling -> requested.equals(Tiling.AUTO) && gainsBySplits(job) ? tiling.withSplits(2) : tiling)
+                .orElse(requested);
     }
 
     @Override
     public List<String> objections(Job job, Tiling tiling) {
         List<String> reasons = objections(job);
-        if (job.fewQueries()) {
-            reasons.add("it needs more than " + Job.FEW_ROWS + " queries for each key head");
-        } else if (tiling.splits() > 1 || gainsBySplits(job)) {
+        if (reasons.isEmpty() && tiling.splits() > 1) {
             reasons.add("it does not split the keys");
-        }
-        if (reasons.isEmpty() && !candidates(job).contains(tiling)) {
-            reasons.add("the tiling is none of its own, which attn tune --list shows");
+        } else if (reasons.isEmpty() && !candidates(job).contains(tiling)) {
+            reasons.add("it has no such tiling; attn tune --list shows those that it has");
         }
         return reasons;
     }
 
     @Override
     public List<Tiling> candidates(Job job) {
-        if (job.fewQueries() || !objections(job).isEmpty()) {
-            return List.of();
-        }
-        return HopperShapes.forwardChoices(job).stream()
-                .map(shape -> tiling(new HopperForward(job.variant(), shape)))
+        List<Shape> shapes = objections(job).isEmpty() ? HopperShapes.forward(job) : List.of();
+        return shapes.stream()
+                .map(shape -> new Tiling(
+                        shape.rows(), shape.columns(), shape.threads(), new HopperForward(job.variant(), shape).traffic().stages(), 1))
                 .toList();
     }
 
@@ -69,7 +74,8 @@ final class HopperFamily implements KernelFamily {
     public Estimate estimate(Job job, Tiling tiling) {
         Problem problem = job.problem();
         long rounds = Math.ceilDiv(job.byQueries(tiling.blockM()).blocks(), job.device().multiprocessors());
-        long steps = Math.ceilDiv(job.keysSeen(tiling.blockM()), tiling.blockN());
+        long keys = problem.band().right() == 0 ? Math.min(job.keysSeen(tiling.blockM()), (problem.longestKey() + tiling.blockM()) / 2) : job.keysSeen(tiling.blockM());
+        long steps = Math.ceilDiv(keys, tiling.blockN());
         double operations = 2.0 * tiling.blockM() * tiling.blockN() * (problem.headSize() + problem.valueSize());
         return new Estimate(
                 Fragment.SIZE + "x" + tiling.blockN(),
@@ -79,30 +85,33 @@ final class HopperFamily implements KernelFamily {
 
     @Override
     public Launch forward(Job job, Tiling tiling, Arguments arguments) {
-        return launch(job, new HopperForward(job.variant(), HopperShapes.override("f", recipe(job, tiling).shape())), arguments);
+        return launch(job, recipe(job, tiling), arguments);
     }
 
     @Override
     public Optional<List<Launch>> backward(Job job, Set<Gradient> wanted, boolean atomic, Arguments arguments) {
-        if (job.fewQueries() || !objections(job).isEmpty()) {
+        if (!objections(job).isEmpty() || (atomic && !HopperShapes.canFuse(job))) {
             return Optional.empty();
         }
-        return Optional.of(HopperShapes.backward(job, wanted, atomic).stream()
-                .map(recipe -> launch(job, recipe, arguments))
-                .toList());
+        List<HopperRecipe> recipes = atomic ? List.of(HopperShapes.fused(job, wanted)) : HopperShapes.backward(job, wanted);
+        return Optional.of(recipes.stream().map(recipe -> launch(job, recipe, arguments)).toList());
     }
 
     private static List<String> objections(Job job) {
         CudaDevice device = job.device();
+        if (device.architecture() != ARCHITECTURE) {
+            return new ArrayList<>(List.of("it needs sm_" + ARCHITECTURE + ", but the card is sm_" + device.architecture()));
+        }
         List<String> reasons = new ArrayList<>();
-        if (device.architecture() != ARCHITECTURE || !Boolean.getBoolean("hopper")) {
-            reasons.add("it needs sm_" + ARCHITECTURE + ", but the card is sm_" + device.architecture());
-        } else if (device.driverVersion() < OLDEST_DRIVER) {
+        if (device.driverVersion() < OLDEST_DRIVER) {
             reasons.add("it needs a driver for CUDA " + CudaDevice.version(OLDEST_DRIVER) + ", but this one is for "
                     + CudaDevice.version(device.driverVersion()));
         }
-        if (job.variant().pageSize() > 0) {
-            reasons.add("it does not read pages");
+        if (job.fewQueries()) {
+            reasons.add("it needs more than " + Job.FEW_ROWS + " queries for each key head");
+        }
+        if (HopperShapes.forward(job).isEmpty()) {
+            reasons.add("it needs pages of 8, 16, 32 or a multiple of 64 keys, but they have " + job.variant().pageSize());
         }
         if (job.variant().accessBytes() < Alignment.WIDEST) {
             reasons.add("it needs contiguous rows that start at multiples of 16 bytes, in rising order");
@@ -111,18 +120,20 @@ final class HopperFamily implements KernelFamily {
     }
 
     private static boolean gainsBySplits(Job job) {
-        return job.requested().equals(Tiling.AUTO) && job.keysSeen(Warpgroup.ROWS) >= 2048 && new MmaFamily().tiling(job).splits() >= WORTHWHILE_SPLITS;
+        int rows = 2 * Warpgroup.ROWS;
+        return 2 * job.byQueries(rows).blocks() < job.device().multiprocessors() && job.keysSeen(rows) >= KEYS_WORTH_SPLITTING;
     }
 
     private static HopperForward recipe(Job job, Tiling tiling) {
-        return new HopperForward(job.variant(), HopperShapes.forwardChoices(job).stream()
-                .filter(shape -> shape.rows() == tiling.blockM() && shape.columns() == tiling.blockN())
-                .findFirst().orElse(HopperShapes.forward(job)));
+        return new HopperForward(job.variant(), new Shape(tiling.blockM(), tiling.blockN()));
     }
 
-    private static Tiling tiling(HopperForward recipe) {
-        Shape shape = recipe.shape();
-        return new Tiling(shape.rows(), shape.columns(), shape.threads(), recipe.traffic().stages(), 1);
+    private static Launch launch(Job job, HopperRecipe recipe, Arguments arguments) {
+        Traffic traffic = recipe.traffic();
+        int rows = traffic.shape().rows();
+        int blocks = job.device().multiprocessors();
+        Grid grid = withLongEnding(traffic.ownsKeys() ? job.byKeys(rows) : job.byQueries(rows), blocks);
+        return new Launch(recipe, Math.min(grid.blocks(), blocks), grid.in(arguments));
     }
 
     /** Widens the sections until the last has about two jobs for each block, so that short jobs can even out long ones. */
@@ -133,13 +144,6 @@ final class HopperFamily implements KernelFamily {
         while ((heads - 1) % section + 1 < fewest) {
             section++;
         }
-        return new Grid(grid.batch(), grid.heads(), grid.tiles(), section * Integer.getInteger("hopper.section", 1));
-    }
-
-    private static Launch launch(Job job, HopperRecipe recipe, Arguments arguments) {
-        int rows = recipe.traffic().shape().rows();
-        Grid grid = recipe.traffic().ownsKeys() ? job.byKeys(rows) : job.byQueries(rows);
-        grid = withLongEnding(grid, job.device().multiprocessors());
-        return new Launch(recipe, Math.min(grid.blocks(), job.device().multiprocessors()), grid.in(arguments));
+        return new Grid(grid.batch(), grid.heads(), grid.tiles(), section);
     }
 }

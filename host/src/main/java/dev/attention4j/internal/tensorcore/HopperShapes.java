@@ -1,56 +1,115 @@
 package dev.attention4j.internal.tensorcore;
 
+import static dev.attention4j.kernels.attention.Operand.DK;
+import static dev.attention4j.kernels.attention.Operand.DQ;
+import static dev.attention4j.kernels.attention.Operand.DV;
+
 import dev.attention4j.Gradient;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Variant;
+import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.hopper.HopperKeyGradients;
 import dev.attention4j.kernels.hopper.HopperQueryGradient;
 import dev.attention4j.kernels.hopper.HopperRecipe;
 import dev.attention4j.kernels.hopper.Shape;
+import dev.attention4j.kernels.hopper.Traffic;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 
-/** The tiles of the {@code wgmma} kernels. */
+/** The tiles of the {@code wgmma} kernels: the fastest on an H200 among those that spill no register. */
 final class HopperShapes {
+    /** From this many queries and keys on, fewer products outweigh the passes over the float32 sums of dQ. */
+    private static final int SHORTEST_ATOMIC = 2048;
+
     private HopperShapes() {}
 
-    static Shape override(String kernel, Shape shape) {
-        String text = System.getProperty("hopper." + kernel, "");
-        if (text.isEmpty()) return shape;
-        String[] p = text.split(",");
-        return new Shape(Integer.parseInt(p[0]), Integer.parseInt(p[1]), Integer.parseInt(p[2]));
+    /** Returns the shapes of forward that read the job's pages, if it has any; the best comes first. */
+    static List<Shape> forward(Job job) {
+        return forwardBySize(job).stream()
+                .filter(shape -> Traffic.readsPages(shape, job.variant().pageSize()))
+                .toList();
     }
 
-    static Shape forward(Job job) {
-        return forwardChoices(job).getFirst();
+    /** Returns whether {@link #fused} takes the job. */
+    static boolean canFuse(Job job) {
+        int size = job.problem().headSize();
+        return (size == 64 || size == 128) && job.problem().valueSize() == size && !job.variant().hasCostlyScores();
     }
 
-    static List<Shape> forwardChoices(Job job) {
-        if (job.size() <= 128) {
-            return List.of(new Shape(128, 128, job.hasCostlyScores() ? 0 : 2));
-        }
-        return List.of(new Shape(128, job.problem().valueSize() <= 128 ? 96 : 64, 0));
+    static boolean gainsByFusing(Job job) {
+        Problem problem = job.problem();
+        return canFuse(job) && Math.min(problem.queryCapacity(), job.keysSeen(1)) >= SHORTEST_ATOMIC;
     }
 
-    static List<HopperRecipe> backward(Job job, Set<Gradient> wanted, boolean atomic) {
-        Variant variant = job.variant();
-        boolean keys = wanted.contains(Gradient.K);
-        boolean values = wanted.contains(Gradient.V);
-        if (atomic) {
-            return List.of(new HopperKeyGradients(variant, override("a", new Shape(128, variant.headSize() > 64 ? 64 : 128, 0)), true, values, true));
-        }
-        boolean large = job.size() > 128;
-        Shape byKeys = override("kv", new Shape(128, large || job.hasCostlyScores() && job.size() > 64 ? 32 : 64, 0));
+    /** Returns the kernel that writes dK, and dV if it is wanted, and adds to dQ. */
+    static HopperRecipe fused(Job job, Set<Gradient> wanted) {
+        var shape = new Shape(128, job.size() == 64 ? 128 : 64);
+        return new HopperKeyGradients(job.variant(), shape, wanted.contains(Gradient.V) ? List.of(DK, DV, DQ) : List.of(DK, DQ));
+    }
+
+    /** Returns the kernels that write the wanted ones of dQ, dK and dV, repeatably. */
+    static List<HopperRecipe> backward(Job job, Set<Gradient> wanted) {
         List<HopperRecipe> recipes = new ArrayList<>();
         if (wanted.contains(Gradient.Q)) {
-            recipes.add(new HopperQueryGradient(variant, override("q", new Shape(128, large ? 32 : 64, 0))));
+            recipes.add(new HopperQueryGradient(job.variant(), byQueries(job)));
         }
-        if (keys) {
-            recipes.add(new HopperKeyGradients(variant, byKeys, true, values && !large, false));
+        List<Operand> ofKeys = new ArrayList<>();
+        if (wanted.contains(Gradient.K)) {
+            ofKeys.add(DK);
         }
-        if (values && (large || !keys)) {
-            recipes.add(new HopperKeyGradients(variant, byKeys, false, true, false));
+        if (wanted.contains(Gradient.V)) {
+            ofKeys.add(DV);
+        }
+        if (job.size() > 128) {
+            // A thread has the registers for only one of them.
+            ofKeys.forEach(gradient -> recipes.add(new HopperKeyGradients(job.variant(), byKeys(job, gradient == DK), List.of(gradient))));
+        } else if (!ofKeys.isEmpty()) {
+            recipes.add(new HopperKeyGradients(job.variant(), byKeys(job, true), ofKeys));
         }
         return recipes;
+    }
+
+    private static List<Shape> forwardBySize(Job job) {
+        if (job.size() > 128) {
+            boolean roomy = job.problem().valueSize() <= 128 && job.size() <= 192 && costlyOptions(job) == 0;
+            return roomy ? List.of(new Shape(128, 96), new Shape(128, 64)) : List.of(new Shape(128, 64));
+        }
+        if (costlyOptions(job) > 1) {
+            return List.of(new Shape(128, 64));
+        }
+        if (job.size() > 64 || job.variant().has(Operand.BIAS)) {
+            return List.of(new Shape(128, 128), new Shape(128, 64), new Shape(192, 64));
+        }
+        // Four warpgroups hide the softmax best, but their tall tiles must fill the card.
+        boolean fills = job.problem().longestQuery() > 192 && job.byQueries(256).blocks() >= job.device().multiprocessors();
+        return fills
+                ? List.of(new Shape(256, 64), new Shape(192, 128), new Shape(128, 128))
+                : List.of(new Shape(128, 128), new Shape(192, 128), new Shape(256, 64));
+    }
+
+    private static Shape byQueries(Job job) {
+        boolean roomy = job.size() <= 64 && !isCrowded(job) && !job.variant().has(Operand.BIAS);
+        return new Shape(128, job.size() > 128 ? 32 : roomy ? 128 : 64);
+    }
+
+    private static Shape byKeys(Job job, boolean needsScoreGradient) {
+        if (job.size() <= 64) {
+            return new Shape(128, costlyOptions(job) == 0 ? 128 : 64);
+        }
+        return new Shape(128, isCrowded(job) || (job.size() > 128 && needsScoreGradient) ? 32 : 64);
+    }
+
+    /** Backward keeps a softcap's slope beside each score. */
+    private static boolean isCrowded(Job job) {
+        return job.variant().has(Feature.SOFTCAP) || costlyOptions(job) > 1;
+    }
+
+    private static long costlyOptions(Job job) {
+        Variant variant = job.variant();
+        return Stream.of(Feature.SOFTCAP, Feature.DROPOUT).filter(variant::has).count()
+                + Stream.of(Operand.BIAS, Operand.ALIBI_SLOPES).filter(variant::has).count();
     }
 }

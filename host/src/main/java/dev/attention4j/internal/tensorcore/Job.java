@@ -97,10 +97,7 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
 
     /** Returns whether a score costs more than its product and its exponential. */
     boolean hasCostlyScores() {
-        return variant.has(Feature.SOFTCAP)
-                || variant.has(Feature.DROPOUT)
-                || variant.has(Operand.BIAS)
-                || variant.has(Operand.ALIBI_SLOPES);
+        return variant.hasCostlyScores();
     }
 
     /** Returns the most keys that a tile of this many queries sees. */

@@ -88,8 +88,7 @@ final class Launches {
     }
 
     /** Returns the kernels of backward. If it is {@linkplain Scratch#isAtomic atomic}, the sums are zero before. */
-    List<Launch> backward(Families families, Set<Gradient> wanted) {
-        boolean atomic = Scratch.isAtomic(job, wanted);
+    List<Launch> backward(Families families, Set<Gradient> wanted, boolean atomic) {
         List<Launch> launches = new ArrayList<>(families.backward(job, wanted, atomic, arguments));
         if (launches.isEmpty() || !launches.getFirst().recipe().completesStatistics()) {
             launches.addFirst(Launch.of(new Delta(job.variant()), inOrder(Delta.ROWS), arguments));

@@ -87,7 +87,7 @@ final class Passes {
 
     void backward(Set<Gradient> wanted, long stream) {
         List<Ready> kernels = backwardFor(wanted);
-        if (Scratch.isAtomic(job, wanted)) {
+        if (Scratch.isAtomic(capacity, wanted)) {
             long bytes = Scratch.querySums(job.problem()).elements() * Float.BYTES;
             resources.context().clear(scratch.get(Operand.QUERY_SUMS).address(), bytes, stream);
         }
@@ -142,7 +142,7 @@ final class Passes {
     }
 
     private List<Ready> backwardFor(Set<Gradient> wanted) {
-        return backward.computeIfAbsent(Set.copyOf(wanted), _ -> load(launches.backward(families, wanted)));
+        return backward.computeIfAbsent(Set.copyOf(wanted), _ -> load(launches.backward(families, wanted, Scratch.isAtomic(capacity, wanted))));
     }
 
     private List<Ready> load(List<Launch> all) {

@@ -73,7 +73,8 @@ final class Scratch {
     static boolean isAtomic(Job job, Set<Gradient> wanted) {
         return !job.problem().settings().repeatable()
                 && wanted.containsAll(Set.of(Gradient.Q, Gradient.K))
-                && job.size() <= 128;
+                && job.size() <= 128
+                && !HopperFamily.outrunsAtomics(job);
     }
 
     static long rows(Problem problem) {

@@ -36,7 +36,7 @@ final class TensorMaps {
         long rowStride = Math.max(ANY_STRIDE, arguments.stride(operand, Operand.ROW));
         List<Axis> axes = List.of(
                 new Axis(box.columns(), 2, SharedTile.PANEL),
-                new Axis(Math.max(1, rows), rowStride, box.rows()),
+                new Axis(Math.max(1, rows), rowStride, box.run()),
                 new Axis(rows + 1, rowStride, 1),
                 outer(arguments, operand, 1),
                 outer(arguments, operand, 0));

@@ -83,7 +83,7 @@ public final class Softmax {
         ptx.when(doubts.eq(0), () -> {
             Accumulator weights =
                     scores.map((r, c, score) -> {
-                if (r == 0 && c == scores.heldColumns() * Integer.getInteger("early", 2) / 8) {
+                if (r == 0 && c == scores.heldColumns() / 2) {
                     awaitProduct.run();
                 }
                 return score.fma(toLog2, shifts[r]).exp2();

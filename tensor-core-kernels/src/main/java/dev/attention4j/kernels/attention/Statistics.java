@@ -37,6 +37,11 @@ public record Statistics(F32 reference, F32 logFactor, F32 delta, Optional<Dropo
         return new Statistics(large.select(reference, 0), large.select(logFactor, logFactor.minus(shift)), delta, rowKey);
     }
 
+    /** Whether folding has left a reference in any of these. */
+    public static Pred anyReference(List<Statistics> folded) {
+        return folded.stream().map(row -> row.reference.ne(0)).reduce(Pred::or).orElseThrow();
+    }
+
     /** Reads one row's statistics, given a way to load the chunk at a byte offset. */
     public static Statistics read(Variant variant, IntFunction<I32[]> chunk) {
         I32[] words = chunk.apply(0);

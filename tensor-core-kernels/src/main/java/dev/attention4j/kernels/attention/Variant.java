@@ -52,6 +52,11 @@ public record Variant(
         return !(has(Feature.ODD_SCALE) || has(Feature.SOFTCAP) || has(Operand.BIAS) || has(Operand.ALIBI_SLOPES));
     }
 
+    /** Whether a score costs more than its product and its exponential. */
+    public boolean hasCostlyScores() {
+        return has(Feature.SOFTCAP) || has(Feature.DROPOUT) || has(Operand.BIAS) || has(Operand.ALIBI_SLOPES);
+    }
+
     /** The columns of q, k, v, out or one of their gradients. */
     public int columns(Operand operand) {
         return switch (operand) {

@@ -42,29 +42,22 @@ record Block(Ptx ptx, Traffic traffic, Ring residents, List<Ring> feeds) {
 
     private void run(Function<Block, Worker> worker) {
         ptx.when(ptx.warp().eq(0), () -> {
-            residents.initialize(shape().consumerWarps() + Producers.readers(traffic));
-            feeds.forEach(ring -> ring.initialize(shape().consumerWarps()));
+            residents.initialize(shape().workerWarps() + Producers.readers(traffic));
+            feeds.forEach(ring -> ring.initialize(shape().workerWarps()));
             TensorMap.publishWrites(ptx);
         });
         ptx.barrier();
+        Registers registers = Registers.of(variant(), shape());
         var group = new Warpgroup(ptx);
         ptx.either(
                 ptx.warp().lt(Warpgroup.WARPS),
                 () -> {
-                    group.shrinkTo(producerRegisters());
+                    group.shrinkTo(registers.producer());
                     new Producers(this).run();
                 },
                 () -> {
-                    group.growTo(workerRegisters());
+                    group.growTo(registers.worker());
                     worker.apply(this).run();
                 });
-    }
-
-    private int producerRegisters() {
-        return shape().groups() == 2 ? (shape().knob(2048) ? 40 : 24) : shape().groups() == 3 ? 32 : 24;
-    }
-
-    private int workerRegisters() {
-        return shape().groups() == 2 ? (shape().knob(2048) ? 232 : 240) : shape().groups() == 3 ? 160 : 112;
     }
 }

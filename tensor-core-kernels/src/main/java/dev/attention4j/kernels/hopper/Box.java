@@ -5,41 +5,82 @@ import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Sequence;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Ptx;
+import dev.attention4j.kernels.ptx.Shared;
 import dev.attention4j.kernels.ptx.TensorMap;
 import dev.attention4j.kernels.tile.SharedTile;
 import java.util.List;
+import java.util.Set;
+import java.util.function.BiConsumer;
 
 /**
- * Rows of a tensor that move to or from a {@link SharedTile}, one panel in each copy. Each box of a kernel has a {@link TensorMap}.
+ * Rows of a tensor that the copy engine moves to or from a {@link SharedTile}. Each box of a kernel has a {@link
+ * TensorMap}.
  *
  * <p>A map has five axes: column, row, end, head and batch. Row and end both step by one row, and the map starts a
- * whole length axis before the tensor. So a copy can place the end of the row axis at the end of any sequence, and the
- * copy engine never touches what lies past it.
+ * whole length axis before the tensor. So a copy can make the row axis end where its sequence or its page does, and
+ * what lies past that is loaded as zeros and never stored.
+ *
+ * @param run the rows of one copy, which takes one panel's columns
  */
-public record Box(Operand operand, int rows, int columns) {
+public record Box(Operand operand, int rows, int columns, int run) {
     /** Where the first map lies in the block of parameters. */
     public static final int MAPS_OFFSET = Math.ceilDiv(Arguments.BYTES, TensorMap.BYTES) * TensorMap.BYTES;
 
-    int bytes() {
-        return SharedTile.bytes(rows, columns);
-    }
+    private static final Set<Operand> OF_KEYS = Set.of(Operand.K, Operand.V, Operand.DK, Operand.DV);
 
     static int bytes(List<Box> boxes) {
         return boxes.stream().mapToInt(Box::bytes).sum();
     }
 
-    /** The coordinates of a copy that starts at a job's first row. */
-    I32[] corner(Job rows, int column) {
-        Sequence sequence = rows.sequence();
-        Ptx ptx = sequence.ptx();
-        boolean ofKeys = List.of(Operand.K, Operand.V, Operand.DK, Operand.DV).contains(operand);
-        I32 length = ofKeys ? sequence.keyLength() : sequence.queryLength();
+    /** The tile of an operand, where the tiles of some boxes lie end to end. */
+    static SharedTile tile(Shared buffer, List<Box> boxes, Operand operand) {
+        int place = boxes.stream().map(Box::operand).toList().indexOf(operand);
+        Box box = boxes.get(place);
+        return new SharedTile(buffer.plus(bytes(boxes.subList(0, place))), box.rows, box.columns);
+    }
+
+    int bytes() {
+        return SharedTile.bytes(rows, columns);
+    }
+
+    /**
+     * Gives the copies of one run, each with its place in shared memory and its coordinates.
+     *
+     * @param tile the origin of the tile, whose first row is the job's
+     * @param down the run's first row in the tile
+     */
+    void forEachCopy(Shared tile, Job job, I32 down, BiConsumer<Shared, I32[]> copy) {
+        Shared start = tile.plus(down.times(SharedTile.ROW_BYTES));
+        I32[] corner = corner(job.sequence(), job.head(), job.start().plus(down));
+        for (int column = 0; column < columns; column += SharedTile.PANEL) {
+            corner[0] = down.ptx().of(column);
+            copy.accept(start.plus(SharedTile.bytes(rows, column)), corner);
+        }
+    }
+
+    private I32[] corner(Sequence sequence, I32 head, I32 row) {
+        if (!OF_KEYS.contains(operand)) {
+            return corner(sequence.batch(), head, sequence.queryStart(), sequence.queryLength(), row);
+        }
+        int pageSize = sequence.variant().pageSize();
+        if (pageSize == 0) {
+            return corner(sequence.batch(), head, sequence.keyStart(), sequence.keyLength(), row);
+        }
+        I32 index = row.div(pageSize);
+        I32 filled = sequence.keyLength().minus(index.times(pageSize)).max(0).min(pageSize);
+        I32 page = Operand.PAGE_TABLE.at(sequence.batch()).plus(index, Integer.BYTES).load(Integer.BYTES, filled.ne(0))[0];
+        return corner(page.uniform(), head, row.ptx().of(0), filled, row.rem(pageSize));
+    }
+
+    /** The coordinates of one of {@code length} rows, which lie on the length axis from {@code start} on. */
+    private I32[] corner(I32 batch, I32 head, I32 start, I32 length, I32 row) {
+        Ptx ptx = row.ptx();
         return new I32[] {
-            ptx.of(column),
-            operand.size(ptx, Operand.ROW).minus(length).plus(rows.start()),
-            (ofKeys ? sequence.keyStart() : sequence.queryStart()).plus(length),
-            operand.stride(ptx, 1).ne(0).select(rows.head(), 0),
-            operand.stride(ptx, 0).ne(0).select(sequence.batch(), 0)
+            ptx.of(0),
+            operand.size(ptx, Operand.ROW).minus(length).plus(row),
+            start.plus(length),
+            operand.stride(ptx, 1).ne(0).select(head, 0),
+            operand.stride(ptx, 0).ne(0).select(batch, 0)
         };
     }
 }

@@ -8,7 +8,6 @@ import dev.attention4j.kernels.attention.Statistics;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.I32;
-import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.ptx.Shared;
 import dev.attention4j.kernels.ptx.Value;
@@ -26,6 +25,9 @@ import java.util.stream.IntStream;
 record ColumnStatistics(Variant variant, int columns, Ring.Cursor slot) {
     private static final int HELD = 4;
 
+    /** The columns for which the writing warp has registers. */
+    private static final int AT_ONCE = 64;
+
     static int bytes(Variant variant, int columns) {
         return planes(variant) * columns * Float.BYTES;
     }
@@ -34,30 +36,28 @@ record ColumnStatistics(Variant variant, int columns, Ring.Cursor slot) {
     void write(Sequence sequence, Step step) {
         Ptx ptx = sequence.ptx();
         var pipeline = new ScorePipeline(sequence);
-        List<Statistics> rows = IntStream.range(0, Math.ceilDiv(columns, Ptx.WARP))
-                .mapToObj(pass -> new Query(step.head(), step.start().plus(column(pass))))
-                .map(query -> Statistics.load(sequence, query).folded(pipeline))
-                .toList();
-        slot.claim(anyReference(rows).ballot());
-        for (int pass = 0; pass < rows.size(); pass++) {
-            I32 column = column(pass);
-            I32 place = column.and(~0b1110).or(column.and(0b0110).shl(1)).or(column.and(0b1000).shr(2));
-            Shared target = slot.buffer().plus(place.times(Float.BYTES));
-            List<Value> fields = fields(rows.get(pass));
-            for (int plane = 0; plane < fields.size(); plane++) {
-                target.plus(plane * columns * Float.BYTES).store(Float.BYTES, fields.get(plane));
-            }
-        }
+        I32 references = ptx.of(0);
+        slot.claim();
+        ptx.loop(ptx.of(0), ptx.of(columns), AT_ONCE, first -> {
+            // Lanes past the tile's end repeat its last column.
+            List<I32> own = IntStream.range(0, Math.ceilDiv(Math.min(columns, AT_ONCE), Ptx.WARP))
+                    .mapToObj(pass -> first.plus(ptx.lane()).plus(pass * Ptx.WARP).min(columns - 1))
+                    .toList();
+            List<Statistics> rows = own.stream()
+                    .map(column -> Statistics.load(sequence, new Query(step.head(), step.start().plus(column))).folded(pipeline))
+                    .toList();
+            references.set(references.or(Statistics.anyReference(rows).ballot()));
+            IntStream.range(0, own.size()).forEach(n -> store(own.get(n), rows.get(n)));
+        });
+        slot.leaveNote(references);
         slot.expect(0);
         slot.advance();
     }
 
-    static Pred anyReference(List<Statistics> folded) {
-        return folded.stream().map(row -> row.reference().ne(0)).reduce(Pred::or).orElseThrow();
-    }
-
-    Pred hasReferences() {
-        return slot.note(1)[0].uniform().ne(0);
+    /** Waits for the slot, and returns zero if all its references are. */
+    I32 await() {
+        slot.awaitFull();
+        return slot.note(1)[0].uniform();
     }
 
     /** Those that this thread holds of the 16 columns from {@code first} on. The assembler drops the unused loads. */
@@ -71,9 +71,13 @@ record ColumnStatistics(Variant variant, int columns, Ring.Cursor slot) {
                 .toList();
     }
 
-    /** Lanes past the tile's end repeat its last column. */
-    private I32 column(int pass) {
-        return slot.lap().ptx().lane().plus(pass * Ptx.WARP).min(columns - 1);
+    private void store(I32 column, Statistics row) {
+        I32 place = column.and(~0b1110).or(column.and(0b0110).shl(1)).or(column.and(0b1000).shr(2));
+        Shared target = slot.buffer().plus(place.times(Float.BYTES));
+        List<Value> fields = fields(row);
+        for (int plane = 0; plane < fields.size(); plane++) {
+            target.plus(plane * columns * Float.BYTES).store(Float.BYTES, fields.get(plane));
+        }
     }
 
     private static int planes(Variant variant) {

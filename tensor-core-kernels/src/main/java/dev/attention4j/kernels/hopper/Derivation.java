@@ -1,51 +1,83 @@
 package dev.attention4j.kernels.hopper;
 
+import dev.attention4j.kernels.attention.Positions;
 import dev.attention4j.kernels.attention.ScoreGradient;
+import dev.attention4j.kernels.attention.Sequence;
 import dev.attention4j.kernels.attention.Statistics;
+import dev.attention4j.kernels.attention.Variant.Feature;
+import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.tile.Accumulator;
 import java.util.List;
 import java.util.function.IntFunction;
-import java.util.stream.IntStream;
 
 /**
- * Backward's work on one tile between its products, which starts as soon as the scores are there. It goes slice by slice,
- * so that few statistics are in registers at once.
- *
- * @param statistics gives the {@linkplain Statistics#folded folded} ones of the slice that starts at a column
+ * Backward's work on one tile between its products. It goes slice by slice, so that few statistics are in registers at
+ * once, and asks for the first ones before each wait, since shared memory is slow to answer while products run.
  */
-record Derivation(Products products, Shape shape, ScoreGradient tile, IntFunction<List<Statistics>> statistics) {
-    /** Where a reference is too large to have been folded, subtracts it. */
-    void subtractReferences(Pred needed) {
-        needed.ptx().when(needed, () -> slices().forEach(first -> tile.slice(first).subtractReferences(statistics.apply(first))));
+final class Derivation {
+    private final Products products;
+    private final int columns;
+    private final IntFunction<List<Statistics>> statistics;
+    private final int ahead;
+    private final ScoreGradient tile;
+
+    /** The columns whose scores have become weights. */
+    private final int weighed;
+
+    /**
+     * What is known of a tile's queries.
+     *
+     * @param ofSlice gives the {@linkplain Statistics#folded folded} statistics of the slice that starts at a column
+     * @param hasReferences whether some reference was too large to be folded; the same in all lanes
+     */
+    record Rows(Sequence sequence, IntFunction<List<Statistics>> ofSlice, Pred hasReferences) {}
+
+    /** Waits for the scores, and turns half of them into weights while dO·Vᵀ may still be running. */
+    Derivation(Worker worker, Accumulator scores, Rows rows, Positions at) {
+        this.products = worker.products;
+        // The columns fetched ahead take registers that options need.
+        this.ahead = worker.variant.hasCostlyScores() || worker.variant.has(Feature.MASK) ? 0 : 2 * Fragment.SIZE;
+        this.columns = scores.columns();
+        this.statistics = rows.ofSlice;
+        this.weighed = columns / (2 * Fragment.SIZE) * Fragment.SIZE;
+        IntFunction<List<Statistics>> early = fetchAhead();
+        products.awaitOnlyNow(scores);
+        this.tile = new ScoreGradient(rows.sequence, scores, at, worker.step.isPartial());
+        rows.hasReferences.ptx().when(rows.hasReferences, () ->
+                Rounded.slices(columns).forEach(first -> tile.slice(first).subtractReferences(statistics.apply(first))));
+        Rounded.slices(weighed).forEach(first -> tile.slice(first).exponentiate(early.apply(first)));
     }
 
-    /** Turns the scores into P, and dO·Vᵀ into dS. Some of the first can be done while that product still runs. */
+    /** Leaves P in the scores, and turns dO·Vᵀ into dS. */
     void differentiate(Accumulator gradient) {
-        int early = shape.knob(32) ? shape.columns() : shape.knob(128) ? shape.columns() / 4 : shape.columns() / 2;
-        slices().filter(first -> first < early).forEach(first -> tile.slice(first).exponentiate(statistics.apply(first)));
+        IntFunction<List<Statistics>> early = fetchAhead();
         products.awaitOnlyNow(gradient);
-        slices().forEach(first -> {
-            ScoreGradient slice = tile.slice(first);
-            List<Statistics> held = statistics.apply(first);
-            if (first >= early) {
-                slice.exponentiate(held);
-            }
+        Rounded.slices(columns).forEach(first -> {
+            List<Statistics> held = early.apply(first);
+            ScoreGradient slice = weights(first, held);
             slice.differentiate(gradient.slice(first), held);
             slice.uncap(gradient.slice(first));
         });
     }
 
-    /** Only turns the scores into P. */
+    /** Only leaves P in the scores. */
     void weigh() {
-        slices().forEach(first -> {
+        Rounded.slices(columns).forEach(first -> {
             List<Statistics> held = statistics.apply(first);
-            tile.slice(first).exponentiate(held);
-            tile.slice(first).drop(held);
+            weights(first, held).drop(held);
         });
     }
 
-    private IntStream slices() {
-        return Rounded.slices(shape.columns());
+    private ScoreGradient weights(int first, List<Statistics> held) {
+        if (first >= weighed) {
+            tile.slice(first).exponentiate(held);
+        }
+        return tile.slice(first);
+    }
+
+    private IntFunction<List<Statistics>> fetchAhead() {
+        List<List<Statistics>> fetched = Rounded.slices(Math.min(ahead, columns)).mapToObj(statistics).toList();
+        return first -> first < ahead ? fetched.get(first / Fragment.SIZE) : statistics.apply(first);
     }
 }

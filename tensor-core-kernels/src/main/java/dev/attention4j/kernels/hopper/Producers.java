@@ -13,7 +13,6 @@ import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.ptx.Shared;
 import dev.attention4j.kernels.ptx.TensorMap;
-import dev.attention4j.kernels.tile.SharedTile;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
@@ -58,21 +57,20 @@ final class Producers {
             Job job = job(Grid.place(number));
             I32 length = traffic.ownsKeys() ? job.sequence().keyLength() : job.sequence().queryLength();
             ptx.when(job.start().lt(length), () -> {
-                if (shape.knob(4096)) {
-                    I32 head = traffic.ownsKeys() ? job.head() : job.queries(shape).keyHead();
-                    I32 from = traffic.ownsKeys() ? job.sequence().band().transposed().from(job.start()) : ptx.of(0);
-                    for (int n = 0; n < 2; n++) prefetch(new Job(job.sequence(), head, from.plus(n * shape.columns())));
+                if (block.residents().slots() == 1) {
+                    prefetch(traffic.residentBoxes(), job);
                 }
-                if (block.residents().slots() == 1) traffic.residentBoxes().forEach(box -> prefetch(box, job));
-                slot.claim(job.note());
+                slot.claim();
+                slot.leaveNote(job.note());
                 fill(slot, traffic.residentBoxes(), job);
-                traffic.prefetchedBoxes().forEach(box -> prefetch(box, job));
+                prefetch(traffic.prefetchedBoxes(), job);
                 Meeting.JOB_ENDING.in(ptx).meet();
             });
             // Each job ends with one draw, so the last draw resets the counter.
             number.set(ptx.blocks().plus(Operand.TICKETS.address(ptx).drawTicket(jobs.minus(1))));
         });
-        slot.claim(Job.noMore(ptx));
+        slot.claim();
+        slot.leaveNote(Job.noMore(ptx));
         slot.expect(0);
     }
 
@@ -85,9 +83,11 @@ final class Producers {
                     Meeting.JOB_ENDING.in(ptx).pass();
                     warned.set(ptx.of(1));
                 });
-                if (shape.knob(1024)) prefetch(new Job(job.sequence(), step.head(), step.start().plus(2 * shape.columns())));
                 for (int feed = 0; feed < slots.size(); feed++) {
-                    slots.get(feed).claim(feed == 0 ? step.note() : new I32[0]);
+                    slots.get(feed).claim();
+                    if (feed == 0) {
+                        slots.getFirst().leaveNote(step.note());
+                    }
                     var rows = new Job(job.sequence(), step.head(), step.start());
                     fill(slots.get(feed), traffic.boxes(traffic.feeds().get(feed)), rows);
                 }
@@ -145,26 +145,20 @@ final class Producers {
         });
     }
 
-    private void prefetch(Job rows) {
-        traffic.feeds().forEach(feed -> traffic.boxes(feed).forEach(box -> prefetch(box, rows)));
-    }
-
-    private void prefetch(Box box, Job rows) {
-        for (int column = 0; column < box.columns(); column += SharedTile.PANEL) {
-            traffic.map(ptx, box).prefetch(box.corner(rows, column));
-        }
+    private void prefetch(List<Box> boxes, Job rows) {
+        boxes.forEach(box ->
+                box.forEachCopy(ptx.sharedMemory(), rows, ptx.of(0), (_, corner) -> traffic.map(ptx, box).prefetch(corner)));
     }
 
     /** Starts to load a slot that is claimed, and moves on. */
     private void fill(Ring.Cursor slot, List<Box> boxes, Job rows) {
         PhaseBarrier full = slot.expect(Box.bytes(boxes));
-        Shared target = slot.buffer();
         for (Box box : boxes) {
             TensorMap map = traffic.map(ptx, box);
-            for (int column = 0; column < box.columns(); column += SharedTile.PANEL) {
-                map.load(target.plus(SharedTile.bytes(box.rows(), column)), full, box.corner(rows, column));
+            Shared tile = Box.tile(slot.buffer(), boxes, box.operand()).origin();
+            for (int down = 0; down < box.rows(); down += box.run()) {
+                box.forEachCopy(tile, rows, ptx.of(down), (target, corner) -> map.load(target, full, corner));
             }
-            target = target.plus(box.bytes());
         }
         slot.advance();
     }

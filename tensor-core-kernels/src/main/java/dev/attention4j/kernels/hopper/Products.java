@@ -16,7 +16,7 @@ import java.util.stream.IntStream;
 /**
  * One warpgroup's use of the tensor cores. The warpgroups of a block take turns to start products, so that one's run
  * while the others work on their scores. Products end in the order of their start, which is tracked as the kernel is
- * built: so a branch must await what it starts, and nothing else.
+ * built: so a branch awaits what it starts, and others only by {@link #awaitInBranch}.
  */
 final class Products {
     /** A product that has not been awaited: its registers, and what is to follow its end. */
@@ -53,11 +53,11 @@ final class Products {
     }
 
     void awaitTurn() {
-        if (!shape.knob(1)) Meeting.TURN.of(index).meet();
+        Meeting.TURN.of(index).meet();
     }
 
     void endTurn() {
-        if (!shape.knob(1)) Meeting.TURN.of(index.ne(shape.groups() - 1).select(index.plus(1), 0)).pass();
+        Meeting.TURN.of(index.ne(shape.groups() - 1).select(index.plus(1), 0)).pass();
     }
 
     /** Starts {@code sums = left · rightᵀ}, as Q·Kᵀ, with this warpgroup's rows of the left tile. */

@@ -6,19 +6,13 @@ import dev.attention4j.kernels.tile.Strips;
 import java.util.Optional;
 import java.util.function.Supplier;
 
-/** A warpgroup's rows of a tile that stays for a whole job. Where registers allow, they spare its many reads. */
-final class Resident {
-    private final Products products;
-    private final Supplier<SharedTile> tile;
-    private final Optional<Rounded> held;
-
-    Resident(Products products, Supplier<SharedTile> tile, boolean inRegisters) {
-        SharedTile any = tile.get();
-        this.products = products;
-        this.tile = tile;
-        this.held = inRegisters ? Optional.of(new Rounded(any.origin().base().ptx(), any.columns())) : Optional.empty();
-    }
-
+/**
+ * A warpgroup's rows of a tile that stays for a whole job.
+ *
+ * @param tile finds the tile of the current job
+ * @param held a copy in registers, which spares shared memory a read in each step
+ */
+record Resident(Products products, Supplier<SharedTile> tile, Optional<Rounded> held) {
     /** Takes up the rows of a new job. */
     void adopt(Strips strip) {
         held.ifPresent(rows -> rows.set(tile.get().left(strip)));

@@ -58,12 +58,13 @@ record Ring(Shared buffers, int bytes, Shared controls, int slots) {
             lap.set(wraps.select(lap.xor(1), lap));
         }
 
-        /** The writer waits for the readers of the last round, and leaves its note, if it has one. */
-        void claim(I32... note) {
+        /** The writer waits for the readers of the last round. */
+        void claim() {
             free(control()).await(lap.xor(1));
-            if (note.length > 0) {
-                control().store(note.length * Integer.BYTES, note);
-            }
+        }
+
+        void leaveNote(I32... words) {
+            control().store(words.length * Integer.BYTES, words);
         }
 
         /** The writer announces its copies, which must then count towards the barrier returned. */

@@ -35,6 +35,11 @@ public record Traffic(
      */
     record Feed(List<Operand> operands, int needed) {}
 
+    /** Whether a step is whole pages, each of whole groups of eight rows, or a part of one page. No pages count as 0. */
+    public static boolean readsPages(Shape shape, int pageSize) {
+        return pageSize % shape.columns() == 0 || (pageSize % 8 == 0 && shape.columns() % pageSize == 0);
+    }
+
     /** Whether a block owns keys and walks over queries, and not the other way round. */
     public boolean ownsKeys() {
         return residents.contains(Operand.K);
@@ -44,7 +49,7 @@ public record Traffic(
     public List<Box> boxes() {
         List<Box> boxes = new ArrayList<>(residentBoxes());
         feeds.forEach(feed -> boxes.addAll(boxes(feed)));
-        boxes.addAll(boxes(results, Fragment.SIZE));
+        boxes.addAll(resultBoxes());
         boxes.addAll(prefetchedBoxes());
         return boxes;
     }
@@ -70,7 +75,7 @@ public record Traffic(
         for (int feed = 0; feed < feeds.size(); feed++) {
             grow(slots, 1 + feed, feeds.get(feed).needed);
         }
-        if (!shape.knob(16)) grow(slots, 0, 2);
+        grow(slots, 0, 2);
         for (int count = FEWEST_SLOTS + 1; count <= MOST_SLOTS; count++) {
             for (int ring = 1; ring < slots.length; ring++) {
                 grow(slots, ring, count);
@@ -99,24 +104,25 @@ public record Traffic(
     }
 
     List<Box> residentBoxes() {
-        return boxes(residents, shape.rows());
+        return boxes(residents, shape.rows(), shape.rows());
     }
 
     /** The rows of a job that the workers read from device memory themselves: those of out, for the delta of dQ. */
     List<Box> prefetchedBoxes() {
-        return boxes(results.contains(Operand.DQ) && shape.knob(8192) ? List.of(Operand.OUT) : List.of(), shape.rows());
+        return boxes(results.contains(Operand.DQ) ? List.of(Operand.OUT) : List.of(), shape.rows(), shape.rows());
     }
 
     List<Box> resultBoxes() {
-        return boxes(results, shape.rows());
+        return boxes(results, shape.rows(), Fragment.SIZE);
     }
 
     List<Box> boxes(Feed feed) {
-        return boxes(feed.operands, shape.columns());
+        int pageSize = variant.pageSize();
+        return boxes(feed.operands, shape.columns(), pageSize > 0 ? Math.min(pageSize, shape.columns()) : shape.columns());
     }
 
-    private List<Box> boxes(List<Operand> operands, int rows) {
-        return operands.stream().map(operand -> new Box(operand, rows, variant.columns(operand))).toList();
+    private List<Box> boxes(List<Operand> operands, int rows, int run) {
+        return operands.stream().map(operand -> new Box(operand, rows, variant.columns(operand), run)).toList();
     }
 
     private void grow(int[] slots, int ring, int count) {

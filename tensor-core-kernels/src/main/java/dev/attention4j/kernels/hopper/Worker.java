@@ -5,7 +5,6 @@ import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Ptx;
-import dev.attention4j.kernels.ptx.Shared;
 import dev.attention4j.kernels.ptx.TensorMap;
 import dev.attention4j.kernels.ptx.Warpgroup;
 import dev.attention4j.kernels.tile.Accumulator;
@@ -13,6 +12,7 @@ import dev.attention4j.kernels.tile.SharedTile;
 import dev.attention4j.kernels.tile.Strips;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * A warpgroup that computes. Each step of a job has three parts: products that give the tile's scores, work on those
@@ -20,22 +20,34 @@ import java.util.List;
  * of the next, even if that belongs to the next job.
  */
 abstract class Worker {
-    /** The products of one turn. */
-    record Turn(boolean sums, boolean scores) {
-        static final Turn FIRST = new Turn(false, true);
-        static final Turn MIDDLE = new Turn(true, true);
-        static final Turn LAST = new Turn(true, false);
+    /** A first turn has only scores, and a last one only sums. */
+    enum Turn {
+        FIRST,
+        MIDDLE,
+        LAST;
+
+        void ifSums(Runnable action) {
+            if (this != FIRST) {
+                action.run();
+            }
+        }
+
+        void ifScores(Runnable action) {
+            if (this != LAST) {
+                action.run();
+            }
+        }
     }
 
     /** The work on one job between the turns. */
     interface Task {
-        /** Turns the scores of the current step into the left factors of its sums. */
+        /** Turns the scores of the current step into the left factors of its sums. Products run, unless it is the first. */
         void weigh(boolean first);
 
         /** In place of {@link #weigh}, for a step that does not exist. */
         void skip();
 
-        /** Returns the finished sums, in the order of the traffic's results. */
+        /** Returns the finished sums, in the order of the traffic's results. The job is read anew, to spare registers. */
         List<Accumulator> finish(Job job);
     }
 
@@ -80,7 +92,8 @@ abstract class Worker {
     }
 
     final Resident resident(Operand operand, boolean inRegisters) {
-        var resident = new Resident(products, () -> tile(newest, block.traffic().residentBoxes(), operand), inRegisters);
+        Optional<Rounded> held = inRegisters ? Optional.of(new Rounded(ptx, variant.columns(operand))) : Optional.empty();
+        var resident = new Resident(products, () -> Box.tile(newest.buffer(), block.traffic().residentBoxes(), operand), held);
         residents.add(resident);
         return resident;
     }
@@ -94,14 +107,23 @@ abstract class Worker {
     /** A tile in the slot of a feed. */
     final SharedTile tile(Ring.Cursor slot, Operand operand) {
         Traffic traffic = block.traffic();
-        return tile(slot, traffic.boxes(traffic.feeds().get(block.feeds().indexOf(slot.ring()))), operand);
+        return Box.tile(slot.buffer(), traffic.boxes(traffic.feeds().get(block.feeds().indexOf(slot.ring()))), operand);
     }
 
-    /** A resident of the job to whose sums the current turn adds. */
+    /** The job to whose sums the current turn adds. */
+    final Job jobOfSums() {
+        return Job.in(oldest, variant);
+    }
+
     final SharedTile residentOfSums(Operand operand) {
-        return tile(oldest, block.traffic().residentBoxes(), operand);
+        return Box.tile(oldest.buffer(), block.traffic().residentBoxes(), operand);
     }
 
+    final void clear(Accumulator sums) {
+        sums.update((_, _, _) -> ptx.of(0f));
+    }
+
+    /** With two slots of residents, a job's first scores share a turn with the last sums of the job before. */
     private void overlapJobs() {
         ptx.when(Job.await(newest), () -> {
             open(Turn.FIRST);
@@ -158,31 +180,21 @@ abstract class Worker {
 
     /** Each warp writes its results over its own rows of the residents, and has the copy engine take them from there. */
     private void store(Task task) {
-        Job job = Job.in(oldest, variant);
+        Job job = jobOfSums();
         List<Accumulator> sums = task.finish(job);
         List<Box> results = block.traffic().resultBoxes();
         for (int n = 0; n < sums.size(); n++) {
-            Box box = new Box(results.get(n).operand(), Fragment.SIZE, results.get(n).columns());
-            SharedTile tile = tile(oldest, results, box.operand());
+            Box box = results.get(n);
+            SharedTile tile = Box.tile(oldest.buffer(), results, box.operand());
             tile.writeFragments(sums.get(n).rounded(variant.type()), strip);
             TensorMap.publishWrites(ptx);
-            TensorMap map = block.traffic().map(ptx, box);
-            Shared rows = tile.origin().plus(strip.top().times(SharedTile.ROW_BYTES));
-            for (int column = 0; column < box.columns(); column += SharedTile.PANEL) {
-                I32[] corner = box.corner(new Job(job.sequence(), job.head(), job.start().plus(strip.top())), column);
-                map.store(rows.plus(SharedTile.bytes(tile.rows(), column)), corner);
-            }
+            box.forEachCopy(tile.origin(), job, strip.top(), block.traffic().map(ptx, box)::store);
         }
+        TensorMap.commitStores(ptx);
     }
 
     private void releaseJob() {
         TensorMap.awaitStores(ptx);
         oldest.release();
-    }
-
-    private static SharedTile tile(Ring.Cursor slot, List<Box> boxes, Operand operand) {
-        int place = boxes.stream().map(Box::operand).toList().indexOf(operand);
-        Box box = boxes.get(place);
-        return new SharedTile(slot.buffer().plus(Box.bytes(boxes.subList(0, place))), box.rows(), box.columns());
     }
 }

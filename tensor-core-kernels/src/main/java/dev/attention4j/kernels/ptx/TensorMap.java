@@ -19,9 +19,13 @@ public record TensorMap(I64 address) {
         ptx.emit("fence.proxy.async.shared::cta");
     }
 
-    /** Waits until all the stores that this warp has started have read their shared memory. */
-    public static void awaitStores(Ptx ptx) {
+    /** Closes a group of the stores that this warp has started. */
+    public static void commitStores(Ptx ptx) {
         ptx.emit("cp.async.bulk.commit_group");
+    }
+
+    /** Waits until all closed groups have read their shared memory. */
+    public static void awaitStores(Ptx ptx) {
         ptx.emit("cp.async.bulk.wait_group.read", 0);
     }
 

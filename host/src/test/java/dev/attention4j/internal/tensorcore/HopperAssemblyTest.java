@@ -1,0 +1,72 @@
+package dev.attention4j.internal.tensorcore;
+
+import static dev.attention4j.DataType.BFLOAT16;
+import static dev.attention4j.DataType.BOOL;
+import static dev.attention4j.DataType.FLOAT16;
+import static dev.attention4j.DataType.FLOAT32;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.attention4j.DataType;
+import dev.attention4j.Gradient;
+import dev.attention4j.Inputs;
+import dev.attention4j.Options;
+import dev.attention4j.Tensor;
+import dev.attention4j.internal.problem.Call;
+import dev.attention4j.kernels.attention.Arguments;
+import dev.attention4j.kernels.attention.Recipe;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The {@code wgmma} kernels at their default shapes, through the assembler. */
+class HopperAssemblyTest {
+    private static final int LENGTH = 4096;
+
+    @Test
+    void noKernelSpillsARegisterOrSerialisesItsProducts(@TempDir Path folder) {
+        Ptxas.require();
+        Set<Recipe> recipes = new LinkedHashSet<>();
+        for (int size : new int[] {64, 128, 256}) {
+            recipes.addAll(kernels(inputs(BFLOAT16, size, size), Options.causal()));
+            recipes.addAll(kernels(inputs(BFLOAT16, size, size), Options.causal().withRepeatable(false)));
+        }
+        for (int size : new int[] {64, 128}) {
+            Inputs masked = inputs(FLOAT16, size, size).withMask(Tensor.placeholder(BOOL, LENGTH, LENGTH));
+            recipes.addAll(kernels(masked, Options.defaults()));
+            recipes.addAll(kernels(masked, Options.defaults().withRepeatable(false)));
+        }
+        recipes.add(kernels(inputs(FLOAT16, 192, 128), Options.causal()).getFirst());
+        Inputs everything = inputs(FLOAT16, 128, 128)
+                .withBias(Tensor.placeholder(FLOAT32, LENGTH, LENGTH))
+                .withAlibiSlopes(Tensor.placeholder(FLOAT32, 16))
+                .withSinks(Tensor.placeholder(FLOAT16, 16));
+        recipes.addAll(kernels(everything, Options.causal().withSoftcap(30).withDropout(0.1, 1)));
+
+        // The assembler reports serialised products, and a setmaxnreg that it ignores, under the codes C75nn.
+        recipes.parallelStream()
+                .forEach(recipe -> assertThat(Ptxas.assemble(recipe.build(), "sm_90a", folder))
+                        .as("%s", recipe)
+                        .contains(" 0 bytes spill stores")
+                        .doesNotContain("warning", "C75"));
+    }
+
+    private static List<Recipe> kernels(Inputs inputs, Options options) {
+        Set<Gradient> wanted = Set.of(Gradient.Q, Gradient.K, Gradient.V);
+        Job job = Job.of(Call.of(inputs, options, wanted).problem(), Cards.H100);
+        var family = new HopperFamily();
+        List<Launch> launches = new ArrayList<>(List.of(family.forward(job, family.tiling(job), new Arguments())));
+        launches.addAll(family.backward(job, wanted, Scratch.isAtomic(job, wanted), new Arguments()).orElseThrow());
+        return launches.stream().map(Launch::recipe).toList();
+    }
+
+    private static Inputs inputs(DataType type, int headSize, int valueSize) {
+        return Inputs.of(
+                Tensor.placeholder(type, 4, 16, LENGTH, headSize),
+                Tensor.placeholder(type, 4, 4, LENGTH, headSize),
+                Tensor.placeholder(type, 4, 4, LENGTH, valueSize));
+    }
+}

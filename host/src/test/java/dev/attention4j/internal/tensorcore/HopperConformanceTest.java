@@ -1,0 +1,25 @@
+package dev.attention4j.internal.tensorcore;
+
+import dev.attention4j.Engine;
+import dev.attention4j.Options;
+import dev.attention4j.internal.plan.Planner;
+
+/** The {@code wgmma} kernels, interpreted, on a card so small that each block has several jobs. */
+class HopperConformanceTest extends Conformance {
+    private static final Planner PLANNER = Simulation.of(Cards.shrunk(Cards.H100, 2)).planner();
+
+    @Override
+    protected Options where(Options options) {
+        return options.withEngine(Engine.TENSOR_CORE);
+    }
+
+    @Override
+    protected Planner planner() {
+        return PLANNER;
+    }
+
+    @Override
+    protected long workLimit() {
+        return 60_000_000;
+    }
+}

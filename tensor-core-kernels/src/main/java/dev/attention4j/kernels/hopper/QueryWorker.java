@@ -1,0 +1,112 @@
+package dev.attention4j.kernels.hopper;
+
+import static dev.attention4j.kernels.attention.Operand.DOUT;
+import static dev.attention4j.kernels.attention.Operand.K;
+import static dev.attention4j.kernels.attention.Operand.Q;
+import static dev.attention4j.kernels.attention.Operand.V;
+
+import dev.attention4j.kernels.attention.Positions;
+import dev.attention4j.kernels.attention.Query;
+import dev.attention4j.kernels.attention.Scalar;
+import dev.attention4j.kernels.attention.ScorePipeline;
+import dev.attention4j.kernels.attention.Sequence;
+import dev.attention4j.kernels.attention.Statistics;
+import dev.attention4j.kernels.support.Delta;
+import dev.attention4j.kernels.tile.Accumulator;
+import java.util.List;
+
+/** The worker of {@link HopperQueryGradient}: S = Q·Kᵀ and dP = dO·Vᵀ give dS, and dQ += scale · dS·K. */
+final class QueryWorker extends Worker {
+    /** The registers that a thread needs for other things than the products' factors and sums. */
+    private static final int SPARE_REGISTERS = 32;
+
+    private final Ring.Cursor keys;
+    private final Ring.Cursor earlierKeys;
+    private final Ring.Cursor values;
+    private final Resident q;
+    private final Resident dout;
+    private final Accumulator scores;
+    private final Accumulator gradient;
+    private final Rounded scoreGradient;
+    private final Accumulator dq;
+
+    /** Whether dP must wait to take over the registers of dS. */
+    private final boolean crowded;
+
+    QueryWorker(Block block) {
+        super(block);
+        keys = block.cursor(0);
+        earlierKeys = block.cursor(0);
+        values = block.cursor(1);
+        scores = new Accumulator(strip, shape.columns());
+        gradient = new Accumulator(strip, shape.columns());
+        scoreGradient = new Rounded(ptx, shape.columns());
+        dq = new Accumulator(strip, variant.headSize());
+        int free = Registers.of(variant, shape).worker() - SPARE_REGISTERS - shape.columns() - dq.columns() / 2;
+        int residents = (dq.columns() + Accumulator.padded(variant.valueSize())) / 4;
+        boolean holds = !variant.hasCostlyScores() && residents <= free;
+        crowded = (holds ? residents : 0) + shape.columns() / 4 > free;
+        q = resident(Q, holds);
+        dout = resident(DOUT, holds);
+    }
+
+    @Override
+    void takeTurn(Turn turn) {
+        products.awaitTurn();
+        turn.ifSums(() -> {
+            products.add(dq, scoreGradient, tile(earlierKeys, K));
+            products.afterwards(earlierKeys::release);
+        });
+        turn.ifScores(() -> {
+            awaitStep(keys);
+            q.timesTransposed(tile(keys, K), scores);
+            keys.advance();
+            values.awaitFull();
+            if (crowded) {
+                products.await(scoreGradient);
+            }
+            dout.timesTransposed(tile(values, V), gradient);
+            products.afterwards(values::release);
+        });
+        products.endTurn();
+    }
+
+    @Override
+    Task begin(Job job) {
+        var rows = new Rows(job);
+        clear(dq);
+        return rows;
+    }
+
+    private final class Rows implements Task {
+        private final List<Query> queries;
+        private final Derivation.Rows statistics;
+
+        Rows(Job job) {
+            Sequence sequence = job.sequence();
+            queries = job.queries(shape).held(strip);
+            List<Statistics> folded = queries.stream()
+                    .map(query -> new Delta(variant).complete(sequence, query).folded(new ScorePipeline(sequence)))
+                    .toList();
+            statistics = new Derivation.Rows(sequence, _ -> folded, Statistics.anyReference(folded).inAnyLane());
+        }
+
+        @Override
+        public void weigh(boolean first) {
+            var at = Positions.byQueries(queries, step.start(), shape.columns());
+            new Derivation(QueryWorker.this, scores, statistics, at).differentiate(gradient);
+            scoreGradient.set(gradient.rounded(variant.type()));
+        }
+
+        @Override
+        public void skip() {
+            scoreGradient.clear();
+        }
+
+        @Override
+        public List<Accumulator> finish(Job job) {
+            dq.scale(Scalar.SCALE.asFloat(ptx));
+            return List.of(dq);
+        }
+    }
+}
