@@ -11,6 +11,7 @@ import dev.attention4j.Gradient;
 import dev.attention4j.Inputs;
 import dev.attention4j.Options;
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.cuda.sim.Cards;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.Recipe;

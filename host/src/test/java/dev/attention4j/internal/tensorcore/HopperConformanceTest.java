@@ -1,7 +1,9 @@
 package dev.attention4j.internal.tensorcore;
 
+import dev.attention4j.Conformance;
 import dev.attention4j.Engine;
 import dev.attention4j.Options;
+import dev.attention4j.internal.cuda.sim.Cards;
 import dev.attention4j.internal.plan.Planner;
 
 /** The {@code wgmma} kernels, interpreted, on a card so small that each block has several jobs. */

@@ -26,6 +26,7 @@ import dev.attention4j.internal.check.Recipe;
 import dev.attention4j.internal.check.Verdict;
 import dev.attention4j.internal.check.Verifier;
 import dev.attention4j.internal.cuda.CudaDevice;
+import dev.attention4j.internal.cuda.sim.Cards;
 import dev.attention4j.internal.engine.Session;
 import dev.attention4j.internal.memory.Copier;
 import dev.attention4j.internal.plan.Route;
