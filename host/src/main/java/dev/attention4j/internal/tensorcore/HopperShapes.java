@@ -97,7 +97,7 @@ final class HopperShapes {
 
     private static Shape byKeys(Job job, boolean needsScoreGradient) {
         if (job.size() <= 64) {
-            return new Shape(128, costlyOptions(job) == 0 ? 128 : 64);
+            return new Shape(128, costlyOptions(job) > 0 ? 64 : job.variant().has(Feature.MASK) ? 96 : 128);
         }
         return new Shape(128, isCrowded(job) || (job.size() > 128 && needsScoreGradient) ? 32 : 64);
     }
