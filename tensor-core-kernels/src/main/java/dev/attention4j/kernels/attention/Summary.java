@@ -6,6 +6,7 @@ import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.tile.Accumulator;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -37,11 +38,16 @@ public record Summary(Sequence sequence) {
         return Operand.SUMMARY.at(sequence.batch(), head, row, column).loadInt();
     }
 
-    /** Starts to fetch a block's bits into the L2 cache. Four neighbouring warps share the work. */
-    static void prefetch(I32 entry, Pred wanted) {
+    /** Starts to fetch a block's bits into the L2 cache. Unless a warp is alone, four neighbours share the work. */
+    static void prefetch(I32 entry, Pred wanted, boolean alone) {
         Ptx ptx = entry.ptx();
-        I32 line = ptx.thread().div(Ptx.WARP).rem(BLOCK_BYTES / LINE_BYTES);
-        Operand.SUMMARY_BITS.address(ptx).plus(entry, BLOCK_BYTES).plus(line, LINE_BYTES).prefetch(wanted);
+        int lines = BLOCK_BYTES / LINE_BYTES;
+        Global bits = Operand.SUMMARY_BITS.address(ptx).plus(entry, BLOCK_BYTES);
+        if (alone) {
+            IntStream.range(0, lines).forEach(line -> bits.plus(line * LINE_BYTES).prefetch(wanted));
+        } else {
+            bits.plus(ptx.thread().div(Ptx.WARP).rem(lines), LINE_BYTES).prefetch(wanted);
+        }
     }
 
     /**

@@ -47,6 +47,8 @@ public final class TileWalk {
 
     private final I32 partial;
 
+    private boolean alone;
+
     private TileWalk(Sequence sequence, Rows rows, int size) {
         this.ptx = sequence.ptx();
         this.sequence = sequence;
@@ -89,6 +91,11 @@ public final class TileWalk {
     public void keep(I32 from, I32 to) {
         cursor.set(cursor.max(from));
         end.set(end.min(to));
+    }
+
+    /** Before the first step, says that this warp walks for the whole block. */
+    public void walkAlone() {
+        alone = true;
     }
 
     /** Takes a step. After the last tile, every step is the end. */
@@ -137,7 +144,7 @@ public final class TileWalk {
                 I32 column = start.plus(Math.min(across * Summary.BLOCK, size - 1));
                 I32 entry =
                         rows.areKeys ? summary.entry(rows.head, column, row) : summary.entry(rows.head, row, column);
-                Summary.prefetch(entry, entry.ge(Summary.FULL + 1).and(start.lt(end)));
+                Summary.prefetch(entry, entry.ge(Summary.FULL + 1).and(start.lt(end)), alone);
                 notHidden = notHidden.or(entry.xor(Summary.HIDDEN));
                 notFull = notFull.or(entry.xor(Summary.FULL));
             }

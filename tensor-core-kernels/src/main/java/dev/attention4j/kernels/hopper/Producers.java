@@ -138,6 +138,7 @@ final class Producers {
     }
 
     private void walk(TileWalk walk, I32 head, BiConsumer<Step, Pred> action) {
+        walk.walkAlone();
         ptx.repeat(() -> {
             TileWalk.Step step = walk.next();
             ptx.when(step.exists(), () -> action.accept(Step.of(walk, step, head), walk.remaining(step).lt(NOTICE * shape.columns())));
