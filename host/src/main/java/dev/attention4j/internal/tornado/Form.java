@@ -6,7 +6,7 @@ import dev.attention4j.Tiling;
 enum Form {
     ROWS("@Parallel, one query an iteration"),
     SPLIT("split keys, grouped heads in one tile"),
-    TILED("register tiles, 8x8 a thread");
+    TILED("register tiles");
 
     private final String description;
 

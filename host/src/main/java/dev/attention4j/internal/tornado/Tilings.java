@@ -78,7 +78,9 @@ record Tilings(Problem problem, TornadoCard card) {
 
     List<Tiling> candidates() {
         Stream<Tiling> tiled = Stream.of(16, 32, 64, 128, 256)
-                .flatMap(rows -> Stream.of(32, 64, 128, 256).map(columns -> complete(shape(rows, columns)).withSplits(1)));
+                .flatMap(rows -> Stream.of(32, 64, 128, 256).map(columns -> shape(rows, columns)))
+                .flatMap(shape -> Stream.of(1, 2).map(times -> shape.withThreads(times * Tile.leastThreads(shape.blockM(), shape.blockN()))))
+                .map(shape -> complete(shape).withSplits(1));
         Stream<Tiling> split = Stream.of(4, 8)
                 .flatMap(rows -> Stream.of(64, 128, 256).map(columns -> complete(shape(rows, columns))))
                 .flatMap(tiling -> IntStream.of(defaultSplits(tiling))
@@ -95,7 +97,11 @@ record Tilings(Problem problem, TornadoCard card) {
         int slices = form == Form.ROWS ? 1 : tile(tiling).slices(problem.valueSize());
         double products = problem.headSize() + (form == Form.ROWS ? problem.valueSize() : columns);
         double staged = (double) rows * problem.headSize() + columns * products;
-        double perTile = rows * (columns * (products + SCORE_COST)) + staged * STAGING_COST;
+        // A step of a block has a vector load for each four operands, and those are the scarcer instructions.
+        int blockRows = form == Form.TILED ? tile(tiling).blockRows() : 1;
+        double loads = 1 + (blockRows + 8.0) / (blockRows * 8);
+        double idle = Math.max(1, tiling.threads() * blockRows * (form == Form.TILED ? 8.0 : 0) / (rows * columns));
+        double perTile = rows * (columns * (products * loads * idle + SCORE_COST)) + staged * STAGING_COST;
         long tileRows = form == Form.SPLIT ? Math.ceilDiv(problem.longestQuery() * problem.group(), rows) : Math.ceilDiv(problem.longestQuery(), rows);
         double groups = (double) problem.batch() * (form == Form.SPLIT ? problem.keyHeads() : problem.heads()) * tileRows * slices;
         long middle = problem.longestQuery() / 2;
@@ -103,7 +109,7 @@ record Tilings(Problem problem, TornadoCard card) {
         double tiles = Math.ceilDiv(seen.length() + (problem.band().limitsRight() ? rows : 0), columns);
         double busy = Math.min(groups * tiling.splits() * tiling.threads() / 2, (double) card.limits().units() * GPU_LANES);
         double seconds = groups * tiles * perTile / (Math.max(1, busy) * Math.max(1, card.limits().megahertz()) * 1e6);
-        return new Estimate(form == Form.TILED ? "8x8" : rows + "x1", localBytes(tiling), seconds);
+        return new Estimate(form == Form.TILED ? tile(tiling).blockRows() + "x8" : rows + "x1", localBytes(tiling), seconds);
     }
 
     /** Returns the splits that fill the device, given the work groups that each split has. */
@@ -153,7 +159,7 @@ record Tilings(Problem problem, TornadoCard card) {
         int threads = switch (Form.of(blocks)) {
             case ROWS -> Math.min(ROW_THREADS, card.limits().threads());
             case SPLIT -> blocks.blockN();
-            case TILED -> Tile.leastThreads(blocks.blockM(), blocks.blockN());
+            case TILED -> Tile.leastThreads(blocks.blockM(), blocks.blockN()) * (card.hasManyRegisters() ? 1 : 2);
         };
         return blocks.orElse(Tiling.AUTO.withThreads(threads).withStages(1));
     }
@@ -177,7 +183,7 @@ record Tilings(Problem problem, TornadoCard card) {
         if (!reasons.isEmpty()) {
             return reasons;
         }
-        int least = form == Form.ROWS ? 1 : complete(shape(rows, columns)).threads();
+        int least = form == Form.ROWS ? 1 : form == Form.SPLIT ? columns : Tile.leastThreads(rows, columns);
         int most = form == Form.ROWS ? MOST_THREADS : form == Form.SPLIT ? columns : rows * columns;
         int allowed = Math.min(MOST_THREADS, card.limits().threads());
         if (!isPowerOfTwo(tiling.threads(), least, most)) {

@@ -21,6 +21,14 @@ public record TornadoCard(String backend, int number, String name, boolean isGpu
      */
     public record Limits(long memoryBytes, long bufferBytes, long localBytes, int threads, int units, int megahertz) {}
 
+    /**
+     * Returns whether a thread can hold 8 x 8 blocks without spilling. Drivers do not tell, so this goes by the name:
+     * NVIDIA's cards can, and AMD's Instinct line from gfx90a on.
+     */
+    boolean hasManyRegisters() {
+        return !isGpu || backend.matches("cuda|ptx") || name.matches(".*(NVIDIA|GeForce|Quadro|Tesla|gfx9(0a|4|5)).*");
+    }
+
     @Override
     public Engine engine() {
         return Engine.TORNADO;

@@ -12,8 +12,11 @@ import java.util.function.Supplier;
  * and changes that thread's CUDA context.
  */
 final class TornadoThread {
+    /** A driver's compiler runs on this stack, and NVIDIA's for OpenCL overflows Java's usual megabyte. */
+    private static final long STACK_BYTES = 256 << 20;
+
     private static final ExecutorService THREAD = Executors.newSingleThreadExecutor(
-            Thread.ofPlatform().daemon().name("attention4j-tornado").factory());
+            Thread.ofPlatform().daemon().stackSize(STACK_BYTES).name("attention4j-tornado").factory());
 
     private TornadoThread() {}
 

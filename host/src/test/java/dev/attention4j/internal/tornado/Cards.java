@@ -19,9 +19,10 @@ import uk.ac.manchester.tornado.api.runtime.TornadoRuntimeProvider;
 final class Cards {
     private static final long GB = 1L << 30;
 
+    /** AMD's driver names a card by its architecture: the first is an MI250X. */
     static final List<TornadoCard> OTHERS = List.of(
-            card("opencl", "MI250X", 64, 64, 256, 110),
-            card("opencl", "RX 6800 XT", 16, 64, 256, 36),
+            card("opencl", "gfx90a:sramecc+:xnack-", 64, 64, 256, 110),
+            card("opencl", "gfx1030", 16, 64, 256, 36),
             card("cuda", "T4", 15, 48, 1024, 40),
             card("ptx", "V100", 16, 48, 1024, 80),
             card("cuda", "A100", 40, 48, 1024, 108),

@@ -62,7 +62,7 @@ class KernelsTest {
                         Arguments.of(tiling, small(BFLOAT16).heads(2, 2, 2).with(EVERY_OPTION).pagesOf(7)),
                         Arguments.of(tiling, small(FLOAT16).heads(2, 2, 1).with(F32_QUERY, BSHD).pagesOf(8)),
                         Arguments.of(tiling, small(FLOAT32).with(NAN_QUERY, CAUSAL, NEGATIVE_OFFSET))));
-        Stream<Arguments> everyTile = Stream.of(blocks(128, 64), blocks(64, 128), blocks(32, 256), blocks(16, 64), blocks(32, 8), SMALL.withThreads(64))
+        Stream<Arguments> everyTile = Stream.of(blocks(128, 64), blocks(64, 64).withThreads(128), blocks(64, 128), blocks(32, 256), blocks(16, 64), blocks(32, 8), SMALL.withThreads(64))
                 .map(tiling -> Arguments.of(tiling, Recipe.of(FLOAT16, tiling.blockM() + 3, tiling.blockN() + 5, 18).valueSize(tiling.blockN() + 1).with(BACKWARD)));
         Stream<Arguments> backward = Stream.of(
                         small(FLOAT32).heads(3, 2, 1).with(EVERY_OPTION).with(PACKED),

@@ -82,6 +82,14 @@ class TilingsTest {
     }
 
     @Test
+    void aCardWithFewRegistersGetsSmallerBlocks() {
+        Inputs inputs = shapes(DataType.FLOAT32, 1, 8, 512, 512, 64);
+        assertThat(Cards.OTHERS.subList(0, 3))
+                .map(card -> Tilings.tile(Cards.route(Cards.planner(card), inputs, Options.defaults(), QKV).tiling()).blockRows())
+                .containsExactly(8, 4, 8);
+    }
+
+    @Test
     void theEstimateRanksTheDefaultFirst() {
         for (int size : new int[] {64, 128}) {
             Route route = Cards.route(T4, shapes(DataType.FLOAT32, 4, 16, 4096, 4096, size), Options.defaults(), Set.of());

@@ -126,7 +126,7 @@ final class GradientTile {
 
     private void differentiateColumn(float[] tile, int at, Vec8 gradients, Vec8 rowDeltas, float columnDelta) {
         Vec8 cells = new Vec8();
-        cells.load(tile, at, products.rows / 2);
+        cells.load(tile, at, products.rowGap);
         cells.x0 = differentiateCell(cells.x0, gradients.x0, rowDeltas.x0, columnDelta);
         cells.x1 = differentiateCell(cells.x1, gradients.x1, rowDeltas.x1, columnDelta);
         cells.x2 = differentiateCell(cells.x2, gradients.x2, rowDeltas.x2, columnDelta);
@@ -135,7 +135,7 @@ final class GradientTile {
         cells.x5 = differentiateCell(cells.x5, gradients.x5, rowDeltas.x5, columnDelta);
         cells.x6 = differentiateCell(cells.x6, gradients.x6, rowDeltas.x6, columnDelta);
         cells.x7 = differentiateCell(cells.x7, gradients.x7, rowDeltas.x7, columnDelta);
-        cells.store(tile, at, products.rows / 2);
+        cells.store(tile, at, products.rowGap);
     }
 
     private float differentiateCell(float weight, float gradient, float rowDelta, float columnDelta) {

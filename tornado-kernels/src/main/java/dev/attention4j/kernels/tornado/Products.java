@@ -6,7 +6,7 @@ import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 /**
  * The two matrix products of the tiled kernels, as one thread of a work group sees them. The thread owns an 8 x 8
  * {@link Block} of each: four neighbouring rows in either half of the tile, by four neighbouring columns in either half.
- * All threads call each method together.
+ * With twice the threads it owns 4 x 8. All threads call each method together.
  */
 final class Products {
     /** The terms in an inner loop that is short enough for TornadoVM to unroll, so that their loads overlap. */
@@ -22,6 +22,9 @@ final class Products {
     /** The first column of this thread's block. */
     final int column;
 
+    /** How far the lower half of its rows lies from the upper, or 0 if it has only the upper. */
+    final int rowGap;
+
     private final int depth;
     private final int blocks;
 
@@ -32,7 +35,8 @@ final class Products {
         pitch = tile.pitch();
         threads = tile.threads;
         depth = tile.depth; 
-        int down = rows / Vec8.LANES;
+        int down = rows / tile.blockRows();
+        rowGap = tile.blockRows() == Vec8.LANES ? rows / 2 : 0;
         int across = columns / Vec8.LANES;
         blocks = down * across;
         // Pairs of neighbours share their rows, and every other thread its columns. NVIDIA's local memory then serves a
@@ -89,21 +93,21 @@ final class Products {
     /** Multiplies each row of a block by its factor. */
     void scaleRows(Block block, float[] factors) {
         Vec8 mine = new Vec8();
-        mine.load(factors, row, rows / 2);
+        mine.load(factors, row, rowGap);
         block.scaleRows(mine);
     }
 
     /** Puts the blocks together into a tile, which all threads can then read. */
     void share(KernelContext context, Block block, float[] tile) {
         if (ownsBlock()) {
-            block.c0.store(tile, place(0), rows / 2);
-            block.c1.store(tile, place(1), rows / 2);
-            block.c2.store(tile, place(2), rows / 2);
-            block.c3.store(tile, place(3), rows / 2);
-            block.c4.store(tile, place(4), rows / 2);
-            block.c5.store(tile, place(5), rows / 2);
-            block.c6.store(tile, place(6), rows / 2);
-            block.c7.store(tile, place(7), rows / 2);
+            block.c0.store(tile, place(0), rowGap);
+            block.c1.store(tile, place(1), rowGap);
+            block.c2.store(tile, place(2), rowGap);
+            block.c3.store(tile, place(3), rowGap);
+            block.c4.store(tile, place(4), rowGap);
+            block.c5.store(tile, place(5), rowGap);
+            block.c6.store(tile, place(6), rowGap);
+            block.c7.store(tile, place(7), rowGap);
         }
         context.localBarrier();
     }
@@ -142,7 +146,7 @@ final class Products {
             for (int n = 0; n < batch; n++) {
                 Vec8 byRow = new Vec8();
                 Vec8 byColumn = new Vec8();
-                byRow.load(left, byRowAt + n * pitch, rows / 2);
+                byRow.load(left, byRowAt + n * pitch, rowGap);
                 byColumn.load(right, byColumnAt + n * rightPitch, columns / 2);
                 sums.addOuter(byRow, byColumn);
             }

@@ -129,13 +129,17 @@ public final class SplitForward {
         int pitch = tile.columns + Tile.PADDING;
         Panel upper = new Panel(keys, half, DEPTH, thread, tile.threads);
         Panel lower = new Panel(keys, half, DEPTH, thread, tile.threads);
+        upper.fetch(firstKey, 0);
+        lower.fetch(firstKey + half, 0);
         for (int first = 0; first < keys.width; first += DEPTH) {
-            upper.fetch(firstKey, first);
-            lower.fetch(firstKey + half, first);
             context.localBarrier();
             upper.storeColumns(stage, 0, pitch);
             lower.storeColumns(stage, half, pitch);
             context.localBarrier();
+            if (first + DEPTH < keys.width) {
+                upper.fetch(firstKey, first + DEPTH);
+                lower.fetch(firstKey + half, first + DEPTH);
+            }
             int terms = keys.width % DEPTH == 0 ? DEPTH : Math.min(DEPTH, keys.width - first);
             int batch = keys.width % Vec8.LANES == 0 ? Vec8.LANES : 1;
             for (int term = 0; term < terms; term += batch) {
@@ -149,13 +153,16 @@ public final class SplitForward {
 
     /** Adds this thread's column of the weighted values, which it reads straight from global memory. */
     private static void addWeighted(Tile tile, Vec8 output, float[] weights, Matrix values, int firstKey, int column) {
+        Column upper = new Column(values);
+        Column lower = new Column(values);
+        upper.fetch(firstKey, column);
+        lower.fetch(firstKey + Vec8.LANES, column);
         for (int key = 0; key < tile.columns; key += 2 * Vec8.LANES) {
-            Column upper = new Column(values);
-            Column lower = new Column(values);
-            upper.fetch(firstKey + key, column);
-            lower.fetch(firstKey + key + Vec8.LANES, column);
+            int next = firstKey + Math.min(key + 2 * Vec8.LANES, tile.columns - 2 * Vec8.LANES);
             addRows(tile, output, weights, key, upper.unpack());
+            upper.fetch(next, column);
             addRows(tile, output, weights, key + Vec8.LANES, lower.unpack());
+            lower.fetch(next + Vec8.LANES, column);
         }
     }
 

@@ -30,6 +30,11 @@ public final class Tile {
         return Math.max(Math.max(rows, columns / 2), rows * columns / (Vec8.LANES * Vec8.LANES));
     }
 
+    /** Returns the rows of a thread's block: 8, or 4 if there are threads enough, which halves their accumulators. */
+    public int blockRows() {
+        return threads * Vec8.LANES * Vec8.LANES > rows * columns ? Vec8.HALF : Vec8.LANES;
+    }
+
     /** Returns the work groups that share the columns of a result. */
     public int slices(int size) {
         return (size + columns - 1) / columns;
