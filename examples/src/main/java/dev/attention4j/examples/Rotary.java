@@ -51,7 +51,10 @@ public final class Rotary {
     double compare() throws TornadoExecutionPlanException {
         float[] expected = onCpu().toFloatArray();
         float[] actual = inTaskGraph().toFloatArray();
-        return IntStream.range(0, ELEMENTS).mapToDouble(n -> Math.abs(actual[n] - expected[n])).max().orElseThrow();
+        return IntStream.range(0, ELEMENTS)
+                .mapToDouble(n -> Math.abs(actual[n] - expected[n]))
+                .max()
+                .orElseThrow();
     }
 
     private Tensor inTaskGraph() throws TornadoExecutionPlanException {
@@ -84,7 +87,8 @@ public final class Rotary {
 
     private Tensor onCpu() {
         Inputs inputs = Inputs.of(rotatedOnCpu(q), rotatedOnCpu(k), heads(v).onHost());
-        return Attention.forward(inputs, Options.causal().withEngine(Engine.CPU)).out();
+        return Attention.forward(inputs, Options.causal().withEngine(Engine.CPU))
+                .out();
     }
 
     private Tensor rotatedOnCpu(FloatArray rows) {

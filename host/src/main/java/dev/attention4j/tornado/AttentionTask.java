@@ -92,20 +92,28 @@ public final class AttentionTask {
 
     private AttentionTask(Builder builder) {
         Map<Slot, GraphTensor> tensors = builder.tensors;
-        inputs = Inputs.of(tensors.get(Slot.Q).onHost(), tensors.get(Slot.K).onHost(), tensors.get(Slot.V).onHost());
+        inputs = Inputs.of(
+                tensors.get(Slot.Q).onHost(),
+                tensors.get(Slot.K).onHost(),
+                tensors.get(Slot.V).onHost());
         options = builder.options;
         Call call = describe(builder.extras);
-        Tensor lse = tensors.containsKey(Slot.LSE) ? tensors.get(Slot.LSE).onHost() : Tensor.allocate(DataType.FLOAT32, call.like(Slot.LSE).shape());
-        Map<Slot, Tensor> outputs = call.targets(new Result(tensors.get(Slot.OUT).onHost(), lse));
+        Tensor lse = tensors.containsKey(Slot.LSE)
+                ? tensors.get(Slot.LSE).onHost()
+                : Tensor.allocate(DataType.FLOAT32, call.like(Slot.LSE).shape());
+        Map<Slot, Tensor> outputs =
+                call.targets(new Result(tensors.get(Slot.OUT).onHost(), lse));
         Map<Slot, TornadoNativeArray> arrays = new EnumMap<>(Slot.class);
         tensors.forEach((slot, tensor) -> arrays.put(slot, tensor.array));
         for (Slot output : outputs.keySet()) {
             Checks.require(
-                    Collections.frequency(arrays.values(), arrays.get(output)) <= 1, () -> output + " needs an array of its own");
+                    Collections.frequency(arrays.values(), arrays.get(output)) <= 1,
+                    () -> output + " needs an array of its own");
         }
         Problem problem = call.problem().summarized();
         capacity = Capacity.of(problem);
-        TornadoDevice device = builder.device.orElseGet(() -> TornadoRuntimeProvider.getTornadoRuntime().getDefaultDevice());
+        TornadoDevice device = builder.device.orElseGet(
+                () -> TornadoRuntimeProvider.getTornadoRuntime().getDefaultDevice());
         part = GraphPart.of(problem, options, device, arrays, outputs);
     }
 
@@ -154,10 +162,12 @@ public final class AttentionTask {
         call.requireHostInputs(false);
         Problem problem = call.problem();
         Checks.require(!problem.isEmpty(), () -> "a task's tensors cannot be empty, but are " + all);
-        long queries = problem.sequences().stream().mapToLong(Sequence::queryLength).sum();
+        long queries =
+                problem.sequences().stream().mapToLong(Sequence::queryLength).sum();
         Checks.require(
                 !problem.storage().packedQueries() || queries == problem.queryCapacity(),
-                () -> "in a task graph q_offsets must end at the " + problem.queryCapacity() + " tokens of q, but ends at " + queries);
+                () -> "in a task graph q_offsets must end at the " + problem.queryCapacity()
+                        + " tokens of q, but ends at " + queries);
         return call;
     }
 }

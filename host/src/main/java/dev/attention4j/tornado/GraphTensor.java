@@ -28,7 +28,8 @@ public final class GraphTensor {
     /** Takes the bits of f16 or bf16 elements. */
     public static GraphTensor of(ShortArray array, DataType type, long... shape) {
         Checks.require(
-                type == DataType.FLOAT16 || type == DataType.BFLOAT16, () -> "a ShortArray holds f16 or bf16, not " + type);
+                type == DataType.FLOAT16 || type == DataType.BFLOAT16,
+                () -> "a ShortArray holds f16 or bf16, not " + type);
         return new GraphTensor(array, type, shape);
     }
 

@@ -44,10 +44,13 @@ class AttentionTaskTest {
     @ParameterizedTest
     @CsvSource({"FLOAT32, 20, TORNADO", "FLOAT16, 20, TORNADO", "BFLOAT16, 1, TORNADO", "FLOAT16, 20, AUTO"})
     void runsOnTheCallersArraysAndFollowsNewLengths(DataType type, int queries, Engine engine) throws Exception {
-        Recipe recipe = Recipe.of(type, queries, KEYS, SIZE).heads(2, 2, 1).with(Trait.BSHD, Trait.CAUSAL, Trait.BIAS, Trait.MASK, Trait.SINKS);
+        Recipe recipe = Recipe.of(type, queries, KEYS, SIZE)
+                .heads(2, 2, 1)
+                .with(Trait.BSHD, Trait.CAUSAL, Trait.BIAS, Trait.MASK, Trait.SINKS);
         Inputs inputs = recipe.inputs();
-        IntFunction<UnaryOperator<Inputs>> withLength = length -> arrays -> inputs.withTensors(arrays.q(), arrays.k(), arrays.v())
-                .withKvLengths(Tensor.of(new int[] {KEYS, length}));
+        IntFunction<UnaryOperator<Inputs>> withLength =
+                length -> arrays -> inputs.withTensors(arrays.q(), arrays.k(), arrays.v())
+                        .withKvLengths(Tensor.of(new int[] {KEYS, length}));
         GraphTensor out = like(inputs.q());
         GraphTensor lse = GraphTensor.of(new FloatArray(2 * queries * 2), 2, queries, 2);
         AttentionTask task = AttentionTask.of(sent(inputs.q()), sent(inputs.k()), sent(inputs.v()), out)
@@ -67,7 +70,10 @@ class AttentionTaskTest {
                 plan.execute();
                 task.requireRan();
                 Result result = new Result(out.onHost(), lse.onHost());
-                Verdict verdict = Verdict.of(task.engine(), Sampler.check(withLength.apply(length).apply(inputs), recipe.options(), result, Gradients.none()));
+                Verdict verdict = Verdict.of(
+                        task.engine(),
+                        Sampler.check(
+                                withLength.apply(length).apply(inputs), recipe.options(), result, Gradients.none()));
                 assertThat(verdict.status()).as(verdict.message()).isEqualTo(Verdict.Status.PASSED);
             }
         }
@@ -77,19 +83,30 @@ class AttentionTaskTest {
     void badInputIsNamed() {
         GraphTensor q = GraphTensor.of(new FloatArray(8), 1, 1, 2, 4);
         GraphTensor out = GraphTensor.of(new FloatArray(8), 1, 1, 2, 4);
-        assertThatThrownBy(() -> GraphTensor.of(new FloatArray(8), 3, 3)).hasMessage("f32[3, 3] has 9 elements, but its array has 8");
-        assertThatThrownBy(() -> GraphTensor.of(new ShortArray(8), DataType.FLOAT32, 8)).hasMessageContaining("f16 or bf16, not f32");
+        assertThatThrownBy(() -> GraphTensor.of(new FloatArray(8), 3, 3))
+                .hasMessage("f32[3, 3] has 9 elements, but its array has 8");
+        assertThatThrownBy(() -> GraphTensor.of(new ShortArray(8), DataType.FLOAT32, 8))
+                .hasMessageContaining("f16 or bf16, not f32");
         assertRefused(AttentionTask.of(q, q, q, q), "out needs an array of its own");
         assertRefused(AttentionTask.of(q, q, q, GraphTensor.of(new FloatArray(8), 8)), "out");
-        assertRefused(AttentionTask.of(q, q, q, out).options(Options.defaults().withEngine(Engine.CPU)), "takes tornado or tensor-core");
-        assertRefused(AttentionTask.of(q, q, q, out).options(Options.defaults().withEngine(Engine.TENSOR_CORE)), "tensor-core cannot run this");
-        assertRefused(AttentionTask.of(q, q, q, out).with(inputs -> inputs.withTensors(out.onHost(), inputs.k(), inputs.v())), "cannot be replaced");
+        assertRefused(
+                AttentionTask.of(q, q, q, out).options(Options.defaults().withEngine(Engine.CPU)),
+                "takes tornado or tensor-core");
+        assertRefused(
+                AttentionTask.of(q, q, q, out).options(Options.defaults().withEngine(Engine.TENSOR_CORE)),
+                "tensor-core cannot run this");
+        assertRefused(
+                AttentionTask.of(q, q, q, out).with(inputs -> inputs.withTensors(out.onHost(), inputs.k(), inputs.v())),
+                "cannot be replaced");
         AttentionTask task = AttentionTask.of(q, q, q, out).addTo(graph, grids, "attention");
-        assertThatThrownBy(() -> task.update(inputs -> inputs.withSinks(Tensor.of(new float[1])))).hasMessageContaining("does not fit");
+        assertThatThrownBy(() -> task.update(inputs -> inputs.withSinks(Tensor.of(new float[1]))))
+                .hasMessageContaining("does not fit");
     }
 
     private void assertRefused(AttentionTask.Builder builder, String message) {
-        assertThatThrownBy(() -> builder.addTo(graph, grids, "attention")).isInstanceOf(IllegalArgumentException.class).hasMessageContaining(message);
+        assertThatThrownBy(() -> builder.addTo(graph, grids, "attention"))
+                .isInstanceOf(IllegalArgumentException.class)
+                .hasMessageContaining(message);
     }
 
     private GraphTensor sent(Tensor tensor) {

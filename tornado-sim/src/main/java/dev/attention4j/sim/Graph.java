@@ -50,8 +50,10 @@ public final class Graph {
     /** Runs the graph. As in TornadoVM, it can consume only what the graph that ran last also kept. */
     public void execute(Optional<Graph> last, GridScheduler grids, DeviceMemory memory) {
         for (Object object : consumed) {
-            if (last.filter(graph -> graph.consumed.contains(object) || graph.persisted.contains(object)).isEmpty()) {
-                throw new SimulationError("graph " + name + " consumes " + object + ", which the last graph did not keep");
+            if (last.filter(graph -> graph.consumed.contains(object) || graph.persisted.contains(object))
+                    .isEmpty()) {
+                throw new SimulationError(
+                        "graph " + name + " consumes " + object + ", which the last graph did not keep");
             }
         }
         if (!hasRun) {

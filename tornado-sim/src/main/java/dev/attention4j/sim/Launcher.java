@@ -55,8 +55,8 @@ final class Launcher {
         int groups = (int) (grid.getGlobalWork()[0] / size);
         for (int n = 0; n < groups; n++) {
             new WorkGroup(reversed ? groups - 1 - n : n, size, reversed)
-                    .run(member -> task.call(
-                            argument -> argument instanceof KernelContext ? new KernelContext(member) : memory.onDevice(argument)));
+                    .run(member -> task.call(argument ->
+                            argument instanceof KernelContext ? new KernelContext(member) : memory.onDevice(argument)));
         }
     }
 

@@ -1,6 +1,5 @@
 package dev.attention4j.sim;
 
-
 import uk.ac.manchester.tornado.api.TornadoBackend;
 import uk.ac.manchester.tornado.api.TornadoRuntime;
 import uk.ac.manchester.tornado.api.TornadoTargetDevice;
@@ -12,8 +11,7 @@ import uk.ac.manchester.tornado.api.enums.TornadoVMBackendType;
  * A runtime that lists no back end, so that the simulator never shows up as a device. It hands its one device to whoever
  * asks for it by number, or as the default.
  */
-public final class SimulatedRuntime
-        implements TornadoRuntime, TornadoBackend, TornadoDevice, TornadoTargetDevice {
+public final class SimulatedRuntime implements TornadoRuntime, TornadoBackend, TornadoDevice, TornadoTargetDevice {
     private static final long MEMORY = 1L << 30;
 
     @Override

@@ -28,7 +28,9 @@ class SdkSignaturesTest {
 
     static List<Path> simulatedTypes() throws IOException {
         try (Stream<Path> files = Files.walk(CLASSES.resolve("uk"))) {
-            return files.filter(file -> file.toString().endsWith(".class")).map(CLASSES::relativize).toList();
+            return files.filter(file -> file.toString().endsWith(".class"))
+                    .map(CLASSES::relativize)
+                    .toList();
         }
     }
 
@@ -38,9 +40,12 @@ class SdkSignaturesTest {
         ClassModel simulated = ClassFile.of().parse(CLASSES.resolve(file));
         try (URLClassLoader sdk = sdk()) {
             ClassModel real = read(sdk, simulated.thisClass());
-            assertThat(real.flags().has(AccessFlag.INTERFACE)).isEqualTo(simulated.flags().has(AccessFlag.INTERFACE));
+            assertThat(real.flags().has(AccessFlag.INTERFACE))
+                    .isEqualTo(simulated.flags().has(AccessFlag.INTERFACE));
             assertThat(withInherited(sdk, real))
-                    .containsAll(members(simulated).filter(member -> !member.contains("dev/attention4j")).toList());
+                    .containsAll(members(simulated)
+                            .filter(member -> !member.contains("dev/attention4j"))
+                            .toList());
         }
     }
 
@@ -55,11 +60,14 @@ class SdkSignaturesTest {
     private static Stream<String> members(ClassModel type) {
         Stream<String> fields = type.fields().stream()
                 .filter(field -> field.flags().has(AccessFlag.PUBLIC))
-                .map(field -> field.fieldName() + " " + field.fieldType() + " " + field.flags().has(AccessFlag.STATIC) + " "
-                        + field.findAttribute(Attributes.constantValue()).map(value -> value.constant().constantValue()));
+                .map(field -> field.fieldName() + " " + field.fieldType() + " "
+                        + field.flags().has(AccessFlag.STATIC) + " "
+                        + field.findAttribute(Attributes.constantValue())
+                                .map(value -> value.constant().constantValue()));
         Stream<String> methods = type.methods().stream()
                 .filter(method -> method.flags().has(AccessFlag.PUBLIC))
-                .map(method -> method.methodName() + " " + method.methodType() + " " + method.flags().has(AccessFlag.STATIC));
+                .map(method -> method.methodName() + " " + method.methodType() + " "
+                        + method.flags().has(AccessFlag.STATIC));
         return Stream.concat(fields, methods);
     }
 
@@ -74,7 +82,8 @@ class SdkSignaturesTest {
 
     private static URLClassLoader sdk() throws IOException {
         List<URL> jars = new ArrayList<>();
-        try (var files = Files.newDirectoryStream(Path.of(System.getenv("TORNADOVM_HOME"), "share/java/tornado"), "tornado-*.jar")) {
+        try (var files = Files.newDirectoryStream(
+                Path.of(System.getenv("TORNADOVM_HOME"), "share/java/tornado"), "tornado-*.jar")) {
             for (Path jar : files) {
                 jars.add(jar.toUri().toURL());
             }

@@ -73,7 +73,8 @@ class SimulatorTest {
 
     @Test
     void aGraphCannotConsumeWhatTheLastDidNotKeep() {
-        var plan = new TornadoExecutionPlan(new TaskGraph("g").consumeFromDevice(data).snapshot());
+        var plan = new TornadoExecutionPlan(
+                new TaskGraph("g").consumeFromDevice(data).snapshot());
         assertThatThrownBy(plan::execute).hasMessageContaining("which the last graph did not keep");
     }
 
@@ -83,7 +84,9 @@ class SimulatorTest {
     }
 
     private void assertFails(String message, TornadoFunctions.Task2<KernelContext, FloatArray> kernel) {
-        assertThatThrownBy(() -> run(kernel)).isInstanceOf(SimulationError.class).hasMessageContaining(message);
+        assertThatThrownBy(() -> run(kernel))
+                .isInstanceOf(SimulationError.class)
+                .hasMessageContaining(message);
     }
 
     private void run(TornadoFunctions.Task2<KernelContext, FloatArray> kernel) {

@@ -38,12 +38,18 @@ final class BackwardPasses {
         this.tiling = tiling;
         spec = buffers.spec(capacity);
         tile = Tilings.tile(tiling);
-        capacity.gradients().forEach(gradient -> gradients.put(gradient, pass(gradient, arrays.ints(cut(gradient, tiling).launchInts(capacity)))));
-        deltas = needDeltas(capacity.gradients()) ? Optional.of(deltas(arrays.ints(byRows().launchInts(capacity)))) : Optional.empty();
+        capacity.gradients()
+                .forEach(gradient -> gradients.put(
+                        gradient,
+                        pass(gradient, arrays.ints(cut(gradient, tiling).launchInts(capacity)))));
+        deltas = needDeltas(capacity.gradients())
+                ? Optional.of(deltas(arrays.ints(byRows().launchInts(capacity))))
+                : Optional.empty();
     }
 
     static Footprint addScratch(Footprint others, Problem capacity, Tiling tiling) {
-        Footprint footprint = needDeltas(capacity.gradients()) ? others.plus(byRows().launchInts(capacity), Integer.BYTES) : others;
+        Footprint footprint =
+                needDeltas(capacity.gradients()) ? others.plus(byRows().launchInts(capacity), Integer.BYTES) : others;
         for (Gradient gradient : capacity.gradients()) {
             footprint = footprint.plus(cut(gradient, tiling).launchInts(capacity), Integer.BYTES);
         }
@@ -52,12 +58,26 @@ final class BackwardPasses {
 
     /** Returns the passes that some of the capacity's gradients take, in order. */
     List<Pass> passes(Set<Gradient> wanted) {
-        return Stream.concat(deltas.filter(_ -> needDeltas(wanted)).stream(), wanted.stream().sorted().map(gradients::get)).toList();
+        return Stream.concat(
+                        deltas.filter(_ -> needDeltas(wanted)).stream(),
+                        wanted.stream().sorted().map(gradients::get))
+                .toList();
     }
 
     private Pass deltas(IntArray launch) {
-        Step step = new Step("deltas", launch, context, spec).task(RowBackward.THREADS, capacity.heads(), (graph, id) -> graph.task(
-                id, RowBackward::deltas, context, spec, launch, buffers.floats(Slot.OUT), buffers.floats(Slot.DOUT), buffers.statistics));
+        Step step = new Step("deltas", launch, context, spec)
+                .task(
+                        RowBackward.THREADS,
+                        capacity.heads(),
+                        (graph, id) -> graph.task(
+                                id,
+                                RowBackward::deltas,
+                                context,
+                                spec,
+                                launch,
+                                buffers.floats(Slot.OUT),
+                                buffers.floats(Slot.DOUT),
+                                buffers.statistics));
         return new Pass(step, buffers, byRows());
     }
 
@@ -76,9 +96,29 @@ final class BackwardPasses {
         Slot slot = Slot.of(gradient);
         Tensor like = capacity.like(slot);
         Step step = new Step(slot.toString(), launch, context, target, spec, tile)
-                .task(tiling.threads(), like.size(1) * tile.slices((int) like.size(3)), (graph, id) -> graph.task(
-                        id, TiledBackward::backward, context, target, spec, tile, launch, b.pages, b.summary, b.floats(Slot.BIAS), b.numbers,
-                        b.floats(Slot.Q), b.k.floats(), b.k.shorts(), b.v.floats(), b.v.shorts(), b.floats(Slot.DOUT), b.statistics, b.floats(slot)));
+                .task(
+                        tiling.threads(),
+                        like.size(1) * tile.slices((int) like.size(3)),
+                        (graph, id) -> graph.task(
+                                id,
+                                TiledBackward::backward,
+                                context,
+                                target,
+                                spec,
+                                tile,
+                                launch,
+                                b.pages,
+                                b.summary,
+                                b.floats(Slot.BIAS),
+                                b.numbers,
+                                b.floats(Slot.Q),
+                                b.k.floats(),
+                                b.k.shorts(),
+                                b.v.floats(),
+                                b.v.shorts(),
+                                b.floats(Slot.DOUT),
+                                b.statistics,
+                                b.floats(slot)));
         return new Pass(step, buffers, cut(gradient, tiling));
     }
 
@@ -94,8 +134,19 @@ final class BackwardPasses {
     }
 
     private Pass sinks(IntArray launch) {
-        Step step = new Step("dsinks", launch, context, spec).task(RowBackward.THREADS, capacity.heads(), (graph, id) -> graph.task(
-                id, RowBackward::sinkGradient, context, spec, launch, buffers.numbers, buffers.statistics, buffers.floats(Slot.DSINKS)));
+        Step step = new Step("dsinks", launch, context, spec)
+                .task(
+                        RowBackward.THREADS,
+                        capacity.heads(),
+                        (graph, id) -> graph.task(
+                                id,
+                                RowBackward::sinkGradient,
+                                context,
+                                spec,
+                                launch,
+                                buffers.numbers,
+                                buffers.statistics,
+                                buffers.floats(Slot.DSINKS)));
         return new Pass(step, buffers, byRows(), (_, _) -> new long[] {1});
     }
 

@@ -17,7 +17,10 @@ record Buffer(FloatArray floats, ShortArray shorts, Tensor view) {
         boolean wide = like.type() == DataType.FLOAT32;
         FloatArray floats = arrays.floats(wide ? like.elements() : 0);
         ShortArray shorts = arrays.shorts(wide ? 0 : like.elements());
-        return new Buffer(floats, shorts, Tensor.wrap(like.type(), wide ? floats.getSegment() : shorts.getSegment(), like.shape()));
+        return new Buffer(
+                floats,
+                shorts,
+                Tensor.wrap(like.type(), wide ? floats.getSegment() : shorts.getSegment(), like.shape()));
     }
 
     TornadoNativeArray used() {

@@ -28,7 +28,23 @@ import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;
 final class Buffers {
     /** A kernel with one leading argument, then the operands, and then three more arrays. */
     interface Kernel<T>
-            extends TornadoFunctions.Task16<T, Spec, Tile, IntArray, IntArray, IntArray, FloatArray, FloatArray, FloatArray, FloatArray, ShortArray, FloatArray, ShortArray, FloatArray, FloatArray, FloatArray> {}
+            extends TornadoFunctions.Task16<
+                    T,
+                    Spec,
+                    Tile,
+                    IntArray,
+                    IntArray,
+                    IntArray,
+                    FloatArray,
+                    FloatArray,
+                    FloatArray,
+                    FloatArray,
+                    ShortArray,
+                    FloatArray,
+                    ShortArray,
+                    FloatArray,
+                    FloatArray,
+                    FloatArray> {}
 
     private static final Set<Slot> BY_QUERY = EnumSet.of(Slot.Q, Slot.OUT, Slot.LSE);
 
@@ -47,7 +63,8 @@ final class Buffers {
      * @param given tensors that already lie in arrays, with all those shaped like q in one layout
      */
     Buffers(Problem capacity, HostArrays arrays, Map<Slot, Buffer> given) {
-        Function<Slot, Buffer> keys = slot -> given.containsKey(slot) ? given.get(slot) : Buffer.like(capacity.like(slot), arrays);
+        Function<Slot, Buffer> keys =
+                slot -> given.containsKey(slot) ? given.get(slot) : Buffer.like(capacity.like(slot), arrays);
         k = keys.apply(Slot.K);
         v = keys.apply(Slot.V);
         pages = arrays.ints(elements(capacity, Slot.PAGE_TABLE));
@@ -66,7 +83,12 @@ final class Buffers {
             }
         });
         if (capacity.has(Slot.PAGE_TABLE)) {
-            views.put(Slot.PAGE_TABLE, Tensor.wrap(DataType.INT32, pages.getSegment(), capacity.like(Slot.PAGE_TABLE).shape()));
+            views.put(
+                    Slot.PAGE_TABLE,
+                    Tensor.wrap(
+                            DataType.INT32,
+                            pages.getSegment(),
+                            capacity.like(Slot.PAGE_TABLE).shape()));
         }
         views.put(Slot.ALIBI_SLOPES, perHead(capacity, Numbers::slope));
         views.put(Slot.SINKS, perHead(capacity, Numbers::sink));
@@ -102,13 +124,33 @@ final class Buffers {
 
     /** Adds the memory of a second q, out and lse. */
     static Footprint addByQuery(Footprint others, Problem fewerQueries) {
-        return others.plus(BY_QUERY.stream().mapToLong(slot -> fewerQueries.like(slot).elements()).sum(), Float.BYTES);
+        return others.plus(
+                BY_QUERY.stream()
+                        .mapToLong(slot -> fewerQueries.like(slot).elements())
+                        .sum(),
+                Float.BYTES);
     }
 
     <T> Step.Wiring wire(Kernel<T> kernel, T first, Spec spec, Tile tile, IntArray launch, List<FloatArray> rest) {
         return (graph, id) -> graph.task(
-                id, kernel, first, spec, tile, launch, pages, summary, floats(Slot.BIAS), numbers, floats(Slot.Q), k.floats(), k.shorts(),
-                v.floats(), v.shorts(), rest.get(0), rest.get(1), rest.get(2));
+                id,
+                kernel,
+                first,
+                spec,
+                tile,
+                launch,
+                pages,
+                summary,
+                floats(Slot.BIAS),
+                numbers,
+                floats(Slot.Q),
+                k.floats(),
+                k.shorts(),
+                v.floats(),
+                v.shorts(),
+                rest.get(0),
+                rest.get(1),
+                rest.get(2));
     }
 
     /** Returns the facts of a capacity in these buffers that kernels are compiled for. */
@@ -128,7 +170,10 @@ final class Buffers {
                         (int) LaunchWriter.rows(view(Slot.K), 2),
                         capacity.storage().pagedKeys() ? (int) capacity.pageSize() : 0),
                 new Spec.Scoring(
-                        capacity.scale(), capacity.settings().softcap(), capacity.dropout().threshold(), capacity.dropout().boost()),
+                        capacity.scale(),
+                        capacity.settings().softcap(),
+                        capacity.dropout().threshold(),
+                        capacity.dropout().boost()),
                 extras.keySet());
     }
 
@@ -176,7 +221,9 @@ final class Buffers {
     /** Copies an input, or the summary that stands for a mask, to the host's side of its array. */
     void fill(Slot slot, Problem problem) {
         if (slot == Slot.MASK) {
-            summary.getSegment().copyFrom(MemorySegment.ofArray(problem.summary().orElseThrow().words()));
+            summary.getSegment()
+                    .copyFrom(MemorySegment.ofArray(
+                            problem.summary().orElseThrow().words()));
         } else {
             Transfers.copy(problem.tensor(slot), corner(slot, problem.tensor(slot)));
         }
@@ -191,7 +238,8 @@ final class Buffers {
     private Tensor perHead(Problem capacity, IntUnaryOperator place) {
         long[] strides = {0, place.applyAsInt(1) - place.applyAsInt(0), 0, 0};
         long origin = (long) place.applyAsInt(0) * Float.BYTES;
-        return Tensor.wrap(DataType.FLOAT32, numbers.getSegment(), origin, new long[] {1, capacity.heads(), 1, 1}, strides);
+        return Tensor.wrap(
+                DataType.FLOAT32, numbers.getSegment(), origin, new long[] {1, capacity.heads(), 1, 1}, strides);
     }
 
     private static Set<Slot> floatSlots(Problem capacity) {

@@ -44,8 +44,12 @@ final class CacheWriter {
         for (long tokens : inletSizes(capacity).toArray()) {
             footprint = footprint
                     .plus(listInts(tokens), Integer.BYTES)
-                    .plus(tokens(capacity, Slot.K, tokens).elements(), capacity.keyType().bytes())
-                    .plus(tokens(capacity, Slot.V, tokens).elements(), capacity.keyType().bytes());
+                    .plus(
+                            tokens(capacity, Slot.K, tokens).elements(),
+                            capacity.keyType().bytes())
+                    .plus(
+                            tokens(capacity, Slot.V, tokens).elements(),
+                            capacity.keyType().bytes());
         }
         return footprint;
     }
@@ -56,11 +60,15 @@ final class CacheWriter {
 
     /** Returns the step that writes new tokens to these places, each a page times the page size plus a row. */
     Step append(Tensor k, Tensor v, long[] places) {
-        Inlet inlet = inlets.stream().filter(it -> it.k.view().size(2) >= places.length).findFirst().orElseThrow();
+        Inlet inlet = inlets.stream()
+                .filter(it -> it.k.view().size(2) >= places.length)
+                .findFirst()
+                .orElseThrow();
         Transfers.copy(k, Buffers.corner(inlet.k.view(), k));
         Transfers.copy(v, Buffers.corner(inlet.v.view(), v));
         long size = capacity.pageSize();
-        inlet.step.resize(new LaunchWriter(inlet.step.launch()).listMoves(places.length, n -> n, n -> row(places[n] / size, places[n] % size)));
+        inlet.step.resize(new LaunchWriter(inlet.step.launch())
+                .listMoves(places.length, n -> n, n -> row(places[n] / size, places[n] % size)));
         return inlet.step;
     }
 
@@ -73,10 +81,14 @@ final class CacheWriter {
     Step remap(Tensor table, int[] entries) {
         long width = table.size(3);
         long stride = buffers.view(Slot.PAGE_TABLE).stride(0);
-        int count = new LaunchWriter(remap.launch()).listMoves(
-                entries.length,
-                n -> Elements.getInteger(table.type(), table.memory(), Elements.offset(table, entries[n] / width, 0, 0, entries[n] % width)),
-                n -> entries[n] / width * stride + entries[n] % width);
+        int count = new LaunchWriter(remap.launch())
+                .listMoves(
+                        entries.length,
+                        n -> Elements.getInteger(
+                                table.type(),
+                                table.memory(),
+                                Elements.offset(table, entries[n] / width, 0, 0, entries[n] % width)),
+                        n -> entries[n] / width * stride + entries[n] % width);
         remap.resize(Math.ceilDiv(count, Copies.THREADS));
         return remap;
     }
@@ -92,9 +104,24 @@ final class CacheWriter {
         LaunchWriter writer = new LaunchWriter(launch);
         writer.put(Launch.QUERY_HEAD_ROWS, LaunchWriter.rows(fromK.view(), 1));
         writer.put(Launch.KEY_HEAD_ROWS, LaunchWriter.rows(buffers.k.view(), 1));
-        return new Step(name, launch, context, spec).task(Copies.THREADS, capacity.keyHeads(), (graph, id) -> graph.task(
-                id, Copies::copyRows, context, spec, launch, fromK.floats(), fromK.shorts(), fromV.floats(), fromV.shorts(),
-                buffers.k.floats(), buffers.k.shorts(), buffers.v.floats(), buffers.v.shorts()));
+        return new Step(name, launch, context, spec)
+                .task(
+                        Copies.THREADS,
+                        capacity.keyHeads(),
+                        (graph, id) -> graph.task(
+                                id,
+                                Copies::copyRows,
+                                context,
+                                spec,
+                                launch,
+                                fromK.floats(),
+                                fromK.shorts(),
+                                fromV.floats(),
+                                fromV.shorts(),
+                                buffers.k.floats(),
+                                buffers.k.shorts(),
+                                buffers.v.floats(),
+                                buffers.v.shorts()));
     }
 
     private long row(long page, long row) {
@@ -102,11 +129,17 @@ final class CacheWriter {
     }
 
     private static LongStream inletSizes(Problem capacity) {
-        return LongStream.of(Math.min(capacity.batch(), capacity.queryCapacity()), capacity.queryCapacity()).distinct();
+        return LongStream.of(Math.min(capacity.batch(), capacity.queryCapacity()), capacity.queryCapacity())
+                .distinct();
     }
 
     private static Tensor tokens(Problem capacity, Slot slot, long tokens) {
-        return Tensor.placeholder(capacity.keyType(), 1, capacity.keyHeads(), tokens, capacity.tensor(slot).size(3));
+        return Tensor.placeholder(
+                capacity.keyType(),
+                1,
+                capacity.keyHeads(),
+                tokens,
+                capacity.tensor(slot).size(3));
     }
 
     private static long listInts(long items) {

@@ -33,10 +33,16 @@ record Cut(Along along, int size, Share share) {
     /** Returns the most items that a problem within this capacity has; at least 1. */
     long mostItems(Problem capacity) {
         long queries = capacity.queryCapacity();
-        long each = items(capacity, share == Share.FEW_QUERIES ? Math.min(queries, Tilings.FEW_QUERIES) : queries, capacity.keyCapacity());
+        long each = items(
+                capacity,
+                share == Share.FEW_QUERIES ? Math.min(queries, Tilings.FEW_QUERIES) : queries,
+                capacity.keyCapacity());
         long most = capacity.batch() * each;
-        boolean packed = along == Along.KEYS ? capacity.storage().packedKeys() : capacity.storage().packedQueries();
-        return Math.max(1, packed ? Math.min(most, items(capacity, queries, capacity.keyCapacity()) + capacity.batch()) : most);
+        boolean packed = along == Along.KEYS
+                ? capacity.storage().packedKeys()
+                : capacity.storage().packedQueries();
+        return Math.max(
+                1, packed ? Math.min(most, items(capacity, queries, capacity.keyCapacity()) + capacity.batch()) : most);
     }
 
     /** Returns the length of a parameter block with room for them. */

@@ -48,7 +48,8 @@ final class ForwardPasses {
         long count = part.cut().mostItems(capacity) * capacity.heads();
         var rows = new RowForward.Rows((int) count);
         int threads = part.tiling().threads();
-        Step step = new Step("rows", launch, rows, spec, tile).task(threads, 1, whole(RowForward::forwardByRows, rows, tile, launch));
+        Step step = new Step("rows", launch, rows, spec, tile)
+                .task(threads, 1, whole(RowForward::forwardByRows, rows, tile, launch));
         return new Pass(step, buffers, part.cut(), (_, _) -> new long[] {Math.ceilDiv(count, threads)});
     }
 
@@ -65,12 +66,41 @@ final class ForwardPasses {
         int threads = part.tiling().threads();
         long keyHeads = capacity.keyHeads();
         Step step = new Step("split", launch, context, spec, tile)
-                .task(threads, keyHeads * tile.slices(capacity.valueSize()), (graph, id) -> graph.task(
-                        id, SplitForward::attendToSplit, context, spec, tile, launch, b.pages, b.summary, b.floats(Slot.BIAS),
-                        b.numbers, b.floats(Slot.Q), b.k.floats(), b.k.shorts(), b.v.floats(), b.v.shorts(), partials))
-                .task(threads, keyHeads * part.tiling().blockM(), (graph, id) -> graph.task(
-                        id, SplitForward::mergeSplits, context, spec, tile, launch, b.numbers, partials, b.floats(Slot.OUT),
-                        b.floats(Slot.LSE), b.statistics));
+                .task(
+                        threads,
+                        keyHeads * tile.slices(capacity.valueSize()),
+                        (graph, id) -> graph.task(
+                                id,
+                                SplitForward::attendToSplit,
+                                context,
+                                spec,
+                                tile,
+                                launch,
+                                b.pages,
+                                b.summary,
+                                b.floats(Slot.BIAS),
+                                b.numbers,
+                                b.floats(Slot.Q),
+                                b.k.floats(),
+                                b.k.shorts(),
+                                b.v.floats(),
+                                b.v.shorts(),
+                                partials))
+                .task(
+                        threads,
+                        keyHeads * part.tiling().blockM(),
+                        (graph, id) -> graph.task(
+                                id,
+                                SplitForward::mergeSplits,
+                                context,
+                                spec,
+                                tile,
+                                launch,
+                                b.numbers,
+                                partials,
+                                b.floats(Slot.OUT),
+                                b.floats(Slot.LSE),
+                                b.statistics));
         return new Pass(step, buffers, part.cut(), (problem, items) -> {
             int splits = plan.splits(part, problem, items);
             launch.set(Launch.SPLITS, splits);
@@ -79,6 +109,12 @@ final class ForwardPasses {
     }
 
     private <T> Step.Wiring whole(Buffers.Kernel<T> kernel, T first, Tile tile, IntArray launch) {
-        return buffers.wire(kernel, first, spec, tile, launch, List.of(buffers.floats(Slot.OUT), buffers.floats(Slot.LSE), buffers.statistics));
+        return buffers.wire(
+                kernel,
+                first,
+                spec,
+                tile,
+                launch,
+                List.of(buffers.floats(Slot.OUT), buffers.floats(Slot.LSE), buffers.statistics));
     }
 }

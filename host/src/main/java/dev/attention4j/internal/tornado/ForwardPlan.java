@@ -13,7 +13,12 @@ import java.util.Optional;
 record ForwardPlan(Problem capacity, TornadoCard card, List<Part> parts) {
     record Part(Tiling tiling, Cut cut) {
         Part(Tiling tiling, Cut.Share share) {
-            this(tiling, new Cut(Form.of(tiling) == Form.SPLIT ? Cut.Along.GROUPED_QUERIES : Cut.Along.QUERIES, tiling.blockM(), share));
+            this(
+                    tiling,
+                    new Cut(
+                            Form.of(tiling) == Form.SPLIT ? Cut.Along.GROUPED_QUERIES : Cut.Along.QUERIES,
+                            tiling.blockM(),
+                            share));
         }
     }
 
@@ -40,13 +45,15 @@ record ForwardPlan(Problem capacity, TornadoCard card, List<Part> parts) {
     boolean takes(Problem problem) {
         return problem.queryCapacity() <= capacity.queryCapacity()
                 && problem.sequences().stream()
-                        .allMatch(sequence -> parts.stream().anyMatch(part -> part.cut.share().takes(sequence)));
+                        .allMatch(sequence ->
+                                parts.stream().anyMatch(part -> part.cut.share().takes(sequence)));
     }
 
     Footprint addScratch(Footprint others) {
         Footprint footprint = others;
         for (Part part : parts) {
-            footprint = footprint.plus(part.cut.launchInts(capacity), Integer.BYTES).plus(partialFloats(part), Float.BYTES);
+            footprint =
+                    footprint.plus(part.cut.launchInts(capacity), Integer.BYTES).plus(partialFloats(part), Float.BYTES);
         }
         return footprint;
     }
@@ -68,7 +75,8 @@ record ForwardPlan(Problem capacity, TornadoCard card, List<Part> parts) {
 
     /** The fewer sequences a cache's step has, the more splits each gets, unless the caller fixed them. */
     private boolean adaptsSplits() {
-        return capacity.storage() == Storage.PACKED_PAGED && capacity.settings().requested().splits() == 0;
+        return capacity.storage() == Storage.PACKED_PAGED
+                && capacity.settings().requested().splits() == 0;
     }
 
     private long mostSplitItems(Part part) {

@@ -58,13 +58,28 @@ final class GraphKernels implements GraphPart {
         forward = new ForwardPasses(ForwardPlan.of(capacity, card, tilings.choose()), buffers, own);
         Spec spec = buffers.spec(capacity);
         if (arrays.get(Slot.Q) instanceof ShortArray q) {
-            steps.add(conversion("widen", spec, q, launch -> (graph, id) -> graph.task(
-                    id, Copies::widen, context, spec, launch, buffers.numbers, q, buffers.floats(Slot.Q))));
+            steps.add(conversion(
+                    "widen",
+                    spec,
+                    q,
+                    launch -> (graph, id) -> graph.task(
+                            id, Copies::widen, context, spec, launch, buffers.numbers, q, buffers.floats(Slot.Q))));
         }
         forward.passes.forEach(pass -> steps.add(pass.step()));
         if (arrays.get(Slot.OUT) instanceof ShortArray out) {
-            steps.add(conversion("narrow", spec, out, launch -> (graph, id) -> graph.task(
-                    id, Copies::narrow, context, spec, launch, buffers.numbers, buffers.floats(Slot.OUT), out)));
+            steps.add(conversion(
+                    "narrow",
+                    spec,
+                    out,
+                    launch -> (graph, id) -> graph.task(
+                            id,
+                            Copies::narrow,
+                            context,
+                            spec,
+                            launch,
+                            buffers.numbers,
+                            buffers.floats(Slot.OUT),
+                            out)));
         }
         update(problem);
     }
@@ -105,7 +120,8 @@ final class GraphKernels implements GraphPart {
         if (array instanceof ShortArray shorts && slot.axes() == Slot.Axes.KEYS) {
             return new Buffer(own.floats(0), shorts, view);
         }
-        return new Buffer(array instanceof FloatArray floats ? floats : own.floats(view.elements()), own.shorts(0), view);
+        return new Buffer(
+                array instanceof FloatArray floats ? floats : own.floats(view.elements()), own.shorts(0), view);
     }
 
     private Step conversion(String name, Spec spec, ShortArray shorts, Function<IntArray, Step.Wiring> wiring) {

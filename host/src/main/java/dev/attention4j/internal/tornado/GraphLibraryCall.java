@@ -39,14 +39,19 @@ final class GraphLibraryCall implements GraphPart {
     private boolean hasRun;
 
     GraphLibraryCall(
-            Problem problem, Options options, TornadoCard card, Map<Slot, TornadoNativeArray> given, Map<Slot, Tensor> outputs) {
+            Problem problem,
+            Options options,
+            TornadoCard card,
+            Map<Slot, TornadoNativeArray> given,
+            Map<Slot, Tensor> outputs) {
         if (!card.backend().equals("cuda")) {
             throw new RefusalException(
                     Engine.TENSOR_CORE,
                     List.of("a library task needs TornadoVM's cuda back end, but the device is on " + card.backend()
                             + "; choose a device of that back end, or the tornado engine"));
         }
-        route = Planner.INSTALLED.route(Capacity.of(problem), options.withEngine(Engine.TENSOR_CORE), Planner.Residence.CALLER);
+        route = Planner.INSTALLED.route(
+                Capacity.of(problem), options.withEngine(Engine.TENSOR_CORE), Planner.Residence.CALLER);
         arrays = new EnumMap<>(given);
         views = new EnumMap<>(outputs);
         HostArrays own = new HostArrays(Arena.ofAuto());
@@ -55,7 +60,8 @@ final class GraphLibraryCall implements GraphPart {
             arrays.put(Slot.LSE, scratch.getLast());
         }
         // Sent even if there is no bias: a transfer makes TornadoVM's context current on the executing thread.
-        Buffer bias = Buffer.like(problem.has(Slot.BIAS) ? problem.like(Slot.BIAS) : Tensor.placeholder(DataType.FLOAT32, 1), own);
+        Buffer bias = Buffer.like(
+                problem.has(Slot.BIAS) ? problem.like(Slot.BIAS) : Tensor.placeholder(DataType.FLOAT32, 1), own);
         arrays.put(Slot.BIAS, bias.used());
         views.put(Slot.BIAS, bias.view());
         sent.add(bias.used());

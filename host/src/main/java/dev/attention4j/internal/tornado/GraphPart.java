@@ -30,11 +30,16 @@ public sealed interface GraphPart permits GraphKernels, GraphLibraryCall {
      * @param outputs the engines' views of OUT and LSE, row-major in the layout of q
      */
     static GraphPart of(
-            Problem problem, Options options, TornadoDevice device, Map<Slot, TornadoNativeArray> arrays, Map<Slot, Tensor> outputs) {
+            Problem problem,
+            Options options,
+            TornadoDevice device,
+            Map<Slot, TornadoNativeArray> arrays,
+            Map<Slot, Tensor> outputs) {
         TornadoCard card = Sdk.describe(device, 0);
         Engine engine = options.engine();
         if (engine == Engine.CPU || engine == Engine.REFERENCE) {
-            throw new RefusalException(engine, List.of("a task graph takes tornado or tensor-core; ask for one, or for auto"));
+            throw new RefusalException(
+                    engine, List.of("a task graph takes tornado or tensor-core; ask for one, or for auto"));
         }
         if (engine != Engine.TORNADO) {
             try {

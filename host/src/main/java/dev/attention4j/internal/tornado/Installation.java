@@ -11,8 +11,10 @@ import java.util.List;
  * @param missesGpu whether TornadoVM sees a GPU that its settings keep from us
  */
 record Installation(List<TornadoCard> cards, String absence, boolean missesGpu) {
-    private static final String START = "start Java with @$TORNADOVM_HOME/tornado-argfile " + String.join(" ", TornadoSettings.INLINING_FLAGS);
-    private static final String NO_SDK = "TornadoVM is not loaded; install its SDK (5.2.0 for JDK 25), set TORNADOVM_HOME, and " + START;
+    private static final String START =
+            "start Java with @$TORNADOVM_HOME/tornado-argfile " + String.join(" ", TornadoSettings.INLINING_FLAGS);
+    private static final String NO_SDK =
+            "TornadoVM is not loaded; install its SDK (5.2.0 for JDK 25), set TORNADOVM_HOME, and " + START;
 
     /** Looks for TornadoVM, and never throws. */
     static Installation find() {
@@ -23,7 +25,8 @@ record Installation(List<TornadoCard> cards, String absence, boolean missesGpu) 
             TornadoSettings.apply();
             List<TornadoCard> cards = Sdk.cards();
             if (cards.isEmpty()) {
-                return none("TornadoVM finds no device; check the driver of its back end with 'tornado --devices'", cards);
+                return none(
+                        "TornadoVM finds no device; check the driver of its back end with 'tornado --devices'", cards);
             }
             List<String> flags = missingFlags(cards.getFirst());
             return flags.isEmpty() ? new Installation(cards, "", false) : none(remedy(flags), cards);

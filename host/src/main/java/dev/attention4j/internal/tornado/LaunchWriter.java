@@ -79,7 +79,9 @@ record LaunchWriter(IntArray launch) {
     static long[] extent(Problem problem) {
         long[] extent = {problem.batch(), problem.heads(), problem.longestQuery(), problem.longestKey()};
         for (int axis = 0; axis < extent.length; axis++) {
-            extent[axis] = Math.max(Math.max(1, extent[axis]), problem.has(Slot.BIAS) ? problem.tensor(Slot.BIAS).size(axis) : 1);
+            extent[axis] = Math.max(
+                    Math.max(1, extent[axis]),
+                    problem.has(Slot.BIAS) ? problem.tensor(Slot.BIAS).size(axis) : 1);
         }
         return extent;
     }
@@ -96,8 +98,12 @@ record LaunchWriter(IntArray launch) {
         put(record + Launch.KEY_ROW, keyRow);
         put(record + Launch.KEYS, sequence.keyLength());
         // A side that lies beyond all keys for all queries may as well lie just beyond them.
-        put(record + Launch.LOWEST, Math.clamp(sequence.offset() - band.left(), -sequence.queryLength(), sequence.keyLength()));
-        put(record + Launch.HIGHEST, Math.clamp(sequence.offset() + band.right(), -sequence.queryLength(), sequence.keyLength()));
+        put(
+                record + Launch.LOWEST,
+                Math.clamp(sequence.offset() - band.left(), -sequence.queryLength(), sequence.keyLength()));
+        put(
+                record + Launch.HIGHEST,
+                Math.clamp(sequence.offset() + band.right(), -sequence.queryLength(), sequence.keyLength()));
         put(record + Launch.OFFSET, sequence.offset() % Launch.OFFSET_UNIT);
         put(record + Launch.OFFSET + 1, sequence.offset() / Launch.OFFSET_UNIT);
     }

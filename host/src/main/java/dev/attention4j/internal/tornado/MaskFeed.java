@@ -27,7 +27,10 @@ final class MaskFeed {
         strips = arrays.bytes(bytes(capacity, card));
         step = new Step("mask", launch, context)
                 .sending(strips)
-                .task(MaskPass.THREADS, 1, (graph, id) -> graph.task(id, MaskPass::summarize, context, launch, strips, summary));
+                .task(
+                        MaskPass.THREADS,
+                        1,
+                        (graph, id) -> graph.task(id, MaskPass::summarize, context, launch, strips, summary));
         prepare(Tensor.placeholder(DataType.BOOL, 1, 1, 1, 1), 0, 1);
     }
 

@@ -9,12 +9,9 @@ import java.util.Map;
 import java.util.stream.Stream;
 import uk.ac.manchester.tornado.api.GridScheduler;
 import uk.ac.manchester.tornado.api.ImmutableTaskGraph;
-import uk.ac.manchester.tornado.api.KernelContext;
 import uk.ac.manchester.tornado.api.TaskGraph;
 import uk.ac.manchester.tornado.api.TornadoExecutionPlan;
 import uk.ac.manchester.tornado.api.TornadoExecutionResult;
-import uk.ac.manchester.tornado.api.WorkerGrid;
-import uk.ac.manchester.tornado.api.WorkerGrid1D;
 import uk.ac.manchester.tornado.api.enums.DataTransferMode;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;
@@ -31,7 +28,7 @@ final class Program implements AutoCloseable {
     private final List<ImmutableTaskGraph> graphs = new ArrayList<>();
     private final Map<Object, Integer> graphOf = new IdentityHashMap<>();
     private final GridScheduler scheduler = new GridScheduler();
-    private final KernelContext context = new KernelContext();
+
     private final List<Resident> residents;
     private final List<Step> steps;
     private final IntArray scratch;
@@ -45,7 +42,8 @@ final class Program implements AutoCloseable {
         this.residents = residents;
         this.steps = steps;
         scratch = arrays.ints(1);
-        buffers = Stream.concat(Stream.of(scratch), residents.stream().map(Resident::array)).toArray();
+        buffers = Stream.concat(Stream.of(scratch), residents.stream().map(Resident::array))
+                .toArray();
         plan = TornadoThread.get("translate the kernels", () -> build(card));
         try {
             last = execute("allocate " + residents.size() + " buffers", 0);
@@ -68,7 +66,10 @@ final class Program implements AutoCloseable {
 
     /** Runs a step, and returns what TornadoVM generated for it, if this is its first run. */
     String print(Step step) {
-        return TornadoThread.get("compile " + step.name(), () -> Transcript.of(() -> plan.withGraph(graphOf.get(step)).withPrintKernel().execute()));
+        return TornadoThread.get(
+                "compile " + step.name(),
+                () -> Transcript.of(() ->
+                        plan.withGraph(graphOf.get(step)).withPrintKernel().execute()));
     }
 
     void upload(TornadoNativeArray array) {
@@ -111,7 +112,8 @@ final class Program implements AutoCloseable {
                 .snapshot());
         for (Resident resident : residents) {
             if (resident.isInput) {
-                TaskGraph graph = newGraph(resident.array).transferToDevice(DataTransferMode.EVERY_EXECUTION, resident.array);
+                TaskGraph graph =
+                        newGraph(resident.array).transferToDevice(DataTransferMode.EVERY_EXECUTION, resident.array);
                 graphs.add(idle(graph).snapshot());
             }
         }
@@ -130,11 +132,9 @@ final class Program implements AutoCloseable {
         return new TaskGraph("g" + graphs.size()).consumeFromDevice(buffers);
     }
 
+    /** The task takes no KernelContext, for which each graph would get a device buffer that it never frees. */
     private TaskGraph idle(TaskGraph graph) {
-        WorkerGrid one = new WorkerGrid1D(1);
-        one.setLocalWork(1, 1, 1);
-        scheduler.addWorkerGrid(graph.getTaskGraphName() + ".idle", one);
-        return graph.task("idle", Copies::idle, context, scratch);
+        return graph.task("idle", Copies::idle, scratch);
     }
 
     /** A plan keeps the result of each of its executions, but {@code withGraph} gives a new view of it each time. */

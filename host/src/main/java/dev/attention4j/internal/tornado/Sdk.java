@@ -49,7 +49,8 @@ final class Sdk {
                 physical.getDeviceMaxComputeUnits(),
                 physical.getDeviceMaxClockFrequency());
         boolean isGpu = device.getDeviceType() == TornadoDeviceType.GPU;
-        return new TornadoCard(backendOf(device), number, physical.getDeviceName().strip(), isGpu, limits);
+        return new TornadoCard(
+                backendOf(device), number, physical.getDeviceName().strip(), isGpu, limits);
     }
 
     /** Returns the device that a card describes. */

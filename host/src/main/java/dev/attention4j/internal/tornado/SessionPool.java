@@ -32,7 +32,11 @@ final class SessionPool {
                     && capacity.dropout().probability() == problem.dropout().probability()
                     && Capacity.excess(problem, capacity).isEmpty()
                     && SummaryLayout.ints(problem) <= SummaryLayout.ints(capacity)
-                    && bytes <= SMALL_BYTES + MOST_EXCESS * TornadoSession.footprint(problem, card, tiling).bytes();
+                    && bytes
+                            <= SMALL_BYTES
+                                    + MOST_EXCESS
+                                            * TornadoSession.footprint(problem, card, tiling)
+                                                    .bytes();
         }
     }
 
@@ -41,7 +45,11 @@ final class SessionPool {
 
     /** Returns the bytes of a device that sessions hold and cannot give up. */
     synchronized long busyBytes(TornadoCard card) {
-        return taken.getOrDefault(card, 0L) - idle.stream().filter(kept -> kept.card.equals(card)).mapToLong(Kept::bytes).sum();
+        return taken.getOrDefault(card, 0L)
+                - idle.stream()
+                        .filter(kept -> kept.card.equals(card))
+                        .mapToLong(Kept::bytes)
+                        .sum();
     }
 
     /** Opens a session, and closes the idle ones if it needs their memory. */
@@ -73,7 +81,8 @@ final class SessionPool {
     }
 
     private synchronized Optional<Kept> borrow(Problem problem, TornadoCard card, Tiling tiling) {
-        Optional<Kept> found = idle.stream().filter(kept -> kept.serves(problem, card, tiling)).findFirst();
+        Optional<Kept> found =
+                idle.stream().filter(kept -> kept.serves(problem, card, tiling)).findFirst();
         found.ifPresent(idle::remove);
         return found;
     }

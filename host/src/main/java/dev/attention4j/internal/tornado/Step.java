@@ -71,8 +71,9 @@ final class Step {
             Kernel kernel = kernels.get(n);
             long threads = units[n] * kernel.groupsPerUnit * kernel.threads;
             if (threads > Integer.MAX_VALUE) {
-                throw new AttentionException("kernel " + name + " would need " + threads
-                        + " threads, but TornadoVM counts them in an int; set a memory limit, to run in smaller chunks");
+                throw new AttentionException(
+                        "kernel " + name + " would need " + threads
+                                + " threads, but TornadoVM counts them in an int; set a memory limit, to run in smaller chunks");
             }
             kernel.grid.setGlobalWork(threads, 1, 1);
             kernel.grid.setLocalWork(kernel.threads, 1, 1);
@@ -103,8 +104,9 @@ final class Step {
 
     void requireReceipts() {
         if (!takeReceipts()) {
-            throw new AttentionException("kernel " + name + " did not run, and TornadoVM only logged why; the device may"
-                    + " be out of memory, or short of registers for this tiling");
+            throw new AttentionException(
+                    "kernel " + name + " did not run, and TornadoVM only logged why; the device may"
+                            + " be out of memory, or short of registers for this tiling");
         }
     }
 }

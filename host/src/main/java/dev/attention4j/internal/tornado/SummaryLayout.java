@@ -19,13 +19,15 @@ record SummaryLayout(List<Integer> strides, int bitsStart) {
     static final SummaryLayout NONE = new SummaryLayout(List.of(0, 0, 0, 0), 0);
 
     static SummaryLayout of(MaskSummary summary) {
-        return new SummaryLayout(Arrays.stream(MaskRule.Axis.values()).map(summary::stride).toList(), summary.bitsStart());
+        return new SummaryLayout(
+                Arrays.stream(MaskRule.Axis.values()).map(summary::stride).toList(), summary.bitsStart());
     }
 
     /** Returns the layout that the device's pass gives a dense mask. */
     static SummaryLayout of(Tensor mask) {
         Tensor table = table(mask);
-        return new SummaryLayout(IntStream.range(0, 4).mapToObj(axis -> (int) table.stride(axis)).toList(), (int) table.elements());
+        return new SummaryLayout(
+                IntStream.range(0, 4).mapToObj(axis -> (int) table.stride(axis)).toList(), (int) table.elements());
     }
 
     /** Returns the ints of the summary that a problem's mask, of either kind, may need. */

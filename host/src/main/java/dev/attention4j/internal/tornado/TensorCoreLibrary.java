@@ -14,7 +14,8 @@ import uk.ac.manchester.tornado.runtime.library.spi.TornadoNativeStreamSupport;
 public final class TensorCoreLibrary implements TornadoLibraryProvider {
     static final String NAME = "attention4j";
 
-    private record PlanContext(LongSupplier stream, Map<GraphLibraryCall, GraphLibraryCall.Bound> calls) implements LibraryContext {}
+    private record PlanContext(LongSupplier stream, Map<GraphLibraryCall, GraphLibraryCall.Bound> calls)
+            implements LibraryContext {}
 
     public TensorCoreLibrary() {}
 
@@ -30,13 +31,16 @@ public final class TensorCoreLibrary implements TornadoLibraryProvider {
 
     @Override
     public LibraryContext createContext(TornadoXPUDevice device, long executionPlanId) {
-        return new PlanContext(() -> ((TornadoNativeStreamSupport) device).getNativeStream(executionPlanId), new HashMap<>());
+        return new PlanContext(
+                () -> ((TornadoNativeStreamSupport) device).getNativeStream(executionPlanId), new HashMap<>());
     }
 
     @Override
     public void dispatch(String functionName, LibraryInvocation invocation) {
         PlanContext context = (PlanContext) invocation.getContext();
-        long[] addresses = IntStream.range(0, invocation.getNumArgs()).mapToLong(invocation::getDevicePointer).toArray();
+        long[] addresses = IntStream.range(0, invocation.getNumArgs())
+                .mapToLong(invocation::getDevicePointer)
+                .toArray();
         context.calls
                 .computeIfAbsent((GraphLibraryCall) invocation.getTuning(), call -> call.new Bound())
                 .forward(addresses, context.stream.getAsLong());

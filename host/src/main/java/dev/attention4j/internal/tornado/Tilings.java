@@ -44,13 +44,15 @@ record Tilings(Problem problem, TornadoCard card) {
             reasons.addAll(faults(forBackward(tiling)));
         }
         if (tiling.stages() > 1) {
-            reasons.add("its kernels have 1 stage, but " + tiling.stages() + " were asked for; leave stages to the planner");
+            reasons.add("its kernels have 1 stage, but " + tiling.stages()
+                    + " were asked for; leave stages to the planner");
         }
         if (tiling.splits() > 1 && Form.of(tiling) != Form.SPLIT && !isCache()) {
             reasons.add("only block-m 4 and 8 split the keys, but block-m is " + tiling.blockM() + "; ask for 1 split");
         }
         if (tiling.splits() > MOST_SPLITS) {
-            reasons.add("keys have at most " + MOST_SPLITS + " splits, but " + tiling.splits() + " were asked for; ask for fewer");
+            reasons.add("keys have at most " + MOST_SPLITS + " splits, but " + tiling.splits()
+                    + " were asked for; ask for fewer");
         }
         return reasons;
     }
@@ -59,16 +61,22 @@ record Tilings(Problem problem, TornadoCard card) {
     Tiling choose() {
         Tiling requested = problem.settings().requested();
         boolean splitsKeys = !isCache() && (requested.splits() > 1 || problem.longestQuery() <= FEW_QUERIES);
-        Stream<Tiling> preferred = Stream.of(splitsKeys ? splitShapes() : Stream.<Tiling>empty(), tiledShapes(), Stream.of(shape(1, ROW_KEYS)))
+        Stream<Tiling> preferred = Stream.of(
+                        splitsKeys ? splitShapes() : Stream.<Tiling>empty(),
+                        tiledShapes(),
+                        Stream.of(shape(1, ROW_KEYS)))
                 .flatMap(Function.identity());
-        List<Tiling> choices = preferred.map(shape -> complete(requested.orElse(shape))).toList();
+        List<Tiling> choices =
+                preferred.map(shape -> complete(requested.orElse(shape))).toList();
         Tiling chosen = choices.stream().filter(this::fits).findFirst().orElse(choices.getFirst());
         return chosen.orElse(Tiling.AUTO.withSplits(defaultSplits(chosen)));
     }
 
     /** Returns the tiles of backward, which are forward's if it has any. */
     Tiling forBackward(Tiling forward) {
-        return Form.of(forward) == Form.TILED ? forward : firstFitting(tiledShapes()).orElse(complete(shape(16, 8)));
+        return Form.of(forward) == Form.TILED
+                ? forward
+                : firstFitting(tiledShapes()).orElse(complete(shape(16, 8)));
     }
 
     /** Returns the split kernel's tiles for the sequences with few queries in a cache whose other tiles are these. */
@@ -79,12 +87,14 @@ record Tilings(Problem problem, TornadoCard card) {
     List<Tiling> candidates() {
         Stream<Tiling> tiled = Stream.of(16, 32, 64, 128, 256)
                 .flatMap(rows -> Stream.of(32, 64, 128, 256).map(columns -> shape(rows, columns)))
-                .flatMap(shape -> Stream.of(1, 2).map(times -> shape.withThreads(times * Tile.leastThreads(shape.blockM(), shape.blockN()))))
+                .flatMap(shape -> Stream.of(1, 2)
+                        .map(times -> shape.withThreads(times * Tile.leastThreads(shape.blockM(), shape.blockN()))))
                 .map(shape -> complete(shape).withSplits(1));
         Stream<Tiling> split = Stream.of(4, 8)
                 .flatMap(rows -> Stream.of(64, 128, 256).map(columns -> complete(shape(rows, columns))))
                 .flatMap(tiling -> IntStream.of(defaultSplits(tiling))
-                        .flatMap(splits -> IntStream.of(Math.max(1, splits / 2), splits, 2 * splits).distinct())
+                        .flatMap(splits -> IntStream.of(Math.max(1, splits / 2), splits, 2 * splits)
+                                .distinct())
                         .mapToObj(tiling::withSplits));
         return (problem.longestQuery() <= FEW_QUERIES ? split : tiled).toList();
     }
@@ -102,14 +112,25 @@ record Tilings(Problem problem, TornadoCard card) {
         double loads = 1 + (blockRows + 8.0) / (blockRows * 8);
         double idle = Math.max(1, tiling.threads() * blockRows * (form == Form.TILED ? 8.0 : 0) / (rows * columns));
         double perTile = rows * (columns * (products * loads * idle + SCORE_COST)) + staged * STAGING_COST;
-        long tileRows = form == Form.SPLIT ? Math.ceilDiv(problem.longestQuery() * problem.group(), rows) : Math.ceilDiv(problem.longestQuery(), rows);
-        double groups = (double) problem.batch() * (form == Form.SPLIT ? problem.keyHeads() : problem.heads()) * tileRows * slices;
+        long tileRows = form == Form.SPLIT
+                ? Math.ceilDiv(problem.longestQuery() * problem.group(), rows)
+                : Math.ceilDiv(problem.longestQuery(), rows);
+        double groups = (double) problem.batch()
+                * (form == Form.SPLIT ? problem.keyHeads() : problem.heads())
+                * tileRows
+                * slices;
         long middle = problem.longestQuery() / 2;
         Range seen = problem.band().keysSeenBy(problem.sequence(0), new Range(middle, middle + 1));
         double tiles = Math.ceilDiv(seen.length() + (problem.band().limitsRight() ? rows : 0), columns);
-        double busy = Math.min(groups * tiling.splits() * tiling.threads() / 2, (double) card.limits().units() * GPU_LANES);
-        double seconds = groups * tiles * perTile / (Math.max(1, busy) * Math.max(1, card.limits().megahertz()) * 1e6);
-        return new Estimate(form == Form.TILED ? tile(tiling).blockRows() + "x8" : rows + "x1", localBytes(tiling), seconds);
+        double busy = Math.min(
+                groups * tiling.splits() * tiling.threads() / 2,
+                (double) card.limits().units() * GPU_LANES);
+        double seconds = groups
+                * tiles
+                * perTile
+                / (Math.max(1, busy) * Math.max(1, card.limits().megahertz()) * 1e6);
+        return new Estimate(
+                form == Form.TILED ? tile(tiling).blockRows() + "x8" : rows + "x1", localBytes(tiling), seconds);
     }
 
     /** Returns the splits that fill the device, given the work groups that each split has. */
@@ -128,10 +149,13 @@ record Tilings(Problem problem, TornadoCard card) {
 
     private int defaultSplits(Tiling tiling) {
         if (isCache()) {
-            return splitsFor(problem.keyHeads(), forDecoding(tiling).orElse(tiling).blockN());
+            return splitsFor(
+                    problem.keyHeads(), forDecoding(tiling).orElse(tiling).blockN());
         }
         long tiles = Math.ceilDiv(problem.longestQuery() * problem.group(), tiling.blockM());
-        return Form.of(tiling) == Form.SPLIT ? splitsFor(problem.batch() * tiles * problem.keyHeads(), tiling.blockN()) : 1;
+        return Form.of(tiling) == Form.SPLIT
+                ? splitsFor(problem.batch() * tiles * problem.keyHeads(), tiling.blockN())
+                : 1;
     }
 
     /** The keys of a tile are as many as the columns of the values, so that one work group has them all. */
@@ -142,13 +166,21 @@ record Tilings(Problem problem, TornadoCard card) {
     private Stream<Tiling> tiledShapes() {
         int widest = widest();
         int tallest = Math.min(128 * 64 / widest, problem.longestQuery() <= 64 ? 64 : 128);
-        return Stream.of(shape(tallest, widest), shape(64, 128), shape(64, 64), shape(32, 64), shape(32, 32), shape(16, 16))
+        return Stream.of(
+                        shape(tallest, widest),
+                        shape(64, 128),
+                        shape(64, 64),
+                        shape(32, 64),
+                        shape(32, 32),
+                        shape(16, 16))
                 .filter(shape -> shape.blockN() <= widest);
     }
 
     private Stream<Tiling> splitShapes() {
         int rows = problem.group() * (isCache() ? 1 : problem.longestQuery()) <= 4 ? 4 : 8;
-        return Stream.of(256, 128, 64, 32).filter(columns -> columns <= widest()).map(columns -> shape(rows, columns));
+        return Stream.of(256, 128, 64, 32)
+                .filter(columns -> columns <= widest())
+                .map(columns -> shape(rows, columns));
     }
 
     private Optional<Tiling> firstFitting(Stream<Tiling> shapes) {
@@ -193,8 +225,9 @@ record Tilings(Problem problem, TornadoCard card) {
             reasons.add("a work group on " + card.id() + " has at most " + allowed + " threads, but this tiling takes "
                     + tiling.threads() + "; use smaller blocks");
         } else if (localBytes(tiling) > Math.max(0, card.limits().localBytes() - RESERVED_BYTES)) {
-            reasons.add("a work group on " + card.id() + " has " + card.limits().localBytes() + " bytes of local memory, but a tile of "
-                    + rows + "x" + columns + " needs " + (localBytes(tiling) + RESERVED_BYTES) + "; use smaller blocks");
+            reasons.add("a work group on " + card.id() + " has " + card.limits().localBytes()
+                    + " bytes of local memory, but a tile of " + rows + "x" + columns + " needs "
+                    + (localBytes(tiling) + RESERVED_BYTES) + "; use smaller blocks");
         }
         return reasons;
     }

@@ -56,8 +56,9 @@ public final class TornadoBackend implements Backend {
         List<String> reasons = new ArrayList<>(tilings(problem, device).refusals());
         long longest = Math.max(problem.queryCapacity() * problem.group(), problem.keyCapacity());
         if (longest > LONGEST) {
-            reasons.add("a sequence has at most " + LONGEST + " keys, and as many queries for each key head, but there are "
-                    + longest + "; use the cpu engine");
+            reasons.add(
+                    "a sequence has at most " + LONGEST + " keys, and as many queries for each key head, but there are "
+                            + longest + "; use the cpu engine");
         }
         return reasons;
     }
@@ -129,7 +130,8 @@ public final class TornadoBackend implements Backend {
         for (Slot slot : problem.inputs().keySet()) {
             long[] shape = problem.tensor(slot).shape();
             shape[0] = 1;
-            shape[2] = slot.axes() == Slot.Axes.KEYS && problem.storage().pagedKeys() ? shape[2] : Math.min(2, shape[2]);
+            shape[2] =
+                    slot.axes() == Slot.Axes.KEYS && problem.storage().pagedKeys() ? shape[2] : Math.min(2, shape[2]);
             shape[3] = slot.axes() == Slot.Axes.SCORES ? 1 : shape[3];
             small = small.with(slot, Tensor.placeholder(problem.tensor(slot).type(), shape));
         }

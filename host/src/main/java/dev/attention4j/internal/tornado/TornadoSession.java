@@ -45,17 +45,26 @@ final class TornadoSession implements Session {
         Tilings tilings = new Tilings(capacity, card);
         Buffers buffers = new Buffers(capacity, arrays, Map.of());
         ForwardPlan plan = ForwardPlan.of(capacity, card, tiling);
-        plan.forSmallSteps().ifPresent(small -> forwards.add(new ForwardPasses(small, new Buffers(buffers, small.capacity(), arrays), arrays)));
+        plan.forSmallSteps()
+                .ifPresent(small ->
+                        forwards.add(new ForwardPasses(small, new Buffers(buffers, small.capacity(), arrays), arrays)));
         forward = new ForwardPasses(plan, buffers, arrays);
         forwards.add(forward);
         backward = new BackwardPasses(capacity, tilings.forBackward(tiling), buffers, arrays);
-        maskFeed = Optional.ofNullable(capacity.tensor(Slot.MASK)).map(mask -> new MaskFeed(mask, card, buffers.summary, arrays));
+        maskFeed = Optional.ofNullable(capacity.tensor(Slot.MASK))
+                .map(mask -> new MaskFeed(mask, card, buffers.summary, arrays));
         cache = tilings.isCache() ? Optional.of(new CacheWriter(capacity, buffers, arrays)) : Optional.empty();
 
-        List<Pass> passes = Stream.concat(forwards.stream().flatMap(each -> each.passes.stream()), backward.passes(capacity.gradients()).stream()).toList();
+        List<Pass> passes = Stream.concat(
+                        forwards.stream().flatMap(each -> each.passes.stream()),
+                        backward.passes(capacity.gradients()).stream())
+                .toList();
         problem = capacity.withSequences(Collections.nCopies(capacity.batch(), new Sequence(0, 0, 0, 0, 0)));
         passes.forEach(pass -> pass.prepare(problem, summary));
-        List<Step> steps = Stream.of(passes.stream().map(Pass::step), maskFeed.stream().map(feed -> feed.step), cache.stream().flatMap(CacheWriter::steps))
+        List<Step> steps = Stream.of(
+                        passes.stream().map(Pass::step),
+                        maskFeed.stream().map(feed -> feed.step),
+                        cache.stream().flatMap(CacheWriter::steps))
                 .flatMap(Function.identity())
                 .toList();
         program = new Program(card, arrays, residents(capacity), steps);
@@ -76,7 +85,8 @@ final class TornadoSession implements Session {
     static Footprint footprint(Problem capacity, TornadoCard card, Tiling tiling) {
         Tilings tilings = new Tilings(capacity, card);
         ForwardPlan plan = ForwardPlan.of(capacity, card, tiling);
-        Footprint footprint = BackwardPasses.addScratch(plan.addScratch(Buffers.footprint(capacity)), capacity, tilings.forBackward(tiling));
+        Footprint footprint = BackwardPasses.addScratch(
+                plan.addScratch(Buffers.footprint(capacity)), capacity, tilings.forBackward(tiling));
         for (ForwardPlan small : plan.forSmallSteps().stream().toList()) {
             footprint = Buffers.addByQuery(small.addScratch(footprint), small.capacity());
         }
@@ -106,13 +116,18 @@ final class TornadoSession implements Session {
     public void upload(Problem given, Set<Slot> inputs) {
         problem = given;
         if (inputs.contains(Slot.Q)) {
-            forward = forwards.stream().filter(each -> each.plan.takes(given)).findFirst().orElseThrow();
+            forward = forwards.stream()
+                    .filter(each -> each.plan.takes(given))
+                    .findFirst()
+                    .orElseThrow();
         }
         Set<TornadoNativeArray> changed = new LinkedHashSet<>();
         for (Slot slot : inputs) {
             if (slot == Slot.MASK && given.has(Slot.MASK)) {
                 Tensor mask = given.tensor(Slot.MASK);
-                summary = mask.elements() == 0 ? SummaryLayout.NONE : maskFeed.orElseThrow().summarize(mask, program);
+                summary = mask.elements() == 0
+                        ? SummaryLayout.NONE
+                        : maskFeed.orElseThrow().summarize(mask, program);
             } else {
                 forward.buffers.fill(slot, given);
                 changed.add(forward.buffers.array(slot));

@@ -34,7 +34,8 @@ final class TornadoSettings {
                     "tornado.opencl.compiler.flags",
                     "-w",
                     "DEFAULT_OPENCL_COMPILER_FLAGS",
-                    flags -> Stream.of("fast-relaxed-math", "finite-math-only", "unsafe-math").noneMatch(flags::contains)),
+                    flags -> Stream.of("fast-relaxed-math", "finite-math-only", "unsafe-math")
+                            .noneMatch(flags::contains)),
             new Setting("tornado.device.memory", "1024GB", "DEVICE_AVAILABLE_MEMORY", _ -> true),
             new Setting("tornado.max.events", "1024", "MAX_EVENTS", _ -> true));
 
@@ -48,7 +49,10 @@ final class TornadoSettings {
     /** Returns the JVM flags that would mend each unsafe setting, given the value in force of each field. */
     static List<String> missingFlags(Function<String, Optional<Object>> inForce) {
         return ALL.stream()
-                .filter(setting -> inForce.apply(setting.field).map(String::valueOf).filter(setting.isSafe.negate()).isPresent())
+                .filter(setting -> inForce.apply(setting.field)
+                        .map(String::valueOf)
+                        .filter(setting.isSafe.negate())
+                        .isPresent())
                 .map(setting -> "-D" + setting.property + "=" + setting.value)
                 .toList();
     }

@@ -15,8 +15,11 @@ final class TornadoThread {
     /** A driver's compiler runs on this stack, and NVIDIA's for OpenCL overflows Java's usual megabyte. */
     private static final long STACK_BYTES = 256 << 20;
 
-    private static final ExecutorService THREAD = Executors.newSingleThreadExecutor(
-            Thread.ofPlatform().daemon().stackSize(STACK_BYTES).name("attention4j-tornado").factory());
+    private static final ExecutorService THREAD = Executors.newSingleThreadExecutor(Thread.ofPlatform()
+            .daemon()
+            .stackSize(STACK_BYTES)
+            .name("attention4j-tornado")
+            .factory());
 
     private TornadoThread() {}
 
@@ -48,6 +51,8 @@ final class TornadoThread {
             inner = inner.getCause();
         }
         String message = inner.getMessage() == null ? inner.toString() : inner.getMessage();
-        return message.replaceAll("(?s)Stacktrace:.*|\\e\\[[0-9;]*m", "").replaceAll("\\s+", " ").strip();
+        return message.replaceAll("(?s)Stacktrace:.*|\\e\\[[0-9;]*m", "")
+                .replaceAll("\\s+", " ")
+                .strip();
     }
 }

@@ -17,8 +17,11 @@ final class Transfers {
             return;
         }
         long heads = source.size(1);
-        Workers.run(Workers.cores(), source.size(0) * heads, () -> n -> target.select(0, n / heads)
-                .select(0, n % heads)
-                .copyFrom(source.select(0, n / heads).select(0, n % heads)));
+        Workers.run(
+                Workers.cores(),
+                source.size(0) * heads,
+                () -> n -> target.select(0, n / heads)
+                        .select(0, n % heads)
+                        .copyFrom(source.select(0, n / heads).select(0, n % heads)));
     }
 }

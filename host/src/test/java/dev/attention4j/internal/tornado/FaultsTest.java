@@ -64,7 +64,9 @@ class FaultsTest {
     @ValueSource(strings = {"allocate", "dq"})
     void aKernelThatDoesNotCompileIsAnErrorThatKeepsNoMemory(String kernel) {
         System.setProperty("tornado.sim.failCompile", kernel);
-        assertThatThrownBy(route::open).isInstanceOf(AttentionException.class).hasMessageContaining("unable to compile");
+        assertThatThrownBy(route::open)
+                .isInstanceOf(AttentionException.class)
+                .hasMessageContaining("unable to compile");
         assertThat(room()).isEqualTo(room);
     }
 

@@ -38,7 +38,9 @@ class InstallationTest {
     @ParameterizedTest
     @ValueSource(strings = {"-Dunrelated=1", "-Dtornado.load.runtime.implementation=Gone"})
     void withNoTornadoVmClassTheEngineSaysHowToGetIt(String flag) throws Exception {
-        assertThat(probe(flag)).startsWith("[] TornadoVM is not loaded; install its SDK").contains("tornado-argfile");
+        assertThat(probe(flag))
+                .startsWith("[] TornadoVM is not loaded; install its SDK")
+                .contains("tornado-argfile");
     }
 
     @Test
@@ -46,13 +48,21 @@ class InstallationTest {
     void unsafeSettingsAreRefusedWithTheFlagsToAdd() throws Exception {
         String sdk = "@" + System.getenv("TORNADOVM_HOME") + "/tornado-argfile";
         String inlining = String.join(" ", TornadoSettings.INLINING_FLAGS);
-        assertThat(probe(sdk, "-Dtornado.recover.bailout=true")).contains("[] ", "-Dtornado.recover.bailout=false " + inlining);
-        assertThat(probe(sdk, "-Djdk.graal.TrivialInliningSize=10", TornadoSettings.INLINING_FLAGS.getLast())).contains("[] ", inlining);
+        assertThat(probe(sdk, "-Dtornado.recover.bailout=true"))
+                .contains("[] ", "-Dtornado.recover.bailout=false " + inlining);
+        assertThat(probe(sdk, "-Djdk.graal.TrivialInliningSize=10", TornadoSettings.INLINING_FLAGS.getLast()))
+                .contains("[] ", inlining);
     }
 
     @Test
     void tornadoVmsDefaultsAreUnsafe() {
-        Map<String, Object> inForce = Map.of("RECOVER_BAILOUT", true, "FULL_INLINING", true, "DEFAULT_OPENCL_COMPILER_FLAGS", "-cl-mad-enable -cl-fast-relaxed-math -w");
+        Map<String, Object> inForce = Map.of(
+                "RECOVER_BAILOUT",
+                true,
+                "FULL_INLINING",
+                true,
+                "DEFAULT_OPENCL_COMPILER_FLAGS",
+                "-cl-mad-enable -cl-fast-relaxed-math -w");
         assertThat(TornadoSettings.missingFlags(field -> Optional.ofNullable(inForce.get(field))))
                 .containsExactly("-Dtornado.recover.bailout=false", "-Dtornado.opencl.compiler.flags=-w");
     }
@@ -63,13 +73,17 @@ class InstallationTest {
                 .filter(line -> !line.isBlank() && !line.startsWith("#"))
                 .map("-D"::concat)
                 .toList();
-        Stream<String> applied = TornadoSettings.ALL.stream().map(setting -> "-D" + setting.property() + "=" + setting.value());
-        assertThat(Stream.concat(TornadoSettings.INLINING_FLAGS.stream(), applied)).containsExactlyElementsOf(listed);
+        Stream<String> applied =
+                TornadoSettings.ALL.stream().map(setting -> "-D" + setting.property() + "=" + setting.value());
+        assertThat(Stream.concat(TornadoSettings.INLINING_FLAGS.stream(), applied))
+                .containsExactlyElementsOf(listed);
     }
 
     @Test
     void theSourceIsWhatTornadoVmPrints() {
-        Inputs inputs = Recipe.of(DataType.FLOAT16, 100, 100, 8).with(Trait.BIAS, Trait.MASK).inputs();
+        Inputs inputs = Recipe.of(DataType.FLOAT16, 100, 100, 8)
+                .with(Trait.BIAS, Trait.MASK)
+                .inputs();
         Route route = Cards.route(Cards.planner(Cards.present()), inputs, Options.causal(), Set.of());
         assertThat(route.target().backend().source(route.problem(), route.device(), route.tiling()))
                 .contains(Installation.isStarted() ? "forward" : "runs as Java");
@@ -80,7 +94,8 @@ class InstallationTest {
         String classPath = Arrays.stream(System.getProperty("java.class.path").split(File.pathSeparator, -1))
                 .filter(entry -> !entry.contains("tornado-sim") && !entry.contains("beehive"))
                 .collect(Collectors.joining(File.pathSeparator));
-        List<String> command = new ArrayList<>(List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));
+        List<String> command = new ArrayList<>(
+                List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));
         command.addAll(List.of(flags));
         command.addAll(List.of("-cp", classPath, Probe.class.getName()));
         Process process = new ProcessBuilder(command).redirectErrorStream(true).start();

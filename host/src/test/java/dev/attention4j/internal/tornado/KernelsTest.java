@@ -58,12 +58,35 @@ class KernelsTest {
     static Stream<Arguments> cases() {
         Stream<Arguments> everyForm = Stream.of(blocks(1, 8), blocks(8, 32).withSplits(2), SMALL)
                 .flatMap(tiling -> Stream.of(
-                        Arguments.of(tiling, small(FLOAT32).heads(3, 2, 1).with(EVERY_OPTION).with(PACKED)),
-                        Arguments.of(tiling, small(BFLOAT16).heads(2, 2, 2).with(EVERY_OPTION).pagesOf(7)),
-                        Arguments.of(tiling, small(FLOAT16).heads(2, 2, 1).with(F32_QUERY, BSHD).pagesOf(8)),
+                        Arguments.of(
+                                tiling,
+                                small(FLOAT32).heads(3, 2, 1).with(EVERY_OPTION).with(PACKED)),
+                        Arguments.of(
+                                tiling,
+                                small(BFLOAT16)
+                                        .heads(2, 2, 2)
+                                        .with(EVERY_OPTION)
+                                        .pagesOf(7)),
+                        Arguments.of(
+                                tiling,
+                                small(FLOAT16)
+                                        .heads(2, 2, 1)
+                                        .with(F32_QUERY, BSHD)
+                                        .pagesOf(8)),
                         Arguments.of(tiling, small(FLOAT32).with(NAN_QUERY, CAUSAL, NEGATIVE_OFFSET))));
-        Stream<Arguments> everyTile = Stream.of(blocks(128, 64), blocks(64, 64).withThreads(128), blocks(64, 128), blocks(32, 256), blocks(16, 64), blocks(32, 8), SMALL.withThreads(64))
-                .map(tiling -> Arguments.of(tiling, Recipe.of(FLOAT16, tiling.blockM() + 3, tiling.blockN() + 5, 18).valueSize(tiling.blockN() + 1).with(BACKWARD)));
+        Stream<Arguments> everyTile = Stream.of(
+                        blocks(128, 64),
+                        blocks(64, 64).withThreads(128),
+                        blocks(64, 128),
+                        blocks(32, 256),
+                        blocks(16, 64),
+                        blocks(32, 8),
+                        SMALL.withThreads(64))
+                .map(tiling -> Arguments.of(
+                        tiling,
+                        Recipe.of(FLOAT16, tiling.blockM() + 3, tiling.blockN() + 5, 18)
+                                .valueSize(tiling.blockN() + 1)
+                                .with(BACKWARD)));
         Stream<Arguments> backward = Stream.of(
                         small(FLOAT32).heads(3, 2, 1).with(EVERY_OPTION).with(PACKED),
                         small(BFLOAT16).heads(2, 2, 2).with(EVERY_OPTION).with(KV_LENGTHS, STRIDED),
@@ -85,7 +108,8 @@ class KernelsTest {
     @ParameterizedTest
     @ValueSource(ints = {0b0001, 0b0110, 0b1011, 0b1111})
     void sumsTheGradientOfTheBiasOverItsBroadcastAxes(int broadcast) {
-        Inputs inputs = Recipe.of(FLOAT32, 19, 21, 4).heads(2, 2, 1).with(BACKWARD).inputs();
+        Inputs inputs =
+                Recipe.of(FLOAT32, 19, 21, 4).heads(2, 2, 1).with(BACKWARD).inputs();
         Tensor bias = Recipe.of(FLOAT32, 19, 1, 21).heads(2, 2, 1).inputs().q();
         for (int axis = 0; axis < 4; axis++) {
             bias = (broadcast >> axis & 1) == 0 ? bias : bias.slice(axis, 0, 1);
@@ -96,7 +120,10 @@ class KernelsTest {
     @ParameterizedTest
     @ValueSource(longs = {-(1L << 60), -(1L << 31), 1L << 31, 1L << 60})
     void takesOffsetsPastTheRangeOfAnInt(long offset) {
-        assertPasses(PLANNER, Recipe.of(FLOAT32, 19, 21, 4).inputs(), Options.causal().withQueryOffset(offset).withTiling(SMALL));
+        assertPasses(
+                PLANNER,
+                Recipe.of(FLOAT32, 19, 21, 4).inputs(),
+                Options.causal().withQueryOffset(offset).withTiling(SMALL));
     }
 
     /** The device is so small that the mask's six strips arrive one by one. */
@@ -110,7 +137,8 @@ class KernelsTest {
     void aDeviceWithNoLocalMemoryRunsForwardByRows() {
         Planner planner = Cards.planner(Cards.shrunk(1 << 30, 0));
         Inputs inputs = small(FLOAT32).inputs();
-        assertThat(Cards.route(planner, inputs, Options.causal(), Set.of()).kernel()).startsWith("@Parallel");
+        assertThat(Cards.route(planner, inputs, Options.causal(), Set.of()).kernel())
+                .startsWith("@Parallel");
         assertPasses(planner, inputs, Options.causal());
     }
 

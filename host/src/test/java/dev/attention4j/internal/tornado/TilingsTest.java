@@ -36,12 +36,15 @@ class TilingsTest {
         Planner planner = Cards.planner(card);
         for (int size : new int[] {1, 40, 64, 65, 128, 255, 512}) {
             for (int queries : new int[] {1, 8, 9, 197, 4096}) {
-                Route route = Cards.route(planner, shapes(DataType.BFLOAT16, 4, 16, queries, 4096, size), Options.causal(), QKV);
+                Route route = Cards.route(
+                        planner, shapes(DataType.BFLOAT16, 4, 16, queries, 4096, size), Options.causal(), QKV);
                 Tilings tilings = new Tilings(route.problem(), card);
                 for (Tiling tiling : List.of(route.tiling(), tilings.forBackward(route.tiling()))) {
                     assertThat(Form.of(tiling)).isNotEqualTo(Form.ROWS);
-                    assertThat(tiling.threads()).isLessThanOrEqualTo(card.limits().threads());
-                    assertThat(tilings.estimate(tiling).localBytes()).isLessThan(card.limits().localBytes());
+                    assertThat(tiling.threads())
+                            .isLessThanOrEqualTo(card.limits().threads());
+                    assertThat(tilings.estimate(tiling).localBytes())
+                            .isLessThan(card.limits().localBytes());
                 }
                 assertThat(route.memoryBytes()).isLessThan(card.memoryBytes());
             }
@@ -51,16 +54,23 @@ class TilingsTest {
     @ParameterizedTest
     @MethodSource("cards")
     void tensorsAndMasksPastTwoBillionElementsAreCutToFit(TornadoCard card) {
-        Inputs masked = shapes(DataType.FLOAT16, 64, 16, 2048, 2048, 64).withMask(Tensor.placeholder(DataType.BOOL, 64, 16, 2048, 2048));
-        assertThat(Cards.route(Cards.planner(card), masked, Options.defaults(), QKV).memoryBytes()).isLessThan(card.memoryBytes());
+        Inputs masked = shapes(DataType.FLOAT16, 64, 16, 2048, 2048, 64)
+                .withMask(Tensor.placeholder(DataType.BOOL, 64, 16, 2048, 2048));
+        assertThat(Cards.route(Cards.planner(card), masked, Options.defaults(), QKV)
+                        .memoryBytes())
+                .isLessThan(card.memoryBytes());
         Inputs large = shapes(DataType.FLOAT16, 64, 64, 8192, 8192, 128);
-        assertThat(Cards.route(Cards.planner(card), large, Options.defaults(), Set.of()).chunks()).isGreaterThan(2);
+        assertThat(Cards.route(Cards.planner(card), large, Options.defaults(), Set.of())
+                        .chunks())
+                .isGreaterThan(2);
     }
 
     @ParameterizedTest
     @CsvSource({"4096, 64, 128, 64", "4096, 128, 64, 128", "4096, 256, 32, 256", "1, 128, 4, 128"})
     void aTileHasAsManyKeysAsTheValuesHaveColumns(int queries, int size, int rows, int columns) {
-        Tiling tiling = Cards.route(T4, shapes(DataType.FLOAT32, 1, 8, queries, 4096, size), Options.defaults(), Set.of()).tiling();
+        Tiling tiling = Cards.route(
+                        T4, shapes(DataType.FLOAT32, 1, 8, queries, 4096, size), Options.defaults(), Set.of())
+                .tiling();
         assertThat(List.of(tiling.blockM(), tiling.blockN())).containsExactly(rows, columns);
     }
 
@@ -85,18 +95,24 @@ class TilingsTest {
     void aCardWithFewRegistersGetsSmallerBlocks() {
         Inputs inputs = shapes(DataType.FLOAT32, 1, 8, 512, 512, 64);
         assertThat(Cards.OTHERS.subList(0, 3))
-                .map(card -> Tilings.tile(Cards.route(Cards.planner(card), inputs, Options.defaults(), QKV).tiling()).blockRows())
+                .map(card -> Tilings.tile(Cards.route(Cards.planner(card), inputs, Options.defaults(), QKV)
+                                .tiling())
+                        .blockRows())
                 .containsExactly(8, 4, 8);
     }
 
     @Test
     void theEstimateRanksTheDefaultFirst() {
         for (int size : new int[] {64, 128}) {
-            Route route = Cards.route(T4, shapes(DataType.FLOAT32, 4, 16, 4096, 4096, size), Options.defaults(), Set.of());
+            Route route =
+                    Cards.route(T4, shapes(DataType.FLOAT32, 4, 16, 4096, 4096, size), Options.defaults(), Set.of());
             Backend backend = route.target().backend();
             assertThat(backend.candidates(route.problem(), route.device()).stream()
-                            .filter(tiling -> backend.refusals(route.problem().withRequested(tiling), route.device()).isEmpty())
-                            .min(Comparator.comparingDouble(tiling -> backend.estimate(route.problem(), route.device(), tiling).seconds())))
+                            .filter(tiling -> backend.refusals(route.problem().withRequested(tiling), route.device())
+                                    .isEmpty())
+                            .min(Comparator.comparingDouble(
+                                    tiling -> backend.estimate(route.problem(), route.device(), tiling)
+                                            .seconds())))
                     .contains(route.tiling());
         }
     }

@@ -52,6 +52,4 @@ final class Axis {
         }
         return row;
     }
-
-    
 }

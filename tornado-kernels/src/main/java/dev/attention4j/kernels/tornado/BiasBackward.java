@@ -44,7 +44,23 @@ public final class BiasBackward {
     private BiasBackward() {}
 
     /** The grid has a work group for each tile of the bias, which visits every tile of scores that it was added to. */
-    public static void biasGradient(KernelContext context, Spec spec, Tile tile, IntArray parameters, IntArray pages, IntArray summary, FloatArray bias, FloatArray numbers, FloatArray q, FloatArray k, ShortArray k16, FloatArray v, ShortArray v16, FloatArray dout, FloatArray statistics, FloatArray gradient) {
+    public static void biasGradient(
+            KernelContext context,
+            Spec spec,
+            Tile tile,
+            IntArray parameters,
+            IntArray pages,
+            IntArray summary,
+            FloatArray bias,
+            FloatArray numbers,
+            FloatArray q,
+            FloatArray k,
+            ShortArray k16,
+            FloatArray v,
+            ShortArray v16,
+            FloatArray dout,
+            FloatArray statistics,
+            FloatArray gradient) {
         float[] scores = context.allocateFloatLocalArray(tile.scoreFloats());
         float[] stage = context.allocateFloatLocalArray(tile.stageFloats());
         float[] known = context.allocateFloatLocalArray(tile.statisticsFloats());

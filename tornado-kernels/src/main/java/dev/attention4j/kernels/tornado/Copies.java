@@ -17,8 +17,17 @@ public final class Copies {
      * heads lie {@link Launch#QUERY_HEAD_ROWS} apart.
      */
     public static void copyRows(
-            KernelContext context, Spec spec, IntArray parameters, FloatArray fromK, ShortArray fromK16, FloatArray fromV, ShortArray fromV16,
-            FloatArray k, ShortArray k16, FloatArray v, ShortArray v16) {
+            KernelContext context,
+            Spec spec,
+            IntArray parameters,
+            FloatArray fromK,
+            ShortArray fromK16,
+            FloatArray fromV,
+            ShortArray fromV16,
+            FloatArray k,
+            ShortArray k16,
+            FloatArray v,
+            ShortArray v16) {
         int thread = context.localIdx;
         int group = context.groupIdx;
         Launch launch = new Launch(parameters);
@@ -45,7 +54,12 @@ public final class Copies {
 
     /** Converts 16-bit elements to floats. The grid has a thread for each. */
     public static void widen(
-            KernelContext context, Spec spec, IntArray parameters, FloatArray numbers, ShortArray shorts, FloatArray floats) {
+            KernelContext context,
+            Spec spec,
+            IntArray parameters,
+            FloatArray numbers,
+            ShortArray shorts,
+            FloatArray floats) {
         int at = context.globalIdx;
         Launch launch = new Launch(parameters);
         if (at < launch.get(Launch.ITEMS)) {
@@ -56,7 +70,12 @@ public final class Copies {
 
     /** Rounds floats to 16 bits. The grid has a thread for each. */
     public static void narrow(
-            KernelContext context, Spec spec, IntArray parameters, FloatArray numbers, FloatArray floats, ShortArray shorts) {
+            KernelContext context,
+            Spec spec,
+            IntArray parameters,
+            FloatArray numbers,
+            FloatArray floats,
+            ShortArray shorts) {
         int at = context.globalIdx;
         Launch launch = new Launch(parameters);
         if (at < launch.get(Launch.ITEMS)) {
@@ -66,8 +85,8 @@ public final class Copies {
     }
 
     /** Changes nothing that matters: a task graph that only transfers arrays must still have a task. */
-    public static void idle(KernelContext context, IntArray scratch) {
-        scratch.set(context.globalIdx, scratch.get(0));
+    public static void idle(IntArray scratch) {
+        scratch.set(0, scratch.get(0) ^ 1);
     }
 
     /**
@@ -87,7 +106,15 @@ public final class Copies {
     }
 
     private static void copyRow(
-            Spec spec, int size, FloatArray source, ShortArray source16, int from, FloatArray target, ShortArray target16, int to, int thread) {
+            Spec spec,
+            int size,
+            FloatArray source,
+            ShortArray source16,
+            int from,
+            FloatArray target,
+            ShortArray target16,
+            int to,
+            int thread) {
         for (int column = thread; column < size; column += THREADS) {
             if (spec.keyType == Spec.FLOAT32) {
                 target.set(to * size + column, source.get(from * size + column));

@@ -53,7 +53,13 @@ final class GradientTile {
      * @param known room for the maximum and the share of each of the tile's queries
      */
     void compute(
-            KernelContext context, float[] tile, float[] stage, float[] known, int firstRow, int firstColumn, int content) {
+            KernelContext context,
+            float[] tile,
+            float[] stage,
+            float[] known,
+            int firstRow,
+            int firstColumn,
+            int content) {
         Block dots = new Block();
         products.addDots(context, stage, dots, scoreLeft, firstRow, scoreRight, firstColumn);
         int firstQuery = byKeys ? firstColumn : firstRow;
@@ -74,8 +80,6 @@ final class GradientTile {
         }
     }
 
-    
-
     /** Turns dot products into weights. For a gradient, a dropped weight still counts, and is marked by a minus sign. */
     private void weigh(float[] tile, float[] known, int firstRow, int firstColumn, int content, boolean partial) {
         int parts = products.threads / products.rows;
@@ -84,19 +88,19 @@ final class GradientTile {
         int cells = products.columns / parts;
         int batch = Math.min(cells, Vec8.LANES);
         for (int first = 0; first < cells; first += batch) {
-          int start = (first * parts + part) * products.pitch + row;
-          for (int n = 0; n < batch; n++) {
-            int column = (first + n) * parts + part;
-            int cell = start + n * parts * products.pitch;
-            int query = byKeys ? firstColumn + column : firstRow + row;
-            int key = byKeys ? firstRow + row : firstColumn + column;
-            int at = 2 * (byKeys ? column : row);
-            float product = tile[cell];
-            float weight = TornadoMath.exp(head.score(product, query, key, partial) - known[at]) * known[at + 1];
-            float keep = head.dropout.keep(query, key);
-            weight *= content == PRODUCTS ? head.scores.derivative(product) : 1;
-            tile[cell] = weight * (content == WEIGHTS ? keep : 2 * keep - 1);
-}
+            int start = (first * parts + part) * products.pitch + row;
+            for (int n = 0; n < batch; n++) {
+                int column = (first + n) * parts + part;
+                int cell = start + n * parts * products.pitch;
+                int query = byKeys ? firstColumn + column : firstRow + row;
+                int key = byKeys ? firstRow + row : firstColumn + column;
+                int at = 2 * (byKeys ? column : row);
+                float product = tile[cell];
+                float weight = TornadoMath.exp(head.score(product, query, key, partial) - known[at]) * known[at + 1];
+                float keep = head.dropout.keep(query, key);
+                weight *= content == PRODUCTS ? head.scores.derivative(product) : 1;
+                tile[cell] = weight * (content == WEIGHTS ? keep : 2 * keep - 1);
+            }
         }
     }
 

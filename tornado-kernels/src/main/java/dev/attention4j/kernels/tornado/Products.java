@@ -9,8 +9,6 @@ import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
  * With twice the threads it owns 4 x 8. All threads call each method together.
  */
 final class Products {
-    /** The terms in an inner loop that is short enough for TornadoVM to unroll, so that their loads overlap. */
-    private static final int BATCH = 4;
 
     final int rows;
     final int columns;
@@ -27,6 +25,8 @@ final class Products {
 
     private final int depth;
     private final int blocks;
+    /** The terms in an inner loop that TornadoVM unrolls, so that their loads overlap, if there are registers to spare. */
+    private final int unrolled;
 
     Products(Tile tile, int thread) {
         this.thread = thread;
@@ -34,11 +34,12 @@ final class Products {
         columns = tile.columns;
         pitch = tile.pitch();
         threads = tile.threads;
-        depth = tile.depth; 
+        depth = tile.depth;
         int down = rows / tile.blockRows();
         rowGap = tile.blockRows() == Vec8.LANES ? rows / 2 : 0;
         int across = columns / Vec8.LANES;
         blocks = down * across;
+        unrolled = tile.blockRows() == Vec8.LANES ? 4 : 1;
         // Pairs of neighbours share their rows, and every other thread its columns. NVIDIA's local memory then serves a
         // vector load in two steps instead of four.
         int pair = Math.min(2, across);
@@ -48,7 +49,13 @@ final class Products {
 
     /** Adds the dot products of rows of {@code left} with rows of {@code right}, such as Q times K transposed. */
     void addDots(
-            KernelContext context, float[] stage, Block sums, Matrix left, int firstLeft, Matrix right, int firstRight) {
+            KernelContext context,
+            float[] stage,
+            Block sums,
+            Matrix left,
+            int firstLeft,
+            Matrix right,
+            int firstRight) {
         int size = left.width;
         int rightAt = depth * pitch;
         int rightPitch = columns + Tile.PADDING;
@@ -57,14 +64,17 @@ final class Products {
         lefts.fetch(firstLeft, 0);
         rights.fetch(firstRight, 0);
         for (int first = 0; first < size; first += depth) {
-            
+
             context.localBarrier();
             lefts.storeColumns(stage, 0, pitch);
             rights.storeColumns(stage, rightAt, rightPitch);
             context.localBarrier();
-            if (first + depth < size) { lefts.fetch(firstLeft, first + depth); rights.fetch(firstRight, first + depth); }
+            if (first + depth < size) {
+                lefts.fetch(firstLeft, first + depth);
+                rights.fetch(firstRight, first + depth);
+            }
             int terms = size % depth == 0 ? depth : Math.min(depth, size - first);
-            addTerms(sums, stage, 0, stage, rightAt, rightPitch, terms, size % BATCH == 0 ? BATCH : 1);
+            addTerms(sums, stage, 0, stage, rightAt, rightPitch, terms, size % unrolled == 0 ? unrolled : 1);
         }
     }
 
@@ -81,12 +91,14 @@ final class Products {
         Panel panel = new Panel(values, terms, columns, thread, threads);
         panel.fetch(firstRow, firstColumn);
         for (int first = 0; first < columns; first += terms) {
-            
+
             context.localBarrier();
             panel.storeRows(stage, columns);
             context.localBarrier();
-            if (first + terms < columns) { panel.fetch(firstRow + first + terms, firstColumn); }
-            addTerms(sums, weights, first * pitch, stage, 0, columns, terms, BATCH);
+            if (first + terms < columns) {
+                panel.fetch(firstRow + first + terms, firstColumn);
+            }
+            addTerms(sums, weights, first * pitch, stage, 0, columns, terms, unrolled);
         }
     }
 
@@ -119,7 +131,8 @@ final class Products {
             int down = cell / columns;
             int across = cell & (columns - 1);
             if (firstColumn + across < width) {
-                result.set(axis.row(firstRow + down) * width + firstColumn + across, tile[across * pitch + down] * factor);
+                result.set(
+                        axis.row(firstRow + down) * width + firstColumn + across, tile[across * pitch + down] * factor);
             }
         }
     }
@@ -139,7 +152,8 @@ final class Products {
         return (threads == blocks ? 0 : thread) < blocks;
     }
 
-    private void addTerms(Block sums, float[] left, int leftAt, float[] right, int rightAt, int rightPitch, int terms, int batch) {
+    private void addTerms(
+            Block sums, float[] left, int leftAt, float[] right, int rightAt, int rightPitch, int terms, int batch) {
         for (int term = 0; term < terms; term += batch) {
             int byRowAt = leftAt + term * pitch + row;
             int byColumnAt = rightAt + term * rightPitch + column;

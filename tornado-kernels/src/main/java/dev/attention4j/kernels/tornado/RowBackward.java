@@ -13,7 +13,12 @@ public final class RowBackward {
 
     /** Finds delta, which all gradients but dV need. The grid has a work group for each 64 queries and each head. */
     public static void deltas(
-            KernelContext context, Spec spec, IntArray parameters, FloatArray out, FloatArray dout, FloatArray statistics) {
+            KernelContext context,
+            Spec spec,
+            IntArray parameters,
+            FloatArray out,
+            FloatArray dout,
+            FloatArray statistics) {
         int thread = context.localIdx;
         int group = context.groupIdx;
         Launch launch = new Launch(parameters);
@@ -32,7 +37,12 @@ public final class RowBackward {
 
     /** Sums minus the sink's weight times delta over all rows. The grid has a work group for each head. */
     public static void sinkGradient(
-            KernelContext context, Spec spec, IntArray parameters, FloatArray numbers, FloatArray statistics, FloatArray gradient) {
+            KernelContext context,
+            Spec spec,
+            IntArray parameters,
+            FloatArray numbers,
+            FloatArray statistics,
+            FloatArray gradient) {
         float[] sums = context.allocateFloatLocalArray(THREADS);
         int thread = context.localIdx;
         int head = context.groupIdx;

@@ -23,7 +23,23 @@ public final class RowForward {
     private RowForward() {}
 
     /** A work item is one query, and {@code tile.columns} keys are scored at a time. */
-    public static void forwardByRows(Rows rows, Spec spec, Tile tile, IntArray parameters, IntArray pages, IntArray summary, FloatArray bias, FloatArray numbers, FloatArray q, FloatArray k, ShortArray k16, FloatArray v, ShortArray v16, FloatArray out, FloatArray lse, FloatArray statistics) {
+    public static void forwardByRows(
+            Rows rows,
+            Spec spec,
+            Tile tile,
+            IntArray parameters,
+            IntArray pages,
+            IntArray summary,
+            FloatArray bias,
+            FloatArray numbers,
+            FloatArray q,
+            FloatArray k,
+            ShortArray k16,
+            FloatArray v,
+            ShortArray v16,
+            FloatArray out,
+            FloatArray lse,
+            FloatArray statistics) {
         Launch launch = new Launch(parameters);
         for (@Parallel int number = 0; number < rows.count; number++) {
             launch.sign(0, number);
@@ -45,7 +61,9 @@ public final class RowForward {
             output[column] = 0; // A device does not clear private arrays.
         }
         int endKey = head.visibility.endKey(query + 1);
-        for (int firstKey = head.visibility.firstKey(query, tile.columns); firstKey < endKey; firstKey += tile.columns) {
+        for (int firstKey = head.visibility.firstKey(query, tile.columns);
+                firstKey < endKey;
+                firstKey += tile.columns) {
             int hidden = head.visibility.coverage(query, 1, firstKey, tile.columns) == Visibility.HIDDEN ? 1 : 0;
             int keys = Math.min(tile.columns, endKey - firstKey) * (1 - hidden);
             float largest = softmax.maximum;

@@ -32,7 +32,21 @@ public final class SplitForward {
      * The grid has a work group for each slice of the values, each split, each work item and each key head. A thread owns
      * a key in the first product, and a column of the values in the second.
      */
-    public static void attendToSplit(KernelContext context, Spec spec, Tile tile, IntArray parameters, IntArray pages, IntArray summary, FloatArray bias, FloatArray numbers, FloatArray q, FloatArray k, ShortArray k16, FloatArray v, ShortArray v16, FloatArray partials) {
+    public static void attendToSplit(
+            KernelContext context,
+            Spec spec,
+            Tile tile,
+            IntArray parameters,
+            IntArray pages,
+            IntArray summary,
+            FloatArray bias,
+            FloatArray numbers,
+            FloatArray q,
+            FloatArray k,
+            ShortArray k16,
+            FloatArray v,
+            ShortArray v16,
+            FloatArray partials) {
         float[] queries = context.allocateFloatLocalArray(spec.headSize * tile.rows);
         float[] stage = context.allocateFloatLocalArray(stageFloats(tile));
         float[] scores = context.allocateFloatLocalArray(tile.columns * tile.rows);
@@ -89,8 +103,15 @@ public final class SplitForward {
 
     /** The grid has a work group for each row of a tile, each work item and each key head; a thread owns columns. */
     public static void mergeSplits(
-            KernelContext context, Spec spec, Tile tile, IntArray parameters, FloatArray numbers, FloatArray partials,
-            FloatArray out, FloatArray lse, FloatArray statistics) {
+            KernelContext context,
+            Spec spec,
+            Tile tile,
+            IntArray parameters,
+            FloatArray numbers,
+            FloatArray partials,
+            FloatArray out,
+            FloatArray lse,
+            FloatArray statistics) {
         int thread = context.localIdx;
         int group = context.groupIdx;
         Launch launch = new Launch(parameters);
@@ -124,7 +145,14 @@ public final class SplitForward {
 
     /** Adds the dot products of this thread's key with all queries. Keys pass through local memory to be transposed. */
     private static void addDots(
-            KernelContext context, Tile tile, float[] stage, Vec8 dots, float[] queries, Matrix keys, int firstKey, int thread) {
+            KernelContext context,
+            Tile tile,
+            float[] stage,
+            Vec8 dots,
+            float[] queries,
+            Matrix keys,
+            int firstKey,
+            int thread) {
         int half = tile.columns / 2;
         int pitch = tile.columns + Tile.PADDING;
         Panel upper = new Panel(keys, half, DEPTH, thread, tile.threads);

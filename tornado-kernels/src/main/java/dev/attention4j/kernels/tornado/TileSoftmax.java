@@ -16,6 +16,7 @@ final class TileSoftmax {
     private final int keys;
     /** The keys in an inner loop that the compiler unrolls, so that their latencies overlap. */
     private final int batch;
+
     private final int pitch;
 
     TileSoftmax(Tile tile, int pitch, int thread) {
@@ -34,7 +35,8 @@ final class TileSoftmax {
     }
 
     /** Turns a tile of dot products into weights, and leaves in the exchange each row's factor for earlier weights. */
-    void absorb(KernelContext context, float[] tile, float[] exchange, Head head, int query, int firstKey, int coverage) {
+    void absorb(
+            KernelContext context, float[] tile, float[] exchange, Head head, int query, int firstKey, int coverage) {
         // Each branch ends in a store: where two branches both end in a loop, TornadoVM takes the second one's values.
         if (coverage == Visibility.FULL) {
             offer(exchange, score(tile, head, query, firstKey, false));

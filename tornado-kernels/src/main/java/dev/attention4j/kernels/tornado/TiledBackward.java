@@ -32,7 +32,24 @@ public final class TiledBackward {
      * dK = dS' Q and dV = P' dO it has one for each slice, each tile of keys and each key head, which walks along the
      * queries of all heads that share it.
      */
-    public static void backward(KernelContext context, Target target, Spec spec, Tile tile, IntArray parameters, IntArray pages, IntArray summary, FloatArray bias, FloatArray numbers, FloatArray q, FloatArray k, ShortArray k16, FloatArray v, ShortArray v16, FloatArray dout, FloatArray statistics, FloatArray gradient) {
+    public static void backward(
+            KernelContext context,
+            Target target,
+            Spec spec,
+            Tile tile,
+            IntArray parameters,
+            IntArray pages,
+            IntArray summary,
+            FloatArray bias,
+            FloatArray numbers,
+            FloatArray q,
+            FloatArray k,
+            ShortArray k16,
+            FloatArray v,
+            ShortArray v16,
+            FloatArray dout,
+            FloatArray statistics,
+            FloatArray gradient) {
         float[] weights = context.allocateFloatLocalArray(tile.scoreFloats());
         float[] stage = context.allocateFloatLocalArray(tile.stageFloats());
         float[] known = context.allocateFloatLocalArray(tile.statisticsFloats());
@@ -49,19 +66,21 @@ public final class TiledBackward {
         Products products = new Products(tile, thread);
         int heads = byKeys ? spec.group : 1;
 
+        Visibility band = new Visibility(spec, launch, summary, work.batch, work.head);
+        int from = byKeys ? band.firstQuery(work.first, tile.columns) : band.firstKey(work.first, tile.columns);
+        int to = byKeys ? band.endQuery(work.first + tile.rows) : band.endKey(work.first + tile.rows);
+        int steps = (Math.max(to - from, 0) + tile.columns - 1) / tile.columns * heads;
+
+        // One loop for both tiles and heads: two nested ones take more registers than AMD's RDNA cards have.
         Block sums = new Block();
-        for (int n = 0; n < heads; n++) {
-            Head head = new Head(spec, operands, work.batch, work.head * heads + n);
+        for (int step = 0; step < steps; step++) {
+            int first = from + step / heads * tile.columns;
+            Head head = new Head(spec, operands, work.batch, work.head * heads + step % heads);
             GradientTile current = new GradientTile(spec, products, head, dout, statistics, byKeys);
-            Visibility visible = head.visibility;
-            int from = byKeys ? visible.firstQuery(work.first, tile.columns) : visible.firstKey(work.first, tile.columns);
-            int to = byKeys ? visible.endQuery(work.first + tile.rows) : visible.endKey(work.first + tile.rows);
-            for (int first = from; first < to; first += tile.columns) {
-                if (current.coverage(work.first, first) != Visibility.HIDDEN) {
-                    current.compute(context, weights, stage, known, work.first, first, target.content);
-                    Matrix factor = !byKeys ? head.k : ofValues ? current.dout : head.q;
-                    products.addWeighted(context, stage, sums, weights, factor, first, firstColumn);
-                }
+            if (current.coverage(work.first, first) != Visibility.HIDDEN) {
+                current.compute(context, weights, stage, known, work.first, first, target.content);
+                Matrix factor = !byKeys ? head.k : ofValues ? current.dout : head.q;
+                products.addWeighted(context, stage, sums, weights, factor, first, firstColumn);
             }
         }
 

@@ -13,7 +13,23 @@ public final class TiledForward {
      * The grid has a work group for each slice of the values, each work item and each head. An item is a tile of
      * queries, whose outputs stay in registers while the group walks along the keys.
      */
-    public static void forward(KernelContext context, Spec spec, Tile tile, IntArray parameters, IntArray pages, IntArray summary, FloatArray bias, FloatArray numbers, FloatArray q, FloatArray k, ShortArray k16, FloatArray v, ShortArray v16, FloatArray out, FloatArray lse, FloatArray statistics) {
+    public static void forward(
+            KernelContext context,
+            Spec spec,
+            Tile tile,
+            IntArray parameters,
+            IntArray pages,
+            IntArray summary,
+            FloatArray bias,
+            FloatArray numbers,
+            FloatArray q,
+            FloatArray k,
+            ShortArray k16,
+            FloatArray v,
+            ShortArray v16,
+            FloatArray out,
+            FloatArray lse,
+            FloatArray statistics) {
         float[] scores = context.allocateFloatLocalArray(tile.scoreFloats());
         float[] stage = context.allocateFloatLocalArray(tile.stageFloats());
         float[] exchange = context.allocateFloatLocalArray(tile.exchangeFloats());

@@ -63,7 +63,8 @@ final class Visibility {
         int lastKey = firstKey + tileKeys - 1;
         // Each of these is the least of several margins, which keeps the control flow flat.
         int some = Math.min(
-                Math.min(queries - 1 - firstQuery, lastKey - (firstQuery + lowest)), endKey(lastQuery + 1) - 1 - firstKey);
+                Math.min(queries - 1 - firstQuery, lastKey - (firstQuery + lowest)),
+                endKey(lastQuery + 1) - 1 - firstKey);
         int all = Math.min(margin(lastQuery, firstKey), margin(firstQuery, lastKey));
         if (hasMask) {
             int across = (tileKeys + BLOCK - 1) / BLOCK;

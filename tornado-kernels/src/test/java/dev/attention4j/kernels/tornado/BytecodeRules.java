@@ -30,14 +30,31 @@ final class BytecodeRules {
 
     private static final int DEEPEST = 9;
     private static final Set<String> SAFE_JDK_CALLS = Set.of(
-            "java/lang/Math.min(II)I", "java/lang/Math.max(II)I", "java/lang/Integer.intValue()I", "java/lang/Object.<init>()V");
+            "java/lang/Math.min(II)I",
+            "java/lang/Math.max(II)I",
+            "java/lang/Integer.intValue()I",
+            "java/lang/Object.<init>()V");
     private static final Set<Opcode> UNSAFE = Set.of(
-            Opcode.IUSHR, Opcode.LUSHR, Opcode.CHECKCAST, Opcode.INSTANCEOF, Opcode.ATHROW, Opcode.INVOKEDYNAMIC, Opcode.INVOKEINTERFACE,
-            Opcode.TABLESWITCH, Opcode.LOOKUPSWITCH, Opcode.L2F, Opcode.F2D, Opcode.I2D, Opcode.ANEWARRAY, Opcode.GETSTATIC, Opcode.PUTSTATIC);
+            Opcode.IUSHR,
+            Opcode.LUSHR,
+            Opcode.CHECKCAST,
+            Opcode.INSTANCEOF,
+            Opcode.ATHROW,
+            Opcode.INVOKEDYNAMIC,
+            Opcode.INVOKEINTERFACE,
+            Opcode.TABLESWITCH,
+            Opcode.LOOKUPSWITCH,
+            Opcode.L2F,
+            Opcode.F2D,
+            Opcode.I2D,
+            Opcode.ANEWARRAY,
+            Opcode.GETSTATIC,
+            Opcode.PUTSTATIC);
     /** A local array in a field is indexed wrongly, and a Spec or a Tile in one is no longer constant. */
     private static final Set<String> UNSAFE_FIELDS = Set.of("[F", "[I", "L" + OURS + "Spec;", "L" + OURS + "Tile;");
     /** A kernel's parameters keep their names in the generated code. */
-    private static final Set<String> RESERVED = Set.of("local", "global", "constant", "kernel", "half", "call", "template", "unsigned");
+    private static final Set<String> RESERVED =
+            Set.of("local", "global", "constant", "kernel", "half", "call", "template", "unsigned");
 
     private final Set<String> faults = new LinkedHashSet<>();
     private final Map<String, ClassModel> types = new HashMap<>();
@@ -65,9 +82,16 @@ final class BytecodeRules {
         }
         for (CodeElement element : code) {
             switch (element) {
-                case Instruction instruction when UNSAFE.contains(instruction.opcode()) -> report.accept(instruction.opcode().name());
-                case ConstantInstruction constant when constant.constantValue().equals(Float.NaN) -> report.accept("a NaN literal");
-                case LocalVariable variable when depth == 0 && variable.slot() < method.methodTypeSymbol().parameterCount() && RESERVED.contains(variable.name().stringValue()) -> report.accept("the name " + variable.name());
+                case Instruction instruction
+                when UNSAFE.contains(instruction.opcode()) ->
+                    report.accept(instruction.opcode().name());
+                case ConstantInstruction constant
+                when constant.constantValue().equals(Float.NaN) -> report.accept("a NaN literal");
+                case LocalVariable variable
+                when depth == 0
+                        && variable.slot() < method.methodTypeSymbol().parameterCount()
+                        && RESERVED.contains(variable.name().stringValue()) ->
+                    report.accept("the name " + variable.name());
                 case InvokeInstruction call -> follow(call, depth, report);
                 default -> {}
             }
@@ -83,9 +107,12 @@ final class BytecodeRules {
                 }
             }
             type(owner).methods().stream()
-                    .filter(method -> method.methodName().equals(call.name()) && method.methodType().equals(call.type()))
+                    .filter(method -> method.methodName().equals(call.name())
+                            && method.methodType().equals(call.type()))
                     .forEach(method -> check(method, depth + 1));
-        } else if (owner.startsWith("java/") ? !SAFE_JDK_CALLS.contains(owner + "." + call.name() + call.type()) : call.name().equalsString("tanh")) {
+        } else if (owner.startsWith("java/")
+                ? !SAFE_JDK_CALLS.contains(owner + "." + call.name() + call.type())
+                : call.name().equalsString("tanh")) {
             report.accept("a call of " + call.name());
         }
     }
@@ -101,6 +128,7 @@ final class BytecodeRules {
     }
 
     private static boolean isReturn(CodeElement element) {
-        return element instanceof Instruction instruction && instruction.opcode().kind() == Opcode.Kind.RETURN;
+        return element instanceof Instruction instruction
+                && instruction.opcode().kind() == Opcode.Kind.RETURN;
     }
 }

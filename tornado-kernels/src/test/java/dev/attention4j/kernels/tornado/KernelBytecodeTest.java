@@ -42,7 +42,9 @@ class KernelBytecodeTest {
         String home = Spec.class.getPackageName();
         try (var files = Files.newDirectoryStream(Path.of("target/classes", home.split("\\.", -1)), "[A-Z]*.class")) {
             for (Path file : files) {
-                Stream.of(Class.forName(home + "." + file.getFileName().toString().replace(".class", "")).getDeclaredMethods())
+                Stream.of(Class.forName(home + "."
+                                        + file.getFileName().toString().replace(".class", ""))
+                                .getDeclaredMethods())
                         .filter(method -> Modifier.isPublic(method.getModifiers()))
                         .filter(method -> List.of(method.getParameterTypes()).contains(IntArray.class))
                         .forEach(kernels::add);

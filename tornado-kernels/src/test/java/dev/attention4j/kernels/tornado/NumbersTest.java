@@ -14,7 +14,10 @@ class NumbersTest {
     void widensEveryPatternExactly(int type) {
         FloatArray numbers = numbers(type);
         assertThat(IntStream.rangeClosed(Short.MIN_VALUE, Short.MAX_VALUE)
-                        .filter(pattern -> Float.compare(Numbers.widen(numbers, Numbers.mantissaBits(type), pattern), value(type, pattern)) != 0))
+                        .filter(pattern -> Float.compare(
+                                        Numbers.widen(numbers, Numbers.mantissaBits(type), pattern),
+                                        value(type, pattern))
+                                != 0))
                 .isEmpty();
     }
 
@@ -30,7 +33,8 @@ class NumbersTest {
             int[] narrowed = Stream.of(value, Math.nextDown(tie), tie, Math.nextUp(tie), -Math.nextUp(tie))
                     .mapToInt(near -> Numbers.narrow(numbers, type, near))
                     .toArray();
-            assertThat(narrowed).containsExactly(pattern, pattern, (pattern + 1) & -2, pattern + 1, 0x8000 + pattern + 1);
+            assertThat(narrowed)
+                    .containsExactly(pattern, pattern, (pattern + 1) & -2, pattern + 1, 0x8000 + pattern + 1);
         }
         assertThat(Numbers.narrow(numbers, type, Float.POSITIVE_INFINITY)).isEqualTo(infinity);
         assertThat(value(type, Numbers.narrow(numbers, type, Float.NaN))).isNaN();

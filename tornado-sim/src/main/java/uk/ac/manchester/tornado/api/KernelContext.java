@@ -39,6 +39,9 @@ public class KernelContext {
     }
 
     public int[] allocateIntLocalArray(int size) {
-        return member.local(int[].class, size, () -> IntStream.generate(() -> Integer.MIN_VALUE).limit(size).toArray());
+        return member.local(
+                int[].class,
+                size,
+                () -> IntStream.generate(() -> Integer.MIN_VALUE).limit(size).toArray());
     }
 }

@@ -2,6 +2,10 @@ package uk.ac.manchester.tornado.api.common;
 
 /** The shapes of kernels, by their number of parameters. */
 public final class TornadoFunctions {
+    public interface Task1<T1> {
+        void apply(T1 a1);
+    }
+
     public interface Task2<T1, T2> {
         void apply(T1 a1, T2 a2);
     }
@@ -27,15 +31,62 @@ public final class TornadoFunctions {
     }
 
     public interface Task14<T1, T2, T3, T4, T5, T6, T7, T8, T9, T10, T11, T12, T13, T14> {
-        void apply(T1 a1, T2 a2, T3 a3, T4 a4, T5 a5, T6 a6, T7 a7, T8 a8, T9 a9, T10 a10, T11 a11, T12 a12, T13 a13, T14 a14);
+        void apply(
+                T1 a1,
+                T2 a2,
+                T3 a3,
+                T4 a4,
+                T5 a5,
+                T6 a6,
+                T7 a7,
+                T8 a8,
+                T9 a9,
+                T10 a10,
+                T11 a11,
+                T12 a12,
+                T13 a13,
+                T14 a14);
     }
 
     public interface Task16<T1, T2, T3, T4, T5, T6, T7, T8, T9, T10, T11, T12, T13, T14, T15, T16> {
-        void apply(T1 a1, T2 a2, T3 a3, T4 a4, T5 a5, T6 a6, T7 a7, T8 a8, T9 a9, T10 a10, T11 a11, T12 a12, T13 a13, T14 a14, T15 a15, T16 a16);
+        void apply(
+                T1 a1,
+                T2 a2,
+                T3 a3,
+                T4 a4,
+                T5 a5,
+                T6 a6,
+                T7 a7,
+                T8 a8,
+                T9 a9,
+                T10 a10,
+                T11 a11,
+                T12 a12,
+                T13 a13,
+                T14 a14,
+                T15 a15,
+                T16 a16);
     }
 
     public interface Task17<T1, T2, T3, T4, T5, T6, T7, T8, T9, T10, T11, T12, T13, T14, T15, T16, T17> {
-        void apply(T1 a1, T2 a2, T3 a3, T4 a4, T5 a5, T6 a6, T7 a7, T8 a8, T9 a9, T10 a10, T11 a11, T12 a12, T13 a13, T14 a14, T15 a15, T16 a16, T17 a17);
+        void apply(
+                T1 a1,
+                T2 a2,
+                T3 a3,
+                T4 a4,
+                T5 a5,
+                T6 a6,
+                T7 a7,
+                T8 a8,
+                T9 a9,
+                T10 a10,
+                T11 a11,
+                T12 a12,
+                T13 a13,
+                T14 a14,
+                T15 a15,
+                T16 a16,
+                T17 a17);
     }
 
     public interface LibraryTask1<T1> {

@@ -23,5 +23,4 @@ public class TornadoMath {
     public static float log(float a) {
         return (float) Math.log(a);
     }
-
 }
