@@ -66,15 +66,22 @@ final class HopperFamily implements KernelFamily {
         List<Shape> shapes = objections(job).isEmpty() ? HopperShapes.forward(job) : List.of();
         return shapes.stream()
                 .map(shape -> new Tiling(
-                        shape.rows(), shape.columns(), shape.threads(), new HopperForward(job.variant(), shape).traffic().stages(), 1))
+                        shape.rows(),
+                        shape.columns(),
+                        shape.threads(),
+                        new HopperForward(job.variant(), shape).traffic().stages(),
+                        1))
                 .toList();
     }
 
     @Override
     public Estimate estimate(Job job, Tiling tiling) {
         Problem problem = job.problem();
-        long rounds = Math.ceilDiv(job.byQueries(tiling.blockM()).blocks(), job.device().multiprocessors());
-        long keys = problem.band().right() == 0 ? Math.min(job.keysSeen(tiling.blockM()), (problem.longestKey() + tiling.blockM()) / 2) : job.keysSeen(tiling.blockM());
+        long rounds = Math.ceilDiv(
+                job.byQueries(tiling.blockM()).blocks(), job.device().multiprocessors());
+        long keys = problem.band().right() == 0
+                ? Math.min(job.keysSeen(tiling.blockM()), (problem.longestKey() + tiling.blockM()) / 2)
+                : job.keysSeen(tiling.blockM());
         long steps = Math.ceilDiv(keys, tiling.blockN());
         double operations = 2.0 * tiling.blockM() * tiling.blockN() * (problem.headSize() + problem.valueSize());
         return new Estimate(
@@ -93,14 +100,17 @@ final class HopperFamily implements KernelFamily {
         if (!objections(job).isEmpty() || (atomic && !HopperShapes.canFuse(job))) {
             return Optional.empty();
         }
-        List<HopperRecipe> recipes = atomic ? List.of(HopperShapes.fused(job, wanted)) : HopperShapes.backward(job, wanted);
-        return Optional.of(recipes.stream().map(recipe -> launch(job, recipe, arguments)).toList());
+        List<HopperRecipe> recipes =
+                atomic ? List.of(HopperShapes.fused(job, wanted)) : HopperShapes.backward(job, wanted);
+        return Optional.of(
+                recipes.stream().map(recipe -> launch(job, recipe, arguments)).toList());
     }
 
     private static List<String> objections(Job job) {
         CudaDevice device = job.device();
         if (device.architecture() != ARCHITECTURE) {
-            return new ArrayList<>(List.of("it needs sm_" + ARCHITECTURE + ", but the card is sm_" + device.architecture()));
+            return new ArrayList<>(
+                    List.of("it needs sm_" + ARCHITECTURE + ", but the card is sm_" + device.architecture()));
         }
         List<String> reasons = new ArrayList<>();
         if (device.driverVersion() < OLDEST_DRIVER) {
@@ -111,7 +121,8 @@ final class HopperFamily implements KernelFamily {
             reasons.add("it needs more than " + Job.FEW_ROWS + " queries for each key head");
         }
         if (HopperShapes.forward(job).isEmpty()) {
-            reasons.add("it needs pages of 8, 16, 32 or a multiple of 64 keys, but they have " + job.variant().pageSize());
+            reasons.add("it needs pages of 8, 16, 32 or a multiple of 64 keys, but they have "
+                    + job.variant().pageSize());
         }
         if (job.variant().accessBytes() < Alignment.WIDEST) {
             reasons.add("it needs contiguous rows that start at multiples of 16 bytes, in rising order");
@@ -121,7 +132,8 @@ final class HopperFamily implements KernelFamily {
 
     private static boolean gainsBySplits(Job job) {
         int rows = 2 * Warpgroup.ROWS;
-        return 2 * job.byQueries(rows).blocks() < job.device().multiprocessors() && job.keysSeen(rows) >= KEYS_WORTH_SPLITTING;
+        return 2 * job.byQueries(rows).blocks() < job.device().multiprocessors()
+                && job.keysSeen(rows) >= KEYS_WORTH_SPLITTING;
     }
 
     private static HopperForward recipe(Job job, Tiling tiling) {

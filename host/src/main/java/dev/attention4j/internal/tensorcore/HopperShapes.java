@@ -36,7 +36,9 @@ final class HopperShapes {
     /** Returns whether {@link #fused} takes the job. */
     static boolean canFuse(Job job) {
         int size = job.problem().headSize();
-        return (size == 64 || size == 128) && job.problem().valueSize() == size && !job.variant().hasCostlyScores();
+        return (size == 64 || size == 128)
+                && job.problem().valueSize() == size
+                && !job.variant().hasCostlyScores();
     }
 
     static boolean gainsByFusing(Job job) {
@@ -47,7 +49,8 @@ final class HopperShapes {
     /** Returns the kernel that writes dK, and dV if it is wanted, and adds to dQ. */
     static HopperRecipe fused(Job job, Set<Gradient> wanted) {
         var shape = new Shape(128, job.size() == 64 ? 128 : 64);
-        return new HopperKeyGradients(job.variant(), shape, wanted.contains(Gradient.V) ? List.of(DK, DV, DQ) : List.of(DK, DQ));
+        return new HopperKeyGradients(
+                job.variant(), shape, wanted.contains(Gradient.V) ? List.of(DK, DV, DQ) : List.of(DK, DQ));
     }
 
     /** Returns the kernels that write the wanted ones of dQ, dK and dV, repeatably. */
@@ -65,7 +68,8 @@ final class HopperShapes {
         }
         if (job.size() > 128) {
             // A thread has the registers for only one of them.
-            ofKeys.forEach(gradient -> recipes.add(new HopperKeyGradients(job.variant(), byKeys(job, gradient == DK), List.of(gradient))));
+            ofKeys.forEach(gradient ->
+                    recipes.add(new HopperKeyGradients(job.variant(), byKeys(job, gradient == DK), List.of(gradient))));
         } else if (!ofKeys.isEmpty()) {
             recipes.add(new HopperKeyGradients(job.variant(), byKeys(job, true), ofKeys));
         }
@@ -84,7 +88,8 @@ final class HopperShapes {
             return List.of(new Shape(128, 128), new Shape(128, 64), new Shape(192, 64));
         }
         // Four warpgroups hide the softmax best, but their tall tiles must fill the card.
-        boolean fills = job.problem().longestQuery() > 192 && job.byQueries(256).blocks() >= job.device().multiprocessors();
+        boolean fills = job.problem().longestQuery() > 192
+                && job.byQueries(256).blocks() >= job.device().multiprocessors();
         return fills
                 ? List.of(new Shape(256, 64), new Shape(192, 128), new Shape(128, 128))
                 : List.of(new Shape(128, 128), new Shape(192, 128), new Shape(256, 64));
@@ -110,6 +115,8 @@ final class HopperShapes {
     private static long costlyOptions(Job job) {
         Variant variant = job.variant();
         return Stream.of(Feature.SOFTCAP, Feature.DROPOUT).filter(variant::has).count()
-                + Stream.of(Operand.BIAS, Operand.ALIBI_SLOPES).filter(variant::has).count();
+                + Stream.of(Operand.BIAS, Operand.ALIBI_SLOPES)
+                        .filter(variant::has)
+                        .count();
     }
 }

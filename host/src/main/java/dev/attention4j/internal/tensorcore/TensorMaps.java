@@ -24,7 +24,8 @@ final class TensorMaps {
         if (!(launch.recipe() instanceof HopperRecipe recipe) || launch.blocks() == 0) {
             return arguments.bytes();
         }
-        ByteBuffer block = ByteBuffer.wrap(Arrays.copyOf(arguments.bytes(), recipe.traffic().parameterBytes()));
+        ByteBuffer block = ByteBuffer.wrap(
+                Arrays.copyOf(arguments.bytes(), recipe.traffic().parameterBytes()));
         block.position(Box.MAPS_OFFSET);
         recipe.traffic().boxes().forEach(box -> block.put(context.encode(tiled(box, arguments))));
         return block.array();

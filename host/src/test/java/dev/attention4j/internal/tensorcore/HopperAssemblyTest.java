@@ -33,7 +33,8 @@ class HopperAssemblyTest {
         Set<Recipe> recipes = new LinkedHashSet<>();
         for (int size : new int[] {64, 128, 256}) {
             recipes.addAll(kernels(inputs(BFLOAT16, size, size), Options.causal()));
-            recipes.addAll(kernels(inputs(BFLOAT16, size, size), Options.causal().withRepeatable(false)));
+            recipes.addAll(
+                    kernels(inputs(BFLOAT16, size, size), Options.causal().withRepeatable(false)));
         }
         for (int size : new int[] {64, 128}) {
             Inputs masked = inputs(FLOAT16, size, size).withMask(Tensor.placeholder(BOOL, LENGTH, LENGTH));
@@ -60,7 +61,8 @@ class HopperAssemblyTest {
         Job job = Job.of(Call.of(inputs, options, wanted).problem(), Cards.H100);
         var family = new HopperFamily();
         List<Launch> launches = new ArrayList<>(List.of(family.forward(job, family.tiling(job), new Arguments())));
-        launches.addAll(family.backward(job, wanted, Scratch.isAtomic(job, wanted), new Arguments()).orElseThrow());
+        launches.addAll(family.backward(job, wanted, Scratch.isAtomic(job, wanted), new Arguments())
+                .orElseThrow());
         return launches.stream().map(Launch::recipe).toList();
     }
 

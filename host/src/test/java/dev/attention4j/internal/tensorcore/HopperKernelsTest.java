@@ -60,7 +60,10 @@ class HopperKernelsTest {
     @ParameterizedTest
     @ValueSource(ints = {8, 32, 192})
     void pagesAreReadUpToEachSequencesEnd(int pageSize) {
-        Recipe recipe = Recipe.of(BFLOAT16, 70, 300, 72).heads(2, 1, 1).pagesOf(pageSize).with(CAUSAL);
+        Recipe recipe = Recipe.of(BFLOAT16, 70, 300, 72)
+                .heads(2, 1, 1)
+                .pagesOf(pageSize)
+                .with(CAUSAL);
         assertRight(recipe.inputs(), recipe.options());
     }
 
@@ -74,7 +77,10 @@ class HopperKernelsTest {
 
     @Test
     void eachGradientCanBeHadAlone() {
-        Inputs inputs = Recipe.of(FLOAT16, 70, 90, 24).heads(1, 2, 1).with(BACKWARD, BIAS, SINKS).inputs();
+        Inputs inputs = Recipe.of(FLOAT16, 70, 90, 24)
+                .heads(1, 2, 1)
+                .with(BACKWARD, BIAS, SINKS)
+                .inputs();
         for (Gradient gradient : Gradient.values()) {
             assertRight(inputs, Options.causal().withDropout(0.25, 3), Set.of(gradient));
         }
@@ -86,7 +92,10 @@ class HopperKernelsTest {
     void atomicsGiveTheSameGradients(int size) {
         Options options = Options.causal().withRepeatable(false).withEngine(Engine.TENSOR_CORE);
         Inputs capacity = Recipe.of(FLOAT16, 2048, 2048, size).heads(1, 2, 1).inputs();
-        Inputs inputs = Recipe.of(FLOAT16, 150, 270, size).heads(1, 2, 1).with(BACKWARD, KV_LENGTHS).inputs();
+        Inputs inputs = Recipe.of(FLOAT16, 150, 270, size)
+                .heads(1, 2, 1)
+                .with(BACKWARD, KV_LENGTHS)
+                .inputs();
         Set<Gradient> wanted = Call.allGradients(inputs);
         Route route = SIMULATION.route(capacity.withKvLengths(Tensor.of(new int[] {2048}, 1)), options, wanted);
         assertThat(Scratch.isAtomic(Job.of(route.problem(), CARD), wanted)).isTrue();
@@ -124,7 +133,9 @@ class HopperKernelsTest {
     void thePlanSaysWhyTheyArePassedOver(int queries, int keys, int pageSize, String reason) {
         Recipe recipe = Recipe.of(FLOAT16, queries, keys, 16);
         Inputs inputs = (pageSize > 0 ? recipe.pagesOf(pageSize) : recipe).inputs();
-        assertThat(Simulation.of(Cards.H100).route(inputs, Options.defaults(), Set.of()).kernel())
+        assertThat(Simulation.of(Cards.H100)
+                        .route(inputs, Options.defaults(), Set.of())
+                        .kernel())
                 .startsWith("mma.sync")
                 .contains("not wgmma", reason);
     }

@@ -37,7 +37,8 @@ record Block(Ptx ptx, Traffic traffic, Ring residents, List<Ring> feeds) {
     }
 
     ColumnStatistics statistics() {
-        return new ColumnStatistics(variant(), shape().columns(), feeds.getLast().cursor());
+        return new ColumnStatistics(
+                variant(), shape().columns(), feeds.getLast().cursor());
     }
 
     private void run(Function<Block, Worker> worker) {

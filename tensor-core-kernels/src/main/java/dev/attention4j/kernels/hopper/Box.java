@@ -68,7 +68,10 @@ public record Box(Operand operand, int rows, int columns, int run) {
         }
         I32 index = row.div(pageSize);
         I32 filled = sequence.keyLength().minus(index.times(pageSize)).max(0).min(pageSize);
-        I32 page = Operand.PAGE_TABLE.at(sequence.batch()).plus(index, Integer.BYTES).load(Integer.BYTES, filled.ne(0))[0];
+        I32 page = Operand.PAGE_TABLE
+                .at(sequence.batch())
+                .plus(index, Integer.BYTES)
+                .load(Integer.BYTES, filled.ne(0))[0];
         return corner(page.uniform(), head, row.ptx().of(0), filled, row.rem(pageSize));
     }
 

@@ -41,10 +41,14 @@ record ColumnStatistics(Variant variant, int columns, Ring.Cursor slot) {
         ptx.loop(ptx.of(0), ptx.of(columns), AT_ONCE, first -> {
             // Lanes past the tile's end repeat its last column.
             List<I32> own = IntStream.range(0, Math.ceilDiv(Math.min(columns, AT_ONCE), Ptx.WARP))
-                    .mapToObj(pass -> first.plus(ptx.lane()).plus(pass * Ptx.WARP).min(columns - 1))
+                    .mapToObj(
+                            pass -> first.plus(ptx.lane()).plus(pass * Ptx.WARP).min(columns - 1))
                     .toList();
             List<Statistics> rows = own.stream()
-                    .map(column -> Statistics.load(sequence, new Query(step.head(), step.start().plus(column))).folded(pipeline))
+                    .map(column -> Statistics.load(
+                                    sequence,
+                                    new Query(step.head(), step.start().plus(column)))
+                            .folded(pipeline))
                     .toList();
             references.set(references.or(Statistics.anyReference(rows).ballot()));
             IntStream.range(0, own.size()).forEach(n -> store(own.get(n), rows.get(n)));
@@ -62,9 +66,11 @@ record ColumnStatistics(Variant variant, int columns, Ring.Cursor slot) {
 
     /** Those that this thread holds of the 16 columns from {@code first} on. The assembler drops the unused loads. */
     List<Statistics> ofSlice(int first) {
-        Shared start = slot.buffer().plus(Accumulator.firstColumn(slot.lap().ptx()).times(2 * Float.BYTES));
+        Shared start =
+                slot.buffer().plus(Accumulator.firstColumn(slot.lap().ptx()).times(2 * Float.BYTES));
         List<I32[]> planes = IntStream.range(0, planes(variant))
-                .mapToObj(plane -> start.plus((plane * columns + first) * Float.BYTES).load(HELD * Float.BYTES))
+                .mapToObj(plane ->
+                        start.plus((plane * columns + first) * Float.BYTES).load(HELD * Float.BYTES))
                 .toList();
         return IntStream.range(0, HELD)
                 .mapToObj(c -> fromFields(planes.stream().map(plane -> plane[c]).toList()))
@@ -72,7 +78,9 @@ record ColumnStatistics(Variant variant, int columns, Ring.Cursor slot) {
     }
 
     private void store(I32 column, Statistics row) {
-        I32 place = column.and(~0b1110).or(column.and(0b0110).shl(1)).or(column.and(0b1000).shr(2));
+        I32 place = column.and(~0b1110)
+                .or(column.and(0b0110).shl(1))
+                .or(column.and(0b1000).shr(2));
         Shared target = slot.buffer().plus(place.times(Float.BYTES));
         List<Value> fields = fields(row);
         for (int plane = 0; plane < fields.size(); plane++) {
@@ -95,6 +103,8 @@ record ColumnStatistics(Variant variant, int columns, Ring.Cursor slot) {
                 fields.get(0).asFloat(),
                 fields.get(1).asFloat(),
                 fields.get(2).asFloat(),
-                variant.has(Feature.DROPOUT) ? Optional.of(new Dropout.RowKey(fields.get(3), fields.get(4))) : Optional.empty());
+                variant.has(Feature.DROPOUT)
+                        ? Optional.of(new Dropout.RowKey(fields.get(3), fields.get(4)))
+                        : Optional.empty());
     }
 }

@@ -44,8 +44,12 @@ final class Derivation {
         IntFunction<List<Statistics>> early = fetchAhead();
         products.awaitOnlyNow(scores);
         this.tile = new ScoreGradient(rows.sequence, scores, at, worker.step.isPartial());
-        rows.hasReferences.ptx().when(rows.hasReferences, () ->
-                Rounded.slices(columns).forEach(first -> tile.slice(first).subtractReferences(statistics.apply(first))));
+        rows.hasReferences
+                .ptx()
+                .when(
+                        rows.hasReferences,
+                        () -> Rounded.slices(columns)
+                                .forEach(first -> tile.slice(first).subtractReferences(statistics.apply(first))));
         Rounded.slices(weighed).forEach(first -> tile.slice(first).exponentiate(early.apply(first)));
     }
 
@@ -77,7 +81,8 @@ final class Derivation {
     }
 
     private IntFunction<List<Statistics>> fetchAhead() {
-        List<List<Statistics>> fetched = Rounded.slices(Math.min(ahead, columns)).mapToObj(statistics).toList();
+        List<List<Statistics>> fetched =
+                Rounded.slices(Math.min(ahead, columns)).mapToObj(statistics).toList();
         return first -> first < ahead ? fetched.get(first / Fragment.SIZE) : statistics.apply(first);
     }
 }

@@ -38,7 +38,9 @@ public record HopperKeyGradients(Variant variant, Shape shape, List<Operand> gra
 
     @Override
     public Kernel build() {
-        return isFused() ? Block.build("hopper_dqkv", traffic(), FusedWorker::new) : Block.build("hopper_dkv", traffic(), KeyWorker::new);
+        return isFused()
+                ? Block.build("hopper_dqkv", traffic(), FusedWorker::new)
+                : Block.build("hopper_dkv", traffic(), KeyWorker::new);
     }
 
     private boolean isFused() {

@@ -68,7 +68,8 @@ sealed class KeyWorker extends Worker permits FusedWorker {
     Task begin(Job job) {
         clear(dk);
         clear(dv);
-        return new Rows(job.sequence(), strip.rows().stream().map(job.start()::plus).toList());
+        return new Rows(
+                job.sequence(), strip.rows().stream().map(job.start()::plus).toList());
     }
 
     final void awaitQueries() {

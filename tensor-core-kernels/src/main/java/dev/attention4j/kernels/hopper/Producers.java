@@ -51,11 +51,14 @@ final class Producers {
     /** Takes jobs and loads their residents. A block's first job has its own number, and it draws the others. */
     private void schedule() {
         Ring.Cursor slot = block.residents().cursor();
-        I32 jobs = Scalar.GRID_BATCH.asInt(ptx).times(Scalar.GRID_HEADS.asInt(ptx)).times(Scalar.GRID_TILES.asInt(ptx));
+        I32 jobs =
+                Scalar.GRID_BATCH.asInt(ptx).times(Scalar.GRID_HEADS.asInt(ptx)).times(Scalar.GRID_TILES.asInt(ptx));
         I32 number = ptx.block();
         ptx.loop(() -> number.lt(jobs), () -> {
             Job job = job(Grid.place(number));
-            I32 length = traffic.ownsKeys() ? job.sequence().keyLength() : job.sequence().queryLength();
+            I32 length = traffic.ownsKeys()
+                    ? job.sequence().keyLength()
+                    : job.sequence().queryLength();
             ptx.when(job.start().lt(length), () -> {
                 if (block.residents().slots() == 1) {
                     prefetch(traffic.residentBoxes(), job);
@@ -75,7 +78,9 @@ final class Producers {
     }
 
     private void feedTiles() {
-        List<Ring.Cursor> slots = IntStream.range(0, traffic.feeds().size()).mapToObj(block::cursor).toList();
+        List<Ring.Cursor> slots = IntStream.range(0, traffic.feeds().size())
+                .mapToObj(block::cursor)
+                .toList();
         forEachJob(job -> {
             I32 warned = ptx.of(0);
             forEachStep(job, (step, nearEnd) -> {
@@ -126,10 +131,15 @@ final class Producers {
             var tiles = new Tiles(shape.columns(), shape.rows(), 0, 0);
             I32 group = Scalar.GROUP.asInt(ptx);
             I32 end = job.head().plus(1).times(group);
-            ptx.loop(end.minus(group), end, 1, head -> walk(
-                    TileWalk.overQueries(job.sequence(), head, job.start(), tiles),
-                    head,
-                    (step, nearEnd) -> delayed.accept(step, nearEnd.and(head.plus(1).eq(end)))));
+            ptx.loop(
+                    end.minus(group),
+                    end,
+                    1,
+                    head -> walk(
+                            TileWalk.overQueries(job.sequence(), head, job.start(), tiles),
+                            head,
+                            (step, nearEnd) -> delayed.accept(
+                                    step, nearEnd.and(head.plus(1).eq(end)))));
         } else {
             QueryTile queries = job.queries(shape);
             walk(TileWalk.overKeys(queries, shape.columns()), queries.keyHead(), delayed);
@@ -141,14 +151,20 @@ final class Producers {
         walk.walkAlone();
         ptx.repeat(() -> {
             TileWalk.Step step = walk.next();
-            ptx.when(step.exists(), () -> action.accept(Step.of(walk, step, head), walk.remaining(step).lt(NOTICE * shape.columns())));
+            ptx.when(
+                    step.exists(),
+                    () -> action.accept(
+                            Step.of(walk, step, head), walk.remaining(step).lt(NOTICE * shape.columns())));
             return step.exists();
         });
     }
 
     private void prefetch(List<Box> boxes, Job rows) {
-        boxes.forEach(box ->
-                box.forEachCopy(ptx.sharedMemory(), rows, ptx.of(0), (_, corner) -> traffic.map(ptx, box).prefetch(corner)));
+        boxes.forEach(box -> box.forEachCopy(
+                ptx.sharedMemory(),
+                rows,
+                ptx.of(0),
+                (_, corner) -> traffic.map(ptx, box).prefetch(corner)));
     }
 
     /** Starts to load a slot that is claimed, and moves on. */

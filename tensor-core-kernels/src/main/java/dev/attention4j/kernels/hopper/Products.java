@@ -64,30 +64,40 @@ final class Products {
     void setTransposed(Accumulator sums, SharedTile left, SharedTile right) {
         Descriptor lefts = Descriptor.of(left.origin().plus(top().times(SharedTile.ROW_BYTES)), 0, false);
         Descriptor rights = Descriptor.of(right.origin(), 0, false);
-        start(List.of(sums), right.columns(), depth ->
-                group.multiply(type, registers(sums), along(lefts, left, depth), along(rights, right, depth), depth > 0));
+        start(
+                List.of(sums),
+                right.columns(),
+                depth -> group.multiply(
+                        type, registers(sums), along(lefts, left, depth), along(rights, right, depth), depth > 0));
     }
 
     /** The same, with a left factor in registers. */
     void setTransposed(Accumulator sums, Rounded left, SharedTile right) {
         Descriptor rights = Descriptor.of(right.origin(), 0, false);
-        start(List.of(sums, left), right.columns(), depth ->
-                group.multiply(type, registers(sums), left.from(depth), along(rights, right, depth), depth > 0));
+        start(
+                List.of(sums, left),
+                right.columns(),
+                depth -> group.multiply(
+                        type, registers(sums), left.from(depth), along(rights, right, depth), depth > 0));
     }
 
     /** Starts {@code sums += left · right}, as P·V. */
     void add(Accumulator sums, Rounded left, SharedTile right) {
         Descriptor rights = byRows(right);
-        start(List.of(sums, left), right.rows(), depth ->
-                group.multiply(type, registers(sums), left.from(depth), down(rights, depth), true));
+        start(
+                List.of(sums, left),
+                right.rows(),
+                depth -> group.multiply(type, registers(sums), left.from(depth), down(rights, depth), true));
     }
 
     /** Starts {@code sums = leftᵀ · right}, as dS·K from dSᵀ, with one panel of each tile. */
     void setFromPanels(Accumulator sums, SharedTile left, SharedTile right) {
         Descriptor lefts = byRows(left);
         Descriptor rights = byRows(right);
-        start(List.of(sums), right.rows(), depth ->
-                group.multiply(type, registers(sums), down(lefts, depth), down(rights, depth), depth > 0));
+        start(
+                List.of(sums),
+                right.rows(),
+                depth -> group.multiply(type, registers(sums), down(lefts, depth), down(rights, depth), depth > 0));
     }
 
     /** Has an action follow the end of the product that was started last. */
@@ -131,7 +141,11 @@ final class Products {
 
     /** The products up to the last that uses some registers. */
     private int count(Object registers) {
-        return 1 + running.stream().map(product -> product.registers.contains(registers)).toList().lastIndexOf(true);
+        return 1
+                + running.stream()
+                        .map(product -> product.registers.contains(registers))
+                        .toList()
+                        .lastIndexOf(true);
     }
 
     private void start(List<Object> registers, int depth, IntConsumer step) {

@@ -88,7 +88,8 @@ final class QueryWorker extends Worker {
             List<Statistics> folded = queries.stream()
                     .map(query -> new Delta(variant).complete(sequence, query).folded(new ScorePipeline(sequence)))
                     .toList();
-            statistics = new Derivation.Rows(sequence, _ -> folded, Statistics.anyReference(folded).inAnyLane());
+            statistics = new Derivation.Rows(
+                    sequence, _ -> folded, Statistics.anyReference(folded).inAnyLane());
         }
 
         @Override

@@ -6,7 +6,8 @@ import dev.attention4j.kernels.attention.Variant.Feature;
 /** How a block shares out the multiprocessor's registers: the number for each thread of a role. */
 record Registers(int producer, int worker) {
     static Registers of(Variant variant, Shape shape) {
-        // Many panels or pages make for many coordinates. A mask's walk takes more too, where the workers can spare them.
+        // Many panels or pages make for many coordinates. A mask's walk takes more too, where the workers can spare
+        // them.
         int size = Math.max(variant.headSize(), variant.valueSize());
         boolean busy = size > 128 || variant.pageSize() > 0 || (variant.has(Feature.MASK) && size <= 64);
         return switch (shape.groups()) {

@@ -21,6 +21,7 @@ record Resident(Products products, Supplier<SharedTile> tile, Optional<Rounded> 
     /** Starts {@code sums = this · rightᵀ}. */
     void timesTransposed(SharedTile right, Accumulator sums) {
         held.ifPresentOrElse(
-                rows -> products.setTransposed(sums, rows, right), () -> products.setTransposed(sums, tile.get(), right));
+                rows -> products.setTransposed(sums, rows, right),
+                () -> products.setTransposed(sums, tile.get(), right));
     }
 }

@@ -21,7 +21,12 @@ import java.util.stream.IntStream;
  * @param scratchBytes what the workers keep for themselves, at the start of shared memory
  */
 public record Traffic(
-        Variant variant, Shape shape, List<Operand> residents, List<Operand> results, List<Feed> feeds, int scratchBytes) {
+        Variant variant,
+        Shape shape,
+        List<Operand> residents,
+        List<Operand> results,
+        List<Feed> feeds,
+        int scratchBytes) {
     /** The shared memory that a block can have on sm_90. */
     public static final int SHARED_LIMIT = 227 * 1024;
 
@@ -88,7 +93,8 @@ public record Traffic(
     List<Ring> rings(Shared memory) {
         int[] slots = slots();
         Shared buffers = memory.plus(scratchBytes);
-        Shared controls = memory.plus(bytes(slots) - Ring.CONTROL_BYTES * IntStream.of(slots).sum());
+        Shared controls = memory.plus(
+                bytes(slots) - Ring.CONTROL_BYTES * IntStream.of(slots).sum());
         List<Ring> rings = new ArrayList<>();
         for (int bytes : slotBytes()) {
             int count = slots[rings.size()];
@@ -118,11 +124,14 @@ public record Traffic(
 
     List<Box> boxes(Feed feed) {
         int pageSize = variant.pageSize();
-        return boxes(feed.operands, shape.columns(), pageSize > 0 ? Math.min(pageSize, shape.columns()) : shape.columns());
+        return boxes(
+                feed.operands, shape.columns(), pageSize > 0 ? Math.min(pageSize, shape.columns()) : shape.columns());
     }
 
     private List<Box> boxes(List<Operand> operands, int rows, int run) {
-        return operands.stream().map(operand -> new Box(operand, rows, variant.columns(operand), run)).toList();
+        return operands.stream()
+                .map(operand -> new Box(operand, rows, variant.columns(operand), run))
+                .toList();
     }
 
     private void grow(int[] slots, int ring, int count) {
@@ -144,6 +153,9 @@ public record Traffic(
 
     private int bytes(int[] slots) {
         List<Integer> each = slotBytes();
-        return scratchBytes + IntStream.range(0, slots.length).map(ring -> slots[ring] * (each.get(ring) + Ring.CONTROL_BYTES)).sum();
+        return scratchBytes
+                + IntStream.range(0, slots.length)
+                        .map(ring -> slots[ring] * (each.get(ring) + Ring.CONTROL_BYTES))
+                        .sum();
     }
 }

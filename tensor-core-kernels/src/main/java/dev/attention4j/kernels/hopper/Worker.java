@@ -92,8 +92,10 @@ abstract class Worker {
     }
 
     final Resident resident(Operand operand, boolean inRegisters) {
-        Optional<Rounded> held = inRegisters ? Optional.of(new Rounded(ptx, variant.columns(operand))) : Optional.empty();
-        var resident = new Resident(products, () -> Box.tile(newest.buffer(), block.traffic().residentBoxes(), operand), held);
+        Optional<Rounded> held =
+                inRegisters ? Optional.of(new Rounded(ptx, variant.columns(operand))) : Optional.empty();
+        var resident = new Resident(
+                products, () -> Box.tile(newest.buffer(), block.traffic().residentBoxes(), operand), held);
         residents.add(resident);
         return resident;
     }
@@ -107,7 +109,8 @@ abstract class Worker {
     /** A tile in the slot of a feed. */
     final SharedTile tile(Ring.Cursor slot, Operand operand) {
         Traffic traffic = block.traffic();
-        return Box.tile(slot.buffer(), traffic.boxes(traffic.feeds().get(block.feeds().indexOf(slot.ring()))), operand);
+        return Box.tile(
+                slot.buffer(), traffic.boxes(traffic.feeds().get(block.feeds().indexOf(slot.ring()))), operand);
     }
 
     /** The job to whose sums the current turn adds. */

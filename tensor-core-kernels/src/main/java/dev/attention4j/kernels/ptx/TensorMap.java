@@ -11,7 +11,8 @@ public record TensorMap(I64 address) {
 
     public static TensorMap inParameters(Ptx ptx, int offset) {
         ptx.require(Target.SM_90A);
-        return new TensorMap(ptx.i64("cvta.param.u64", ptx.i64("mov.u64", "parameters")).plus(offset));
+        return new TensorMap(
+                ptx.i64("cvta.param.u64", ptx.i64("mov.u64", "parameters")).plus(offset));
     }
 
     /** Lets the copy engine and {@code wgmma} see what this warp has written to shared memory. */
@@ -31,7 +32,8 @@ public record TensorMap(I64 address) {
 
     /** Needs no map: starts to add floats, at multiples of 16 bytes, to device memory, each atomically. It counts as a store. */
     public static void addFloats(Shared source, Global target, int bytes) {
-        Elected.emit(target.base().ptx, "cp.reduce.async.bulk.global.shared::cta.bulk_group.add.f32", target, source, bytes);
+        Elected.emit(
+                target.base().ptx, "cp.reduce.async.bulk.global.shared::cta.bulk_group.add.f32", target, source, bytes);
     }
 
     /** Starts to load the box at a corner, which is given innermost axis first. Its bytes count towards the barrier. */

@@ -41,7 +41,8 @@ final class CopyEngine {
         }
         ByteBuffer map = ByteBuffer.allocate(TensorMap.BYTES).order(ByteOrder.LITTLE_ENDIAN);
         map.putLong(tensor.address());
-        axes.forEach(axis -> map.putLong(axis.size()).putLong(axis.strideBytes()).putInt(axis.box()));
+        axes.forEach(
+                axis -> map.putLong(axis.size()).putLong(axis.strideBytes()).putInt(axis.box()));
         return map.array();
     }
 
@@ -54,7 +55,8 @@ final class CopyEngine {
             case "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes" ->
                 load(chunks(in, 0, 1), in.address(2));
             case "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group" -> store(chunks(in, 1, 0));
-            case "cp.reduce.async.bulk.global.shared::cta.bulk_group.add.f32" -> add(in.address(0), in.address(1), in.number(2));
+            case "cp.reduce.async.bulk.global.shared::cta.bulk_group.add.f32" ->
+                add(in.address(0), in.address(1), in.number(2));
             case "cp.async.bulk.commit_group" -> warp -> warp.stores.commit();
             case "cp.async.bulk.wait_group.read" -> {
                 int newest = in.number(0);
@@ -90,11 +92,13 @@ final class CopyEngine {
         return warp -> {
             warp.requireProxyFence();
             SharedMemory shared = warp.block.shared;
-            box.apply(warp).stream().filter(chunk -> chunk.size > 0).forEach(chunk -> warp.stores.add(() -> {
-                DeviceMemory.Allocation target = warp.block.global.find(chunk.global, chunk.size);
-                int at = shared.access(warp, chunk.shared, CHUNK, false);
-                System.arraycopy(shared.bytes, at, target.bytes(), target.index(chunk.global), chunk.size);
-            }));
+            box.apply(warp).stream()
+                    .filter(chunk -> chunk.size > 0)
+                    .forEach(chunk -> warp.stores.add(() -> {
+                        DeviceMemory.Allocation target = warp.block.global.find(chunk.global, chunk.size);
+                        int at = shared.access(warp, chunk.shared, CHUNK, false);
+                        System.arraycopy(shared.bytes, at, target.bytes(), target.index(chunk.global), chunk.size);
+                    }));
         };
     }
 
@@ -107,8 +111,15 @@ final class CopyEngine {
                 for (int offset = 0; offset < bytes; offset += Float.BYTES) {
                     DeviceMemory.Allocation sums = warp.block.global.access(to + offset, Float.BYTES);
                     int at = sums.index(to + offset);
-                    int term = Bytes.get(warp.block.shared.bytes, warp.block.shared.access(warp, from + offset, Float.BYTES, false), Float.BYTES);
-                    Bytes.put(sums.bytes(), at, Float.BYTES, Accesses.sum(term, Bytes.get(sums.bytes(), at, Float.BYTES)));
+                    int term = Bytes.get(
+                            warp.block.shared.bytes,
+                            warp.block.shared.access(warp, from + offset, Float.BYTES, false),
+                            Float.BYTES);
+                    Bytes.put(
+                            sums.bytes(),
+                            at,
+                            Float.BYTES,
+                            Accesses.sum(term, Bytes.get(sums.bytes(), at, Float.BYTES)));
                 }
             });
         };
@@ -153,7 +164,9 @@ final class CopyEngine {
     private static TiledTensor decode(ByteBuffer parameters, int offset) {
         ByteBuffer map = parameters.slice(offset, TensorMap.BYTES).order(ByteOrder.LITTLE_ENDIAN);
         long address = map.getLong();
-        List<Axis> axes = Stream.generate(() -> new Axis(map.getLong(), map.getLong(), map.getInt())).limit(RANK).toList();
+        List<Axis> axes = Stream.generate(() -> new Axis(map.getLong(), map.getLong(), map.getInt()))
+                .limit(RANK)
+                .toList();
         return new TiledTensor(address, axes);
     }
 }

@@ -11,7 +11,11 @@ final class Handshakes {
 
     static Optional<Action> decode(Instruction in) {
         Action action = switch (in.opcode()) {
-            case "pmevent", "cp.async.bulk.prefetch.tensor.5d.L2.global", "bar.warp.sync", "setmaxnreg.dec.sync.aligned.u32", "setmaxnreg.inc.sync.aligned.u32" -> _ -> {};
+            case "pmevent",
+                    "cp.async.bulk.prefetch.tensor.5d.L2.global",
+                    "bar.warp.sync",
+                    "setmaxnreg.dec.sync.aligned.u32",
+                    "setmaxnreg.inc.sync.aligned.u32" -> _ -> {};
             case "fence.proxy.async.shared::cta" -> warp -> warp.owesProxyFence = false;
             case "elect.sync" -> {
                 int elected = in.program().predicate(in.text(0).substring("_|".length()));

@@ -31,7 +31,9 @@ final class WarpgroupMatrices {
                 int to = in.wide(0);
                 int[] halves = in.words(1);
                 yield warp -> warp.setLongs(
-                        to, lane -> (long) warp.words[halves[1] + lane] << 32 | Integer.toUnsignedLong(warp.words[halves[0] + lane]));
+                        to,
+                        lane -> (long) warp.words[halves[1] + lane] << 32
+                                | Integer.toUnsignedLong(warp.words[halves[0] + lane]));
             }
             case "wgmma.fence.sync.aligned" -> Warp::requireProxyFence;
             case "wgmma.commit_group.sync.aligned" -> warp -> warp.products.commit();
@@ -48,9 +50,14 @@ final class WarpgroupMatrices {
         return warp -> {
             warp.owesProxyFence = true;
             for (int row = 0; row < LANES; row++) {
-                int at = warp.block.shared.access(warp, warp.words[address.register() + row] + address.offset(), 16, true);
+                int at = warp.block.shared.access(
+                        warp, warp.words[address.register() + row] + address.offset(), 16, true);
                 for (int pair = 0; pair < 4; pair++) {
-                    Bytes.put(warp.block.shared.bytes, at + 4 * pair, 4, warp.words[registers[row / 8] + row % 8 * 4 + pair]);
+                    Bytes.put(
+                            warp.block.shared.bytes,
+                            at + 4 * pair,
+                            4,
+                            warp.words[registers[row / 8] + row % 8 * 4 + pair]);
                 }
             }
         };
@@ -105,7 +112,8 @@ final class WarpgroupMatrices {
     }
 
     /** {@code size} rows of a left factor, or columns of a right one, from the {@code first} on. */
-    private static Factor inSharedMemory(DataType type, int register, boolean transposed, int size, ToIntFunction<Warp> first) {
+    private static Factor inSharedMemory(
+            DataType type, int register, boolean transposed, int size, ToIntFunction<Warp> first) {
         return warp -> {
             long descriptor = warp.longs[register];
             if (descriptor >>> 46 != 1 << 16) {
