@@ -1,7 +1,6 @@
 package dev.attention4j.sim;
 
 import java.util.IdentityHashMap;
-import java.util.Map;
 import uk.ac.manchester.tornado.api.types.arrays.ByteArray;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
@@ -13,7 +12,7 @@ public final class DeviceMemory {
     /** All ones is a NaN in every float type, and -1 as an index. */
     private static final byte POISON = -1;
 
-    private final Map<TornadoNativeArray, TornadoNativeArray> twins = new IdentityHashMap<>();
+    private final IdentityHashMap<TornadoNativeArray, TornadoNativeArray> twins = new IdentityHashMap<>();
 
     /** Returns what a kernel sees of an argument. */
     Object onDevice(Object argument) {

@@ -11,7 +11,6 @@ import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.tornado.Copies;
 import dev.attention4j.kernels.tornado.Launch;
 import dev.attention4j.kernels.tornado.Spec;
-import java.lang.foreign.Arena;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.EnumMap;
@@ -31,7 +30,7 @@ import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;
 
 /** The engine's forward kernels in a caller's task graph. A 16-bit q or out passes through floats of its own. */
 final class GraphKernels implements GraphPart {
-    private final HostArrays own = new HostArrays(Arena.ofAuto());
+    private final HostArrays own = HostArrays.collected();
     private final KernelContext context = new KernelContext();
     private final List<Step> steps = new ArrayList<>();
     private final Collection<TornadoNativeArray> callers;

@@ -12,7 +12,6 @@ import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Capacity;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
-import java.lang.foreign.Arena;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.EnumMap;
@@ -54,7 +53,7 @@ final class GraphLibraryCall implements GraphPart {
                 Capacity.of(problem), options.withEngine(Engine.TENSOR_CORE), Planner.Residence.CALLER);
         arrays = new EnumMap<>(given);
         views = new EnumMap<>(outputs);
-        HostArrays own = new HostArrays(Arena.ofAuto());
+        HostArrays own = HostArrays.collected();
         if (!arrays.containsKey(Slot.LSE)) {
             scratch.add(own.floats(outputs.get(Slot.LSE).elements()));
             arrays.put(Slot.LSE, scratch.getLast());

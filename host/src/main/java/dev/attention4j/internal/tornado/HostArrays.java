@@ -15,8 +15,19 @@ final class HostArrays implements AutoCloseable {
 
     private final Arena arena;
 
-    HostArrays(Arena arena) {
+    private HostArrays(Arena arena) {
         this.arena = arena;
+    }
+
+    /** Returns arrays that live until {@link #close}. */
+    @SuppressWarnings("MustBeClosedChecker") // The result owns the arena.
+    static HostArrays closeable() {
+        return new HostArrays(Arena.ofShared());
+    }
+
+    /** Returns arrays that the garbage collector frees. */
+    static HostArrays collected() {
+        return new HostArrays(Arena.ofAuto());
     }
 
     FloatArray floats(long size) {

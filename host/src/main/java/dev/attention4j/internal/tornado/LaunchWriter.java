@@ -54,7 +54,7 @@ record LaunchWriter(IntArray launch) {
             int items = (int) cut.items(problem, problem.sequence(batch));
             for (int n = 0; n < items; n++) {
                 // Under a causal mask the last queries and the first keys take longest, so they start first.
-                putItem(start, count++, batch, (cut.along() == Cut.Along.KEYS ? n : items - 1 - n) * cut.size());
+                putItem(start, count++, batch, (cut.along() == Cut.Along.KEYS ? n : items - 1L - n) * cut.size());
             }
         }
         listed(start, count);

@@ -5,7 +5,6 @@ import dev.attention4j.kernels.tornado.Copies;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Stream;
 import uk.ac.manchester.tornado.api.GridScheduler;
 import uk.ac.manchester.tornado.api.ImmutableTaskGraph;
@@ -26,7 +25,7 @@ final class Program implements AutoCloseable {
     record Resident(TornadoNativeArray array, boolean isInput) {}
 
     private final List<ImmutableTaskGraph> graphs = new ArrayList<>();
-    private final Map<Object, Integer> graphOf = new IdentityHashMap<>();
+    private final IdentityHashMap<Object, Integer> graphOf = new IdentityHashMap<>();
     private final GridScheduler scheduler = new GridScheduler();
 
     private final List<Resident> residents;

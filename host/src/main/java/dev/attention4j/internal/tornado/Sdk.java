@@ -2,7 +2,6 @@ package dev.attention4j.internal.tornado;
 
 import dev.attention4j.kernels.tornado.Copies;
 import dev.attention4j.kernels.tornado.Launch;
-import java.lang.foreign.Arena;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -34,7 +33,7 @@ final class Sdk {
                 }
             }
             cards.sort(Comparator.comparing((TornadoCard card) -> !card.isGpu())
-                    .thenComparing(card -> -PREFERRED.reversed().indexOf(card.backend())));
+                    .thenComparingInt(card -> -PREFERRED.reversed().indexOf(card.backend())));
             return List.copyOf(cards);
         });
     }
@@ -66,7 +65,7 @@ final class Sdk {
 
     /** Returns whether helpers are inlined early enough for local memory, by running a tiny kernel. */
     static boolean inlinesHelpers(TornadoCard card) {
-        try (HostArrays arrays = new HostArrays(Arena.ofShared())) {
+        try (HostArrays arrays = HostArrays.closeable()) {
             IntArray launch = arrays.ints(Launch.HEADER);
             KernelContext context = new KernelContext();
             Step probe = new Step("probe", launch, context)

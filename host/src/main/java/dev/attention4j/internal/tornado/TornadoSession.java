@@ -9,7 +9,6 @@ import dev.attention4j.internal.engine.Session;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Slot;
-import java.lang.foreign.Arena;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.EnumSet;
@@ -72,7 +71,7 @@ final class TornadoSession implements Session {
 
     /** Opens a session whose kernels are not compiled yet. {@code onClose} runs when it closes, or fails to open. */
     static TornadoSession allocate(Problem capacity, TornadoCard card, Tiling tiling, Runnable onClose) {
-        HostArrays arrays = new HostArrays(Arena.ofShared());
+        HostArrays arrays = HostArrays.closeable();
         try {
             return new TornadoSession(capacity, card, tiling, arrays, onClose);
         } catch (RuntimeException e) {

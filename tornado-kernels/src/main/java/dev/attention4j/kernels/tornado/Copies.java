@@ -42,6 +42,7 @@ public final class Copies {
     }
 
     /** Changes entries of a page table. The grid has a thread for each work item, here a page and its place. */
+    @SuppressWarnings("ShortCircuitBoolean") // One branch, not two nested ones.
     public static void remap(KernelContext context, IntArray parameters, IntArray pages) {
         int thread = context.globalIdx;
         Launch launch = new Launch(parameters);

@@ -48,6 +48,7 @@ public final class Numbers {
     }
 
     /** Returns the 16 bits nearest to a value, with ties to even. */
+    @SuppressWarnings("IdentityBinaryExpression") // The one test for NaN that every back end gets right.
     static int narrow(FloatArray numbers, int type, float value) {
         int bits = mantissaBits(type);
         int one = 1 << bits;

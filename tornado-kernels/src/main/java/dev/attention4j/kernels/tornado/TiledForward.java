@@ -13,6 +13,7 @@ public final class TiledForward {
      * The grid has a work group for each slice of the values, each work item and each head. An item is a tile of
      * queries, whose outputs stay in registers while the group walks along the keys.
      */
+    @SuppressWarnings("ShortCircuitBoolean") // One branch, not three nested ones.
     public static void forward(
             KernelContext context,
             Spec spec,
