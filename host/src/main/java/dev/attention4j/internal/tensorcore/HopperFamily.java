@@ -79,9 +79,8 @@ final class HopperFamily implements KernelFamily {
         Problem problem = job.problem();
         long rounds = Math.ceilDiv(
                 job.byQueries(tiling.blockM()).blocks(), job.device().multiprocessors());
-        long keys = problem.band().right() == 0
-                ? Math.min(job.keysSeen(tiling.blockM()), (problem.longestKey() + tiling.blockM()) / 2)
-                : job.keysSeen(tiling.blockM());
+        long seen = job.keysSeen(tiling.blockM());
+        long keys = problem.band().right() == 0 ? Math.min(seen, (problem.longestKey() + tiling.blockM()) / 2) : seen;
         long steps = Math.ceilDiv(keys, tiling.blockN());
         double operations = 2.0 * tiling.blockM() * tiling.blockN() * (problem.headSize() + problem.valueSize());
         return new Estimate(
@@ -142,10 +141,23 @@ final class HopperFamily implements KernelFamily {
 
     private static Launch launch(Job job, HopperRecipe recipe, Arguments arguments) {
         Traffic traffic = recipe.traffic();
-        int rows = traffic.shape().rows();
         int blocks = job.device().multiprocessors();
-        Grid grid = withLongEnding(traffic.ownsKeys() ? job.byKeys(rows) : job.byQueries(rows), blocks);
+        Grid grid = withLongEnding(grid(job, traffic), blocks);
         return new Launch(recipe, Math.min(grid.blocks(), blocks), grid.in(arguments));
+    }
+
+    /** Packed sequences of very different lengths are numbered end to end, or most numbers would have no job. */
+    private static Grid grid(Job job, Traffic traffic) {
+        Problem problem = job.problem();
+        int rows = traffic.shape().rows();
+        Grid even = traffic.ownsKeys() ? job.byKeys(rows) : job.byQueries(rows);
+        if (!problem.storage().packedQueries() || problem.batch() < 2) {
+            return even;
+        }
+        var last = problem.sequences().getLast();
+        long end = traffic.ownsKeys() ? last.keyStart() + last.keyLength() : last.queryStart() + last.queryLength();
+        long tiles = end / rows + problem.batch();
+        return 3 * tiles < 2 * even.batch() * even.tiles() ? new Grid(1, even.heads(), tiles, even.section()) : even;
     }
 
     /** Widens the sections until the last has about two jobs for each block, so that short jobs can even out long ones. */

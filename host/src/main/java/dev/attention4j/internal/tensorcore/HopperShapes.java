@@ -87,9 +87,12 @@ final class HopperShapes {
         if (job.size() > 64 || job.variant().has(Operand.BIAS)) {
             return List.of(new Shape(128, 128), new Shape(128, 64), new Shape(192, 64));
         }
-        // Four warpgroups hide the softmax best, but their tall tiles must fill the card.
-        boolean fills = job.problem().longestQuery() > 192
-                && job.byQueries(256).blocks() >= job.device().multiprocessors();
+        // Four warpgroups hide the softmax best, but their tall tiles must fill the card. With fixed splits, the size
+        // of
+        // the batch must not change the bits.
+        boolean many = job.requested().splits() > 0
+                || job.byQueries(256).blocks() >= job.device().multiprocessors();
+        boolean fills = many && job.problem().longestQuery() > 192;
         return fills
                 ? List.of(new Shape(256, 64), new Shape(192, 128), new Shape(128, 128))
                 : List.of(new Shape(128, 128), new Shape(192, 128), new Shape(256, 64));

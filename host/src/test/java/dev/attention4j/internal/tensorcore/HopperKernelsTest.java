@@ -34,9 +34,13 @@ import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Margins;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
+import dev.attention4j.kernels.hopper.HopperForward;
+import dev.attention4j.kernels.hopper.HopperRecipe;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -126,6 +130,37 @@ class HopperKernelsTest {
     void jobsInWhichNothingIsVisibleGiveZeros() {
         Recipe recipe = Recipe.of(FLOAT16, 300, 300, 16).heads(3, 1, 1).with(BACKWARD, PACKED);
         assertRight(recipe.inputs().withMask(Mask.of((query, key) -> query >= 256 && key >= 256)), recipe.options());
+    }
+
+    @Test
+    void shortSequencesMayLieBesideALongOne() {
+        Tensor queries = Tensor.of(new int[] {0, 3, 3, 130, 700, 701, 768, 770, 900}, 9);
+        Tensor keys = Tensor.of(new int[] {0, 128, 140, 141, 660, 660, 700, 830, 840}, 9);
+        Inputs one =
+                Recipe.of(BFLOAT16, 910, 840, 8).heads(1, 2, 1).with(BACKWARD).inputs();
+        UnaryOperator<Tensor> packed = tensor -> tensor.select(0, 0).transpose(0, 1);
+        Inputs inputs = Inputs.of(packed.apply(one.q()), packed.apply(one.k()), packed.apply(one.v()))
+                .withDout(packed.apply(one.dout().orElseThrow()))
+                .withOffsets(queries, keys);
+        assertRight(inputs, Options.causal().withTiling(Tiling.AUTO.withBlocks(128, 0)));
+    }
+
+    @Test
+    void theKernelsOfAllSizesAndOptionsFitSharedMemory() {
+        Set<Gradient> wanted = Set.of(Gradient.Q, Gradient.K, Gradient.V);
+        for (int headSize = 64; headSize <= 256; headSize += 64) {
+            for (int valueSize = 64; valueSize <= 256; valueSize += 64) {
+                Inputs inputs =
+                        Recipe.of(FLOAT16, 65, 1, headSize).valueSize(valueSize).inputs();
+                for (Options options :
+                        List.of(Options.defaults(), Options.defaults().withDropout(0.5, 1))) {
+                    Job job = Job.of(Call.of(inputs, options, wanted).problem(), CARD);
+                    List<HopperRecipe> recipes = new ArrayList<>(HopperShapes.backward(job, wanted));
+                    HopperShapes.forward(job).forEach(shape -> recipes.add(new HopperForward(job.variant(), shape)));
+                    assertThat(recipes).allMatch(recipe -> recipe.sharedBytes() <= CARD.sharedBytes());
+                }
+            }
+        }
     }
 
     @ParameterizedTest

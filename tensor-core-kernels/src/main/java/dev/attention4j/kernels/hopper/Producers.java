@@ -1,10 +1,8 @@
 package dev.attention4j.kernels.hopper;
 
-import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.QueryTile;
 import dev.attention4j.kernels.attention.Scalar;
-import dev.attention4j.kernels.attention.Sequence;
 import dev.attention4j.kernels.attention.TileWalk;
 import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.ptx.I32;
@@ -51,15 +49,12 @@ final class Producers {
     /** Takes jobs and loads their residents. A block's first job has its own number, and it draws the others. */
     private void schedule() {
         Ring.Cursor slot = block.residents().cursor();
-        I32 jobs =
-                Scalar.GRID_BATCH.asInt(ptx).times(Scalar.GRID_HEADS.asInt(ptx)).times(Scalar.GRID_TILES.asInt(ptx));
+        var numbering = new Numbering(ptx, traffic);
+        I32 jobs = numbering.count();
         I32 number = ptx.block();
         ptx.loop(() -> number.lt(jobs), () -> {
-            Job job = job(Grid.place(number));
-            I32 length = traffic.ownsKeys()
-                    ? job.sequence().keyLength()
-                    : job.sequence().queryLength();
-            ptx.when(job.start().lt(length), () -> {
+            Job job = numbering.job(number);
+            ptx.when(numbering.exists(job), () -> {
                 if (block.residents().slots() == 1) {
                     prefetch(traffic.residentBoxes(), job);
                 }
@@ -103,12 +98,6 @@ final class Producers {
     private void feedStatistics() {
         ColumnStatistics statistics = block.statistics();
         forEachJob(job -> forEachStep(job, (step, _) -> statistics.write(job.sequence(), step)));
-    }
-
-    /** The longest jobs come first: under a causal mask, those of the first keys and of the last queries. */
-    private Job job(Grid.Place place) {
-        I32 tile = traffic.ownsKeys() ? place.tile() : Grid.reversed(place.tile());
-        return new Job(Sequence.load(block.variant(), place.batch()), place.head(), tile.times(shape.rows()));
     }
 
     private void forEachJob(Consumer<Job> action) {

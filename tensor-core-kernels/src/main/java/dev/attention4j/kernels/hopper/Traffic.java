@@ -28,7 +28,7 @@ public record Traffic(
         List<Feed> feeds,
         int scratchBytes) {
     /** The shared memory that a block can have on sm_90. */
-    public static final int SHARED_LIMIT = 227 * 1024;
+    private static final int SHARED_LIMIT = 227 * 1024;
 
     private static final int FEWEST_SLOTS = 2;
     private static final int MOST_SLOTS = 4;
@@ -63,7 +63,7 @@ public record Traffic(
         return Box.MAPS_OFFSET + boxes().size() * TensorMap.BYTES;
     }
 
-    /** More than {@link #SHARED_LIMIT} if not even the fewest slots fit. */
+    /** More than a block can have if not even the fewest slots fit. */
     public int sharedBytes() {
         return bytes(slots());
     }
@@ -74,7 +74,7 @@ public record Traffic(
     }
 
     /** The slots of each ring. */
-    public int[] slots() {
+    private int[] slots() {
         int[] slots = new int[slotBytes().size()];
         Arrays.setAll(slots, ring -> ring == 0 ? 1 : FEWEST_SLOTS);
         for (int feed = 0; feed < feeds.size(); feed++) {
