@@ -48,7 +48,7 @@ public final class Attn {
 
     public static void main(String[] arguments) {
         Locale.setDefault(Locale.ROOT);
-        System.getProperties().putIfAbsent("java.util.logging.SimpleFormatter.format", "attn: note: %5$s%n");
+        System.getProperties().putIfAbsent("java.util.logging.SimpleFormatter.format", "attn: warning: %5$s%n");
         System.getProperties().putIfAbsent("java.awt.headless", "true");
         System.exit(execute(writer(System.out), writer(System.err), arguments));
     }
