@@ -15,7 +15,7 @@ public record Descriptor(I32 word, int offset, boolean sumsRows) {
 
     /** The factor that starts at an address, in a row that is a multiple of eight. */
     public static Descriptor of(Shared start, int panelBytes, boolean sumsRows) {
-        return new Descriptor(start.base().div(UNIT).plus(panelBytes / UNIT << 16), start.offset(), sumsRows);
+        return new Descriptor(start.base().div(UNIT).plus((panelBytes / UNIT) << 16), start.offset(), sumsRows);
     }
 
     public Descriptor plus(int bytes) {

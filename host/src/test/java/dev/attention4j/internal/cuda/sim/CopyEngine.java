@@ -148,7 +148,7 @@ final class CopyEngine {
             long address = tensor.address();
             boolean inside = true;
             for (int axis = 1; axis < RANK; axis++) {
-                long index = corner[axis] + (axis == 1 ? row : 0);
+                long index = (long) corner[axis] + (axis == 1 ? row : 0);
                 inside &= index >= 0 && index < tensor.axes().get(axis).size();
                 address += index * tensor.axes().get(axis).strideBytes();
             }

@@ -104,7 +104,7 @@ final class WarpgroupMatrices {
             for (int k = 0; k < DEPTH; k++) {
                 for (int row = 0; row < 16; row++) {
                     int pair = warp.words[parts[k / 8 * 2 + row / 8] + row % 8 * 4 + k % 8 / 2];
-                    values[k][row] = Arithmetic.widen(type, pair >>> k % 2 * 16);
+                    values[k][row] = Arithmetic.widen(type, pair >>> (k % 2 * 16));
                 }
             }
             return values;
