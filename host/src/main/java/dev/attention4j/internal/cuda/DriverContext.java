@@ -1,5 +1,6 @@
 package dev.attention4j.internal.cuda;
 
+import static java.lang.foreign.MemorySegment.NULL;
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
@@ -21,6 +22,8 @@ record DriverContext(DriverLibrary library, long handle) implements Context {
     private static final int FUNCTION_MAX_DYNAMIC_SHARED_BYTES = 8;
     private static final int JIT_ERROR_LOG = 5;
     private static final int JIT_ERROR_LOG_BYTES = 6;
+    private static final int PROGRAMMATIC_STREAM_SERIALIZATION = 6;
+    private static final int LAUNCH_ATTRIBUTE_BYTES = 72;
     private static final int LOG_BYTES = 4096;
     private static final int MAP_16_BITS = 1;
     private static final int MAP_SWIZZLE_128 = 3;
@@ -109,7 +112,7 @@ record DriverContext(DriverLibrary library, long handle) implements Context {
         try (Arena arena = Arena.ofConfined()) {
             long function = get("cuModuleGetFunction", module, arena.allocateFrom(kernel.name()));
             call("cuFuncSetAttribute", function, FUNCTION_MAX_DYNAMIC_SHARED_BYTES, kernel.sharedBytes());
-            return new Loaded(this, module, function, kernel.threads(), kernel.sharedBytes());
+            return new Loaded(this, module, function, kernel.threads(), kernel.sharedBytes(), kernel.startsEarly());
         } catch (AttentionException e) {
             call("cuModuleUnload", module);
             throw e;
@@ -162,35 +165,48 @@ record DriverContext(DriverLibrary library, long handle) implements Context {
     private int status(String function, Object... arguments) {
         // Linking may park a virtual thread, which must not leave its carrier while the context is current there.
         library.link(function, arguments);
-        library.link("cuCtxPopCurrent_v2", MemorySegment.NULL);
+        library.link("cuCtxPopCurrent_v2", NULL);
         library.call("cuCtxPushCurrent_v2", handle);
         try {
             return library.status(function, arguments);
         } finally {
-            library.call("cuCtxPopCurrent_v2", MemorySegment.NULL);
+            library.call("cuCtxPopCurrent_v2", NULL);
         }
     }
 
-    private record Loaded(DriverContext context, long module, long function, int threads, int sharedBytes)
+    private record Loaded(
+            DriverContext context, long module, long function, int threads, int sharedBytes, boolean startsEarly)
             implements Function {
         @Override
         public void launch(int blocks, byte[] parameters, long stream) {
             try (Arena arena = Arena.ofConfined()) {
                 MemorySegment pointers = arena.allocateFrom(ADDRESS, arena.allocateFrom(JAVA_BYTE, parameters));
-                context.call(
-                        "cuLaunchKernel",
-                        function,
-                        blocks,
-                        1,
-                        1,
-                        threads,
-                        1,
-                        1,
-                        sharedBytes,
-                        stream,
-                        pointers,
-                        MemorySegment.NULL);
+                if (startsEarly) {
+                    context.call("cuLaunchKernelEx", earlyLaunch(arena, blocks, stream), function, pointers, NULL);
+                } else {
+                    context.call(
+                            "cuLaunchKernel",
+                            function,
+                            blocks,
+                            1,
+                            1,
+                            threads,
+                            1,
+                            1,
+                            sharedBytes,
+                            stream,
+                            pointers,
+                            NULL);
+                }
             }
+        }
+
+        /** Returns a {@code CUlaunchConfig}: grid, block and shared memory, then the stream and one attribute. */
+        private MemorySegment earlyLaunch(Arena arena, int blocks, long stream) {
+            MemorySegment attribute = arena.allocate(LAUNCH_ATTRIBUTE_BYTES, Long.BYTES);
+            attribute.copyFrom(MemorySegment.ofArray(new long[] {PROGRAMMATIC_STREAM_SERIALIZATION, 1}));
+            MemorySegment config = arena.allocateFrom(JAVA_LONG, 0, 0, 0, 0, stream, attribute.address(), 1);
+            return config.copyFrom(MemorySegment.ofArray(new int[] {blocks, 1, 1, threads, 1, 1, sharedBytes}));
         }
 
         @Override

@@ -84,7 +84,7 @@ final class Launches {
 
     Launch merge(int splits) {
         var grid = new Grid(problem.batch(), problem.heads(), splits > 1 ? problem.longestQuery() : 0, 1);
-        return Launch.of(new Merge(job.variant()), grid, arguments);
+        return Launch.of(new Merge(job.variant(), job.overlapsMerge()), grid, arguments);
     }
 
     /** Returns the kernels of backward. If it is {@linkplain Scratch#isAtomic atomic}, the sums are zero before. */

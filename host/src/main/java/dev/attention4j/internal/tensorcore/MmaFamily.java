@@ -108,7 +108,7 @@ final class MmaFamily implements KernelFamily {
     static Forward recipe(Job job, Tiling tiling) {
         var tiles =
                 new Tiles(tiling.blockM(), tiling.blockN(), Math.ceilDiv(tiling.threads(), Ptx.WARP), tiling.stages());
-        return new Forward(job.variant().withPackedHeads(job.packedHeads()), tiles);
+        return new Forward(job.variant().withPackedHeads(job.packedHeads()), tiles, job.overlapsMerge());
     }
 
     private static List<String> shapeObjections(Tiling tiling) {

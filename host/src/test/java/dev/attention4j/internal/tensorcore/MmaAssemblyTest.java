@@ -58,7 +58,8 @@ class MmaAssemblyTest {
                 .withBias(Tensor.placeholder(FLOAT32, LENGTH, LENGTH))
                 .withAlibiSlopes(Tensor.placeholder(FLOAT32, 16))
                 .withSinks(Tensor.placeholder(FLOAT16, 16));
-        recipes.addAll(training(card, everything, Options.causal().withSoftcap(30).withDropout(0.1, 1)));
+        recipes.addAll(
+                training(card, everything, Options.causal().withSoftcap(30).withDropout(0.1, 1)));
 
         recipes.parallelStream()
                 .forEach(recipe -> assertThat(Ptxas.assemble(recipe.build(), "sm_" + card.architecture(), folder))

@@ -19,9 +19,12 @@ final class Ptxas {
     /** Skips the test if there is no assembler, but fails it if the variable CI is true. */
     static void require() {
         boolean found = Arrays.stream(System.getenv("PATH").split(File.pathSeparator, -1))
-                .anyMatch(folder -> new File(folder, "ptxas").canExecute() || new File(folder, "ptxas.exe").canExecute());
+                .anyMatch(
+                        folder -> new File(folder, "ptxas").canExecute() || new File(folder, "ptxas.exe").canExecute());
         if (Boolean.parseBoolean(System.getenv("CI"))) {
-            assertThat(found).as("ptxas, from CUDA 12.8 or newer, is on the PATH").isTrue();
+            assertThat(found)
+                    .as("ptxas, from CUDA 12.8 or newer, is on the PATH")
+                    .isTrue();
         }
         assumeTrue(found, "ptxas is not on the PATH");
     }
@@ -30,7 +33,8 @@ final class Ptxas {
     static String assemble(Kernel kernel, String architecture, Path folder) {
         try {
             Path source = Files.writeString(Files.createTempFile(folder, kernel.name(), ".ptx"), kernel.text());
-            Process process = new ProcessBuilder("ptxas", "-v", "-arch=" + architecture, "-o", source + ".cubin", source.toString())
+            Process process = new ProcessBuilder(
+                            "ptxas", "-v", "-arch=" + architecture, "-o", source + ".cubin", source.toString())
                     .redirectErrorStream(true)
                     .start();
             String report = new String(process.getInputStream().readAllBytes(), UTF_8);

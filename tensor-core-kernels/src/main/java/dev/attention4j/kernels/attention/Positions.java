@@ -47,7 +47,9 @@ public record Positions(List<Query> queries, List<I32> keys, I32 start, boolean 
     /** The same positions, with the rows of these strips {@linkplain I32#pinned pinned}. No heads are packed. */
     Positions pinned(Strips strips) {
         I32 first = row(0).pinned();
-        List<I32> rows = IntStream.range(0, strips.held()).mapToObj(r -> first.plus(strips.offset(r))).toList();
+        List<I32> rows = IntStream.range(0, strips.held())
+                .mapToObj(r -> first.plus(strips.offset(r)))
+                .toList();
         I32 head = queries.getFirst().head();
         return transposed
                 ? new Positions(queries, rows, start, true)

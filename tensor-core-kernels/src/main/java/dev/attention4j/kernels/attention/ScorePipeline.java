@@ -152,7 +152,8 @@ public final class ScorePipeline {
                         : List.of(ptx.of(-1), ptx.of(-1));
                 for (int half = 0; half < 2; half++) {
                     int r = 2 * strip + half;
-                    visible[r][start / Integer.SIZE] = inBand(at, r, start).and(allowed.get(half)).shr(Accumulator.firstColumn(ptx));
+                    visible[r][start / Integer.SIZE] =
+                            inBand(at, r, start).and(allowed.get(half)).shr(Accumulator.firstColumn(ptx));
                 }
             }
         }

@@ -68,7 +68,8 @@ public final class TileWalk {
         int packed = queries.sequence().variant().packedHeads();
         boolean aligned = queries.size() % packed == 0;
         int count = Math.ceilDiv(queries.size(), packed) + (aligned ? 0 : 1);
-        return new TileWalk(queries.sequence(), new Rows(queries.head(), queries.firstQuery(), count, aligned, false), keys);
+        return new TileWalk(
+                queries.sequence(), new Rows(queries.head(), queries.firstQuery(), count, aligned, false), keys);
     }
 
     /** The tiles of one head's queries that see a tile of keys, which is not empty. */
@@ -125,7 +126,9 @@ public final class TileWalk {
 
     /** The sums begin with what changes from tile to tile, so that none of them takes a register for the whole loop. */
     private Pred isCutByBand(I32 start) {
-        Pred cut = start.minus(band.low()).minus(rows.count - 1).lt(rows.first)
+        Pred cut = start.minus(band.low())
+                .minus(rows.count - 1)
+                .lt(rows.first)
                 .or(rows.first.lt(start.plus(size - 1).minus(band.high())))
                 .or(band.columns().lt(start.plus(size)));
         // Keys past the end must be hidden, since their weights would reach the gradient of q.

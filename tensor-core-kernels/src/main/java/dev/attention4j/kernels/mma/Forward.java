@@ -29,8 +29,10 @@ import java.util.List;
 /**
  * Forward, for prefill and for decode. A block owns one tile of queries and one split of its keys, and each warp some
  * strips of that tile. The {@link Grid} has packs of heads for heads, and tiles times splits for tiles.
+ *
+ * @param admitsMerge whether the kernel that merges the splits may be launched while this one runs
  */
-public record Forward(Variant variant, Tiles tiles) implements Recipe {
+public record Forward(Variant variant, Tiles tiles, boolean admitsMerge) implements Recipe {
     /** Q stays in registers if it fits in this many beside the scores and the output. */
     private static final int REGISTER_BUDGET = 160;
 
@@ -53,6 +55,9 @@ public record Forward(Variant variant, Tiles tiles) implements Recipe {
     @Override
     public Kernel build() {
         var ptx = new Ptx("attention_forward", tiles.warps());
+        if (admitsMerge) {
+            ptx.admitNextKernel();
+        }
         Work work = work(ptx.block());
         ptx.exitIf(work.tile.isEmpty());
         TileWalk walk = TileWalk.overKeys(work.tile, tiles.keys());

@@ -164,7 +164,10 @@ final class KeySide {
 
     private KeyTile tile(I32 block) {
         Grid.Place place = Grid.place(block);
-        return new KeyTile(Sequence.load(variant, place.batch()), place.head(), place.tile().times(tiles.keys()));
+        return new KeyTile(
+                Sequence.load(variant, place.batch()),
+                place.head(),
+                place.tile().times(tiles.keys()));
     }
 
     private boolean needsScoreGradient() {

@@ -25,7 +25,7 @@ public record Global(I64 base, int offset) {
 
     public I32[] load(int bytes) {
         I32[] words = base.ptx.newWords(bytes);
-        base.ptx.emit("ld.global.nc" + type(bytes), Ptx.vector(words), this);
+        base.ptx.emit(base.ptx.globalLoad() + type(bytes), Ptx.vector(words), this);
         return words;
     }
 
@@ -39,7 +39,7 @@ public record Global(I64 base, int offset) {
         for (int n = 0; n < words.length; n++) {
             words[n] = base.ptx.of(0);
         }
-        base.ptx.emit("@" + guard + " ld.global.nc" + type(bytes), Ptx.vector(words), this);
+        base.ptx.emit("@" + guard + " " + base.ptx.globalLoad() + type(bytes), Ptx.vector(words), this);
         return words;
     }
 

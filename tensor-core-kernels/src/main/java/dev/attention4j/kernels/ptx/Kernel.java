@@ -7,5 +7,6 @@ package dev.attention4j.kernels.ptx;
  * @param text a PTX module
  * @param threads threads in a block
  * @param sharedBytes dynamic shared memory of a block
+ * @param startsEarly whether to launch it before the kernel ahead of it has ended, for which it then waits by itself
  */
-public record Kernel(String name, String text, int threads, int sharedBytes) {}
+public record Kernel(String name, String text, int threads, int sharedBytes, boolean startsEarly) {}

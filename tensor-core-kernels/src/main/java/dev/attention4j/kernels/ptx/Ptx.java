@@ -22,6 +22,7 @@ public final class Ptx {
     private final I32 warp;
     private int registers;
     private int labels;
+    private boolean startsEarly;
     private Target target = Target.SM_80;
 
     public Ptx(String name, int warps) {
@@ -163,6 +164,19 @@ public final class Ptx {
         emit("cp.async.wait_group", newest);
     }
 
+    /** From sm_90 on, lets the next kernel in the stream start now, if it {@linkplain Kernel#startsEarly may}. */
+    public void admitNextKernel() {
+        require(Target.SM_90);
+        emit("griddepcontrol.launch_dependents");
+    }
+
+    /** From sm_90 on, makes this a kernel that {@linkplain Kernel#startsEarly starts early}, and waits here. */
+    public void awaitPreviousKernel() {
+        require(Target.SM_90);
+        startsEarly = true;
+        emit("griddepcontrol.wait");
+    }
+
     /** The module. {@code residentBlocks} caps the registers so that a multiprocessor holds that many blocks. */
     public Kernel finish(int parameterBytes, int sharedBytes, int residentBlocks) {
         String text = """
@@ -189,7 +203,12 @@ public final class Ptx {
                         registers,
                         body,
                         target == Target.SM_90A ? TensorMap.BYTES / 2 : Long.BYTES);
-        return new Kernel(name, text, threads, sharedBytes);
+        return new Kernel(name, text, threads, sharedBytes, startsEarly);
+    }
+
+    /** The assembler may move a load that goes through the read-only cache up past the wait for its data. */
+    String globalLoad() {
+        return startsEarly ? "ld.global" : "ld.global.nc";
     }
 
     void require(Target needed) {

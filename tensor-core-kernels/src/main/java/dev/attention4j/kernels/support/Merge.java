@@ -27,8 +27,10 @@ import java.util.function.BinaryOperator;
 /**
  * Merges the splits of forward. A block owns one query of one head, and the {@link Grid} has a tile for each query.
  * Each warp takes 16 columns: a lane takes four of them, in every eighth split.
+ *
+ * @param startsEarly whether its launch overlaps forward, as it can from sm_90 on
  */
-public record Merge(Variant variant) implements Recipe {
+public record Merge(Variant variant, boolean startsEarly) implements Recipe {
     private static final int WARP_COLUMNS = 16;
     private static final int LANE_COLUMNS = 4;
     private static final int SIDE_BY_SIDE = 8;
@@ -47,6 +49,9 @@ public record Merge(Variant variant) implements Recipe {
         var sequence = Sequence.load(variant, place.batch());
         var query = new Query(place.head(), place.tile());
         ptx.exitIf(query.index().ge(sequence.queryLength()));
+        if (startsEarly) {
+            ptx.awaitPreviousKernel();
+        }
 
         I32 column =
                 ptx.warp().times(WARP_COLUMNS).plus(ptx.lane().rem(LANE_COLUMNS).times(LANE_COLUMNS));
