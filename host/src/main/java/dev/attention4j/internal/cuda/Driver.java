@@ -31,7 +31,7 @@ public final class Driver implements Cuda {
     private final List<CudaDevice> devices;
     private final Map<CudaDevice, DriverContext> primaries = new ConcurrentHashMap<>();
 
-    /** @throws NoDriverException if the driver is too old or does not start */
+    /** Throws {@link NoDriverException} if the driver is too old or does not start. */
     Driver(SymbolLookup symbols) {
         library = new DriverLibrary(symbols);
         int version = (int) library.get("cuDriverGetVersion");
@@ -54,7 +54,7 @@ public final class Driver implements Cuda {
                 .toList();
     }
 
-    /** @throws NoDriverException if there is no usable driver */
+    /** Starts the driver, or throws {@link NoDriverException} if there is no usable one. */
     public static Cuda load() {
         if (System.getProperty("os.name").startsWith("Windows")) {
             return load("nvcuda.dll");

@@ -22,6 +22,7 @@ import java.util.Set;
  */
 final class Passes {
     /** A launch whose kernel is loaded. */
+    @SuppressWarnings("ArrayRecordComponent") // Never compared, and never changed.
     record Ready(Context.Function function, int blocks, byte[] parameters) {
         void enqueue(long stream) {
             if (blocks > 0) {

@@ -80,6 +80,7 @@ public enum Operand {
         return address(head.ptx()).plus(head, stride(head.ptx(), 1));
     }
 
+    @SuppressWarnings("EnumOrdinal") // Kernels and their arguments are always made by the same build.
     int addressOffset() {
         return Scalar.ALL_BYTES + ordinal() * BYTES;
     }

@@ -71,6 +71,7 @@ public enum Scalar {
         return dividend.minus(quotient(dividend).times(asInt(dividend.ptx())));
     }
 
+    @SuppressWarnings("EnumOrdinal") // Kernels and their arguments are always made by the same build.
     int offset() {
         return ordinal() * BYTES;
     }

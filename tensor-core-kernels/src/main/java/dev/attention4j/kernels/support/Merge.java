@@ -20,9 +20,9 @@ import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.tile.Accumulator;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.function.BinaryOperator;
+import java.util.stream.Stream;
 
 /**
  * Merges the splits of forward. A block owns one query of one head, and the {@link Grid} has a tile for each query.
@@ -40,7 +40,7 @@ public record Merge(Variant variant, boolean startsEarly) implements Recipe {
     private static final int IN_FLIGHT = 8;
 
     /** Sums that are weighted relative to a reference: those of the columns, then that of the weights. */
-    private record Part(F32 reference, F32[] sums) {}
+    private record Part(F32 reference, List<F32> sums) {}
 
     @Override
     public Kernel build() {
@@ -60,13 +60,13 @@ public record Merge(Variant variant, boolean startsEarly) implements Recipe {
                 .finishRow(
                         query,
                         total.reference,
-                        total.sums[LANE_COLUMNS],
+                        total.sums.getLast(),
                         ptx.thread().eq(0));
         Global row = sequence.row(Operand.OUT, query);
         for (int n = 0; n < LANE_COLUMNS; n++) {
             Pred stores = ptx.lane().lt(LANE_COLUMNS).and(column.lt(variant.valueSize() - n));
             Global element = row.plus(column.plus(n), Operand.OUT.stride(ptx, Operand.COLUMN));
-            variant.type().store(element, stores, total.sums[n].times(factor));
+            variant.type().store(element, stores, total.sums.get(n).times(factor));
         }
         return ptx.finish(Arguments.BYTES, 0, 1);
     }
@@ -74,8 +74,8 @@ public record Merge(Variant variant, boolean startsEarly) implements Recipe {
     private static Part mergeSplits(Sequence sequence, Query query, I32 column) {
         Ptx ptx = sequence.ptx();
         F32 toLog2 = new ScorePipeline(sequence).toLog2();
-        var total = new Part(ptx.of(Float.NEGATIVE_INFINITY), new F32[LANE_COLUMNS + 1]);
-        Arrays.setAll(total.sums, _ -> ptx.of(0f));
+        List<F32> sums = Stream.generate(() -> ptx.of(0f)).limit(LANE_COLUMNS + 1).toList();
+        var total = new Part(ptx.of(Float.NEGATIVE_INFINITY), sums);
         ptx.loop(ptx.of(0), Scalar.SPLITS.asInt(ptx), SIDE_BY_SIDE * IN_FLIGHT, first -> {
             List<Part> parts = new ArrayList<>(List.of(total));
             for (int n = 0; n < IN_FLIGHT; n++) {
@@ -87,20 +87,19 @@ public record Merge(Variant variant, boolean startsEarly) implements Recipe {
             }
             F32 top = acrossSplits(
                     parts.stream().map(Part::reference).reduce(F32::max).orElseThrow(), F32::max);
-            F32[] sums = new F32[total.sums.length];
-            Arrays.fill(sums, ptx.of(0f));
-            for (Part part : parts) {
-                F32 weight =
-                        part.reference.minus(Softmax.finite(top)).times(toLog2).exp2();
-                Arrays.setAll(sums, n -> part.sums[n].fma(weight, sums[n]));
+            List<F32> weights = parts.stream()
+                    .map(part -> part.reference.minus(Softmax.finite(top)).times(toLog2).exp2())
+                    .toList();
+            for (int n = 0; n <= LANE_COLUMNS; n++) {
+                F32 sum = ptx.of(0f);
+                for (int part = 0; part < parts.size(); part++) {
+                    sum = parts.get(part).sums.get(n).fma(weights.get(part), sum);
+                }
+                total.sums.get(n).set(sum);
             }
             total.reference.set(top);
-            for (int n = 0; n < sums.length; n++) {
-                total.sums[n].set(sums[n]);
-            }
         });
-        Arrays.setAll(total.sums, n -> acrossSplits(total.sums[n], F32::plus));
-        return total;
+        return new Part(total.reference, total.sums.stream().map(sum -> acrossSplits(sum, F32::plus)).toList());
     }
 
     private static Part load(Sequence sequence, Query query, I32 split, I32 column) {
@@ -109,8 +108,7 @@ public record Merge(Variant variant, boolean startsEarly) implements Recipe {
         I32[] softmax = partial.load(2 * Float.BYTES, exists);
         I32[] output =
                 partial.plus(column, Float.BYTES).plus(Partials.OUTPUT_OFFSET).load(16, exists);
-        F32[] sums = new F32[LANE_COLUMNS + 1];
-        Arrays.setAll(sums, n -> (n < LANE_COLUMNS ? output[n] : softmax[1]).asFloat());
+        List<F32> sums = Stream.concat(Stream.of(output), Stream.of(softmax[1])).map(I32::asFloat).toList();
         return new Part(exists.select(softmax[0].asFloat(), Float.NEGATIVE_INFINITY), sums);
     }
 

@@ -21,7 +21,7 @@ final class Bytes {
 
     static void put(byte[] bytes, int at, int size, int value) {
         for (int n = 0; n < Math.min(size, 4); n++) {
-            bytes[at + n] = (byte) (value >>> 8 * n);
+            bytes[at + n] = (byte) (value >>> (8 * n));
         }
     }
 }

@@ -10,6 +10,7 @@ import java.util.TreeMap;
 final class DeviceMemory {
     private static final long SPACING = 1L << 33;
 
+    @SuppressWarnings("ArrayRecordComponent") // Never compared.
     record Allocation(long start, byte[] bytes) {
         int index(long address) {
             return (int) (address - start);
