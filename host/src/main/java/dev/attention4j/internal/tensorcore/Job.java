@@ -57,12 +57,13 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
         return new Job(problem, device, variant, fewQueries);
     }
 
-    /** With fixed splits, the answer for a packed batch must not depend on the lengths of its members. */
     static boolean hasFewQueries(Problem problem) {
-        boolean independent = problem.storage().packedQueries()
-                && problem.settings().requested().splits() > 0;
-        boolean few = problem.longestQuery() == 1 || problem.longestQuery() * problem.group() <= FEW_ROWS;
-        return independent || few;
+        return isIndependent(problem) || problem.longestQuery() == 1 || problem.longestQuery() * problem.group() <= FEW_ROWS;
+    }
+
+    /** Returns whether the tiles must not depend on the lengths in a packed batch, as its fixed splits promise. */
+    static boolean isIndependent(Problem problem) {
+        return problem.storage().packedQueries() && problem.settings().requested().splits() > 0;
     }
 
     static Operand operand(Slot slot) {

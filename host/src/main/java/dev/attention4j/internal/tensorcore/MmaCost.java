@@ -26,13 +26,13 @@ record MmaCost(Job job, Forward recipe) {
         int multiprocessors = job.device().multiprocessors();
         double longest = Math.max(1, job.problem().longestKey());
         double blocks = Math.max(1, blocks(sequence -> sequence.keyLength() / longest));
-        // One block on nearly every multiprocessor draws all that memory gives (H100: 2.94 TB/s, and 2.85 in halves),
-        // unless it has to wait for page numbers.
-        if (job.fewQueries() && !job.problem().storage().pagedKeys() && blocks >= 0.9 * multiprocessors) {
-            return 1;
-        }
         long most = Math.max(1, job.keysSeen(recipe.tiles().queries()) / SHORTEST_SPLIT);
-        return (int) Math.clamp(multiprocessors * residentBlocks() / blocks, 1, (double) most);
+        // One large block on nearly every multiprocessor draws all that memory gives (H100: 2.94 TB/s, and 2.85 with
+        // two), unless it has to wait for page numbers.
+        double single = Math.max(1, Math.floor(multiprocessors / blocks));
+        boolean streams = job.fewQueries() && recipe.tiles().warps() >= 4 && !job.problem().storage().pagedKeys();
+        boolean enough = streams && single * blocks >= 0.9 * multiprocessors;
+        return (int) Math.clamp(enough ? single : multiprocessors * residentBlocks() / blocks, 1, (double) most);
     }
 
     double seconds(int splits) {

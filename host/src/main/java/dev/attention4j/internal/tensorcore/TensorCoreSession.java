@@ -34,7 +34,10 @@ final class TensorCoreSession implements Session {
                 : Optional.empty();
         if (capacity.storage() == Storage.PACKED_PAGED) {
             // Loads the kernels of decode, which a cache will need beside those of prefill.
-            point(capacity.withSequences(List.of(new Sequence(0, 1, 0, 1, 0))));
+            for (long queries : List.of(1, Math.max(1, Job.FEW_ROWS / capacity.group()))) {
+                long length = Math.min(queries, capacity.queryCapacity());
+                point(capacity.withSequences(List.of(new Sequence(0, length, 0, length, 0))));
+            }
         }
         point(capacity);
     }

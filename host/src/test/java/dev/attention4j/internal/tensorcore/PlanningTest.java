@@ -95,7 +95,7 @@ class PlanningTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"1, 32768, 33", "16, 8192, 1", "1, 600, 2", "1, 100, 1"})
+    @CsvSource({"1, 32768, 16", "9, 8192, 3", "16, 8192, 1", "1, 600, 2", "1, 100, 1"})
     void decodeSplitsItsKeysUntilTheCardIsFull(int batch, int keys, int splits) {
         Tensor k = Tensor.placeholder(BFLOAT16, batch, 8, keys, 128);
         Problem problem = problem(Inputs.of(Tensor.placeholder(BFLOAT16, batch, 32, 1, 128), k, k), Options.causal());

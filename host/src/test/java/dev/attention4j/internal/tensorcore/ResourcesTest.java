@@ -18,8 +18,12 @@ import dev.attention4j.internal.cuda.sim.SimulatedCuda;
 import dev.attention4j.internal.engine.Session;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Call;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Sequence;
+import dev.attention4j.internal.problem.Storage;
 import dev.attention4j.kernels.support.Fill;
 import dev.attention4j.kernels.support.Summarize;
+import java.util.List;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 
@@ -58,6 +62,20 @@ class ResourcesTest {
                 // No allocation is smaller than the widest access.
                 assertThat(cuda.usedBytes()).isBetween(route.memoryBytes(), route.memoryBytes() + Alignment.WIDEST);
             }
+        }
+    }
+
+    @Test
+    void aCacheHasLoadedTheKernelsForStepsOfAnyLength() {
+        Problem paged = Call.of(Recipe.of(FLOAT16, 90, 600, 64).heads(1, 8, 2).pagesOf(16).inputs(), Options.causal(), Set.of()).problem();
+        var capacity = new Problem(paged.inputs(), Storage.PACKED_PAGED, paged.sequences(), paged.rule(), paged.settings(), paged.dropout());
+        try (Session session = simulation.planner().route(capacity, Options.causal()).open()) {
+            long loaded = session.counters().compilations();
+            for (long queries = 1; queries <= 90; queries++) {
+                long keys = 6 * queries;
+                session.upload(capacity.withSequences(List.of(new Sequence(0, queries, 0, keys, keys - queries))), Set.of());
+            }
+            assertThat(session.counters().compilations()).isEqualTo(loaded);
         }
     }
 
