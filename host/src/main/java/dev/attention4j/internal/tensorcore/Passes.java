@@ -110,11 +110,10 @@ final class Passes {
         return new Ready(resources.kernel(launch.recipe()), (int) launch.blocks(), parameters);
     }
 
-    /** Keeps the planned tiles unless a cache turns from prefill to decode, and the splits unless they may adapt. */
+    /** Keeps the planned tiles unless a cache decodes, and the splits unless they may adapt. */
     private Families.Choice choose() {
-        Tiling shape = job.fewQueries() == capacity.fewQueries()
-                ? planned
-                : families.choose(job).tiling();
+        boolean decodes = job.problem().storage() == Storage.PACKED_PAGED && job.fewQueries();
+        Tiling shape = decodes ? families.choose(job).tiling() : planned;
         if (!Scratch.adaptsSplits(capacity)
                 || job.problem().sequences().equals(capacity.problem().sequences())) {
             return families.choose(job, shape.withSplits(planned.splits()));
