@@ -1,5 +1,7 @@
 package dev.attention4j.internal.tensorcore;
 
+import static dev.attention4j.kernels.attention.Sequence.entry;
+
 import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.mask.MaskRule.Axis;
@@ -75,7 +77,7 @@ final class Tables {
 
     private static int[] entries(Problem problem) {
         return problem.sequences().stream()
-                .flatMapToInt(sequence -> Arrays.stream(dev.attention4j.kernels.attention.Sequence.entry(
+                .flatMapToInt(sequence -> Arrays.stream(entry(
                         new Span(sequence.queryStart(), sequence.queryLength()),
                         new Span(sequence.keyStart(), sequence.keyLength()),
                         sequence.offset(),
