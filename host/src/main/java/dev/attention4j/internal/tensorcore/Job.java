@@ -58,12 +58,15 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
     }
 
     static boolean hasFewQueries(Problem problem) {
-        return isIndependent(problem) || problem.longestQuery() == 1 || problem.longestQuery() * problem.group() <= FEW_ROWS;
+        return isIndependent(problem)
+                || problem.longestQuery() == 1
+                || problem.longestQuery() * problem.group() <= FEW_ROWS;
     }
 
     /** Returns whether the tiles must not depend on the lengths in a packed batch, as its fixed splits promise. */
     static boolean isIndependent(Problem problem) {
-        return problem.storage().packedQueries() && problem.settings().requested().splits() > 0;
+        return problem.storage().packedQueries()
+                && problem.settings().requested().splits() > 0;
     }
 
     static Operand operand(Slot slot) {

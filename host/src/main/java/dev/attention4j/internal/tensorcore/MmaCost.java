@@ -30,7 +30,9 @@ record MmaCost(Job job, Forward recipe) {
         // One large block on nearly every multiprocessor draws all that memory gives (H100: 2.94 TB/s, and 2.85 with
         // two), unless it has to wait for page numbers.
         double single = Math.max(1, Math.floor(multiprocessors / blocks));
-        boolean streams = job.fewQueries() && recipe.tiles().warps() >= 4 && !job.problem().storage().pagedKeys();
+        boolean streams = job.fewQueries()
+                && recipe.tiles().warps() >= 4
+                && !job.problem().storage().pagedKeys();
         boolean enough = streams && single * blocks >= 0.9 * multiprocessors;
         return (int) Math.clamp(enough ? single : multiprocessors * residentBlocks() / blocks, 1, (double) most);
     }

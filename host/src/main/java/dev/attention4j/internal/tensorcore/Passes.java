@@ -142,7 +142,8 @@ final class Passes {
     }
 
     private List<Ready> backwardFor(Set<Gradient> wanted) {
-        return backward.computeIfAbsent(Set.copyOf(wanted), _ -> load(launches.backward(families, wanted, Scratch.isAtomic(capacity, wanted))));
+        return backward.computeIfAbsent(
+                Set.copyOf(wanted), _ -> load(launches.backward(families, wanted, Scratch.isAtomic(capacity, wanted))));
     }
 
     private List<Ready> load(List<Launch> all) {

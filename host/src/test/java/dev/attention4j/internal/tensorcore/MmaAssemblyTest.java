@@ -76,7 +76,10 @@ class MmaAssemblyTest {
         Job job = Job.of(Call.of(inputs, options, wanted).problem(), card);
         var launches = new Launches(job, Map.of(), 1);
         List<Launch> all = new ArrayList<>(List.of(launches.attend(MMA.choose(job))));
-        all.addAll(wanted.isEmpty() ? List.of(launches.merge(1)) : launches.backward(MMA, wanted, Scratch.isAtomic(job, wanted)));
+        all.addAll(
+                wanted.isEmpty()
+                        ? List.of(launches.merge(1))
+                        : launches.backward(MMA, wanted, Scratch.isAtomic(job, wanted)));
         return all.stream().map(Launch::recipe).toList();
     }
 

@@ -67,13 +67,28 @@ class ResourcesTest {
 
     @Test
     void aCacheHasLoadedTheKernelsForStepsOfAnyLength() {
-        Problem paged = Call.of(Recipe.of(FLOAT16, 90, 600, 64).heads(1, 8, 2).pagesOf(16).inputs(), Options.causal(), Set.of()).problem();
-        var capacity = new Problem(paged.inputs(), Storage.PACKED_PAGED, paged.sequences(), paged.rule(), paged.settings(), paged.dropout());
-        try (Session session = simulation.planner().route(capacity, Options.causal()).open()) {
+        Problem paged = Call.of(
+                        Recipe.of(FLOAT16, 90, 600, 64)
+                                .heads(1, 8, 2)
+                                .pagesOf(16)
+                                .inputs(),
+                        Options.causal(),
+                        Set.of())
+                .problem();
+        var capacity = new Problem(
+                paged.inputs(),
+                Storage.PACKED_PAGED,
+                paged.sequences(),
+                paged.rule(),
+                paged.settings(),
+                paged.dropout());
+        try (Session session =
+                simulation.planner().route(capacity, Options.causal()).open()) {
             long loaded = session.counters().compilations();
             for (long queries = 1; queries <= 90; queries++) {
                 long keys = 6 * queries;
-                session.upload(capacity.withSequences(List.of(new Sequence(0, queries, 0, keys, keys - queries))), Set.of());
+                session.upload(
+                        capacity.withSequences(List.of(new Sequence(0, queries, 0, keys, keys - queries))), Set.of());
             }
             assertThat(session.counters().compilations()).isEqualTo(loaded);
         }

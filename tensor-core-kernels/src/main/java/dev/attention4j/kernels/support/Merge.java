@@ -74,7 +74,8 @@ public record Merge(Variant variant, boolean startsEarly) implements Recipe {
     private static Part mergeSplits(Sequence sequence, Query query, I32 column) {
         Ptx ptx = sequence.ptx();
         F32 toLog2 = new ScorePipeline(sequence).toLog2();
-        List<F32> sums = Stream.generate(() -> ptx.of(0f)).limit(LANE_COLUMNS + 1).toList();
+        List<F32> sums =
+                Stream.generate(() -> ptx.of(0f)).limit(LANE_COLUMNS + 1).toList();
         var total = new Part(ptx.of(Float.NEGATIVE_INFINITY), sums);
         ptx.loop(ptx.of(0), Scalar.SPLITS.asInt(ptx), SIDE_BY_SIDE * IN_FLIGHT, first -> {
             List<Part> parts = new ArrayList<>(List.of(total));
@@ -88,7 +89,10 @@ public record Merge(Variant variant, boolean startsEarly) implements Recipe {
             F32 top = acrossSplits(
                     parts.stream().map(Part::reference).reduce(F32::max).orElseThrow(), F32::max);
             List<F32> weights = parts.stream()
-                    .map(part -> part.reference.minus(Softmax.finite(top)).times(toLog2).exp2())
+                    .map(part -> part.reference
+                            .minus(Softmax.finite(top))
+                            .times(toLog2)
+                            .exp2())
                     .toList();
             for (int n = 0; n <= LANE_COLUMNS; n++) {
                 F32 sum = ptx.of(0f);
@@ -99,7 +103,9 @@ public record Merge(Variant variant, boolean startsEarly) implements Recipe {
             }
             total.reference.set(top);
         });
-        return new Part(total.reference, total.sums.stream().map(sum -> acrossSplits(sum, F32::plus)).toList());
+        return new Part(
+                total.reference,
+                total.sums.stream().map(sum -> acrossSplits(sum, F32::plus)).toList());
     }
 
     private static Part load(Sequence sequence, Query query, I32 split, I32 column) {
@@ -108,7 +114,9 @@ public record Merge(Variant variant, boolean startsEarly) implements Recipe {
         I32[] softmax = partial.load(2 * Float.BYTES, exists);
         I32[] output =
                 partial.plus(column, Float.BYTES).plus(Partials.OUTPUT_OFFSET).load(16, exists);
-        List<F32> sums = Stream.concat(Stream.of(output), Stream.of(softmax[1])).map(I32::asFloat).toList();
+        List<F32> sums = Stream.concat(Stream.of(output), Stream.of(softmax[1]))
+                .map(I32::asFloat)
+                .toList();
         return new Part(exists.select(softmax[0].asFloat(), Float.NEGATIVE_INFINITY), sums);
     }
 
