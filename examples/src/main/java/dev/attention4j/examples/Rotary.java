@@ -38,7 +38,7 @@ public final class Rotary {
     }
 
     /** Turns each pair of a row by the angle whose cosine and sine stand at the same place in {@code turns}. */
-    public static void rotate(FloatArray rows, FloatArray turns, FloatArray rotated) {
+    public static void embed(FloatArray rows, FloatArray turns, FloatArray rotated) {
         for (@Parallel int pair = 0; pair < ELEMENTS / 2; pair++) {
             int at = 2 * pair;
             float cos = turns.get(at % (TOKENS * HEAD_SIZE));
@@ -71,8 +71,8 @@ public final class Rotary {
         TaskGraph graph = new TaskGraph("layer")
                 .transferToDevice(DataTransferMode.FIRST_EXECUTION, turns)
                 .transferToDevice(DataTransferMode.EVERY_EXECUTION, q, k, v)
-                .task("rotateQ", Rotary::rotate, q, turns, rotatedQ)
-                .task("rotateK", Rotary::rotate, k, turns, rotatedK);
+                .task("rotateQ", Rotary::embed, q, turns, rotatedQ)
+                .task("rotateK", Rotary::embed, k, turns, rotatedK);
         AttentionTask attention = AttentionTask.of(heads(rotatedQ), heads(rotatedK), heads(v), heads(out))
                 .options(Options.causal())
                 .addTo(graph, grids, "attention");
@@ -93,7 +93,7 @@ public final class Rotary {
 
     private Tensor rotatedOnCpu(FloatArray rows) {
         FloatArray rotated = new FloatArray(ELEMENTS);
-        rotate(rows, turns, rotated);
+        embed(rows, turns, rotated);
         return heads(rotated).onHost();
     }
 
