@@ -191,9 +191,18 @@ record Tilings(Problem problem, TornadoCard card) {
         int threads = switch (Form.of(blocks)) {
             case ROWS -> Math.min(ROW_THREADS, card.limits().threads());
             case SPLIT -> blocks.blockN();
-            case TILED -> Tile.leastThreads(blocks.blockM(), blocks.blockN()) * (card.hasManyRegisters() ? 1 : 2);
+            case TILED -> Tile.leastThreads(blocks.blockM(), blocks.blockN()) * (suitsLargeBlocks(blocks) ? 1 : 2);
         };
         return blocks.orElse(Tiling.AUTO.withThreads(threads).withStages(1));
+    }
+
+    /** A problem that leaves compute units idle is better off with more threads, whose kernels also compile twice as fast. */
+    private boolean suitsLargeBlocks(Tiling blocks) {
+        long tiles = problem.sequences().stream()
+                .mapToLong(sequence -> Math.ceilDiv(sequence.queryLength(), blocks.blockM()))
+                .sum();
+        return card.hasManyRegisters()
+                && tiles * problem.heads() >= card.limits().units();
     }
 
     private boolean fits(Tiling tiling) {

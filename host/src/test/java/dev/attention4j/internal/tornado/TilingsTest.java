@@ -92,8 +92,14 @@ class TilingsTest {
     }
 
     @Test
+    void aProblemThatDoesNotFillTheCardGetsSmallerBlocks() {
+        Route route = Cards.route(T4, shapes(DataType.FLOAT32, 1, 8, 512, 512, 64), Options.defaults(), QKV);
+        assertThat(route.tiling()).isEqualTo(new Tiling(128, 64, 256, 1, 1));
+    }
+
+    @Test
     void aCardWithFewRegistersGetsSmallerBlocks() {
-        Inputs inputs = shapes(DataType.FLOAT32, 1, 8, 512, 512, 64);
+        Inputs inputs = shapes(DataType.FLOAT32, 8, 8, 512, 512, 64);
         assertThat(Cards.OTHERS.subList(0, 3))
                 .map(card -> Tilings.tile(Cards.route(Cards.planner(card), inputs, Options.defaults(), QKV)
                                 .tiling())

@@ -6,8 +6,8 @@ import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 final class Axis {
     final int length;
     final int step;
-    /** How many of eight indices from a multiple of eight must be looked up: all, if a page may end among them. */
-    final int lookups;
+    /** Whether no page ends among eight indices from a multiple of eight. */
+    final boolean hasRunsOfEight;
 
     private final int origin;
     private final IntArray pages;
@@ -19,7 +19,7 @@ final class Axis {
         this.step = step;
         this.pages = pages;
         this.pageSize = pageSize;
-        lookups = pageSize % Vec8.LANES == 0 ? 1 : Vec8.LANES;
+        hasRunsOfEight = pageSize % Vec8.LANES == 0;
         length = launch.get(record + 1);
         firstPage = launch.get(record);
         origin = pageSize == 0 ? headRow + firstPage : headRow;

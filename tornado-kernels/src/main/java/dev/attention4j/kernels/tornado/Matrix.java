@@ -35,8 +35,10 @@ final class Matrix {
         places.x5 = start + Math.min(5, rest) * step;
         places.x6 = start + Math.min(6, rest) * step;
         places.x7 = start + Math.min(7, rest) * step;
-        for (int down = 1; down < axis.lookups; down++) {
-            places.set(down, axis.row(first + Math.min(down, rest)) * width + Math.min(column, width - 1));
+        if (!axis.hasRunsOfEight) {
+            for (int down = 1; down < Vec8.LANES; down++) {
+                places.set(down, axis.row(first + Math.min(down, rest)) * width + Math.min(column, width - 1));
+            }
         }
         return places;
     }
