@@ -191,7 +191,10 @@ record Tilings(Problem problem, TornadoCard card) {
         int threads = switch (Form.of(blocks)) {
             case ROWS -> Math.min(ROW_THREADS, card.limits().threads());
             case SPLIT -> blocks.blockN();
-            case TILED -> Tile.leastThreads(blocks.blockM(), blocks.blockN()) * (suitsLargeBlocks(blocks) ? 1 : 2);
+            case TILED -> {
+                int least = Tile.leastThreads(blocks.blockM(), blocks.blockN());
+                yield suitsLargeBlocks(blocks) || 2 * least > mostThreads() ? least : 2 * least;
+            }
         };
         return blocks.orElse(Tiling.AUTO.withThreads(threads).withStages(1));
     }
@@ -203,6 +206,10 @@ record Tilings(Problem problem, TornadoCard card) {
                 .sum();
         return card.hasManyRegisters()
                 && tiles * problem.heads() >= card.limits().units();
+    }
+
+    private int mostThreads() {
+        return Math.min(MOST_THREADS, card.limits().threads());
     }
 
     private boolean fits(Tiling tiling) {
@@ -226,7 +233,7 @@ record Tilings(Problem problem, TornadoCard card) {
         }
         int least = form == Form.ROWS ? 1 : form == Form.SPLIT ? columns : Tile.leastThreads(rows, columns);
         int most = form == Form.ROWS ? MOST_THREADS : form == Form.SPLIT ? columns : rows * columns;
-        int allowed = Math.min(MOST_THREADS, card.limits().threads());
+        int allowed = mostThreads();
         if (!isPowerOfTwo(tiling.threads(), least, most)) {
             reasons.add("a tile of " + rows + "x" + columns + " takes a power of two from " + least + " to " + most
                     + " threads, but " + tiling.threads() + " were asked for; leave threads to the planner");
