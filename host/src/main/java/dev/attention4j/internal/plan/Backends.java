@@ -12,7 +12,8 @@ import java.util.List;
 public final class Backends {
     public static final Backend REFERENCE = new ReferenceBackend();
 
-    public static final List<Backend> ALL = List.of(new TensorCoreBackend(), new TornadoBackend(), new CpuBackend(), REFERENCE);
+    public static final List<Backend> ALL =
+            List.of(new TensorCoreBackend(), new TornadoBackend(), new CpuBackend(), REFERENCE);
 
     private Backends() {}
 

@@ -48,13 +48,15 @@ public final class ScoreGradient {
 
     /** The first half of {@link #weigh}, which {@linkplain Statistics#folded folded} statistics seldom need. */
     public void subtractReferences(List<Statistics> statistics) {
-        scores.update((r, c, score) -> score.minus(statistics.get(at.query(r, c)).reference()));
+        scores.update(
+                (r, c, score) -> score.minus(statistics.get(at.query(r, c)).reference()));
     }
 
     /** The second half. */
     public void exponentiate(List<Statistics> statistics) {
         F32 toLog2 = pipeline.toLog2();
-        scores.update((r, c, score) -> score.fma(toLog2, statistics.get(at.query(r, c)).logFactor()).exp2());
+        scores.update((r, c, score) ->
+                score.fma(toLog2, statistics.get(at.query(r, c)).logFactor()).exp2());
     }
 
     /** After {@link #weigh}, turns dO·Vᵀ into the gradient of the scores, and zeroes the dropped weights. */

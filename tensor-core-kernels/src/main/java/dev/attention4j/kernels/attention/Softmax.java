@@ -81,8 +81,7 @@ public final class Softmax {
                 .orElseThrow()
                 .ballot();
         ptx.when(doubts.eq(0), () -> {
-            Accumulator weights =
-                    scores.map((r, c, score) -> {
+            Accumulator weights = scores.map((r, c, score) -> {
                 if (r == 0 && c == scores.heldColumns() / 2) {
                     awaitProduct.run();
                 }

@@ -34,7 +34,8 @@ public record Statistics(F32 reference, F32 logFactor, F32 delta, Optional<Dropo
     public Statistics folded(ScorePipeline pipeline) {
         F32 shift = reference.times(pipeline.toLog2());
         Pred large = Softmax.isLarge(shift);
-        return new Statistics(large.select(reference, 0), large.select(logFactor, logFactor.minus(shift)), delta, rowKey);
+        return new Statistics(
+                large.select(reference, 0), large.select(logFactor, logFactor.minus(shift)), delta, rowKey);
     }
 
     /** Whether folding has left a reference in any of these. */

@@ -44,7 +44,8 @@ public record Summary(Sequence sequence) {
         int lines = BLOCK_BYTES / LINE_BYTES;
         Global bits = Operand.SUMMARY_BITS.address(ptx).plus(entry, BLOCK_BYTES);
         if (alone) {
-            IntStream.range(0, lines).forEach(line -> bits.plus(line * LINE_BYTES).prefetch(wanted));
+            IntStream.range(0, lines)
+                    .forEach(line -> bits.plus(line * LINE_BYTES).prefetch(wanted));
         } else {
             bits.plus(ptx.thread().div(Ptx.WARP).rem(lines), LINE_BYTES).prefetch(wanted);
         }
@@ -63,7 +64,9 @@ public record Summary(Sequence sequence) {
         Global lower = sequence.variant().packedHeads() == 1
                 ? upper.plus(8 * Integer.BYTES)
                 : wordOf(at.queries().get(2 * strip + 1), column);
-        return Stream.of(upper, lower).map(word -> word.loadInt().shr(column.and(Integer.SIZE - 1))).toList();
+        return Stream.of(upper, lower)
+                .map(word -> word.loadInt().shr(column.and(Integer.SIZE - 1)))
+                .toList();
     }
 
     private Global wordOf(Query query, I32 key) {

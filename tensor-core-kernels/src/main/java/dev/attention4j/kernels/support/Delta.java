@@ -60,8 +60,9 @@ public record Delta(Variant variant) implements Recipe {
         F32 delta = sum.acrossLanes(ROW_LANES - 1, F32::plus);
         statistics.plus(Statistics.DELTA_OFFSET).store(8, stores, delta, delta);
         Optional<Dropout.RowKey> rowKey = saved.rowKey().map(_ -> Dropout.rowKey(sequence, query));
-        rowKey.ifPresent(key ->
-                statistics.plus(Statistics.ROW_KEY_OFFSET).store(16, stores, key.low(), key.high(), key.low(), key.high()));
+        rowKey.ifPresent(key -> statistics
+                .plus(Statistics.ROW_KEY_OFFSET)
+                .store(16, stores, key.low(), key.high(), key.low(), key.high()));
         return new Statistics(saved.reference(), saved.logFactor(), delta, rowKey);
     }
 
