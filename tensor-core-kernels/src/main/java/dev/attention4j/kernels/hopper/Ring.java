@@ -9,8 +9,10 @@ import dev.attention4j.kernels.ptx.Shared;
 /**
  * Slots of shared memory that one warp fills and others read, round and round. Beside its buffer, a slot has a barrier
  * that says it is full, one that says it is free, and a note of four words from the writer.
+ *
+ * @param readingLanes the lanes of each reading warp that touch a slot: all, or one where only {@code wgmma} reads the buffer
  */
-record Ring(Shared buffers, int bytes, Shared controls, int slots) {
+record Ring(Shared buffers, int bytes, Shared controls, int slots, int readingLanes) {
     static final int CONTROL_BYTES = 32;
 
     private static final int NOTE_BYTES = 16;
@@ -30,11 +32,11 @@ record Ring(Shared buffers, int bytes, Shared controls, int slots) {
     }
 
     private static PhaseBarrier full(Shared control) {
-        return new PhaseBarrier(control.plus(NOTE_BYTES));
+        return new PhaseBarrier(control.plus(NOTE_BYTES), Ptx.WARP);
     }
 
-    private static PhaseBarrier free(Shared control) {
-        return new PhaseBarrier(control.plus(NOTE_BYTES + PhaseBarrier.BYTES));
+    private PhaseBarrier free(Shared control) {
+        return new PhaseBarrier(control.plus(NOTE_BYTES + PhaseBarrier.BYTES), readingLanes);
     }
 
     /**
@@ -60,7 +62,7 @@ record Ring(Shared buffers, int bytes, Shared controls, int slots) {
 
         /** The writer waits for the readers of the last round. */
         void claim() {
-            free(control()).await(lap.xor(1));
+            ring.free(control()).await(lap.xor(1));
         }
 
         void leaveNote(I32... words) {
@@ -79,12 +81,15 @@ record Ring(Shared buffers, int bytes, Shared controls, int slots) {
         }
 
         I32[] note(int words) {
-            return control().load(words * Integer.BYTES);
+            int bytes = words * Integer.BYTES;
+            return ring.readingLanes == 1
+                    ? control().loadOnce(bytes)
+                    : control().load(bytes);
         }
 
         /** A reading warp is done with the slot, and moves on. */
         void release() {
-            free(control()).arrive();
+            ring.free(control()).arrive();
             advance();
         }
 

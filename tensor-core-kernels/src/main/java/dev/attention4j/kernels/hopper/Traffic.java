@@ -98,7 +98,8 @@ public record Traffic(
         List<Ring> rings = new ArrayList<>();
         for (int bytes : slotBytes()) {
             int count = slots[rings.size()];
-            rings.add(new Ring(buffers, bytes, controls, count));
+            boolean isFeed = !rings.isEmpty() && rings.size() <= feeds.size();
+            rings.add(new Ring(buffers, bytes, controls, count, isFeed ? 1 : Ptx.WARP));
             buffers = buffers.plus(count * bytes);
             controls = controls.plus(count * Ring.CONTROL_BYTES);
         }

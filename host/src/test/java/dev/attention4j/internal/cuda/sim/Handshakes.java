@@ -18,13 +18,18 @@ final class Handshakes {
                     "setmaxnreg.inc.sync.aligned.u32" -> _ -> {};
             case "fence.proxy.async.shared::cta" -> warp -> warp.owesProxyFence = false;
             case "elect.sync" -> {
-                int elected = in.program().predicate(in.text(0).substring("_|".length()));
-                yield warp -> warp.predicates[elected] = 1;
+                String[] results = in.text(0).split("\\|", -1);
+                int lane = in.program().word(results[0]);
+                int elected = in.program().predicate(results[1]);
+                yield warp -> {
+                    warp.setWords(lane, _ -> 0);
+                    warp.predicates[elected] = 1;
+                };
             }
             case "mbarrier.init.shared::cta.b64" -> {
                 Address address = in.address(0);
-                int warps = in.number(1);
-                yield warp -> warp.block.barriers.put(warp.first(address), new Phases(warps));
+                int lanes = in.number(1);
+                yield warp -> warp.block.barriers.put(warp.first(address), new Phases(lanes));
             }
             case "mbarrier.arrive.shared::cta.b64" -> arrive(in.address(1), 0);
             case "mbarrier.arrive.expect_tx.shared::cta.b64" -> arrive(in.address(1), in.number(2));
@@ -64,8 +69,8 @@ final class Handshakes {
     /** The number of a named barrier lies below every address. */
     private static Function<Warp, Phases> named(Instruction in) {
         int name = in.word(0);
-        int warps = in.number(1) / Warp.LANES;
-        return warp -> warp.block.barriers.computeIfAbsent(warp.words[name], _ -> new Phases(warps));
+        int lanes = in.number(1);
+        return warp -> warp.block.barriers.computeIfAbsent(warp.words[name], _ -> new Phases(lanes));
     }
 
     private static Action meet(Function<Warp, Phases> named) {

@@ -5,17 +5,17 @@ import java.util.List;
 
 /** An {@code mbarrier}, or a named barrier of some warps. The copies that count towards it land only once a warp waits. */
 final class Phases {
-    private final int warps;
+    private final int lanes;
     private final List<Runnable> copies = new ArrayList<>();
     private final Clock arrivals = new Clock();
     private final Clock ended = new Clock();
-    private int missingWarps;
+    private int missingLanes;
     private int missingBytes;
     private int phase;
 
-    Phases(int warps) {
-        this.warps = warps;
-        this.missingWarps = warps;
+    Phases(int lanes) {
+        this.lanes = lanes;
+        this.missingLanes = lanes;
     }
 
     int phase() {
@@ -23,10 +23,12 @@ final class Phases {
     }
 
     void arrive(Warp warp, int announcedBytes) {
-        if (--missingWarps < 0) {
+        int arriving = Integer.bitCount(warp.active);
+        missingLanes -= arriving;
+        if (missingLanes < 0) {
             throw new IllegalStateException("more arrivals than the phase takes");
         }
-        missingBytes += announcedBytes;
+        missingBytes += arriving * announcedBytes;
         warp.tell(arrivals);
         endIfComplete();
     }
@@ -53,9 +55,9 @@ final class Phases {
     }
 
     private void endIfComplete() {
-        if (missingWarps == 0 && missingBytes == 0) {
+        if (missingLanes == 0 && missingBytes == 0) {
             phase++;
-            missingWarps = warps;
+            missingLanes = lanes;
             ended.learn(arrivals);
         }
     }
