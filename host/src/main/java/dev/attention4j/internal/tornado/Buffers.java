@@ -54,6 +54,7 @@ final class Buffers {
     final IntArray summary;
     final FloatArray numbers;
     final FloatArray statistics;
+    private final TornadoCard card;
     private final Map<Slot, FloatArray> floats;
     private final Map<Slot, Tensor> views;
 
@@ -62,7 +63,8 @@ final class Buffers {
      *
      * @param given tensors that already lie in arrays, with all those shaped like q in one layout
      */
-    Buffers(Problem capacity, HostArrays arrays, Map<Slot, Buffer> given) {
+    Buffers(Problem capacity, TornadoCard card, HostArrays arrays, Map<Slot, Buffer> given) {
+        this.card = card;
         Function<Slot, Buffer> keys =
                 slot -> given.containsKey(slot) ? given.get(slot) : Buffer.like(capacity.like(slot), arrays);
         k = keys.apply(Slot.K);
@@ -96,6 +98,7 @@ final class Buffers {
 
     /** Shares all of another's arrays but q, out and lse, which get the sizes of a capacity with fewer queries. */
     Buffers(Buffers other, Problem fewerQueries, HostArrays arrays) {
+        card = other.card;
         k = other.k;
         v = other.v;
         pages = other.pages;
@@ -156,11 +159,18 @@ final class Buffers {
     /** Returns the facts of a capacity in these buffers that kernels are compiled for. */
     Spec spec(Problem capacity) {
         Map<Spec.Extra, Boolean> extras = new EnumMap<>(Map.of(
-                Spec.Extra.MASK, capacity.isMasked(),
-                Spec.Extra.BIAS, capacity.has(Slot.BIAS),
-                Spec.Extra.ALIBI, capacity.has(Slot.ALIBI_SLOPES),
-                Spec.Extra.SINKS, capacity.has(Slot.SINKS),
-                Spec.Extra.STATISTICS, !capacity.gradients().isEmpty()));
+                Spec.Extra.MASK,
+                capacity.isMasked(),
+                Spec.Extra.BIAS,
+                capacity.has(Slot.BIAS),
+                Spec.Extra.ALIBI,
+                capacity.has(Slot.ALIBI_SLOPES),
+                Spec.Extra.SINKS,
+                capacity.has(Slot.SINKS),
+                Spec.Extra.STATISTICS,
+                !capacity.gradients().isEmpty(),
+                Spec.Extra.LONG_SHIFTS,
+                card.shiftsLongs()));
         extras.values().removeIf(present -> !present);
         return new Spec(
                 new Spec.Heads(capacity.heads(), capacity.group(), capacity.headSize(), capacity.valueSize()),

@@ -53,7 +53,7 @@ final class GraphKernels implements GraphPart {
         for (Slot slot : List.of(Slot.Q, Slot.K, Slot.V, Slot.OUT, Slot.LSE)) {
             given.put(slot, buffer(slot, arrays.get(slot), outputs.getOrDefault(slot, problem.tensor(slot))));
         }
-        buffers = new Buffers(capacity, own, given);
+        buffers = new Buffers(capacity, card, own, given);
         forward = new ForwardPasses(ForwardPlan.of(capacity, card, tilings.choose()), buffers, own);
         Spec spec = buffers.spec(capacity);
         if (arrays.get(Slot.Q) instanceof ShortArray q) {

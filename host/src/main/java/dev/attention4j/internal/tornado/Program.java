@@ -131,8 +131,12 @@ final class Program implements AutoCloseable {
         return new TaskGraph("g" + graphs.size()).consumeFromDevice(buffers);
     }
 
-    /** The task takes no KernelContext, for which each graph would get a device buffer that it never frees. */
+    /**
+     * The task takes no KernelContext, for which each graph would get a device buffer that it never frees. It has a grid,
+     * without which the SPIR-V back end fails to launch it.
+     */
     private TaskGraph idle(TaskGraph graph) {
+        scheduler.addWorkerGrid(graph.getTaskGraphName() + ".idle", Step.grid(1));
         return graph.task("idle", Copies::idle, scratch);
     }
 

@@ -36,10 +36,15 @@ final class Step {
         sent.add(launch);
     }
 
-    Step task(int threads, long groupsPerUnit, Wiring wiring) {
+    /** Returns a grid of one work group. */
+    static WorkerGrid grid(int threads) {
         WorkerGrid grid = new WorkerGrid1D(threads);
         grid.setLocalWork(threads, 1, 1);
-        kernels.add(new Kernel(threads, groupsPerUnit, wiring, grid));
+        return grid;
+    }
+
+    Step task(int threads, long groupsPerUnit, Wiring wiring) {
+        kernels.add(new Kernel(threads, groupsPerUnit, wiring, grid(threads)));
         return this;
     }
 

@@ -33,6 +33,7 @@ record Tilings(Problem problem, TornadoCard card) {
     /** The multiply-adds that a GPU's compute unit starts in a cycle, and the instructions that stage one element. */
     private static final int GPU_LANES = 128;
 
+    private static final int SHORT_KEYS = 256;
     private static final int STAGING_COST = 10;
     private static final int SCORE_COST = 25;
 
@@ -165,7 +166,7 @@ record Tilings(Problem problem, TornadoCard card) {
 
     private Stream<Tiling> tiledShapes() {
         int widest = widest();
-        int tallest = Math.min(128 * 64 / widest, problem.longestQuery() <= 64 ? 64 : 128);
+        int tallest = Math.min(128 * 64 / widest, problem.longestQuery() <= 64 || isShortAndCausal() ? 64 : 128);
         return Stream.of(
                         shape(tallest, widest),
                         shape(64, 128),
@@ -205,7 +206,13 @@ record Tilings(Problem problem, TornadoCard card) {
                 .mapToLong(sequence -> Math.ceilDiv(sequence.queryLength(), blocks.blockM()))
                 .sum();
         return card.hasManyRegisters()
+                && !isShortAndCausal()
                 && tiles * problem.heads() >= card.limits().units();
+    }
+
+    /** Such a problem wastes much of a tall tile. On an H100 at L 256, 64 x 64 with 128 threads takes a quarter less time. */
+    private boolean isShortAndCausal() {
+        return problem.band().limitsRight() && problem.longestKey() <= SHORT_KEYS;
     }
 
     private int mostThreads() {

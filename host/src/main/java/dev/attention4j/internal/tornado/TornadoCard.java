@@ -29,6 +29,11 @@ public record TornadoCard(String backend, int number, String name, boolean isGpu
         return !isGpu || backend.matches("cuda|ptx") || name.matches(".*(NVIDIA|GeForce|Quadro|Tesla|gfx9(0a|4|5)).*");
     }
 
+    /** The SPIR-V back end shifts a long right by an int, which Intel's runtime cannot build. */
+    boolean shiftsLongs() {
+        return !backend.equals("spirv");
+    }
+
     @Override
     public Engine engine() {
         return Engine.TORNADO;

@@ -42,7 +42,7 @@ final class TornadoSession implements Session {
         this.arrays = arrays;
         this.onClose = onClose;
         Tilings tilings = new Tilings(capacity, card);
-        Buffers buffers = new Buffers(capacity, arrays, Map.of());
+        Buffers buffers = new Buffers(capacity, card, arrays, Map.of());
         ForwardPlan plan = ForwardPlan.of(capacity, card, tiling);
         plan.forSmallSteps()
                 .ifPresent(small ->

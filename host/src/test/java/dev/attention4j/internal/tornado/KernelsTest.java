@@ -134,6 +134,15 @@ class KernelsTest {
     }
 
     @Test
+    void dropoutKeepsItsPatternOnABackEndThatCannotShiftLongs() {
+        TornadoCard present = Cards.present();
+        var card = new TornadoCard("spirv", present.number(), present.name(), present.isGpu(), present.limits());
+        Recipe recipe = small(FLOAT32).heads(2, 2, 1).with(DROPOUT);
+        assertThat(card.shiftsLongs()).isFalse();
+        assertPasses(Cards.planner(card), recipe.inputs(), recipe.options().withTiling(SMALL));
+    }
+
+    @Test
     void aDeviceWithNoLocalMemoryRunsForwardByRows() {
         Planner planner = Cards.planner(Cards.shrunk(1 << 30, 0));
         Inputs inputs = small(FLOAT32).inputs();

@@ -92,6 +92,13 @@ class TilingsTest {
     }
 
     @Test
+    void aShortCausalProblemGetsLowerTiles() {
+        Inputs inputs = shapes(DataType.FLOAT32, 32, 8, 256, 256, 64);
+        assertThat(Cards.route(T4, inputs, Options.causal(), QKV).tiling()).isEqualTo(new Tiling(64, 64, 128, 1, 1));
+        assertThat(Cards.route(T4, inputs, Options.defaults(), QKV).tiling()).isEqualTo(new Tiling(128, 64, 128, 1, 1));
+    }
+
+    @Test
     void aProblemThatDoesNotFillTheCardGetsSmallerBlocks() {
         Route route = Cards.route(T4, shapes(DataType.FLOAT32, 1, 8, 512, 512, 64), Options.defaults(), QKV);
         assertThat(route.tiling()).isEqualTo(new Tiling(128, 64, 256, 1, 1));

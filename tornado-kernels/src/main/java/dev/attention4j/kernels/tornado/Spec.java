@@ -31,13 +31,14 @@ public final class Spec {
      */
     public record Scoring(float scale, float softcap, int dropBelow, float boost) {}
 
-    /** The optional inputs, and the statistics that forward keeps for backward. */
+    /** The optional inputs, the statistics that forward keeps for backward, and a back end that shifts longs right. */
     public enum Extra {
         MASK,
         BIAS,
         ALIBI,
         SINKS,
-        STATISTICS
+        STATISTICS,
+        LONG_SHIFTS
     }
 
     final int heads;
@@ -57,6 +58,7 @@ public final class Spec {
     final boolean hasAlibi;
     final boolean hasSinks;
     final boolean keepsStatistics;
+    final boolean shiftsLongs;
 
     public Spec(Heads shape, Memory memory, Scoring scoring, Set<Extra> extras) {
         heads = shape.count;
@@ -76,6 +78,7 @@ public final class Spec {
         hasAlibi = extras.contains(Extra.ALIBI);
         hasSinks = extras.contains(Extra.SINKS);
         keepsStatistics = extras.contains(Extra.STATISTICS);
+        shiftsLongs = extras.contains(Extra.LONG_SHIFTS);
     }
 
     int keyHeads() {
