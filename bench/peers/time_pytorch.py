@@ -25,6 +25,9 @@ MATRIX_SIZE = 8192
 COPY_BYTES = 1 << 30
 LONGEST_REASON = 400
 
+# Past this many elements of a mask, FlexAttention ends in an illegal memory access.
+FLEX_MASK_LIMIT = 2**31
+
 Task = tuple[Row, Callable[[], Row]]
 
 
@@ -53,6 +56,17 @@ def time_attention(workload: Row, backend: str, seconds: float) -> Row:
     return result
 
 
+def time_in_parts(workload: Row, backend: str, seconds: float) -> Row:
+    """Where a kernel cannot take the whole batch, times an equal part of it that it can, and multiplies."""
+    batch = workload["batch"]
+    scores = workload["heads"] * workload["length"] * workload["kv_length"]
+    limited = backend == "flex" and workload["mask"] != "none"
+    fitting = (n for n in range(1, batch) if batch % n == 0 and batch // n * scores < FLEX_MASK_LIMIT)
+    parts = next(fitting, batch) if limited else 1
+    result = time_attention(workload | {"batch": batch // parts}, backend, seconds)
+    return {key: parts * value if key.endswith("_ms") else value for key, value in result.items()} | {"chunks": parts}
+
+
 def time_product(seconds: float) -> Row:
     a, b = torch.randn(2, MATRIX_SIZE, MATRIX_SIZE, dtype=torch.bfloat16, device="cuda")
     return measure(lambda: a @ b, device_clock, seconds)
@@ -74,7 +88,7 @@ def tasks(arguments: argparse.Namespace) -> Iterator[Task]:
     for workload in workloads(load(arguments.rows)):
         if arguments.only in f"{workload['preset']} {workload['workload']} {workload['pass']}":
             for backend in arguments.backends:
-                yield workload | machine(backend), functools.partial(time_attention, workload, backend, seconds)
+                yield workload | machine(backend), functools.partial(time_in_parts, workload, backend, seconds)
 
 
 @functools.cache
