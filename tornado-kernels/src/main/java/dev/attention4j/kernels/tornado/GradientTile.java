@@ -84,7 +84,8 @@ final class GradientTile {
     private void weigh(float[] tile, float[] known, int firstRow, int firstColumn, int content, boolean partial) {
         int parts = products.threads / products.rows;
         int row = products.thread & (products.rows - 1);
-        int part = parts == 1 ? 0 : products.thread / products.rows;
+        // The minimum is 0. It keeps AMD's compiler from holding each cell's place in a register for all tiles.
+        int part = parts == 1 ? 0 : products.thread / products.rows + Math.min(firstColumn, 0);
         int cells = products.columns / parts;
         int batch = Math.min(cells, Vec8.LANES);
         for (int first = 0; first < cells; first += batch) {

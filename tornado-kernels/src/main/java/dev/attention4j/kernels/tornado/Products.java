@@ -9,7 +9,6 @@ import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
  * With twice the threads it owns 4 x 8. All threads call each method together.
  */
 final class Products {
-
     final int rows;
     final int columns;
     final int pitch;
@@ -64,7 +63,6 @@ final class Products {
         lefts.fetch(firstLeft, 0);
         rights.fetch(firstRight, 0);
         for (int first = 0; first < size; first += depth) {
-
             context.localBarrier();
             lefts.storeColumns(stage, 0, pitch);
             rights.storeColumns(stage, rightAt, rightPitch);
@@ -91,7 +89,6 @@ final class Products {
         Panel panel = new Panel(values, terms, columns, thread, threads);
         panel.fetch(firstRow, firstColumn);
         for (int first = 0; first < columns; first += terms) {
-
             context.localBarrier();
             panel.storeRows(stage, columns);
             context.localBarrier();
