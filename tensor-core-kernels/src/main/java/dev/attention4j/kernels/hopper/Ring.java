@@ -9,10 +9,8 @@ import dev.attention4j.kernels.ptx.Shared;
 /**
  * Slots of shared memory that one warp fills and others read, round and round. Beside its buffer, a slot has a barrier
  * that says it is full, one that says it is free, and a note of four words from the writer.
- *
- * @param readingLanes the lanes of each reading warp that touch a slot: all, or one where only {@code wgmma} reads the buffer
  */
-record Ring(Shared buffers, int bytes, Shared controls, int slots, int readingLanes) {
+record Ring(Shared buffers, int bytes, Shared controls, int slots) {
     static final int CONTROL_BYTES = 32;
 
     private static final int NOTE_BYTES = 16;
@@ -32,11 +30,11 @@ record Ring(Shared buffers, int bytes, Shared controls, int slots, int readingLa
     }
 
     private static PhaseBarrier full(Shared control) {
-        return new PhaseBarrier(control.plus(NOTE_BYTES), Ptx.WARP);
+        return new PhaseBarrier(control.plus(NOTE_BYTES));
     }
 
-    private PhaseBarrier free(Shared control) {
-        return new PhaseBarrier(control.plus(NOTE_BYTES + PhaseBarrier.BYTES), readingLanes);
+    private static PhaseBarrier free(Shared control) {
+        return new PhaseBarrier(control.plus(NOTE_BYTES + PhaseBarrier.BYTES));
     }
 
     /**
@@ -62,7 +60,7 @@ record Ring(Shared buffers, int bytes, Shared controls, int slots, int readingLa
 
         /** The writer waits for the readers of the last round. */
         void claim() {
-            ring.free(control()).await(lap.xor(1));
+            free(control()).await(lap.xor(1));
         }
 
         void leaveNote(I32... words) {
@@ -81,15 +79,12 @@ record Ring(Shared buffers, int bytes, Shared controls, int slots, int readingLa
         }
 
         I32[] note(int words) {
-            int bytes = words * Integer.BYTES;
-            return ring.readingLanes == 1
-                    ? control().loadOnce(bytes)
-                    : control().load(bytes);
+            return control().load(words * Integer.BYTES);
         }
 
         /** A reading warp is done with the slot, and moves on. */
         void release() {
-            ring.free(control()).arrive();
+            free(control()).arrive();
             advance();
         }
 

@@ -27,7 +27,7 @@ record Step(I32 code, I32 head) {
 
     static Step in(Ring.Cursor slot) {
         I32[] note = slot.note(2);
-        return new Step(note[0], note[1]);
+        return new Step(note[0].uniform(), note[1]);
     }
 
     I32[] note() {

@@ -98,8 +98,7 @@ public record Traffic(
         List<Ring> rings = new ArrayList<>();
         for (int bytes : slotBytes()) {
             int count = slots[rings.size()];
-            boolean isFeed = !rings.isEmpty() && rings.size() <= feeds.size();
-            rings.add(new Ring(buffers, bytes, controls, count, isFeed ? 1 : Ptx.WARP));
+            rings.add(new Ring(buffers, bytes, controls, count));
             buffers = buffers.plus(count * bytes);
             controls = controls.plus(count * Ring.CONTROL_BYTES);
         }

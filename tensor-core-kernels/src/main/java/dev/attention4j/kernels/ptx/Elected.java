@@ -4,14 +4,11 @@ package dev.attention4j.kernels.ptx;
 final class Elected {
     private Elected() {}
 
-    /** Returns that lane. */
-    static I32 emit(Ptx ptx, String opcode, Object... operands) {
+    static void emit(Ptx ptx, String opcode, Object... operands) {
         ptx.require(Target.SM_90A);
-        I32 lane = ptx.newI32();
         Pred elected = ptx.newPred();
         ptx.emit("bar.warp.sync", -1);
-        ptx.emit("elect.sync", lane + "|" + elected, -1);
+        ptx.emit("elect.sync", "_|" + elected, -1);
         ptx.emit("@" + elected + " " + opcode, operands);
-        return lane;
     }
 }

@@ -1,7 +1,5 @@
 package dev.attention4j.kernels.ptx;
 
-import java.util.stream.Stream;
-
 /** An address in the block's shared memory: a register plus a constant. Accesses are sized as for {@link Global}. */
 public record Shared(I32 base, int offset) {
     public Shared plus(int bytes) {
@@ -19,15 +17,6 @@ public record Shared(I32 base, int offset) {
 
     public I32[] load(int bytes) {
         return read("ld.shared" + Global.type(bytes), bytes);
-    }
-
-    /** As {@link #load}, but only the elected lane reads, and passes the words to the others. */
-    public I32[] loadOnce(int bytes) {
-        I32[] words = Stream.generate(() -> base.ptx.of(0))
-                .limit(bytes / Integer.BYTES)
-                .toArray(I32[]::new);
-        I32 lane = Elected.emit(base.ptx, "ld.shared" + Global.type(bytes), Ptx.vector(words), this);
-        return Stream.of(words).map(word -> word.fromLane(lane)).toArray(I32[]::new);
     }
 
     public void store(int bytes, Value... words) {

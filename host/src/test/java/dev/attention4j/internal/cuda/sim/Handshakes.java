@@ -18,13 +18,8 @@ final class Handshakes {
                     "setmaxnreg.inc.sync.aligned.u32" -> _ -> {};
             case "fence.proxy.async.shared::cta" -> warp -> warp.owesProxyFence = false;
             case "elect.sync" -> {
-                String[] results = in.text(0).split("\\|", -1);
-                int lane = in.program().word(results[0]);
-                int elected = in.program().predicate(results[1]);
-                yield warp -> {
-                    warp.setWords(lane, _ -> 0);
-                    warp.predicates[elected] = 1;
-                };
+                int elected = in.program().predicate(in.text(0).substring("_|".length()));
+                yield warp -> warp.predicates[elected] = 1;
             }
             case "mbarrier.init.shared::cta.b64" -> {
                 Address address = in.address(0);
