@@ -194,6 +194,7 @@
               <detectOfflineLinks>false</detectOfflineLinks>
               <excludePackageNames>dev.attention4j.internal.*</excludePackageNames>
               <additionalOptions>--add-modules=jdk.incubator.vector</additionalOptions>
+              <bottom>Apache-2.0</bottom>
               <quiet>true</quiet>
             </configuration>
             <executions>

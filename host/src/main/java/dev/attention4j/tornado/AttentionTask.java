@@ -147,7 +147,7 @@ public final class AttentionTask {
     /**
      * Checks an execution. TornadoVM only logs a launch that fails, and returns as if it had run.
      *
-     * @throws AttentionException unless attention has run since the last check
+     * @throws dev.attention4j.AttentionException unless attention has run since the last check
      */
     public void requireRan() {
         part.requireRan();
