@@ -1,6 +1,7 @@
 package dev.attention4j;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.attention4j.internal.check.Recipe;
 import dev.attention4j.internal.check.Trait;
@@ -52,6 +53,24 @@ public abstract class CacheConformance extends PreparedConformance {
                 assertStep(text.step(from, to), options, cache.attend(sequence, text.q(from, to)));
                 from = to;
             }
+        }
+    }
+
+    @Test
+    void takesFloat32QueriesOverASixteenBitCache() {
+        Recipe recipe = Recipe.of(DataType.BFLOAT16, 12, 12, HEAD_SIZE)
+                .heads(1, HEADS, KEY_HEADS)
+                .with(Trait.BSHD, Trait.F32_QUERY);
+        assumeTrue(takes(recipe));
+        Text text = new Text(recipe.inputs());
+        KvCacheBuilder builder = KvCache.builder(DataType.BFLOAT16, HEADS, KEY_HEADS, HEAD_SIZE)
+                .queryType(DataType.FLOAT32)
+                .options(where(Options.causal()))
+                .contiguous(1, 12);
+        try (KvCache cache = builder.build(planner())) {
+            KvCache.Sequence sequence = cache.newSequence();
+            cache.append(sequence, text.k(0, 12), text.v(0, 12));
+            assertStep(text.step(11, 12), Options.causal(), cache.attend(sequence, text.q(11, 12)));
         }
     }
 

@@ -5,7 +5,7 @@ package dev.attention4j.cli.bench;
  *
  * @param pageSize 0 for contiguous keys
  */
-public record Keys(MaskPattern mask, int pageSize) {
+record Keys(MaskPattern mask, int pageSize) {
     public static final Keys PLAIN = new Keys(MaskPattern.NONE, 0);
 
     public Keys {
