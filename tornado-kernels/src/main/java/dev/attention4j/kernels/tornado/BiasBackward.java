@@ -94,6 +94,8 @@ public final class BiasBackward {
                         float sum = sum(tile, scores, column * tile.pitch() + row, queries.terms(), keys.terms());
                         gradient.set(at, gradient.get(at) + sum);
                     }
+                    // Without it, PoCL lets the first thread decide for all whether to enter that loop.
+                    context.localBarrier();
                 }
             }
         }
