@@ -6,6 +6,7 @@ import static dev.attention4j.internal.check.Trait.CAUSAL;
 import static dev.attention4j.internal.check.Trait.DROPOUT;
 import static dev.attention4j.internal.check.Trait.KEY_BIAS;
 import static dev.attention4j.internal.check.Trait.MASK;
+import static dev.attention4j.internal.check.Trait.PACKED;
 import static dev.attention4j.internal.check.Trait.SINKS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
@@ -25,6 +26,8 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** What every engine must do. A subclass names the engine; the superclasses add prepared calls and caches. */
 public abstract class Conformance extends CacheConformance {
@@ -38,6 +41,14 @@ public abstract class Conformance extends CacheConformance {
                             .as("%s: %s", recipe, verdict.message())
                             .isEqualTo(takes(recipe) ? Verdict.Status.PASSED : Verdict.Status.REFUSED);
                 }));
+    }
+
+    /** Tokens past the last offset keep q, k and v from being empty, while the bias and the mask are. */
+    @ParameterizedTest
+    @CsvSource({"0,60", "20,0", "0,0"})
+    void takesPackedSequencesThatAreAllEmpty(int queries, int keys) {
+        Recipe recipe = recipe(queries, keys).heads(2, 2, 1).with(BACKWARD, PACKED, BIAS, MASK, SINKS);
+        assertPasses(recipe.inputs(), recipe.options());
     }
 
     @Test

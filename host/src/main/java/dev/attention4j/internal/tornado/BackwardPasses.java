@@ -38,7 +38,9 @@ final class BackwardPasses {
         this.tiling = tiling;
         spec = buffers.spec(capacity);
         tile = Tilings.tile(tiling);
-        capacity.gradients()
+        // An empty gradient gets no pass, since a launch has at least one work group.
+        capacity.gradients().stream()
+                .filter(gradient -> capacity.like(Slot.of(gradient)).elements() > 0)
                 .forEach(gradient -> gradients.put(
                         gradient,
                         pass(gradient, arrays.ints(cut(gradient, tiling).launchInts(capacity)))));
@@ -60,7 +62,7 @@ final class BackwardPasses {
     List<Pass> passes(Set<Gradient> wanted) {
         return Stream.concat(
                         deltas.filter(_ -> needDeltas(wanted)).stream(),
-                        wanted.stream().sorted().map(gradients::get))
+                        wanted.stream().sorted().filter(gradients::containsKey).map(gradients::get))
                 .toList();
     }
 
