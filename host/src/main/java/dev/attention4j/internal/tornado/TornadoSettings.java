@@ -36,8 +36,7 @@ final class TornadoSettings {
                     "DEFAULT_OPENCL_COMPILER_FLAGS",
                     flags -> Stream.of("fast-relaxed-math", "finite-math-only", "unsafe-math")
                             .noneMatch(flags::contains)),
-            // The other back ends ignore it, so it refuses none of them.
-            new Setting("tornado.spirv.loadstore", "false", "OPTIMIZE_LOAD_STORE_SPIRV", _ -> true),
+            Setting.exactly("tornado.spirv.loadstore", false, "OPTIMIZE_LOAD_STORE_SPIRV"),
             new Setting("tornado.device.memory", "1024GB", "DEVICE_AVAILABLE_MEMORY", _ -> true),
             new Setting("tornado.max.events", "1024", "MAX_EVENTS", _ -> true));
 
