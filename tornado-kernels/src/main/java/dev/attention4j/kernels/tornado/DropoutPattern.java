@@ -15,7 +15,7 @@ final class DropoutPattern {
     DropoutPattern(Spec spec, Launch launch, int batch, int head) {
         dropBelow = spec.dropBelow;
         shiftsLongs = spec.shiftsLongs;
-        one = Math.min(batch, 0) + 1;
+        one = Math.min(batch, 0) + 1L;
         long seed = launch.getLong(Launch.DROPOUT);
         long batchKey = mix(seed + (launch.getLong(Launch.DROPOUT + 2) + batch) * GAMMA);
         long headKey = mix(batchKey + (launch.getLong(Launch.DROPOUT + 4) + head) * GAMMA);
