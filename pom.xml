@@ -31,6 +31,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>25</maven.compiler.release>
     <module.name>dev.attention4j.${project.artifactId}</module.name>
+    <java.command>${java.home}/bin/java</java.command>
     <test.jvm.flags>--add-modules jdk.incubator.vector --enable-native-access=ALL-UNNAMED</test.jvm.flags>
     <!-- What TornadoVM's types come from, and the flags that start it in tests. See the two tornadovm profiles. -->
     <tornado.group>dev.attention4j</tornado.group>
@@ -149,6 +150,10 @@
       <activation>
         <jdk>(,25)</jdk>
       </activation>
+      <properties>
+        <!-- A bare name is looked up in the toolchain. -->
+        <java.command>java</java.command>
+      </properties>
       <build>
         <plugins>
           <plugin>

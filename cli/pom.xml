@@ -117,7 +117,7 @@
                   <goal>exec</goal>
                 </goals>
                 <configuration>
-                  <executable>java</executable>
+                  <executable>${java.command}</executable>
                   <arguments>
                     <argument>-classpath</argument>
                     <classpath/>
