@@ -210,7 +210,7 @@ record Tilings(Problem problem, TornadoCard card) {
                 && tiles * problem.heads() >= card.limits().units();
     }
 
-    /** Such a problem wastes much of a tall tile. On an H100 at L 256, 64 x 64 with 128 threads takes a quarter less time. */
+    /** Such a problem wastes much of a tall tile on the diagonal. */
     private boolean isShortAndCausal() {
         return problem.band().limitsRight() && problem.longestKey() <= SHORT_KEYS;
     }
