@@ -1,11 +1,11 @@
 package dev.attention4j;
 
-import static dev.attention4j.internal.problem.Checks.require;
+import static dev.attention4j.internal.base.Checks.require;
 
+import dev.attention4j.internal.base.Checks;
 import dev.attention4j.internal.memory.Merger;
 import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.problem.Call;
-import dev.attention4j.internal.problem.Checks;
 import dev.attention4j.internal.problem.Slot;
 import java.util.List;
 import java.util.Map;

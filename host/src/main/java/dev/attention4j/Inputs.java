@@ -22,7 +22,10 @@ public final class Inputs {
         Q_OFFSETS,
         KV_OFFSETS,
         PAGE_TABLE,
-        DOUT
+        DOUT,
+        DLSE,
+        TOTAL_OUT,
+        TOTAL_LSE
     }
 
     private final EnumMap<Name, Tensor> tensors;
@@ -96,6 +99,19 @@ public final class Inputs {
         return with(Name.DOUT, dout);
     }
 
+    /** Adds the gradient of the loss by {@code lse}, for a loss that uses it. It is f32, and shaped as {@code lse}. */
+    public Inputs withDlse(Tensor dlse) {
+        return with(Name.DLSE, dlse);
+    }
+
+    /**
+     * Says that k and v are only a part of the keys, and gives the result over all of them, both in f32. Backward then
+     * runs no forward, and gives this part's dk and dv, and its share of dq. Give sinks to one part only.
+     */
+    public Inputs withTotal(Result total) {
+        return with(Name.TOTAL_OUT, total.out()).with(Name.TOTAL_LSE, total.lse());
+    }
+
     public Tensor q() {
         return tensors.get(Name.Q);
     }
@@ -142,6 +158,14 @@ public final class Inputs {
 
     public Optional<Tensor> dout() {
         return find(Name.DOUT);
+    }
+
+    public Optional<Tensor> dlse() {
+        return find(Name.DLSE);
+    }
+
+    public Optional<Result> total() {
+        return find(Name.TOTAL_OUT).map(out -> new Result(out, tensors.get(Name.TOTAL_LSE)));
     }
 
     @Override

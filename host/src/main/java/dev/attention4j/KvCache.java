@@ -1,7 +1,7 @@
 package dev.attention4j;
 
-import static dev.attention4j.internal.problem.Checks.require;
-import static dev.attention4j.internal.problem.Checks.requireState;
+import static dev.attention4j.internal.base.Checks.require;
+import static dev.attention4j.internal.base.Checks.requireState;
 
 import dev.attention4j.internal.cache.CacheSession;
 import dev.attention4j.internal.cache.Ledger;

@@ -1,12 +1,12 @@
 package dev.attention4j;
 
-import static dev.attention4j.internal.problem.Checks.require;
-import static dev.attention4j.internal.problem.Checks.requireState;
+import static dev.attention4j.internal.base.Checks.require;
+import static dev.attention4j.internal.base.Checks.requireState;
 
+import dev.attention4j.internal.base.Checks;
 import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.plan.Workspace;
 import dev.attention4j.internal.problem.Call;
-import dev.attention4j.internal.problem.Checks;
 import dev.attention4j.internal.problem.Margins;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;

@@ -6,9 +6,9 @@ import dev.attention4j.Layout;
 import dev.attention4j.cli.bench.Choices;
 import dev.attention4j.cli.bench.Machine;
 import dev.attention4j.cli.bench.MaskPattern;
-import dev.attention4j.cli.bench.Pass;
 import dev.attention4j.cli.bench.Preset;
 import dev.attention4j.cli.bench.Shape;
+import dev.attention4j.cli.bench.TimedPass;
 import dev.attention4j.cli.report.Style;
 import java.io.PrintStream;
 import java.io.PrintWriter;
@@ -78,7 +78,7 @@ public final class Attn {
                 .registerConverter(Engine.class, Words.among(Engine.values()))
                 .registerConverter(Layout.class, Words.among(Layout.values()))
                 .registerConverter(DataType.class, Words.among(DataType.FLOAT32, DataType.FLOAT16, DataType.BFLOAT16))
-                .registerConverter(Pass.class, Words.among(Pass.values()))
+                .registerConverter(TimedPass.class, Words.among(TimedPass.values()))
                 .registerConverter(Preset.class, Words.among(Preset.values()))
                 .registerConverter(MaskPattern.class, Words.among(MaskPattern.values()))
                 .registerConverter(Style.class, Words.among(Style.values()))

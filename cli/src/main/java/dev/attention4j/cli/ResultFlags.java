@@ -1,6 +1,6 @@
 package dev.attention4j.cli;
 
-import static dev.attention4j.internal.problem.Checks.require;
+import static dev.attention4j.internal.base.Checks.require;
 
 import dev.attention4j.cli.bench.Bench;
 import dev.attention4j.cli.report.Destinations;

@@ -3,9 +3,9 @@ package dev.attention4j.cli;
 import dev.attention4j.DataType;
 import dev.attention4j.Options;
 import dev.attention4j.cli.bench.MaskPattern;
-import dev.attention4j.cli.bench.Pass;
 import dev.attention4j.cli.bench.Preset;
 import dev.attention4j.cli.bench.Shape;
+import dev.attention4j.cli.bench.TimedPass;
 import dev.attention4j.cli.bench.Workload;
 import dev.attention4j.internal.problem.Call;
 import java.util.ArrayList;
@@ -64,7 +64,7 @@ final class WorkloadFlags {
             split = ",",
             paramLabel = "PASS",
             description = "forward, backward, or both as one. Default: forward, or the preset's.")
-    private List<Pass> passes = new ArrayList<>();
+    private List<TimedPass> passes = new ArrayList<>();
 
     /** Returns whether a shape or a preset is given. */
     boolean namesProblem() {

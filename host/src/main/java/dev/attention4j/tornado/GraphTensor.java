@@ -2,7 +2,7 @@ package dev.attention4j.tornado;
 
 import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
-import dev.attention4j.internal.problem.Checks;
+import dev.attention4j.internal.base.Checks;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
 import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;

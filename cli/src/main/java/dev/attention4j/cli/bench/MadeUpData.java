@@ -2,7 +2,7 @@ package dev.attention4j.cli.bench;
 
 import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
-import dev.attention4j.internal.memory.Workers;
+import dev.attention4j.internal.base.Workers;
 import dev.attention4j.internal.problem.Slot;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
@@ -23,7 +23,7 @@ public final class MadeUpData implements Workload.Source, AutoCloseable {
     private static final int ROWS_A_TASK = 256;
     private static final long PIECE = 1 << 22;
 
-    private final Map<Slot, Buffer> buffers = new EnumMap<>(Slot.class);
+    private final Map<Slot, ReusedMemory> buffers = new EnumMap<>(Slot.class);
 
     /** What each buffer was last filled for. */
     private final Map<Slot, Object> contents = new EnumMap<>(Slot.class);
@@ -76,12 +76,12 @@ public final class MadeUpData implements Workload.Source, AutoCloseable {
 
     @Override
     public void close() {
-        buffers.values().forEach(Buffer::close);
+        buffers.values().forEach(ReusedMemory::close);
         contents.clear();
     }
 
     private Tensor room(Slot slot, DataType type, long[] shape) {
-        Buffer buffer = buffers.computeIfAbsent(slot, _ -> new Buffer());
+        ReusedMemory buffer = buffers.computeIfAbsent(slot, _ -> new ReusedMemory());
         if (buffer.grow(Tensor.placeholder(type, shape).elements() * type.bytes())) {
             contents.remove(slot);
         }

@@ -87,7 +87,7 @@ public enum Preset {
         Workload dropout() {
             return causal(FLOAT16, Shape.of(32, 8, 256, 64))
                     .withOptions(options -> options.withDropout(0.1, options.seed()))
-                    .withPass(Pass.BOTH);
+                    .withPass(TimedPass.BOTH);
         }
 
         Stream<Workload> decode() {

@@ -7,11 +7,11 @@ import dev.attention4j.cli.check.SpotCheck;
 import dev.attention4j.cli.report.Field;
 import dev.attention4j.cli.report.Row;
 import dev.attention4j.cli.report.Units;
+import dev.attention4j.internal.base.Range;
+import dev.attention4j.internal.base.Workers;
 import dev.attention4j.internal.check.Verdict;
-import dev.attention4j.internal.memory.Workers;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Problem;
-import dev.attention4j.internal.problem.Range;
 import dev.attention4j.internal.problem.Slot;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -86,7 +86,7 @@ final class StoredScores {
             refusals.add(
                     "its scores take " + Units.bytes(bytes) + ", and half the heap is " + Units.bytes((double) room));
         }
-        if (workload.pass() != Pass.FORWARD
+        if (workload.pass() != TimedPass.FORWARD
                 || !workload.keys().equals(Keys.PLAIN)
                 || workload.options().dropout() > 0
                 || workload.options().softcap().isPresent()) {

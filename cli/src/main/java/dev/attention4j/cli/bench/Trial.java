@@ -65,7 +65,7 @@ final class Trial implements AutoCloseable {
                         warm
                                 ? Status.OK.row()
                                 : Status.OK.because("the JIT compiler was still at work; raise --seconds"));
-        if (problem.has(Slot.MASK) && workload.pass() != Pass.BACKWARD) {
+        if (problem.has(Slot.MASK) && workload.pass() != TimedPass.BACKWARD) {
             return row.with(
                     Field.SUMMARY_MS,
                     Timing.of(session::summarizeMask, session::synchronize, seconds / 4)

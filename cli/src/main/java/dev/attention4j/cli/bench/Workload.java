@@ -7,8 +7,8 @@ import dev.attention4j.Options;
 import dev.attention4j.Tensor;
 import dev.attention4j.cli.report.Field;
 import dev.attention4j.cli.report.Row;
+import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.problem.Band;
-import dev.attention4j.internal.problem.Range;
 import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Sequences;
 import dev.attention4j.internal.problem.Slot;
@@ -27,7 +27,7 @@ import java.util.stream.LongStream;
  *
  * @param preset the name of the preset that it comes from, or an empty string
  */
-public record Workload(String preset, Shape shape, DataType type, Options options, Keys keys, Pass pass) {
+public record Workload(String preset, Shape shape, DataType type, Options options, Keys keys, TimedPass pass) {
     /** Makes q, k, v and dout. */
     public interface Source {
         Source PLACEHOLDERS = (_, type, shape) -> Tensor.placeholder(type, shape);
@@ -36,7 +36,7 @@ public record Workload(String preset, Shape shape, DataType type, Options option
     }
 
     public static Workload of(Shape shape, DataType type, Options options) {
-        return new Workload("", shape, type, options, Keys.PLAIN, Pass.FORWARD);
+        return new Workload("", shape, type, options, Keys.PLAIN, TimedPass.FORWARD);
     }
 
     public Workload withShape(UnaryOperator<Shape> change) {
@@ -59,7 +59,7 @@ public record Workload(String preset, Shape shape, DataType type, Options option
         return new Workload(preset, shape, type, options, new Keys(keys.mask(), pageSize), pass);
     }
 
-    public Workload withPass(Pass newPass) {
+    public Workload withPass(TimedPass newPass) {
         return new Workload(preset, shape, type, options, keys, newPass);
     }
 
@@ -169,7 +169,7 @@ public record Workload(String preset, Shape shape, DataType type, Options option
             inputs = inputs.withPageTable(scatteredPages(pagesEach))
                     .withKvLengths(Tensor.of(new int[] {shape.kvLength()}).broadcastTo(shape.batch()));
         }
-        return pass == Pass.FORWARD ? inputs : inputs.withDout(source.make(Slot.DOUT, type, queryRows));
+        return pass == TimedPass.FORWARD ? inputs : inputs.withDout(source.make(Slot.DOUT, type, queryRows));
     }
 
     /** A cache that has been in use has its pages in no order. */

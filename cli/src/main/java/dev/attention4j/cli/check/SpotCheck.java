@@ -2,11 +2,11 @@ package dev.attention4j.cli.check;
 
 import dev.attention4j.Gradient;
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.check.Finding;
 import dev.attention4j.internal.check.Judge;
 import dev.attention4j.internal.plan.Chunk;
 import dev.attention4j.internal.problem.Problem;
-import dev.attention4j.internal.problem.Range;
 import dev.attention4j.internal.problem.Slot;
 import java.util.ArrayList;
 import java.util.EnumMap;

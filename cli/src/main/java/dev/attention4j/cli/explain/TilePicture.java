@@ -1,11 +1,11 @@
 package dev.attention4j.cli.explain;
 
-import static dev.attention4j.internal.problem.Checks.require;
+import static dev.attention4j.internal.base.Checks.require;
 
 import dev.attention4j.Coverage;
+import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Problem;
-import dev.attention4j.internal.problem.Range;
 import dev.attention4j.internal.problem.Sequence;
 import java.awt.image.BufferedImage;
 import java.io.IOException;

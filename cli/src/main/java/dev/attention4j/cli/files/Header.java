@@ -9,12 +9,14 @@ import java.util.List;
 /** What a file says of one tensor. Its size in bytes fits a {@code long}. */
 record Header(StoredType type, List<Long> shape, ByteOrder order, boolean columnMajor) {
     Header {
-        require(shape.size() <= Limits.RANK, () -> "has " + shape.size() + " axes, and the limit is " + Limits.RANK);
+        require(
+                shape.size() <= FileLimits.RANK,
+                () -> "has " + shape.size() + " axes, and the limit is " + FileLimits.RANK);
         require(shape.stream().allMatch(size -> size >= 0), () -> "shape " + shape + " has a negative size");
         BigInteger extent = shape.stream()
                 .map(size -> BigInteger.valueOf(Math.max(1, size)))
                 .reduce(BigInteger.ONE, BigInteger::multiply);
-        long limit = shape.contains(0L) ? Limits.EMPTY_EXTENT : Long.MAX_VALUE / Long.BYTES;
+        long limit = shape.contains(0L) ? FileLimits.EMPTY_EXTENT : Long.MAX_VALUE / Long.BYTES;
         require(extent.compareTo(BigInteger.valueOf(limit)) <= 0, () -> "shape " + shape + " is too large");
     }
 

@@ -25,7 +25,7 @@ final class Npy {
     static final String MAGIC = "\u0093NUMPY";
 
     /** The most bytes that come before the data. */
-    static final int LONGEST_PREAMBLE = MAGIC.length() + 2 + Integer.BYTES + Limits.NPY_HEADER_BYTES;
+    static final int LONGEST_PREAMBLE = MAGIC.length() + 2 + Integer.BYTES + FileLimits.NPY_HEADER_BYTES;
 
     private static final int ALIGNMENT = 64;
     private static final Pattern DESCR = field("descr", "['\"]([<>|=]?)([^'\"]*)['\"]");
@@ -54,8 +54,9 @@ final class Npy {
                 ? take(start, 2).getChar()
                 : Integer.toUnsignedLong(take(start, 4).getInt());
         require(
-                length <= Limits.NPY_HEADER_BYTES,
-                () -> "its header is said to take " + length + " bytes, and the limit is " + Limits.NPY_HEADER_BYTES);
+                length <= FileLimits.NPY_HEADER_BYTES,
+                () -> "its header is said to take " + length + " bytes, and the limit is "
+                        + FileLimits.NPY_HEADER_BYTES);
         String dictionary = text(take(start, (int) length));
         require(!RECORDS.matcher(dictionary).find(), () -> "is a structured array; save each field as a plain one");
         Matcher descr = find(DESCR, "descr", dictionary);

@@ -87,8 +87,8 @@ final class Npz {
             Header header = Npy.readHeader(start);
             header.requireBytes(entry.getSize() - start.position());
             require(
-                    header.bytes() <= Limits.UNPACKED_BYTES,
-                    () -> "unpacks to " + header.bytes() + " bytes, and the limit is " + Limits.UNPACKED_BYTES
+                    header.bytes() <= FileLimits.UNPACKED_BYTES,
+                    () -> "unpacks to " + header.bytes() + " bytes, and the limit is " + FileLimits.UNPACKED_BYTES
                             + "; .safetensors and .npy files have none");
             if (header.bytes() / TRUSTED_RATIO > Files.size(file)) {
                 copy(zip, entry, start.position(), MemorySegment.NULL);

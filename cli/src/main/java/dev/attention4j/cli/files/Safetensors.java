@@ -91,8 +91,8 @@ final class Safetensors {
                 length >= 0 && length <= bytes.byteSize() - Long.BYTES,
                 () -> "is truncated, or not safetensors: " + claim + ", but the file has " + bytes.byteSize());
         require(
-                length <= Limits.SAFETENSORS_HEADER_BYTES,
-                () -> claim + ", and the limit is " + Limits.SAFETENSORS_HEADER_BYTES);
+                length <= FileLimits.SAFETENSORS_HEADER_BYTES,
+                () -> claim + ", and the limit is " + FileLimits.SAFETENSORS_HEADER_BYTES);
         return length;
     }
 

@@ -1,18 +1,18 @@
 package dev.attention4j.internal.cache;
 
-import static dev.attention4j.internal.problem.Checks.require;
+import static dev.attention4j.internal.base.Checks.require;
 
 import dev.attention4j.Counters;
 import dev.attention4j.Inputs;
 import dev.attention4j.Options;
 import dev.attention4j.Result;
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.base.Checks;
 import dev.attention4j.internal.cache.Ledger.Growth;
 import dev.attention4j.internal.engine.Session;
 import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Call;
-import dev.attention4j.internal.problem.Checks;
 import dev.attention4j.internal.problem.Dropout;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Sequence;

@@ -2,9 +2,9 @@ package dev.attention4j.internal.cpu;
 
 import dev.attention4j.Gradient;
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.memory.Elements;
 import dev.attention4j.internal.problem.Problem;
-import dev.attention4j.internal.problem.Range;
 import dev.attention4j.internal.problem.Slot;
 import java.util.EnumSet;
 import java.util.Set;
@@ -22,17 +22,17 @@ final class Backward {
 
     private static final int TASKS_PER_THREAD = 4;
 
-    private final Job job;
+    private final CpuCall job;
     private final Problem problem;
     private final int blockM;
 
-    private Backward(Job job) {
+    private Backward(CpuCall job) {
         this.job = job;
         problem = job.problem();
         blockM = job.tiling().blockM();
     }
 
-    static void run(Job job, Set<Gradient> wanted) {
+    static void run(CpuCall job, Set<Gradient> wanted) {
         var backward = new Backward(job);
         Set<Gradient> ofKeys = EnumSet.of(Gradient.K, Gradient.V);
         ofKeys.retainAll(wanted);

@@ -3,8 +3,8 @@ package dev.attention4j.internal.cpu;
 import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
 
 import dev.attention4j.Gradient;
+import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.problem.Problem;
-import dev.attention4j.internal.problem.Range;
 import dev.attention4j.internal.problem.Slot;
 import java.util.List;
 import java.util.Optional;
@@ -12,10 +12,10 @@ import java.util.Set;
 
 /** One thread's part in computing some of dq, dk, dv and dbias. Every sum that it makes is its own. */
 final class BackwardWorker {
-    private final Job job;
+    private final CpuCall job;
     private final Problem problem;
     private final boolean wantsQ;
-    private final Strips<BackwardStrip> strips;
+    private final StripPool<BackwardStrip> strips;
     private final TileWalk tiles;
     private final Scorer scorer;
     private final float[] unusedSums = new float[KERNELS.line()];
@@ -26,13 +26,13 @@ final class BackwardWorker {
     private Optional<BiasSums> dbias = Optional.empty();
 
     /** Makes a worker whose tasks own at most {@code mostKeys} keys of dk and dv. */
-    BackwardWorker(Job job, Set<Gradient> wanted, int mostKeys) {
+    BackwardWorker(CpuCall job, Set<Gradient> wanted, int mostKeys) {
         this.job = job;
         problem = job.problem();
         wantsQ = wanted.contains(Gradient.Q);
         var upstream = new Upstream(job);
         var transposer = new Transposer();
-        strips = new Strips<>(problem, form -> new BackwardStrip(problem, form, upstream, transposer));
+        strips = new StripPool<>(problem, form -> new BackwardStrip(problem, form, upstream, transposer));
         tiles = new TileWalk(problem, job.blockN());
         scorer = new Scorer(problem, job.blockN());
         ds = Lines.allocate(job.blockN());

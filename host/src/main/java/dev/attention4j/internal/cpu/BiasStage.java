@@ -1,9 +1,9 @@
 package dev.attention4j.internal.cpu;
 
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.memory.Elements;
 import dev.attention4j.internal.problem.Problem;
-import dev.attention4j.internal.problem.Range;
 import dev.attention4j.internal.problem.Slot;
 
 /** Reads the bias of a strip and a tile into the layout of their scores. One worker's. */

@@ -1,8 +1,8 @@
 package dev.attention4j.internal.cpu;
 
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.memory.Elements;
-import dev.attention4j.internal.problem.Range;
 
 /**
  * The part of dbias that one task owns. It takes in every score along an axis on which the bias is broadcast, however

@@ -7,11 +7,12 @@ import dev.attention4j.Engine;
 import dev.attention4j.Gradient;
 import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
+import dev.attention4j.internal.base.Workers;
 import dev.attention4j.internal.engine.Estimate;
 import dev.attention4j.internal.engine.Footprint;
 import dev.attention4j.internal.engine.HostBackend;
 import dev.attention4j.internal.engine.HostDevice;
-import dev.attention4j.internal.memory.Workers;
+import dev.attention4j.internal.engine.HostPasses;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import java.util.Collections;
@@ -92,16 +93,24 @@ public final class CpuBackend extends HostBackend {
     }
 
     @Override
-    protected void forward(Problem problem, Tiling tiling, Map<Slot, Tensor> outputs, Tensor statistics) {
-        KernelChoice.warnOnce();
-        WarmUp.before(problem);
-        ForwardWorker.run(new Job(problem, Tilings.refit(tiling, problem), outputs, statistics));
+    protected HostPasses passes(Tiling tiling) {
+        return new HostPasses() {
+            @Override
+            public void forward(Problem problem, Map<Slot, Tensor> results) {
+                KernelChoice.warnOnce();
+                WarmUp.before(problem);
+                ForwardWorker.run(new CpuCall(problem, Tilings.refit(tiling, problem), results, statistics(results)));
+            }
+
+            @Override
+            public void backward(Problem problem, Set<Gradient> wanted, Map<Slot, Tensor> results) {
+                Backward.run(new CpuCall(problem, tiling, results, statistics(results)), wanted);
+            }
+        };
     }
 
-    @Override
-    protected void backward(
-            Problem problem, Tiling tiling, Set<Gradient> wanted, Map<Slot, Tensor> outputs, Tensor statistics) {
-        Backward.run(new Job(problem, tiling, outputs, statistics), wanted);
+    private static Tensor statistics(Map<Slot, Tensor> results) {
+        return results.getOrDefault(Slot.STATISTICS, Tensor.of(new float[0]));
     }
 
     private static String vectors() {

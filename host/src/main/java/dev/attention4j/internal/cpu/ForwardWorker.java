@@ -11,28 +11,28 @@ import java.util.function.LongConsumer;
 
 /** One thread's part in forward. A task is one block of query rows against one split of the keys. */
 final class ForwardWorker implements LongConsumer {
-    private final Job job;
+    private final CpuCall job;
     private final Problem problem;
     private final Blocks blocks;
     private final Splits splits;
-    private final Strips<ForwardStrip> strips;
+    private final StripPool<ForwardStrip> strips;
     private final TileWalk tiles;
     private final Scorer scorer;
     private final StripStage outStage;
     private final float[] lanes = new float[KERNELS.line()];
 
-    private ForwardWorker(Job job, Blocks blocks, Splits splits) {
+    private ForwardWorker(CpuCall job, Blocks blocks, Splits splits) {
         this.job = job;
         this.blocks = blocks;
         this.splits = splits;
         problem = job.problem();
-        strips = new Strips<>(problem, form -> new ForwardStrip(problem, form));
+        strips = new StripPool<>(problem, form -> new ForwardStrip(problem, form));
         tiles = new TileWalk(problem, job.blockN());
         scorer = new Scorer(problem, job.blockN());
         outStage = new StripStage(problem, job.output(Slot.OUT));
     }
 
-    static void run(Job job) {
+    static void run(CpuCall job) {
         var blocks = new Blocks(job.problem(), job.tiling().blockM());
         var splits = new Splits(job);
         job.run(blocks.count() * splits.count(), () -> new ForwardWorker(job, blocks, splits));
@@ -47,7 +47,8 @@ final class ForwardWorker implements LongConsumer {
         if (splits.count() == 1) {
             loaded.forEach(strip -> store(strip, strip.softmax));
         } else {
-            List<Softmax> states = loaded.stream().map(ForwardStrip::handOver).toList();
+            List<StripSoftmax> states =
+                    loaded.stream().map(ForwardStrip::handOver).toList();
             splits.finish(block, split, states).ifPresent(merged -> {
                 for (int n = 0; n < merged.size(); n++) {
                     store(loaded.get(n), merged.get(n));
@@ -63,7 +64,7 @@ final class ForwardWorker implements LongConsumer {
         strip.softmax.accumulate(scores, tile.v());
     }
 
-    private void store(Strip strip, Softmax softmax) {
+    private void store(Strip strip, StripSoftmax softmax) {
         if (problem.has(Slot.SINKS)) {
             strip.readPerHead(Slot.SINKS, lanes);
             softmax.addSinks(lanes);
@@ -73,7 +74,7 @@ final class ForwardWorker implements LongConsumer {
         for (int row = 0; row < strip.count(); row++) {
             float max = softmax.max(row);
             float sum = softmax.sum(row);
-            lanes[row] = Softmax.inverse(sum);
+            lanes[row] = StripSoftmax.inverse(sum);
             lse.memory().set(JAVA_FLOAT_UNALIGNED, strip.offset(lse, row), (float) (max + Math.log(sum)));
             if (statistics.elements() > 0) {
                 statistics.memory().set(JAVA_FLOAT_UNALIGNED, strip.offset(statistics, row), max);
@@ -85,11 +86,11 @@ final class ForwardWorker implements LongConsumer {
     }
 
     private static final class ForwardStrip extends Strip {
-        Softmax softmax;
+        StripSoftmax softmax;
 
         ForwardStrip(Problem problem, Form form) {
             super(problem, form);
-            softmax = new Softmax(form, problem.valueSize());
+            softmax = new StripSoftmax(form, problem.valueSize());
         }
 
         @Override
@@ -99,9 +100,9 @@ final class ForwardWorker implements LongConsumer {
         }
 
         /** Gives its state away, and starts a new one. */
-        Softmax handOver() {
-            Softmax finished = softmax;
-            softmax = new Softmax(form, problem.valueSize());
+        StripSoftmax handOver() {
+            StripSoftmax finished = softmax;
+            softmax = new StripSoftmax(form, problem.valueSize());
             return finished;
         }
     }

@@ -4,8 +4,8 @@ import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
 
 import dev.attention4j.Gradient;
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.problem.Problem;
-import dev.attention4j.internal.problem.Range;
 import dev.attention4j.internal.problem.Slot;
 import java.util.Arrays;
 
@@ -17,7 +17,7 @@ final class KeySums {
     private final Matrix sums;
     private Range owned = new Range(0, 0);
 
-    KeySums(Job job, Gradient gradient, int mostKeys) {
+    KeySums(CpuCall job, Gradient gradient, int mostKeys) {
         problem = job.problem();
         target = job.output(Slot.of(gradient));
         stage = new Stage(target, 1);

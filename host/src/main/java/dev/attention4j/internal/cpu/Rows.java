@@ -1,8 +1,8 @@
 package dev.attention4j.internal.cpu;
 
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.problem.Problem;
-import dev.attention4j.internal.problem.Range;
 
 /**
  * Query rows of one sequence that read the same keys. The heads of a group take turns within each query, so that one

@@ -3,8 +3,8 @@ package dev.attention4j.internal.cpu;
 import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
 
 import dev.attention4j.Coverage;
+import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.problem.Problem;
-import dev.attention4j.internal.problem.Range;
 import dev.attention4j.internal.problem.Slot;
 import java.util.Arrays;
 import java.util.Optional;
@@ -12,7 +12,7 @@ import java.util.Optional;
 /** The score pipeline of every pass: product, softcap, bias, ALiBi and mask. One worker's. */
 final class Scorer {
     private final Problem problem;
-    private final Visibility visibility;
+    private final StripVisibility visibility;
     private final float softcap;
     private final boolean alibi;
     private final Optional<BiasStage> bias;
@@ -26,7 +26,7 @@ final class Scorer {
 
     Scorer(Problem problem, int blockN) {
         this.problem = problem;
-        visibility = new Visibility(problem);
+        visibility = new StripVisibility(problem);
         softcap = problem.settings().softcap();
         alibi = problem.has(Slot.ALIBI_SLOPES);
         bias = problem.has(Slot.BIAS) ? Optional.of(new BiasStage(problem, blockN)) : Optional.empty();

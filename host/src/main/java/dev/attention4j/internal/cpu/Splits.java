@@ -1,7 +1,7 @@
 package dev.attention4j.internal.cpu;
 
+import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.problem.Problem;
-import dev.attention4j.internal.problem.Range;
 import dev.attention4j.internal.problem.Sequence;
 import java.util.HashMap;
 import java.util.List;
@@ -17,9 +17,9 @@ final class Splits {
     private final int blockN;
 
     /** The finished splits of the blocks that still wait for others. */
-    private final Map<Rows, SortedMap<Integer, List<Softmax>>> waiting = new HashMap<>();
+    private final Map<Rows, SortedMap<Integer, List<StripSoftmax>>> waiting = new HashMap<>();
 
-    Splits(Job job) {
+    Splits(CpuCall job) {
         problem = job.problem();
         count = job.tiling().splits();
         blockN = job.tiling().blockN();
@@ -39,8 +39,8 @@ final class Splits {
     }
 
     /** Takes over the states of one split of a block, and returns those of all its keys if that was the last. */
-    Optional<List<Softmax>> finish(Rows block, int split, List<Softmax> states) {
-        SortedMap<Integer, List<Softmax>> parts;
+    Optional<List<StripSoftmax>> finish(Rows block, int split, List<StripSoftmax> states) {
+        SortedMap<Integer, List<StripSoftmax>> parts;
         synchronized (waiting) {
             parts = waiting.computeIfAbsent(block, _ -> new TreeMap<>());
             parts.put(split, states);
@@ -49,8 +49,8 @@ final class Splits {
             }
             waiting.remove(block);
         }
-        List<Softmax> merged = parts.pollFirstEntry().getValue();
-        for (List<Softmax> part : parts.values()) {
+        List<StripSoftmax> merged = parts.pollFirstEntry().getValue();
+        for (List<StripSoftmax> part : parts.values()) {
             for (int strip = 0; strip < merged.size(); strip++) {
                 merged.get(strip).merge(part.get(strip));
             }

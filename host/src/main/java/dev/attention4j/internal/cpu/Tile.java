@@ -1,6 +1,6 @@
 package dev.attention4j.internal.cpu;
 
-import dev.attention4j.internal.problem.Range;
+import dev.attention4j.internal.base.Range;
 
 /**
  * The keys that one strip is about to meet.

@@ -2,8 +2,8 @@ package dev.attention4j.internal.cpu;
 
 import dev.attention4j.Coverage;
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.problem.Problem;
-import dev.attention4j.internal.problem.Range;
 import dev.attention4j.internal.problem.Slot;
 import java.util.List;
 import java.util.function.BiConsumer;
@@ -15,14 +15,14 @@ import java.util.function.BiConsumer;
 final class TileWalk {
     private final Problem problem;
     private final int blockN;
-    private final Visibility visibility;
+    private final StripVisibility visibility;
     private final Stage keyStage;
     private final Stage valueStage;
 
     TileWalk(Problem problem, int blockN) {
         this.problem = problem;
         this.blockN = blockN;
-        visibility = new Visibility(problem);
+        visibility = new StripVisibility(problem);
         keyStage = new Stage(problem.tensor(Slot.K), blockN);
         valueStage = new Stage(problem.tensor(Slot.V), blockN);
     }

@@ -3,10 +3,10 @@ package dev.attention4j.internal.cpu;
 import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
 
 import dev.attention4j.Tiling;
+import dev.attention4j.internal.base.Range;
+import dev.attention4j.internal.base.Workers;
 import dev.attention4j.internal.engine.Estimate;
-import dev.attention4j.internal.memory.Workers;
 import dev.attention4j.internal.problem.Problem;
-import dev.attention4j.internal.problem.Range;
 import dev.attention4j.internal.problem.Sequence;
 import java.util.ArrayList;
 import java.util.List;

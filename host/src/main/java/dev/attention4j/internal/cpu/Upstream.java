@@ -15,12 +15,12 @@ final class Upstream {
      */
     record Row(Matrix dout, float shift, float inverseSum, float delta) {}
 
-    private final Job job;
+    private final CpuCall job;
     private final Problem problem;
     private final Stage doutStage;
     private final Stage outStage;
 
-    Upstream(Job job) {
+    Upstream(CpuCall job) {
         this.job = job;
         problem = job.problem();
         doutStage = new Stage(problem.tensor(Slot.DOUT), 1);
@@ -40,6 +40,6 @@ final class Upstream {
         long at = rows.offset(problem, statistics, row);
         float max = Elements.get(statistics.type(), statistics.memory(), at);
         float sum = Elements.get(statistics.type(), statistics.memory(), at + Float.BYTES);
-        return new Row(dout, Softmax.shift(max), Softmax.inverse(sum), (float) delta);
+        return new Row(dout, StripSoftmax.shift(max), StripSoftmax.inverse(sum), (float) delta);
     }
 }

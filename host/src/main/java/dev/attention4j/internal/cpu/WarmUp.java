@@ -62,7 +62,7 @@ final class WarmUp {
         Matrix strip = form.allocate(SIZE);
         Matrix keys = Matrix.padded(KEYS, SIZE);
         Lines scores = Lines.allocate(KEYS).reshaped(KEYS, form.width());
-        var softmax = new Softmax(form, SIZE);
+        var softmax = new StripSoftmax(form, SIZE);
         return List.of(
                 () -> {
                     form.multiply(strip, keys, scores);

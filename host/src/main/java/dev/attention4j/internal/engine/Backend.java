@@ -9,6 +9,7 @@ import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * One engine, as the planner sees it. Safe between threads. Refusals, tilings and footprints are pure functions of the
@@ -46,6 +47,11 @@ public interface Backend {
 
     /** Returns what a legal tiling is expected to cost in forward. */
     Estimate estimate(Problem problem, Device device, Tiling tiling);
+
+    /** Returns what forward writes for backward, beside OUT and LSE; nothing unless the problem runs both. */
+    default Set<Slot> saved(Problem problem) {
+        return problem.gradients().isEmpty() || problem.has(Slot.TOTAL_LSE) ? Set.of() : Set.of(Slot.STATISTICS);
+    }
 
     /** Returns what {@link #open} would take. The planner cuts a problem into chunks until each one's fits. */
     Footprint footprint(Problem problem, Device device, Tiling tiling);

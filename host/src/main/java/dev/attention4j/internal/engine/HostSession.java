@@ -14,18 +14,11 @@ import java.util.Set;
 
 /** A session whose "device" is the host, and holds row-major copies that any thread can read. */
 public final class HostSession implements Session {
-    /** What computes on the copies, as {@link HostBackend}'s two methods do. */
-    public interface Passes {
-        void forward(Problem problem, Map<Slot, Tensor> outputs, Tensor statistics);
-
-        void backward(Problem problem, Set<Gradient> wanted, Map<Slot, Tensor> outputs, Tensor statistics);
-    }
-
-    private final Passes passes;
+    private final HostPasses passes;
     private final Arena arena = Arena.ofShared();
     private final Map<Slot, Tensor> buffers = new EnumMap<>(Slot.class);
     private final Map<Slot, Tensor> outputs = new EnumMap<>(Slot.class);
-    private final Tensor statisticsBuffer;
+    private final Set<Slot> saved;
 
     /** The last problem uploaded, with the caller's tensors. */
     private Problem given;
@@ -36,7 +29,8 @@ public final class HostSession implements Session {
     private long uploaded;
     private long downloaded;
 
-    public HostSession(Passes passes, Problem capacity) {
+    public HostSession(HostPasses passes, Problem capacity, Set<Slot> saved) {
+        this.saved = saved;
         this.passes = passes;
         this.given = capacity;
         this.current = capacity;
@@ -45,7 +39,7 @@ public final class HostSession implements Session {
                     .filter(slot -> slot != Slot.MASK)
                     .forEach(slot -> buffers.put(slot, allocate(capacity.like(slot))));
             capacity.outputs().forEach(slot -> buffers.put(slot, allocate(capacity.like(slot))));
-            statisticsBuffer = allocate(HostBackend.statistics(capacity));
+            saved.forEach(slot -> buffers.put(slot, allocate(capacity.like(slot))));
         } catch (RuntimeException e) {
             arena.close();
             throw e;
@@ -66,6 +60,7 @@ public final class HostSession implements Session {
             }
         });
         problem.outputs().forEach(slot -> outputs.put(slot, corner(buffers.get(slot), problem.like(slot))));
+        saved.forEach(slot -> outputs.put(slot, corner(buffers.get(slot), problem.like(slot))));
         if (inputs.contains(Slot.MASK) && !problem.has(Slot.MASK)) {
             summary = problem.summarized().rule();
         }
@@ -81,12 +76,12 @@ public final class HostSession implements Session {
 
     @Override
     public void forward() {
-        passes.forward(current, outputs, statistics());
+        passes.forward(current, outputs);
     }
 
     @Override
     public void backward(Set<Gradient> wanted) {
-        passes.backward(current, wanted, outputs, statistics());
+        passes.backward(current, wanted, outputs);
     }
 
     @Override
@@ -142,10 +137,6 @@ public final class HostSession implements Session {
     @Override
     public void close() {
         arena.close();
-    }
-
-    private Tensor statistics() {
-        return corner(statisticsBuffer, HostBackend.statistics(current));
     }
 
     private Tensor allocate(Tensor like) {

@@ -87,7 +87,9 @@ public interface Session extends AutoCloseable {
     /** Takes all the steps of one call. */
     default void run(Problem problem, Map<Slot, Tensor> outputs) {
         load(problem, problem.inputSlots());
-        forward();
+        if (problem.runsForward()) {
+            forward();
+        }
         if (!problem.gradients().isEmpty()) {
             backward(problem.gradients());
         }

@@ -1,14 +1,14 @@
 package dev.attention4j.internal.mask;
 
-import static dev.attention4j.internal.problem.Checks.require;
+import static dev.attention4j.internal.base.Checks.require;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.base.Checks;
 import dev.attention4j.internal.memory.Elements;
 import dev.attention4j.internal.memory.Segments;
-import dev.attention4j.internal.problem.Checks;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.ByteOrder;

@@ -1,9 +1,9 @@
 package dev.attention4j.internal.mask;
 
-import static dev.attention4j.internal.problem.Checks.require;
+import static dev.attention4j.internal.base.Checks.require;
 
 import dev.attention4j.Coverage;
-import dev.attention4j.internal.problem.Range;
+import dev.attention4j.internal.base.Range;
 import java.util.Arrays;
 import java.util.Set;
 

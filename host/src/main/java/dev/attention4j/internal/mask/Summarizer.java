@@ -1,15 +1,15 @@
 package dev.attention4j.internal.mask;
 
+import static dev.attention4j.internal.base.Checks.require;
 import static dev.attention4j.internal.mask.MaskSummary.BLOCK;
 import static dev.attention4j.internal.mask.MaskSummary.BLOCK_WORDS;
 import static dev.attention4j.internal.mask.MaskSummary.FULL;
 import static dev.attention4j.internal.mask.MaskSummary.HIDDEN;
-import static dev.attention4j.internal.problem.Checks.require;
 
+import dev.attention4j.internal.base.Workers;
 import dev.attention4j.internal.mask.MaskRule.Axis;
 import dev.attention4j.internal.mask.MaskRule.Block;
 import dev.attention4j.internal.mask.MaskRule.Extent;
-import dev.attention4j.internal.memory.Workers;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.EnumSet;

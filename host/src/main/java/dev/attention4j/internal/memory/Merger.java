@@ -1,11 +1,11 @@
 package dev.attention4j.internal.memory;
 
-import static dev.attention4j.internal.problem.Checks.require;
+import static dev.attention4j.internal.base.Checks.require;
 
 import dev.attention4j.DataType;
 import dev.attention4j.Result;
 import dev.attention4j.Tensor;
-import dev.attention4j.internal.problem.Checks;
+import dev.attention4j.internal.base.Checks;
 import java.util.Arrays;
 import java.util.List;
 

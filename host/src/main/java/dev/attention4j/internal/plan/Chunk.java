@@ -1,9 +1,9 @@
 package dev.attention4j.internal.plan;
 
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.mask.MaskRule;
 import dev.attention4j.internal.problem.Problem;
-import dev.attention4j.internal.problem.Range;
 import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Slot;
 import java.util.EnumMap;
@@ -67,13 +67,14 @@ public record Chunk(Problem whole, Range batches, Range heads, Range queries) {
             case SCORES -> scores(tensor);
             case HEADS -> cut(tensor, Range.ALL, heads);
             case SEQUENCES -> cut(tensor, batches);
+            case LENGTHS -> throw new IllegalStateException("a problem whose lengths are on a card is never cut");
         };
     }
 
     /** Returns whether other chunks may add to this one's part of an output. */
     public boolean shares(Slot output) {
         return switch (output.axes()) {
-            case QUERIES, SEQUENCES -> false;
+            case QUERIES, SEQUENCES, LENGTHS -> false;
             case KEYS -> !queries.equals(Range.ALL) || heads.length() < whole.group();
             case SCORES, HEADS -> !isWhole();
         };

@@ -2,7 +2,7 @@ package dev.attention4j.internal.plan;
 
 import dev.attention4j.Gradient;
 import dev.attention4j.Tensor;
-import dev.attention4j.internal.engine.HostSession;
+import dev.attention4j.internal.engine.HostPasses;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import java.util.EnumMap;
@@ -10,14 +10,14 @@ import java.util.Map;
 import java.util.Set;
 
 /** The passes of a prepared call that is too large for its device. Nothing stays there, so backward repeats forward. */
-record ChunkedPasses(Target target) implements HostSession.Passes {
+record ChunkedPasses(Target target) implements HostPasses {
     @Override
-    public void forward(Problem problem, Map<Slot, Tensor> outputs, Tensor statistics) {
-        backward(problem, Set.of(), outputs, statistics);
+    public void forward(Problem problem, Map<Slot, Tensor> outputs) {
+        backward(problem, Set.of(), outputs);
     }
 
     @Override
-    public void backward(Problem problem, Set<Gradient> wanted, Map<Slot, Tensor> outputs, Tensor statistics) {
+    public void backward(Problem problem, Set<Gradient> wanted, Map<Slot, Tensor> outputs) {
         Problem asked = problem.withGradients(wanted);
         Map<Slot, Tensor> written = new EnumMap<>(outputs);
         written.keySet().retainAll(asked.outputs());

@@ -1,8 +1,8 @@
 package dev.attention4j.internal.plan;
 
+import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.mask.MaskSummary;
 import dev.attention4j.internal.problem.Problem;
-import dev.attention4j.internal.problem.Range;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;

@@ -17,6 +17,7 @@ import dev.attention4j.internal.problem.Slot;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** A plan, with the means to carry it out. */
 public final class Route implements Plan {
@@ -61,7 +62,9 @@ public final class Route implements Plan {
 
     /** Opens a session with this problem as its capacity. One that needs chunks keeps its tensors on the host. */
     public Session open() {
-        return chunks.size() == 1 ? target.open(problem) : new HostSession(new ChunkedPasses(target), problem);
+        return chunks.size() == 1
+                ? target.open(problem)
+                : new HostSession(new ChunkedPasses(target), problem, Set.of());
     }
 
     private void run(Chunk chunk, Map<Slot, Tensor> outputs) {

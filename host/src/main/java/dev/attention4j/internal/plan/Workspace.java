@@ -1,6 +1,6 @@
 package dev.attention4j.internal.plan;
 
-import static dev.attention4j.internal.problem.Checks.requireState;
+import static dev.attention4j.internal.base.Checks.requireState;
 
 import dev.attention4j.Counters;
 import dev.attention4j.Options;

@@ -2,6 +2,7 @@ package dev.attention4j.internal.problem;
 
 import dev.attention4j.Coverage;
 import dev.attention4j.Options;
+import dev.attention4j.internal.base.Range;
 
 /**
  * Causality and the sliding window as one rule: the query at position {@code p} sees the keys from {@code p - left} to

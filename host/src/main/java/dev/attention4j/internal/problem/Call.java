@@ -1,6 +1,6 @@
 package dev.attention4j.internal.problem;
 
-import static dev.attention4j.internal.problem.Checks.require;
+import static dev.attention4j.internal.base.Checks.require;
 
 import dev.attention4j.Gradient;
 import dev.attention4j.Gradients;
@@ -8,6 +8,7 @@ import dev.attention4j.Inputs;
 import dev.attention4j.Options;
 import dev.attention4j.Result;
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.base.Checks;
 import dev.attention4j.internal.memory.Segments;
 import java.util.EnumMap;
 import java.util.EnumSet;
@@ -81,8 +82,10 @@ public record Call(Inputs inputs, Views views, Problem problem) {
     /** Checks the caller's tensors for all outputs, and returns the engines' views of them. */
     public Map<Slot, Tensor> targets(Result result, Gradients gradients) {
         Map<Slot, Tensor> given = bySlot(gradients);
-        given.put(Slot.OUT, result.out());
-        given.put(Slot.LSE, result.lse());
+        if (problem.runsForward()) {
+            given.put(Slot.OUT, result.out());
+            given.put(Slot.LSE, result.lse());
+        }
         return targets(given);
     }
 

@@ -1,6 +1,7 @@
 package dev.attention4j.internal.problem;
 
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.base.Checks;
 import dev.attention4j.internal.mask.MaskSummary;
 import java.util.Optional;
 
@@ -63,7 +64,7 @@ public final class Capacity {
                 // A broadcast axis stays one, and the others follow the lengths.
                 case SCORES -> tensor.size(axis) >= extent[axis];
                 case HEADS -> false;
-                case SEQUENCES -> true;
+                case SEQUENCES, LENGTHS -> true;
             };
             fits &= mayShrink ? tensor.size(axis) <= room.size(axis) : tensor.size(axis) == room.size(axis);
         }

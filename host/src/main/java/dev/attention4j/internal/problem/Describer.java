@@ -1,6 +1,6 @@
 package dev.attention4j.internal.problem;
 
-import static dev.attention4j.internal.problem.Checks.require;
+import static dev.attention4j.internal.base.Checks.require;
 
 import dev.attention4j.DataType;
 import dev.attention4j.Engine;
@@ -9,7 +9,9 @@ import dev.attention4j.Inputs;
 import dev.attention4j.Layout;
 import dev.attention4j.Mask;
 import dev.attention4j.Options;
+import dev.attention4j.Result;
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.base.Checks;
 import dev.attention4j.internal.mask.DenseMask;
 import dev.attention4j.internal.mask.MaskRule;
 import dev.attention4j.internal.memory.Segments;
@@ -49,6 +51,9 @@ final class Describer {
         problem = withPerHead(problem, Slot.SINKS, inputs.sinks());
         if (!gradients.isEmpty()) {
             problem = problem.with(Slot.DOUT, dout(problem));
+            problem = withPerQuery(problem, Slot.DLSE, inputs.dlse());
+            problem = withPerQuery(problem, Slot.TOTAL_OUT, inputs.total().map(Result::out));
+            problem = withPerQuery(problem, Slot.TOTAL_LSE, inputs.total().map(Result::lse));
         }
         return inputs.mask().isPresent() ? withMask(problem, inputs.mask().get()) : problem;
     }
@@ -136,6 +141,14 @@ final class Describer {
             return problem;
         }
         Checks.requirePerHead(slot, given.get(), problem.heads());
+        return problem.with(slot, views.inward(slot, given.get()));
+    }
+
+    private Problem withPerQuery(Problem problem, Slot slot, Optional<Tensor> given) {
+        if (given.isEmpty()) {
+            return problem;
+        }
+        Checks.requireLike(slot, given.get(), views.outward(slot, problem.like(slot)));
         return problem.with(slot, views.inward(slot, given.get()));
     }
 

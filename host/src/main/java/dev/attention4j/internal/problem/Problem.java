@@ -5,6 +5,7 @@ import dev.attention4j.DataType;
 import dev.attention4j.Gradient;
 import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
+import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.mask.DenseMask;
 import dev.attention4j.internal.mask.MaskRule;
 import dev.attention4j.internal.mask.MaskSummary;
@@ -172,19 +173,30 @@ public record Problem(
         return slots;
     }
 
-    /** Returns OUT, LSE and the slots of the wanted gradients. */
+    /** Returns whether forward is still to run: it is not if its results, saved or total, are among the inputs. */
+    public boolean runsForward() {
+        return !has(Slot.LSE) && !has(Slot.TOTAL_LSE);
+    }
+
+    /** Returns whether only the card knows the lengths. The {@link #sequences} are then the longest that they can be. */
+    public boolean hasLengthsOnDevice() {
+        return has(Slot.KV_LENGTHS) || has(Slot.Q_OFFSETS);
+    }
+
+    /** Returns the slots of the wanted gradients, after OUT and LSE if it {@link #runsForward}. */
     public Set<Slot> outputs() {
-        Set<Slot> outputs = EnumSet.of(Slot.OUT, Slot.LSE);
+        Set<Slot> outputs = runsForward() ? EnumSet.of(Slot.OUT, Slot.LSE) : EnumSet.noneOf(Slot.class);
         gradients().forEach(gradient -> outputs.add(Slot.of(gradient)));
         return outputs;
     }
 
     /** Returns a row-major placeholder with the type and 4-D shape of an input or output. */
     public Tensor like(Slot slot) {
-        Tensor q = tensor(Slot.Q);
         return switch (slot) {
-            case OUT, DOUT -> Tensor.placeholder(type(), q.size(0), q.size(1), q.size(2), valueSize());
-            case LSE -> Tensor.placeholder(DataType.FLOAT32, q.size(0), q.size(1), q.size(2), 1);
+            case OUT, DOUT, RESIDUAL -> forEachQuery(type(), valueSize());
+            case UNROUNDED, TOTAL_OUT -> forEachQuery(DataType.FLOAT32, valueSize());
+            case LSE, DLSE, TOTAL_LSE -> forEachQuery(DataType.FLOAT32, 1);
+            case STATISTICS -> forEachQuery(DataType.FLOAT32, dropout.isOn() ? 8 : 4);
             case DQ -> like(Slot.Q);
             case DK -> like(Slot.K);
             case DV -> like(Slot.V);
@@ -236,5 +248,10 @@ public record Problem(
 
     public Problem withSeed(long seed) {
         return new Problem(inputs, storage, sequences, rule, settings, dropout.withSeed(seed));
+    }
+
+    private Tensor forEachQuery(DataType type, long size) {
+        Tensor q = tensor(Slot.Q);
+        return Tensor.placeholder(type, q.size(0), q.size(1), q.size(2), size);
     }
 }

@@ -1,11 +1,12 @@
 package dev.attention4j.internal.problem;
 
-import static dev.attention4j.internal.problem.Checks.require;
+import static dev.attention4j.internal.base.Checks.require;
 
 import dev.attention4j.DataType;
 import dev.attention4j.Inputs;
 import dev.attention4j.Options;
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.base.Checks;
 import java.util.Collections;
 import java.util.List;
 import java.util.stream.IntStream;

@@ -24,12 +24,29 @@ public enum Slot {
     SINKS(Axes.HEADS),
     /** Int32 {@code [B,1,1,pages]}, on the host. Every entry names a real page, also past a sequence's length. */
     PAGE_TABLE(Axes.SEQUENCES),
+    /** Integers {@code [1,1,1,B]}. Like the two below, it is an input only if it lies on a card. */
+    KV_LENGTHS(Axes.LENGTHS),
+    /** Integers {@code [1,1,1,B+1]}. */
+    Q_OFFSETS(Axes.LENGTHS),
+    KV_OFFSETS(Axes.LENGTHS),
     /** As OUT. */
     DOUT(Axes.QUERIES),
+    /** As LSE. */
+    DLSE(Axes.QUERIES),
+    /** As OUT, in f32: the result over all the keys, of which the problem has a part. */
+    TOTAL_OUT(Axes.QUERIES),
+    /** As LSE, over all the keys. */
+    TOTAL_LSE(Axes.QUERIES),
     /** As Q, with Dv. */
     OUT(Axes.QUERIES),
     /** As Q, with one f32 for each row. */
     LSE(Axes.QUERIES),
+    /** As Q, with a few f32 for each row, in which an engine keeps the softmax's maximum and sum for backward. */
+    STATISTICS(Axes.QUERIES),
+    /** As OUT, in f32: a 16-bit out before its rounding, kept for backward. */
+    UNROUNDED(Axes.QUERIES),
+    /** As OUT: what the rounding of a 16-bit out lost, in an engine's own code. It takes half the bytes of UNROUNDED. */
+    RESIDUAL(Axes.QUERIES),
     DQ(Axes.QUERIES),
     DK(Axes.KEYS),
     DV(Axes.KEYS),
@@ -42,7 +59,8 @@ public enum Slot {
         KEYS,
         SCORES,
         HEADS,
-        SEQUENCES
+        SEQUENCES,
+        LENGTHS
     }
 
     private final Axes axes;
@@ -53,6 +71,11 @@ public enum Slot {
 
     public Axes axes() {
         return axes;
+    }
+
+    /** Returns whether the caller's tensor has one number for each query, and so lacks the last axis. */
+    public boolean isPerRow() {
+        return this == LSE || this == DLSE || this == TOTAL_LSE;
     }
 
     /** Returns the output that holds a gradient. */

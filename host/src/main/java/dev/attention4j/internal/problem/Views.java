@@ -8,17 +8,17 @@ public record Views(Layout layout, boolean packed) {
     /** Returns the engines' view of a tensor whose rank has been checked. */
     public Tensor inward(Slot slot, Tensor tensor) {
         return switch (slot.axes()) {
-            case QUERIES, KEYS -> swap(pad(slot == Slot.LSE ? tensor.insertAxis(tensor.rank()) : tensor));
-            case SCORES -> pad(tensor);
+            case QUERIES, KEYS -> swap(pad(slot.isPerRow() ? tensor.insertAxis(tensor.rank()) : tensor));
+            case SCORES, LENGTHS -> pad(tensor);
             case HEADS -> pad(tensor).transpose(1, 3);
             case SEQUENCES -> tensor.insertAxis(1).insertAxis(1);
         };
     }
 
-    /** Returns the caller's view of OUT, DOUT or LSE. */
+    /** Returns the caller's view of a tensor shaped as out or lse. */
     public Tensor outward(Slot slot, Tensor view) {
         Tensor tensor = packed ? swap(view).select(0, 0) : swap(view);
-        return slot == Slot.LSE ? tensor.select(tensor.rank() - 1, 0) : tensor;
+        return slot.isPerRow() ? tensor.select(tensor.rank() - 1, 0) : tensor;
     }
 
     private Tensor swap(Tensor tensor) {

@@ -1,9 +1,9 @@
 package dev.attention4j.internal.reference;
 
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.base.Workers;
 import dev.attention4j.internal.memory.Copier;
 import dev.attention4j.internal.memory.Elements;
-import dev.attention4j.internal.memory.Workers;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.internal.reference.Weights.Place;

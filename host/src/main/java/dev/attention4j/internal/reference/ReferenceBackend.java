@@ -9,8 +9,10 @@ import dev.attention4j.internal.engine.Estimate;
 import dev.attention4j.internal.engine.Footprint;
 import dev.attention4j.internal.engine.HostBackend;
 import dev.attention4j.internal.engine.HostDevice;
+import dev.attention4j.internal.engine.HostPasses;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
+import java.util.Collection;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
@@ -77,17 +79,33 @@ public final class ReferenceBackend extends HostBackend {
         return Footprint.UNLIMITED;
     }
 
+    /** Saves nothing: backward works each row's weights out again, in float64. */
     @Override
-    protected void forward(Problem problem, Tiling tiling, Map<Slot, Tensor> outputs, Tensor statistics) {
-        backward(problem, tiling, Set.of(), outputs, statistics);
+    public Set<Slot> saved(Problem problem) {
+        return Set.of();
     }
 
     @Override
-    protected void backward(
-            Problem problem, Tiling tiling, Set<Gradient> wanted, Map<Slot, Tensor> outputs, Tensor statistics) {
-        Problem asked = problem.withGradients(wanted);
-        Map<Slot, Tensor> written = new EnumMap<>(outputs);
-        written.keySet().retainAll(asked.outputs());
-        Naive.run(asked, Precision.EXACT, written, Map.of());
+    protected HostPasses passes(Tiling tiling) {
+        return new HostPasses() {
+            @Override
+            public void forward(Problem problem, Map<Slot, Tensor> results) {
+                write(problem.withGradients(Set.of()), results, Set.of(Slot.OUT, Slot.LSE));
+            }
+
+            @Override
+            public void backward(Problem problem, Set<Gradient> wanted, Map<Slot, Tensor> results) {
+                write(
+                        problem.withGradients(wanted),
+                        results,
+                        wanted.stream().map(Slot::of).toList());
+            }
+        };
+    }
+
+    private static void write(Problem problem, Map<Slot, Tensor> results, Collection<Slot> slots) {
+        Map<Slot, Tensor> written = new EnumMap<>(results);
+        written.keySet().retainAll(slots);
+        Naive.run(problem, Precision.EXACT, written, Map.of());
     }
 }

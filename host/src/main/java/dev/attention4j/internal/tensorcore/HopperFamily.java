@@ -9,7 +9,7 @@ import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.hopper.HopperForward;
 import dev.attention4j.kernels.hopper.HopperRecipe;
-import dev.attention4j.kernels.hopper.Shape;
+import dev.attention4j.kernels.hopper.TileShape;
 import dev.attention4j.kernels.hopper.Traffic;
 import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.Warpgroup;
@@ -63,7 +63,7 @@ final class HopperFamily implements KernelFamily {
 
     @Override
     public List<Tiling> candidates(Job job) {
-        List<Shape> shapes = objections(job).isEmpty() ? HopperShapes.forward(job) : List.of();
+        List<TileShape> shapes = objections(job).isEmpty() ? HopperShapes.forward(job) : List.of();
         return shapes.stream()
                 .map(shape -> new Tiling(
                         shape.rows(),
@@ -136,7 +136,7 @@ final class HopperFamily implements KernelFamily {
     }
 
     private static HopperForward recipe(Job job, Tiling tiling) {
-        return new HopperForward(job.variant(), new Shape(tiling.blockM(), tiling.blockN()));
+        return new HopperForward(job.variant(), new TileShape(tiling.blockM(), tiling.blockN()));
     }
 
     private static Launch launch(Job job, HopperRecipe recipe, Arguments arguments) {

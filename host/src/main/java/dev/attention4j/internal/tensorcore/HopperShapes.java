@@ -12,7 +12,7 @@ import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.hopper.HopperKeyGradients;
 import dev.attention4j.kernels.hopper.HopperQueryGradient;
 import dev.attention4j.kernels.hopper.HopperRecipe;
-import dev.attention4j.kernels.hopper.Shape;
+import dev.attention4j.kernels.hopper.TileShape;
 import dev.attention4j.kernels.hopper.Traffic;
 import java.util.ArrayList;
 import java.util.List;
@@ -27,7 +27,7 @@ final class HopperShapes {
     private HopperShapes() {}
 
     /** Returns the shapes of forward that read the job's pages, if it has any; the best comes first. */
-    static List<Shape> forward(Job job) {
+    static List<TileShape> forward(Job job) {
         return forwardBySize(job).stream()
                 .filter(shape -> Traffic.readsPages(shape, job.variant().pageSize()))
                 .toList();
@@ -48,7 +48,7 @@ final class HopperShapes {
 
     /** Returns the kernel that writes dK, and dV if it is wanted, and adds to dQ. */
     static HopperRecipe fused(Job job, Set<Gradient> wanted) {
-        var shape = new Shape(128, job.size() == 64 ? 128 : 64);
+        var shape = new TileShape(128, job.size() == 64 ? 128 : 64);
         return new HopperKeyGradients(
                 job.variant(), shape, wanted.contains(Gradient.V) ? List.of(DK, DV, DQ) : List.of(DK, DQ));
     }
@@ -76,16 +76,16 @@ final class HopperShapes {
         return recipes;
     }
 
-    private static List<Shape> forwardBySize(Job job) {
+    private static List<TileShape> forwardBySize(Job job) {
         if (job.size() > 128) {
             boolean roomy = job.problem().valueSize() <= 128 && job.size() <= 192 && costlyOptions(job) == 0;
-            return roomy ? List.of(new Shape(128, 96), new Shape(128, 64)) : List.of(new Shape(128, 64));
+            return roomy ? List.of(new TileShape(128, 96), new TileShape(128, 64)) : List.of(new TileShape(128, 64));
         }
         if (costlyOptions(job) > 1) {
-            return List.of(new Shape(128, 64));
+            return List.of(new TileShape(128, 64));
         }
         if (job.size() > 64 || job.variant().has(Operand.BIAS)) {
-            return List.of(new Shape(128, 128), new Shape(128, 64), new Shape(192, 64));
+            return List.of(new TileShape(128, 128), new TileShape(128, 64), new TileShape(192, 64));
         }
         // Four warpgroups hide the softmax best, but their tall tiles must fill the card. With fixed splits, the size
         // of
@@ -94,20 +94,21 @@ final class HopperShapes {
                 || job.byQueries(256).blocks() >= job.device().multiprocessors();
         boolean fills = many && job.problem().longestQuery() > 192;
         return fills
-                ? List.of(new Shape(256, 64), new Shape(192, 128), new Shape(128, 128))
-                : List.of(new Shape(128, 128), new Shape(192, 128), new Shape(256, 64));
+                ? List.of(new TileShape(256, 64), new TileShape(192, 128), new TileShape(128, 128))
+                : List.of(new TileShape(128, 128), new TileShape(192, 128), new TileShape(256, 64));
     }
 
-    private static Shape byQueries(Job job) {
+    private static TileShape byQueries(Job job) {
         boolean roomy = job.size() <= 64 && !isCrowded(job) && !job.variant().has(Operand.BIAS);
-        return new Shape(128, job.size() > 128 ? 32 : roomy ? 128 : 64);
+        return new TileShape(128, job.size() > 128 ? 32 : roomy ? 128 : 64);
     }
 
-    private static Shape byKeys(Job job, boolean needsScoreGradient) {
+    private static TileShape byKeys(Job job, boolean needsScoreGradient) {
         if (job.size() <= 64) {
-            return new Shape(128, costlyOptions(job) > 0 ? 64 : job.variant().has(Feature.MASK) ? 96 : 128);
+            return new TileShape(
+                    128, costlyOptions(job) > 0 ? 64 : job.variant().has(Feature.MASK) ? 96 : 128);
         }
-        return new Shape(128, isCrowded(job) || (job.size() > 128 && needsScoreGradient) ? 32 : 64);
+        return new TileShape(128, isCrowded(job) || (job.size() > 128 && needsScoreGradient) ? 32 : 64);
     }
 
     /** Backward keeps a softcap's slope beside each score. */

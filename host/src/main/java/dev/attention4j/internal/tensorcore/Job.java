@@ -10,7 +10,7 @@ import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.internal.problem.Storage;
 import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.attention.Operand;
-import dev.attention4j.kernels.attention.Sequence;
+import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.Element;
@@ -90,7 +90,7 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
                         .filter(rule -> rule.dependsOn(MaskRule.Axis.HEAD))
                         .isPresent();
         boolean decodes = fewQueries || problem.storage() == Storage.PACKED_PAGED;
-        boolean countable = problem.queryCapacity() * problem.group() < Sequence.LENGTH_LIMIT;
+        boolean countable = problem.queryCapacity() * problem.group() < SequenceInfo.LENGTH_LIMIT;
         return decodes && countable && !maskForEachHead ? problem.group() : 1;
     }
 

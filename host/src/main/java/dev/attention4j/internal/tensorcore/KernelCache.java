@@ -1,7 +1,7 @@
 package dev.attention4j.internal.tensorcore;
 
 import dev.attention4j.internal.cuda.Context;
-import dev.attention4j.kernels.attention.Recipe;
+import dev.attention4j.kernels.attention.KernelRecipe;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -11,8 +11,8 @@ import java.util.SequencedMap;
 final class KernelCache {
     private final Context context;
     private final int idleLimit;
-    private final Map<Recipe, Entry> inUse = new HashMap<>();
-    private final SequencedMap<Recipe, Entry> idle = new LinkedHashMap<>();
+    private final Map<KernelRecipe, Entry> inUse = new HashMap<>();
+    private final SequencedMap<KernelRecipe, Entry> idle = new LinkedHashMap<>();
 
     KernelCache(Context context, int idleLimit) {
         this.context = context;
@@ -24,7 +24,7 @@ final class KernelCache {
     }
 
     /** Returns a kernel, which stays loaded until it is released. Only threads that need the same one wait for it. */
-    Context.Function acquire(Recipe recipe) {
+    Context.Function acquire(KernelRecipe recipe) {
         Entry entry = hold(recipe);
         try {
             return entry.load(recipe);
@@ -35,7 +35,7 @@ final class KernelCache {
     }
 
     /** Ends one use of a kernel, whose launches have all finished. */
-    synchronized void release(Recipe recipe) {
+    synchronized void release(KernelRecipe recipe) {
         if (--inUse.get(recipe).users == 0) {
             idle.put(recipe, inUse.remove(recipe));
         }
@@ -44,7 +44,7 @@ final class KernelCache {
         }
     }
 
-    private synchronized Entry hold(Recipe recipe) {
+    private synchronized Entry hold(KernelRecipe recipe) {
         Entry entry = inUse.computeIfAbsent(recipe, _ -> idle.containsKey(recipe) ? idle.remove(recipe) : new Entry());
         entry.users++;
         return entry;
@@ -54,7 +54,7 @@ final class KernelCache {
         private int users;
         private Context.Function function;
 
-        synchronized Context.Function load(Recipe recipe) {
+        synchronized Context.Function load(KernelRecipe recipe) {
             if (function == null) {
                 function = context.load(recipe.build());
             }

@@ -4,7 +4,7 @@ import dev.attention4j.DataType;
 import dev.attention4j.internal.cuda.CudaDevice;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
-import dev.attention4j.kernels.attention.Sequence;
+import dev.attention4j.kernels.attention.SequenceInfo;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -33,7 +33,7 @@ final class Limits {
         long length = Math.max(
                 problem.queryCapacity(),
                 Math.max(problem.longestKey(), problem.tensor(Slot.K).size(2)));
-        if (length >= Sequence.LENGTH_LIMIT) {
+        if (length >= SequenceInfo.LENGTH_LIMIT) {
             reasons.add("it takes fewer than 2^30 queries and keys, but there are " + length + "; use the cpu engine");
         }
         // Grids are sized for the longest sequence, and only backward has one over the keys.

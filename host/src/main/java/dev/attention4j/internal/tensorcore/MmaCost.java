@@ -1,7 +1,7 @@
 package dev.attention4j.internal.tensorcore;
 
+import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.problem.Problem;
-import dev.attention4j.internal.problem.Range;
 import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.mma.Forward;

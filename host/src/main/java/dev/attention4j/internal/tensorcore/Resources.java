@@ -3,7 +3,7 @@ package dev.attention4j.internal.tensorcore;
 import dev.attention4j.AttentionException;
 import dev.attention4j.Counters;
 import dev.attention4j.internal.cuda.Context;
-import dev.attention4j.kernels.attention.Recipe;
+import dev.attention4j.kernels.attention.KernelRecipe;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -15,7 +15,7 @@ final class Resources implements AutoCloseable {
     private final KernelCache cache;
     private final Context context;
     private final long stream;
-    private final Map<Recipe, Context.Function> kernels = new HashMap<>();
+    private final Map<KernelRecipe, Context.Function> kernels = new HashMap<>();
     private final Deque<Runnable> releases = new ArrayDeque<>();
     private long allocations;
     private long uploaded;
@@ -44,7 +44,7 @@ final class Resources implements AutoCloseable {
         return address;
     }
 
-    Context.Function kernel(Recipe recipe) {
+    Context.Function kernel(KernelRecipe recipe) {
         return kernels.computeIfAbsent(recipe, _ -> {
             Context.Function function = cache.acquire(recipe);
             releases.push(() -> cache.release(recipe));

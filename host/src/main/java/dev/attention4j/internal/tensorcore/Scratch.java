@@ -11,8 +11,8 @@ import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Partials;
 import dev.attention4j.kernels.attention.QuerySums;
-import dev.attention4j.kernels.attention.Sequence;
-import dev.attention4j.kernels.attention.Statistics;
+import dev.attention4j.kernels.attention.RowStatistics;
+import dev.attention4j.kernels.attention.SequenceInfo;
 import java.util.EnumMap;
 import java.util.Map;
 import java.util.Set;
@@ -28,7 +28,7 @@ final class Scratch {
     static Map<Operand, Buffer.Size> sizes(Job capacity, Tiling tiling) {
         Problem problem = capacity.problem();
         Map<Operand, Tensor> shapes = new EnumMap<>(Operand.class);
-        shapes.put(Operand.SEQUENCES, words(1, 1, problem.batch(), Sequence.ENTRY_WORDS));
+        shapes.put(Operand.SEQUENCES, words(1, 1, problem.batch(), SequenceInfo.ENTRY_WORDS));
         shapes.put(Operand.TICKETS, tickets());
         if (problem.has(Slot.MASK)) {
             shapes.put(Operand.SUMMARY, summaryTable(problem));
@@ -86,7 +86,7 @@ final class Scratch {
     }
 
     static Tensor statistics(Job job) {
-        return forEachRow(job.problem(), Statistics.bytes(job.variant()) / Integer.BYTES);
+        return forEachRow(job.problem(), RowStatistics.bytes(job.variant()) / Integer.BYTES);
     }
 
     static Tensor partials(Problem problem, int splits) {

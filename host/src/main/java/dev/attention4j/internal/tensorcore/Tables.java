@@ -1,6 +1,6 @@
 package dev.attention4j.internal.tensorcore;
 
-import static dev.attention4j.kernels.attention.Sequence.entry;
+import static dev.attention4j.kernels.attention.SequenceInfo.entry;
 
 import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
@@ -10,7 +10,7 @@ import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.attention.Operand;
-import dev.attention4j.kernels.attention.Sequence.Span;
+import dev.attention4j.kernels.attention.SequenceInfo.Span;
 import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.List;

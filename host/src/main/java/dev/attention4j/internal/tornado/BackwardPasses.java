@@ -9,7 +9,7 @@ import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.tornado.BiasBackward;
 import dev.attention4j.kernels.tornado.RowBackward;
 import dev.attention4j.kernels.tornado.Spec;
-import dev.attention4j.kernels.tornado.Tile;
+import dev.attention4j.kernels.tornado.TileSpec;
 import dev.attention4j.kernels.tornado.TiledBackward;
 import java.util.EnumMap;
 import java.util.List;
@@ -24,20 +24,20 @@ import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 /** Wires the backward kernels to their buffers: one pass for each gradient, and one for delta. */
 final class BackwardPasses {
     private final KernelContext context = new KernelContext();
-    private final Map<Gradient, Pass> gradients = new EnumMap<>(Gradient.class);
-    private final Optional<Pass> deltas;
+    private final Map<Gradient, KernelPass> gradients = new EnumMap<>(Gradient.class);
+    private final Optional<KernelPass> deltas;
     private final Problem capacity;
     private final Buffers buffers;
     private final Tiling tiling;
     private final Spec spec;
-    private final Tile tile;
+    private final TileSpec tile;
 
     BackwardPasses(Problem capacity, Tiling tiling, Buffers buffers, HostArrays arrays) {
         this.capacity = capacity;
         this.buffers = buffers;
         this.tiling = tiling;
         spec = buffers.spec(capacity);
-        tile = Tilings.tile(tiling);
+        tile = TornadoTilings.tile(tiling);
         // An empty gradient gets no pass, since a launch has at least one work group.
         capacity.gradients().stream()
                 .filter(gradient -> capacity.like(Slot.of(gradient)).elements() > 0)
@@ -59,14 +59,14 @@ final class BackwardPasses {
     }
 
     /** Returns the passes that some of the capacity's gradients take, in order. */
-    List<Pass> passes(Set<Gradient> wanted) {
+    List<KernelPass> passes(Set<Gradient> wanted) {
         return Stream.concat(
                         deltas.filter(_ -> needDeltas(wanted)).stream(),
                         wanted.stream().sorted().filter(gradients::containsKey).map(gradients::get))
                 .toList();
     }
 
-    private Pass deltas(IntArray launch) {
+    private KernelPass deltas(IntArray launch) {
         Step step = new Step("deltas", launch, context, spec)
                 .task(
                         RowBackward.THREADS,
@@ -80,10 +80,10 @@ final class BackwardPasses {
                                 buffers.floats(Slot.OUT),
                                 buffers.floats(Slot.DOUT),
                                 buffers.statistics));
-        return new Pass(step, buffers, byRows());
+        return new KernelPass(step, buffers, byRows());
     }
 
-    private Pass pass(Gradient gradient, IntArray launch) {
+    private KernelPass pass(Gradient gradient, IntArray launch) {
         return switch (gradient) {
             case Q -> tiled(gradient, TiledBackward.Target.Q, launch);
             case K -> tiled(gradient, TiledBackward.Target.K, launch);
@@ -93,7 +93,7 @@ final class BackwardPasses {
         };
     }
 
-    private Pass tiled(Gradient gradient, TiledBackward.Target target, IntArray launch) {
+    private KernelPass tiled(Gradient gradient, TiledBackward.Target target, IntArray launch) {
         Buffers b = buffers;
         Slot slot = Slot.of(gradient);
         Tensor like = capacity.like(slot);
@@ -121,21 +121,21 @@ final class BackwardPasses {
                                 b.floats(Slot.DOUT),
                                 b.statistics,
                                 b.floats(slot)));
-        return new Pass(step, buffers, cut(gradient, tiling));
+        return new KernelPass(step, buffers, cut(gradient, tiling));
     }
 
-    private Pass bias(IntArray launch) {
+    private KernelPass bias(IntArray launch) {
         List<FloatArray> rest = List.of(buffers.floats(Slot.DOUT), buffers.statistics, buffers.floats(Slot.DBIAS));
         Step step = new Step("dbias", launch, context, spec, tile)
                 .task(tiling.threads(), 1, buffers.wire(BiasBackward::biasGradient, context, spec, tile, launch, rest));
-        return new Pass(step, buffers, byRows(), (problem, _) -> {
+        return new KernelPass(step, buffers, byRows(), (problem, _) -> {
             Tensor bias = problem.tensor(Slot.BIAS);
             long tiles = Math.ceilDiv(bias.size(2), tiling.blockM()) * Math.ceilDiv(bias.size(3), tiling.blockN());
             return new long[] {Math.max(1, bias.size(0) * bias.size(1) * tiles)};
         });
     }
 
-    private Pass sinks(IntArray launch) {
+    private KernelPass sinks(IntArray launch) {
         Step step = new Step("dsinks", launch, context, spec)
                 .task(
                         RowBackward.THREADS,
@@ -149,7 +149,7 @@ final class BackwardPasses {
                                 buffers.numbers,
                                 buffers.statistics,
                                 buffers.floats(Slot.DSINKS)));
-        return new Pass(step, buffers, byRows(), (_, _) -> new long[] {1});
+        return new KernelPass(step, buffers, byRows(), (_, _) -> new long[] {1});
     }
 
     private static boolean needDeltas(Set<Gradient> wanted) {

@@ -8,7 +8,7 @@ import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.tornado.Numbers;
 import dev.attention4j.kernels.tornado.Spec;
 import dev.attention4j.kernels.tornado.Statistics;
-import dev.attention4j.kernels.tornado.Tile;
+import dev.attention4j.kernels.tornado.TileSpec;
 import java.lang.foreign.MemorySegment;
 import java.util.EnumMap;
 import java.util.EnumSet;
@@ -31,7 +31,7 @@ final class Buffers {
             extends TornadoFunctions.Task16<
                     T,
                     Spec,
-                    Tile,
+                    TileSpec,
                     IntArray,
                     IntArray,
                     IntArray,
@@ -48,8 +48,8 @@ final class Buffers {
 
     private static final Set<Slot> BY_QUERY = EnumSet.of(Slot.Q, Slot.OUT, Slot.LSE);
 
-    final Buffer k;
-    final Buffer v;
+    final ArrayTensor k;
+    final ArrayTensor v;
     final IntArray pages;
     final IntArray summary;
     final FloatArray numbers;
@@ -63,10 +63,10 @@ final class Buffers {
      *
      * @param given tensors that already lie in arrays, with all those shaped like q in one layout
      */
-    Buffers(Problem capacity, TornadoCard card, HostArrays arrays, Map<Slot, Buffer> given) {
+    Buffers(Problem capacity, TornadoCard card, HostArrays arrays, Map<Slot, ArrayTensor> given) {
         this.card = card;
-        Function<Slot, Buffer> keys =
-                slot -> given.containsKey(slot) ? given.get(slot) : Buffer.like(capacity.like(slot), arrays);
+        Function<Slot, ArrayTensor> keys =
+                slot -> given.containsKey(slot) ? given.get(slot) : ArrayTensor.like(capacity.like(slot), arrays);
         k = keys.apply(Slot.K);
         v = keys.apply(Slot.V);
         pages = arrays.ints(elements(capacity, Slot.PAGE_TABLE));
@@ -134,7 +134,7 @@ final class Buffers {
                 Float.BYTES);
     }
 
-    <T> Step.Wiring wire(Kernel<T> kernel, T first, Spec spec, Tile tile, IntArray launch, List<FloatArray> rest) {
+    <T> Step.Wiring wire(Kernel<T> kernel, T first, Spec spec, TileSpec tile, IntArray launch, List<FloatArray> rest) {
         return (graph, id) -> graph.task(
                 id,
                 kernel,

@@ -6,7 +6,7 @@ import dev.attention4j.internal.memory.Elements;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.tornado.Copies;
-import dev.attention4j.kernels.tornado.Launch;
+import dev.attention4j.kernels.tornado.LaunchBlock;
 import dev.attention4j.kernels.tornado.Spec;
 import java.util.List;
 import java.util.stream.LongStream;
@@ -17,7 +17,7 @@ import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 /** The steps that change a KV cache on the device, each of which sends only what is new. */
 final class CacheWriter {
     /** New tokens on their way in. TornadoVM always sends a whole array, so there is one such pair for each size of step. */
-    private record Inlet(Buffer k, Buffer v, Step step) {}
+    private record Inlet(ArrayTensor k, ArrayTensor v, Step step) {}
 
     private final KernelContext context = new KernelContext();
     private final Problem capacity;
@@ -94,16 +94,16 @@ final class CacheWriter {
     }
 
     private Inlet inlet(long tokens, HostArrays arrays) {
-        Buffer k = Buffer.like(tokens(capacity, Slot.K, tokens), arrays);
-        Buffer v = Buffer.like(tokens(capacity, Slot.V, tokens), arrays);
+        ArrayTensor k = ArrayTensor.like(tokens(capacity, Slot.K, tokens), arrays);
+        ArrayTensor v = ArrayTensor.like(tokens(capacity, Slot.V, tokens), arrays);
         Step step = copy("append", k, v, arrays.ints(listInts(tokens)));
         return new Inlet(k, v, step.sending(k.floats(), k.shorts(), v.floats(), v.shorts()));
     }
 
-    private Step copy(String name, Buffer fromK, Buffer fromV, IntArray launch) {
+    private Step copy(String name, ArrayTensor fromK, ArrayTensor fromV, IntArray launch) {
         LaunchWriter writer = new LaunchWriter(launch);
-        writer.put(Launch.QUERY_HEAD_ROWS, LaunchWriter.rows(fromK.view(), 1));
-        writer.put(Launch.KEY_HEAD_ROWS, LaunchWriter.rows(buffers.k.view(), 1));
+        writer.put(LaunchBlock.QUERY_HEAD_ROWS, LaunchWriter.rows(fromK.view(), 1));
+        writer.put(LaunchBlock.KEY_HEAD_ROWS, LaunchWriter.rows(buffers.k.view(), 1));
         return new Step(name, launch, context, spec)
                 .task(
                         Copies.THREADS,
@@ -143,6 +143,6 @@ final class CacheWriter {
     }
 
     private static long listInts(long items) {
-        return Launch.HEADER + items * Launch.ITEM_INTS;
+        return LaunchBlock.HEADER + items * LaunchBlock.ITEM_INTS;
     }
 }

@@ -22,7 +22,7 @@ record Cut(Along along, int size, Share share) {
         MANY_QUERIES;
 
         boolean takes(Sequence sequence) {
-            return this == ALL || (this == FEW_QUERIES) == (sequence.queryLength() <= Tilings.FEW_QUERIES);
+            return this == ALL || (this == FEW_QUERIES) == (sequence.queryLength() <= TornadoTilings.FEW_QUERIES);
         }
     }
 
@@ -35,7 +35,7 @@ record Cut(Along along, int size, Share share) {
         long queries = capacity.queryCapacity();
         long each = items(
                 capacity,
-                share == Share.FEW_QUERIES ? Math.min(queries, Tilings.FEW_QUERIES) : queries,
+                share == Share.FEW_QUERIES ? Math.min(queries, TornadoTilings.FEW_QUERIES) : queries,
                 capacity.keyCapacity());
         long most = capacity.batch() * each;
         boolean packed = along == Along.KEYS

@@ -2,11 +2,11 @@ package dev.attention4j.internal.tornado;
 
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
-import dev.attention4j.kernels.tornado.Launch;
+import dev.attention4j.kernels.tornado.LaunchBlock;
 import dev.attention4j.kernels.tornado.RowForward;
 import dev.attention4j.kernels.tornado.Spec;
 import dev.attention4j.kernels.tornado.SplitForward;
-import dev.attention4j.kernels.tornado.Tile;
+import dev.attention4j.kernels.tornado.TileSpec;
 import dev.attention4j.kernels.tornado.TiledForward;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,7 +18,7 @@ import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 final class ForwardPasses {
     final ForwardPlan plan;
     final Buffers buffers;
-    final List<Pass> passes;
+    final List<KernelPass> passes;
     /** Arrays in which the kernels leave partial results. */
     final List<FloatArray> scratch = new ArrayList<>();
 
@@ -34,33 +34,33 @@ final class ForwardPasses {
         passes = plan.parts().stream().map(part -> pass(part, arrays)).toList();
     }
 
-    private Pass pass(ForwardPlan.Part part, HostArrays arrays) {
+    private KernelPass pass(ForwardPlan.Part part, HostArrays arrays) {
         IntArray launch = arrays.ints(part.cut().launchInts(capacity));
-        Tile tile = Tilings.tile(part.tiling());
-        return switch (Form.of(part.tiling())) {
+        TileSpec tile = TornadoTilings.tile(part.tiling());
+        return switch (KernelForm.of(part.tiling())) {
             case ROWS -> byRows(part, tile, launch);
             case SPLIT -> split(part, tile, launch, arrays.floats(plan.partialFloats(part)));
             case TILED -> tiled(part, tile, launch);
         };
     }
 
-    private Pass byRows(ForwardPlan.Part part, Tile tile, IntArray launch) {
+    private KernelPass byRows(ForwardPlan.Part part, TileSpec tile, IntArray launch) {
         long count = part.cut().mostItems(capacity) * capacity.heads();
         var rows = new RowForward.Rows((int) count);
         int threads = part.tiling().threads();
         Step step = new Step("rows", launch, rows, spec, tile)
                 .task(threads, 1, whole(RowForward::forwardByRows, rows, tile, launch));
-        return new Pass(step, buffers, part.cut(), (_, _) -> new long[] {Math.ceilDiv(count, threads)});
+        return new KernelPass(step, buffers, part.cut(), (_, _) -> new long[] {Math.ceilDiv(count, threads)});
     }
 
-    private Pass tiled(ForwardPlan.Part part, Tile tile, IntArray launch) {
+    private KernelPass tiled(ForwardPlan.Part part, TileSpec tile, IntArray launch) {
         long groups = (long) capacity.heads() * tile.slices(capacity.valueSize());
         Step step = new Step("forward", launch, context, spec, tile)
                 .task(part.tiling().threads(), groups, whole(TiledForward::forward, context, tile, launch));
-        return new Pass(step, buffers, part.cut());
+        return new KernelPass(step, buffers, part.cut());
     }
 
-    private Pass split(ForwardPlan.Part part, Tile tile, IntArray launch, FloatArray partials) {
+    private KernelPass split(ForwardPlan.Part part, TileSpec tile, IntArray launch, FloatArray partials) {
         scratch.add(partials);
         Buffers b = buffers;
         int threads = part.tiling().threads();
@@ -101,14 +101,14 @@ final class ForwardPasses {
                                 b.floats(Slot.OUT),
                                 b.floats(Slot.LSE),
                                 b.statistics));
-        return new Pass(step, buffers, part.cut(), (problem, items) -> {
+        return new KernelPass(step, buffers, part.cut(), (problem, items) -> {
             int splits = plan.splits(part, problem, items);
-            launch.set(Launch.SPLITS, splits);
+            launch.set(LaunchBlock.SPLITS, splits);
             return new long[] {(long) items * splits, items};
         });
     }
 
-    private <T> Step.Wiring whole(Buffers.Kernel<T> kernel, T first, Tile tile, IntArray launch) {
+    private <T> Step.Wiring whole(Buffers.Kernel<T> kernel, T first, TileSpec tile, IntArray launch) {
         return buffers.wire(
                 kernel,
                 first,

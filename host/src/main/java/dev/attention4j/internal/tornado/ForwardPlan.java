@@ -16,7 +16,7 @@ record ForwardPlan(Problem capacity, TornadoCard card, List<Part> parts) {
             this(
                     tiling,
                     new Cut(
-                            Form.of(tiling) == Form.SPLIT ? Cut.Along.GROUPED_QUERIES : Cut.Along.QUERIES,
+                            KernelForm.of(tiling) == KernelForm.SPLIT ? Cut.Along.GROUPED_QUERIES : Cut.Along.QUERIES,
                             tiling.blockM(),
                             share));
         }
@@ -24,7 +24,7 @@ record ForwardPlan(Problem capacity, TornadoCard card, List<Part> parts) {
 
     /** In a cache each sequence gets its kernel by its own length, so that its bits do not depend on its neighbours. */
     static ForwardPlan of(Problem capacity, TornadoCard card, Tiling tiling) {
-        List<Part> parts = new Tilings(capacity, card)
+        List<Part> parts = new TornadoTilings(capacity, card)
                 .forDecoding(tiling)
                 .map(decoding -> List.of(
                         new Part(tiling, Cut.Share.MANY_QUERIES),
@@ -60,8 +60,8 @@ record ForwardPlan(Problem capacity, TornadoCard card, List<Part> parts) {
 
     /** Returns the floats in which a part's splits leave their results. */
     long partialFloats(Part part) {
-        long each = SplitForward.partialFloats(Tilings.tile(part.tiling), capacity.valueSize());
-        return Form.of(part.tiling) == Form.SPLIT ? mostSplitItems(part) * capacity.keyHeads() * each : 0;
+        long each = SplitForward.partialFloats(TornadoTilings.tile(part.tiling), capacity.valueSize());
+        return KernelForm.of(part.tiling) == KernelForm.SPLIT ? mostSplitItems(part) * capacity.keyHeads() * each : 0;
     }
 
     /** Returns the splits of a problem with this many work items. */
@@ -69,7 +69,8 @@ record ForwardPlan(Problem capacity, TornadoCard card, List<Part> parts) {
         if (!adaptsSplits()) {
             return part.tiling.splits();
         }
-        int filling = new Tilings(problem, card).splitsFor((long) items * problem.keyHeads(), part.tiling.blockN());
+        int filling =
+                new TornadoTilings(problem, card).splitsFor((long) items * problem.keyHeads(), part.tiling.blockN());
         return (int) Math.min(filling, mostSplitItems(part) / items);
     }
 

@@ -9,7 +9,7 @@ import dev.attention4j.internal.problem.Capacity;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.tornado.Copies;
-import dev.attention4j.kernels.tornado.Launch;
+import dev.attention4j.kernels.tornado.LaunchBlock;
 import dev.attention4j.kernels.tornado.Spec;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -40,7 +40,7 @@ final class GraphKernels implements GraphPart {
 
     GraphKernels(Problem problem, TornadoCard card, Map<Slot, TornadoNativeArray> arrays, Map<Slot, Tensor> outputs) {
         Problem capacity = Capacity.of(problem);
-        Tilings tilings = new Tilings(capacity, card);
+        TornadoTilings tilings = new TornadoTilings(capacity, card);
         Backend backend = Backends.of(Engine.TORNADO);
         List<String> reasons = Installation.isStarted() && backend.devices().isEmpty()
                 ? List.of(backend.absence())
@@ -49,7 +49,7 @@ final class GraphKernels implements GraphPart {
             throw new RefusalException(Engine.TORNADO, reasons);
         }
         callers = arrays.values();
-        Map<Slot, Buffer> given = new EnumMap<>(Slot.class);
+        Map<Slot, ArrayTensor> given = new EnumMap<>(Slot.class);
         for (Slot slot : List.of(Slot.Q, Slot.K, Slot.V, Slot.OUT, Slot.LSE)) {
             given.put(slot, buffer(slot, arrays.get(slot), outputs.getOrDefault(slot, problem.tensor(slot))));
         }
@@ -115,17 +115,17 @@ final class GraphKernels implements GraphPart {
     }
 
     /** Returns a caller's array as kernels take it, or floats of ours in the same layout if they cannot take it. */
-    private Buffer buffer(Slot slot, TornadoNativeArray array, Tensor view) {
+    private ArrayTensor buffer(Slot slot, TornadoNativeArray array, Tensor view) {
         if (array instanceof ShortArray shorts && slot.axes() == Slot.Axes.KEYS) {
-            return new Buffer(own.floats(0), shorts, view);
+            return new ArrayTensor(own.floats(0), shorts, view);
         }
-        return new Buffer(
+        return new ArrayTensor(
                 array instanceof FloatArray floats ? floats : own.floats(view.elements()), own.shorts(0), view);
     }
 
     private Step conversion(String name, Spec spec, ShortArray shorts, Function<IntArray, Step.Wiring> wiring) {
-        IntArray launch = own.ints(Launch.ITEMS + 1L);
-        launch.set(Launch.ITEMS, shorts.getSize());
+        IntArray launch = own.ints(LaunchBlock.ITEMS + 1L);
+        launch.set(LaunchBlock.ITEMS, shorts.getSize());
         Step step = new Step(name, launch, context, spec).task(Copies.THREADS, 1, wiring.apply(launch));
         step.resize(Math.ceilDiv(shorts.getSize(), Copies.THREADS));
         return step;

@@ -59,7 +59,7 @@ final class GraphLibraryCall implements GraphPart {
             arrays.put(Slot.LSE, scratch.getLast());
         }
         // Sent even if there is no bias: a transfer makes TornadoVM's context current on the executing thread.
-        Buffer bias = Buffer.like(
+        ArrayTensor bias = ArrayTensor.like(
                 problem.has(Slot.BIAS) ? problem.like(Slot.BIAS) : Tensor.placeholder(DataType.FLOAT32, 1), own);
         arrays.put(Slot.BIAS, bias.used());
         views.put(Slot.BIAS, bias.view());

@@ -6,35 +6,42 @@ import dev.attention4j.internal.problem.Dropout;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Slot;
-import dev.attention4j.kernels.tornado.Launch;
+import dev.attention4j.kernels.tornado.LaunchBlock;
 import java.util.function.IntToLongFunction;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 
-/** Fills a kernel's parameter block, as {@link Launch} lays it out. */
+/** Fills a kernel's parameter block, as {@link LaunchBlock} lays it out. */
 record LaunchWriter(IntArray launch) {
     /** Returns the length of a block. It has one more sequence, an empty one, for a launch with nothing to do. */
     static long ints(long sequences, long items) {
-        return Launch.HEADER + (sequences + 1) * Launch.SEQUENCE_INTS + items * Launch.ITEM_INTS;
+        return LaunchBlock.HEADER + (sequences + 1) * LaunchBlock.SEQUENCE_INTS + items * LaunchBlock.ITEM_INTS;
     }
 
     /** Writes the header and the sequences, given where the problem's tensors lie. */
     void describe(Problem problem, Buffers buffers, SummaryLayout summary) {
         Tensor q = buffers.view(Slot.Q);
         Tensor k = buffers.view(Slot.K);
-        launch.set(Launch.SEQUENCES, problem.batch());
-        put(Launch.QUERY_HEAD_ROWS, rows(q, 1));
-        put(Launch.KEY_HEAD_ROWS, rows(k, 1));
-        put(Launch.PAGE_ROWS, rows(k, 0));
-        launch.set(Launch.MASK_BITS, summary.bitsStart());
+        launch.set(LaunchBlock.SEQUENCES, problem.batch());
+        put(LaunchBlock.QUERY_HEAD_ROWS, rows(q, 1));
+        put(LaunchBlock.KEY_HEAD_ROWS, rows(k, 1));
+        put(LaunchBlock.PAGE_ROWS, rows(k, 0));
+        launch.set(LaunchBlock.MASK_BITS, summary.bitsStart());
         long[] extent = extent(problem);
         for (int axis = 0; axis < extent.length; axis++) {
             boolean varies = problem.has(Slot.BIAS) && problem.tensor(Slot.BIAS).size(axis) > 1;
-            put(Launch.BIAS_STRIDES + axis, varies ? buffers.view(Slot.BIAS).stride(axis) : 0);
-            put(Launch.MASK_STRIDES + axis, summary.strides().get(axis));
-            put(Launch.EXTENT + axis, extent[axis]);
+            put(
+                    LaunchBlock.BIAS_STRIDES + axis,
+                    varies ? buffers.view(Slot.BIAS).stride(axis) : 0);
+            put(LaunchBlock.MASK_STRIDES + axis, summary.strides().get(axis));
+            put(LaunchBlock.EXTENT + axis, extent[axis]);
         }
         Dropout dropout = problem.dropout();
-        putLongs(Launch.DROPOUT, dropout.seedKey(), dropout.batchOrigin(), dropout.headOrigin(), dropout.queryOrigin());
+        putLongs(
+                LaunchBlock.DROPOUT,
+                dropout.seedKey(),
+                dropout.batchOrigin(),
+                dropout.headOrigin(),
+                dropout.queryOrigin());
         for (int batch = 0; batch < problem.batch(); batch++) {
             Sequence sequence = problem.sequence(batch);
             long keyRow = problem.storage().pagedKeys()
@@ -47,7 +54,7 @@ record LaunchWriter(IntArray launch) {
 
     /** Writes the list of work, and returns its length. If that is 0, the list has one item that does nothing. */
     int list(Problem problem, Cut cut) {
-        int start = Launch.sequence(problem.batch() + 1);
+        int start = LaunchBlock.sequence(problem.batch() + 1);
         int count = 0;
         putItem(start, 0, problem.batch(), 0);
         for (int batch = 0; batch < problem.batch(); batch++) {
@@ -63,11 +70,11 @@ record LaunchWriter(IntArray launch) {
 
     /** Writes a list of work whose items are sources and targets, and returns its length, which is at least 1. */
     int listMoves(int count, IntToLongFunction source, IntToLongFunction target) {
-        putItem(Launch.HEADER, 0, -1, 0);
+        putItem(LaunchBlock.HEADER, 0, -1, 0);
         for (int n = 0; n < count; n++) {
-            putItem(Launch.HEADER, n, source.applyAsLong(n), target.applyAsLong(n));
+            putItem(LaunchBlock.HEADER, n, source.applyAsLong(n), target.applyAsLong(n));
         }
-        listed(Launch.HEADER, count);
+        listed(LaunchBlock.HEADER, count);
         return Math.max(1, count);
     }
 
@@ -92,30 +99,30 @@ record LaunchWriter(IntArray launch) {
     }
 
     private void describe(int batch, Sequence sequence, Band band, long queryRow, long keyRow) {
-        int record = Launch.sequence(batch);
-        put(record + Launch.QUERY_ROW, queryRow);
-        put(record + Launch.QUERIES, sequence.queryLength());
-        put(record + Launch.KEY_ROW, keyRow);
-        put(record + Launch.KEYS, sequence.keyLength());
+        int record = LaunchBlock.sequence(batch);
+        put(record + LaunchBlock.QUERY_ROW, queryRow);
+        put(record + LaunchBlock.QUERIES, sequence.queryLength());
+        put(record + LaunchBlock.KEY_ROW, keyRow);
+        put(record + LaunchBlock.KEYS, sequence.keyLength());
         // A side that lies beyond all keys for all queries may as well lie just beyond them.
         put(
-                record + Launch.LOWEST,
+                record + LaunchBlock.LOWEST,
                 Math.clamp(sequence.offset() - band.left(), -sequence.queryLength(), sequence.keyLength()));
         put(
-                record + Launch.HIGHEST,
+                record + LaunchBlock.HIGHEST,
                 Math.clamp(sequence.offset() + band.right(), -sequence.queryLength(), sequence.keyLength()));
-        put(record + Launch.OFFSET, sequence.offset() % Launch.OFFSET_UNIT);
-        put(record + Launch.OFFSET + 1, sequence.offset() / Launch.OFFSET_UNIT);
+        put(record + LaunchBlock.OFFSET, sequence.offset() % LaunchBlock.OFFSET_UNIT);
+        put(record + LaunchBlock.OFFSET + 1, sequence.offset() / LaunchBlock.OFFSET_UNIT);
     }
 
     private void listed(int start, int count) {
-        launch.set(Launch.WORK, start);
-        launch.set(Launch.ITEMS, Math.max(1, count));
+        launch.set(LaunchBlock.WORK, start);
+        launch.set(LaunchBlock.ITEMS, Math.max(1, count));
     }
 
     private void putItem(int start, int number, long first, long second) {
-        put(start + number * Launch.ITEM_INTS, first);
-        put(start + number * Launch.ITEM_INTS + 1, second);
+        put(start + number * LaunchBlock.ITEM_INTS, first);
+        put(start + number * LaunchBlock.ITEM_INTS + 1, second);
     }
 
     private void putLongs(int at, long... values) {

@@ -1,7 +1,7 @@
 package dev.attention4j.internal.tornado;
 
 import dev.attention4j.kernels.tornado.Copies;
-import dev.attention4j.kernels.tornado.Launch;
+import dev.attention4j.kernels.tornado.LaunchBlock;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -66,7 +66,7 @@ final class Sdk {
     /** Returns whether helpers are inlined early enough for local memory, by running a tiny kernel. */
     static boolean inlinesHelpers(TornadoCard card) {
         try (HostArrays arrays = HostArrays.closeable()) {
-            IntArray launch = arrays.ints(Launch.HEADER);
+            IntArray launch = arrays.ints(LaunchBlock.HEADER);
             KernelContext context = new KernelContext();
             Step probe = new Step("probe", launch, context)
                     .task(1, 1, (graph, id) -> graph.task(id, Copies::probeInlining, context, launch));

@@ -1,7 +1,7 @@
 package dev.attention4j.internal.tornado;
 
 import dev.attention4j.AttentionException;
-import dev.attention4j.kernels.tornado.Launch;
+import dev.attention4j.kernels.tornado.LaunchBlock;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -101,8 +101,8 @@ final class Step {
     boolean takeReceipts() {
         boolean all = true;
         for (int n = 0; n < kernels.size(); n++) {
-            all &= launch.get(Launch.RECEIPTS + n) == 1;
-            launch.set(Launch.RECEIPTS + n, 0);
+            all &= launch.get(LaunchBlock.RECEIPTS + n) == 1;
+            launch.set(LaunchBlock.RECEIPTS + n, 0);
         }
         return all;
     }

@@ -70,7 +70,7 @@ public final class TornadoBackend implements Backend {
 
     @Override
     public String kernel(Problem problem, Device device, Tiling tiling) {
-        return Form.of(tiling) + ", through " + ((TornadoCard) device).backend();
+        return KernelForm.of(tiling) + ", through " + ((TornadoCard) device).backend();
     }
 
     @Override
@@ -120,8 +120,8 @@ public final class TornadoBackend implements Backend {
         return installation;
     }
 
-    private static Tilings tilings(Problem problem, Device device) {
-        return new Tilings(problem, (TornadoCard) device);
+    private static TornadoTilings tilings(Problem problem, Device device) {
+        return new TornadoTilings(problem, (TornadoCard) device);
     }
 
     /** Returns a problem that compiles to the same kernels, with one sequence of two queries and two keys at most. */

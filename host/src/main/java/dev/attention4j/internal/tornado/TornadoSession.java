@@ -41,7 +41,7 @@ final class TornadoSession implements Session {
     private TornadoSession(Problem capacity, TornadoCard card, Tiling tiling, HostArrays arrays, Runnable onClose) {
         this.arrays = arrays;
         this.onClose = onClose;
-        Tilings tilings = new Tilings(capacity, card);
+        TornadoTilings tilings = new TornadoTilings(capacity, card);
         Buffers buffers = new Buffers(capacity, card, arrays, Map.of());
         ForwardPlan plan = ForwardPlan.of(capacity, card, tiling);
         plan.forSmallSteps()
@@ -54,14 +54,14 @@ final class TornadoSession implements Session {
                 .map(mask -> new MaskFeed(mask, card, buffers.summary, arrays));
         cache = tilings.isCache() ? Optional.of(new CacheWriter(capacity, buffers, arrays)) : Optional.empty();
 
-        List<Pass> passes = Stream.concat(
+        List<KernelPass> passes = Stream.concat(
                         forwards.stream().flatMap(each -> each.passes.stream()),
                         backward.passes(capacity.gradients()).stream())
                 .toList();
         problem = capacity.withSequences(Collections.nCopies(capacity.batch(), new Sequence(0, 0, 0, 0, 0)));
         passes.forEach(pass -> pass.prepare(problem, summary));
         List<Step> steps = Stream.of(
-                        passes.stream().map(Pass::step),
+                        passes.stream().map(KernelPass::step),
                         maskFeed.stream().map(feed -> feed.step),
                         cache.stream().flatMap(CacheWriter::steps))
                 .flatMap(Function.identity())
@@ -82,7 +82,7 @@ final class TornadoSession implements Session {
     }
 
     static Footprint footprint(Problem capacity, TornadoCard card, Tiling tiling) {
-        Tilings tilings = new Tilings(capacity, card);
+        TornadoTilings tilings = new TornadoTilings(capacity, card);
         ForwardPlan plan = ForwardPlan.of(capacity, card, tiling);
         Footprint footprint = BackwardPasses.addScratch(
                 plan.addScratch(Buffers.footprint(capacity)), capacity, tilings.forBackward(tiling));
@@ -142,7 +142,7 @@ final class TornadoSession implements Session {
 
     @Override
     public void forward() {
-        for (Pass pass : forward.passes) {
+        for (KernelPass pass : forward.passes) {
             if (pass.prepare(problem, summary)) {
                 program.run(pass.step());
             }
@@ -152,7 +152,7 @@ final class TornadoSession implements Session {
     /** Runs passes that have no items too, since they write the zeros of dbias and dsinks. */
     @Override
     public void backward(Set<Gradient> wanted) {
-        for (Pass pass : backward.passes(wanted)) {
+        for (KernelPass pass : backward.passes(wanted)) {
             pass.prepare(problem, summary);
             program.run(pass.step());
         }

@@ -1,8 +1,8 @@
 package dev.attention4j.internal.tornado;
 
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.base.Workers;
 import dev.attention4j.internal.memory.Segments;
-import dev.attention4j.internal.memory.Workers;
 
 /** Copies between a caller's tensors and the host's side of device buffers. */
 final class Transfers {

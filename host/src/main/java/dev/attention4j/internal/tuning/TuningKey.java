@@ -1,7 +1,7 @@
 package dev.attention4j.internal.tuning;
 
 import dev.attention4j.Device;
-import dev.attention4j.internal.memory.Workers;
+import dev.attention4j.internal.base.Workers;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import java.util.StringJoiner;

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.attention4j.Coverage;
 import dev.attention4j.Options;
+import dev.attention4j.internal.base.Range;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.LongStream;

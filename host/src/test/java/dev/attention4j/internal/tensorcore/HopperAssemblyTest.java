@@ -14,7 +14,7 @@ import dev.attention4j.Tensor;
 import dev.attention4j.internal.cuda.sim.Cards;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.kernels.attention.Arguments;
-import dev.attention4j.kernels.attention.Recipe;
+import dev.attention4j.kernels.attention.KernelRecipe;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -30,7 +30,7 @@ class HopperAssemblyTest {
     @Test
     void noKernelSpillsARegisterOrSerialisesItsProducts(@TempDir Path folder) {
         Ptxas.require();
-        Set<Recipe> recipes = new LinkedHashSet<>();
+        Set<KernelRecipe> recipes = new LinkedHashSet<>();
         for (int size : new int[] {64, 128, 256}) {
             recipes.addAll(kernels(inputs(BFLOAT16, size, size), Options.causal()));
             recipes.addAll(
@@ -56,7 +56,7 @@ class HopperAssemblyTest {
                         .doesNotContain("warning", "C75"));
     }
 
-    private static List<Recipe> kernels(Inputs inputs, Options options) {
+    private static List<KernelRecipe> kernels(Inputs inputs, Options options) {
         Set<Gradient> wanted = Set.of(Gradient.Q, Gradient.K, Gradient.V);
         Job job = Job.of(Call.of(inputs, options, wanted).problem(), Cards.H100);
         var family = new HopperFamily();

@@ -15,7 +15,7 @@ import dev.attention4j.Tensor;
 import dev.attention4j.internal.cuda.CudaDevice;
 import dev.attention4j.internal.cuda.sim.Cards;
 import dev.attention4j.internal.problem.Call;
-import dev.attention4j.kernels.attention.Recipe;
+import dev.attention4j.kernels.attention.KernelRecipe;
 import dev.attention4j.kernels.support.Append;
 import dev.attention4j.kernels.support.Fill;
 import dev.attention4j.kernels.support.Summarize;
@@ -43,7 +43,7 @@ class MmaAssemblyTest {
     @MethodSource("cards")
     void noKernelSpillsARegister(CudaDevice card, @TempDir Path folder) {
         Ptxas.require();
-        Set<Recipe> recipes = new LinkedHashSet<>(List.of(new Summarize(true), new Fill(2), new Append()));
+        Set<KernelRecipe> recipes = new LinkedHashSet<>(List.of(new Summarize(true), new Fill(2), new Append()));
         for (int size : new int[] {64, 128, 256}) {
             Inputs plain = inputs(BFLOAT16, LENGTH, size);
             recipes.addAll(training(card, plain, Options.causal()));
@@ -68,11 +68,11 @@ class MmaAssemblyTest {
                         .doesNotContain("warning"));
     }
 
-    private static List<Recipe> training(CudaDevice card, Inputs inputs, Options options) {
+    private static List<KernelRecipe> training(CudaDevice card, Inputs inputs, Options options) {
         return kernels(card, inputs, options, Call.allGradients(inputs));
     }
 
-    private static List<Recipe> kernels(CudaDevice card, Inputs inputs, Options options, Set<Gradient> wanted) {
+    private static List<KernelRecipe> kernels(CudaDevice card, Inputs inputs, Options options, Set<Gradient> wanted) {
         Job job = Job.of(Call.of(inputs, options, wanted).problem(), card);
         var launches = new Launches(job, Map.of(), 1);
         List<Launch> all = new ArrayList<>(List.of(launches.attend(MMA.choose(job))));

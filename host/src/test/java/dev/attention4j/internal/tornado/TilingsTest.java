@@ -38,9 +38,9 @@ class TilingsTest {
             for (int queries : new int[] {1, 8, 9, 197, 4096}) {
                 Route route = Cards.route(
                         planner, shapes(DataType.BFLOAT16, 4, 16, queries, 4096, size), Options.causal(), QKV);
-                Tilings tilings = new Tilings(route.problem(), card);
+                TornadoTilings tilings = new TornadoTilings(route.problem(), card);
                 for (Tiling tiling : List.of(route.tiling(), tilings.forBackward(route.tiling()))) {
-                    assertThat(Form.of(tiling)).isNotEqualTo(Form.ROWS);
+                    assertThat(KernelForm.of(tiling)).isNotEqualTo(KernelForm.ROWS);
                     assertThat(tiling.threads())
                             .isLessThanOrEqualTo(card.limits().threads());
                     assertThat(tilings.estimate(tiling).localBytes())
@@ -108,7 +108,7 @@ class TilingsTest {
     void aCardWithFewRegistersGetsSmallerBlocks() {
         Inputs inputs = shapes(DataType.FLOAT32, 8, 8, 512, 512, 64);
         assertThat(Cards.OTHERS.subList(0, 3))
-                .map(card -> Tilings.tile(Cards.route(Cards.planner(card), inputs, Options.defaults(), QKV)
+                .map(card -> TornadoTilings.tile(Cards.route(Cards.planner(card), inputs, Options.defaults(), QKV)
                                 .tiling())
                         .blockRows())
                 .containsExactly(8, 4, 8);

@@ -13,9 +13,9 @@ import java.util.Arrays;
 import java.util.List;
 
 /** The end of forward: the sink joins each row's sum, the output is divided by it, and lse and statistics are saved. */
-public record Epilogue(Sequence sequence) {
+public record Epilogue(SequenceInfo sequence) {
     /** Finishes the rows that this thread holds. Storing the output is left to the caller. */
-    public void normalize(List<Query> queries, Softmax softmax, Accumulator output) {
+    public void normalize(List<Query> queries, OnlineSoftmax softmax, Accumulator output) {
         F32[] factors = new F32[queries.size()];
         Arrays.setAll(
                 factors,
@@ -24,7 +24,7 @@ public record Epilogue(Sequence sequence) {
     }
 
     /** Saves the rows of one split as {@link Partials}, to be merged by another kernel. */
-    public void savePartials(List<Query> queries, I32 split, Softmax softmax, Accumulator output) {
+    public void savePartials(List<Query> queries, I32 split, OnlineSoftmax softmax, Accumulator output) {
         for (int r = 0; r < queries.size(); r++) {
             Query query = queries.get(r);
             Global partial = Partials.of(sequence, query, split);
@@ -49,7 +49,7 @@ public record Epilogue(Sequence sequence) {
         F32 share = ptx.of(1f);
         if (variant.has(Operand.SINKS)) {
             F32 sink = variant.extras().get(Operand.SINKS).load(Operand.SINKS.ofHead(query.head()));
-            F32 higher = Softmax.finite(top.max(sink));
+            F32 higher = OnlineSoftmax.finite(top.max(sink));
             logShare = top.minus(higher).times(LOG2_E);
             share = logShare.exp2();
             total = sum.fma(share, sink.minus(higher).times(LOG2_E).exp2());
@@ -60,7 +60,7 @@ public record Epilogue(Sequence sequence) {
         sequence.row(Operand.LSE, query).store(4, saves, logTotal.fma(ptx.of(1 / LOG2_E), top));
         Pred wanted = Operand.STATISTICS.address(ptx).base().ne(0);
         sequence.row(Operand.STATISTICS, query)
-                .store(8, saves.and(wanted), Softmax.finite(reference), seen.select(logShare.minus(logTotal), 0));
+                .store(8, saves.and(wanted), OnlineSoftmax.finite(reference), seen.select(logShare.minus(logTotal), 0));
         F32 factor = seen.select(share.times(total.reciprocal()), 0);
         return variant.has(Feature.DROPOUT) ? factor.times(Scalar.DROPOUT_BOOST.asFloat(ptx)) : factor;
     }

@@ -26,13 +26,13 @@ public enum Operand {
     DSINKS,
     /** Int32, with one row of page numbers for each sequence. */
     PAGE_TABLE,
-    /** One {@link Sequence#entry} for each sequence. */
+    /** One {@link SequenceInfo#entry} for each sequence. */
     SEQUENCES,
     /** The table of a {@link Summary}. */
     SUMMARY,
     /** The bits of a {@link Summary}. */
     SUMMARY_BITS,
-    /** The {@link Statistics} of each row; at address 0 if nobody needs them. */
+    /** The {@link RowStatistics} of each row; at address 0 if nobody needs them. */
     STATISTICS,
     /** The {@link Partials} of each row. */
     PARTIALS,

@@ -17,7 +17,7 @@ public final class Partials {
         return OUTPUT_OFFSET + Accumulator.padded(valueSize) * Float.BYTES;
     }
 
-    public static Global of(Sequence sequence, Query query, I32 split) {
+    public static Global of(SequenceInfo sequence, Query query, I32 split) {
         return sequence.row(Operand.PARTIALS, query)
                 .plus(split, bytes(sequence.variant().valueSize()));
     }

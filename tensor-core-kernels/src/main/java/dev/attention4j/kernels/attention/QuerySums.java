@@ -16,7 +16,7 @@ import java.util.Arrays;
  *
  * @param vector the floats in one atomic addition: 1, or 4 from sm_90 on
  */
-public record QuerySums(Sequence sequence, I32 head, int vector) {
+public record QuerySums(SequenceInfo sequence, I32 head, int vector) {
     private static final int GROUP_BYTES = Fragment.SIZE * 8 * Float.BYTES;
 
     /** The strips that a head needs for a length axis on which this many sequences lie end to end. */

@@ -12,9 +12,9 @@ import java.util.List;
  * @param head the first of the packed heads
  * @param start the tile's first row among all that the sequence has for these heads
  */
-public record QueryTile(Sequence sequence, I32 head, I32 start, int size) {
+public record QueryTile(SequenceInfo sequence, I32 head, I32 start, int size) {
     /** The queries of a tile at a place in the grid, whose heads are counted in packs. */
-    public static QueryTile of(Sequence sequence, I32 pack, I32 tile, int size) {
+    public static QueryTile of(SequenceInfo sequence, I32 pack, I32 tile, int size) {
         return new QueryTile(sequence, pack.times(sequence.variant().packedHeads()), tile.times(size), size);
     }
 

@@ -17,7 +17,7 @@ public final class ScoreGradient {
     private final Optional<Accumulator> capSlopes;
 
     /** Turns a tile of products into scores, as forward did. */
-    public ScoreGradient(Sequence sequence, Accumulator products, Positions at, Pred partial) {
+    public ScoreGradient(SequenceInfo sequence, Accumulator products, Positions at, Pred partial) {
         this.ptx = sequence.ptx();
         this.pipeline = new ScorePipeline(sequence);
         this.scores = products;
@@ -41,27 +41,27 @@ public final class ScoreGradient {
     }
 
     /** Turns the scores into the weights before dropout, given the statistics of each query held. */
-    public void weigh(List<Statistics> statistics) {
+    public void weigh(List<RowStatistics> statistics) {
         subtractReferences(statistics);
         exponentiate(statistics);
     }
 
-    /** The first half of {@link #weigh}, which {@linkplain Statistics#folded folded} statistics seldom need. */
-    public void subtractReferences(List<Statistics> statistics) {
+    /** The first half of {@link #weigh}, which {@linkplain RowStatistics#folded folded} statistics seldom need. */
+    public void subtractReferences(List<RowStatistics> statistics) {
         scores.update(
                 (r, c, score) -> score.minus(statistics.get(at.query(r, c)).reference()));
     }
 
     /** The second half. */
-    public void exponentiate(List<Statistics> statistics) {
+    public void exponentiate(List<RowStatistics> statistics) {
         F32 toLog2 = pipeline.toLog2();
         scores.update((r, c, score) ->
                 score.fma(toLog2, statistics.get(at.query(r, c)).logFactor()).exp2());
     }
 
     /** After {@link #weigh}, turns dO·Vᵀ into the gradient of the scores, and zeroes the dropped weights. */
-    public void differentiate(Accumulator gradient, List<Statistics> statistics) {
-        Dropout dropout = dropout(statistics);
+    public void differentiate(Accumulator gradient, List<RowStatistics> statistics) {
+        DropoutMask dropout = dropout(statistics);
         gradient.update((r, c, product) -> {
             F32 delta = statistics.get(at.query(r, c)).delta();
             F32 weight = scores.get(r, c);
@@ -78,7 +78,7 @@ public final class ScoreGradient {
     }
 
     /** In place of {@link #differentiate}, only zeroes the dropped weights. */
-    public void drop(List<Statistics> statistics) {
+    public void drop(List<RowStatistics> statistics) {
         dropout(statistics).apply(scores, at);
     }
 
@@ -87,8 +87,8 @@ public final class ScoreGradient {
         capSlopes.ifPresent(slopes -> gradient.update((r, c, value) -> value.times(slopes.get(r, c))));
     }
 
-    private static Dropout dropout(List<Statistics> statistics) {
-        return new Dropout(
+    private static DropoutMask dropout(List<RowStatistics> statistics) {
+        return new DropoutMask(
                 statistics.stream().flatMap(row -> row.rowKey().stream()).toList());
     }
 

@@ -24,10 +24,10 @@ public final class ScorePipeline {
     private static final float SERIES_LIMIT = 0.25f;
 
     private final Ptx ptx;
-    private final Sequence sequence;
+    private final SequenceInfo sequence;
     private final Variant variant;
 
-    public ScorePipeline(Sequence sequence) {
+    public ScorePipeline(SequenceInfo sequence) {
         this.ptx = sequence.ptx();
         this.sequence = sequence;
         this.variant = sequence.variant();
@@ -165,7 +165,7 @@ public final class ScorePipeline {
     }
 
     private I32 inBand(Positions at, int r, int start) {
-        Band band = at.transposed() ? sequence.band().transposed() : sequence.band();
+        BandMask band = at.transposed() ? sequence.band().transposed() : sequence.band();
         I32 bits = band.bits(at.row(r), at.start().plus(start));
         // A query past the end is merely never stored, but a key past the end would reach dQ.
         return at.transposed() ? at.row(r).lt(band.rows()).select(bits, 0) : bits;

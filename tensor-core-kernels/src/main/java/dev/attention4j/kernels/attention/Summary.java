@@ -14,7 +14,7 @@ import java.util.stream.Stream;
  * or the number of a partial block. Each of the three finds a block of bits, laid out as {@code [half][query]}, in
  * which key {@code j} is bit {@code j % 32} of half {@code j / 32 % 2}.
  */
-public record Summary(Sequence sequence) {
+public record Summary(SequenceInfo sequence) {
     public static final int BLOCK = 64;
     public static final int BLOCK_BYTES = BLOCK * BLOCK / Byte.SIZE;
     public static final int HIDDEN = 0;

@@ -2,7 +2,7 @@ package dev.attention4j.kernels.hopper;
 
 import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.Operand;
-import dev.attention4j.kernels.attention.Sequence;
+import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.ptx.Shared;
@@ -49,7 +49,7 @@ public record Box(Operand operand, int rows, int columns, int run) {
      * @param tile the origin of the tile, whose first row is the job's
      * @param down the run's first row in the tile
      */
-    void forEachCopy(Shared tile, Job job, I32 down, BiConsumer<Shared, I32[]> copy) {
+    void forEachCopy(Shared tile, WorkTile job, I32 down, BiConsumer<Shared, I32[]> copy) {
         Shared start = tile.plus(down.times(SharedTile.ROW_BYTES));
         I32[] corner = corner(job.sequence(), job.head(), job.start().plus(down));
         for (int column = 0; column < columns; column += SharedTile.PANEL) {
@@ -58,7 +58,7 @@ public record Box(Operand operand, int rows, int columns, int run) {
         }
     }
 
-    private I32[] corner(Sequence sequence, I32 head, I32 row) {
+    private I32[] corner(SequenceInfo sequence, I32 head, I32 row) {
         if (!OF_KEYS.contains(operand)) {
             return corner(sequence.batch(), head, sequence.queryStart(), sequence.queryLength(), row);
         }

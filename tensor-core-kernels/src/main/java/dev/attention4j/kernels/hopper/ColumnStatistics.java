@@ -1,10 +1,10 @@
 package dev.attention4j.kernels.hopper;
 
-import dev.attention4j.kernels.attention.Dropout;
+import dev.attention4j.kernels.attention.DropoutMask;
 import dev.attention4j.kernels.attention.Query;
+import dev.attention4j.kernels.attention.RowStatistics;
 import dev.attention4j.kernels.attention.ScorePipeline;
-import dev.attention4j.kernels.attention.Sequence;
-import dev.attention4j.kernels.attention.Statistics;
+import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.I32;
@@ -18,7 +18,7 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 
 /**
- * The {@linkplain Statistics#folded folded} statistics of a step's queries, in the slot of a ring, for tiles whose
+ * The {@linkplain RowStatistics#folded folded} statistics of a step's queries, in the slot of a ring, for tiles whose
  * columns are queries. Shared memory is the bottleneck there, so each field has a plane of its own, in which the four
  * values that a thread needs for 16 columns lie side by side. The slot's note says whether any reference is not zero.
  */
@@ -33,7 +33,7 @@ record ColumnStatistics(Variant variant, int columns, Ring.Cursor slot) {
     }
 
     /** One warp fills the slot, and moves on. */
-    void write(Sequence sequence, Step step) {
+    void write(SequenceInfo sequence, PipelineStep step) {
         Ptx ptx = sequence.ptx();
         var pipeline = new ScorePipeline(sequence);
         I32 references = ptx.of(0);
@@ -44,13 +44,13 @@ record ColumnStatistics(Variant variant, int columns, Ring.Cursor slot) {
                     .mapToObj(
                             pass -> first.plus(ptx.lane()).plus(pass * Ptx.WARP).min(columns - 1))
                     .toList();
-            List<Statistics> rows = own.stream()
-                    .map(column -> Statistics.load(
+            List<RowStatistics> rows = own.stream()
+                    .map(column -> RowStatistics.load(
                                     sequence,
                                     new Query(step.head(), step.start().plus(column)))
                             .folded(pipeline))
                     .toList();
-            references.set(references.or(Statistics.anyReference(rows).ballot()));
+            references.set(references.or(RowStatistics.anyReference(rows).ballot()));
             IntStream.range(0, own.size()).forEach(n -> store(own.get(n), rows.get(n)));
         });
         slot.leaveNote(references);
@@ -65,7 +65,7 @@ record ColumnStatistics(Variant variant, int columns, Ring.Cursor slot) {
     }
 
     /** Those that this thread holds of the 16 columns from {@code first} on. The assembler drops the unused loads. */
-    List<Statistics> ofSlice(int first) {
+    List<RowStatistics> ofSlice(int first) {
         Shared start =
                 slot.buffer().plus(Accumulator.firstColumn(slot.lap().ptx()).times(2 * Float.BYTES));
         List<I32[]> planes = IntStream.range(0, planes(variant))
@@ -77,7 +77,7 @@ record ColumnStatistics(Variant variant, int columns, Ring.Cursor slot) {
                 .toList();
     }
 
-    private void store(I32 column, Statistics row) {
+    private void store(I32 column, RowStatistics row) {
         I32 place = column.and(~0b1110)
                 .or(column.and(0b0110).shl(1))
                 .or(column.and(0b1000).shr(2));
@@ -92,19 +92,19 @@ record ColumnStatistics(Variant variant, int columns, Ring.Cursor slot) {
         return variant.has(Feature.DROPOUT) ? 5 : 3;
     }
 
-    private static List<Value> fields(Statistics row) {
+    private static List<Value> fields(RowStatistics row) {
         List<Value> fields = new ArrayList<>(List.of(row.reference(), row.logFactor(), row.delta()));
         row.rowKey().ifPresent(key -> fields.addAll(List.of(key.low(), key.high())));
         return fields;
     }
 
-    private Statistics fromFields(List<I32> fields) {
-        return new Statistics(
+    private RowStatistics fromFields(List<I32> fields) {
+        return new RowStatistics(
                 fields.get(0).asFloat(),
                 fields.get(1).asFloat(),
                 fields.get(2).asFloat(),
                 variant.has(Feature.DROPOUT)
-                        ? Optional.of(new Dropout.RowKey(fields.get(3), fields.get(4)))
+                        ? Optional.of(new DropoutMask.RowKey(fields.get(3), fields.get(4)))
                         : Optional.empty());
     }
 }

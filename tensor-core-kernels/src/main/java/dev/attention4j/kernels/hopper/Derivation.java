@@ -1,9 +1,9 @@
 package dev.attention4j.kernels.hopper;
 
 import dev.attention4j.kernels.attention.Positions;
+import dev.attention4j.kernels.attention.RowStatistics;
 import dev.attention4j.kernels.attention.ScoreGradient;
-import dev.attention4j.kernels.attention.Sequence;
-import dev.attention4j.kernels.attention.Statistics;
+import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.Pred;
@@ -16,9 +16,9 @@ import java.util.function.IntFunction;
  * once, and asks for the first ones before each wait, since shared memory is slow to answer while products run.
  */
 final class Derivation {
-    private final Products products;
+    private final WgmmaProducts products;
     private final int columns;
-    private final IntFunction<List<Statistics>> statistics;
+    private final IntFunction<List<RowStatistics>> statistics;
     private final int ahead;
     private final ScoreGradient tile;
 
@@ -28,10 +28,10 @@ final class Derivation {
     /**
      * What is known of a tile's queries.
      *
-     * @param ofSlice gives the {@linkplain Statistics#folded folded} statistics of the slice that starts at a column
+     * @param ofSlice gives the {@linkplain RowStatistics#folded folded} statistics of the slice that starts at a column
      * @param hasReferences whether some reference was too large to be folded; the same in all lanes
      */
-    record Rows(Sequence sequence, IntFunction<List<Statistics>> ofSlice, Pred hasReferences) {}
+    record Rows(SequenceInfo sequence, IntFunction<List<RowStatistics>> ofSlice, Pred hasReferences) {}
 
     /** Waits for the scores, and turns half of them into weights while dO·Vᵀ may still be running. */
     Derivation(Worker worker, Accumulator scores, Rows rows, Positions at) {
@@ -41,7 +41,7 @@ final class Derivation {
         this.columns = scores.columns();
         this.statistics = rows.ofSlice;
         this.weighed = columns / (2 * Fragment.SIZE) * Fragment.SIZE;
-        IntFunction<List<Statistics>> early = fetchAhead();
+        IntFunction<List<RowStatistics>> early = fetchAhead();
         products.awaitOnlyNow(scores);
         this.tile = new ScoreGradient(rows.sequence, scores, at, worker.step.isPartial());
         rows.hasReferences
@@ -55,10 +55,10 @@ final class Derivation {
 
     /** Leaves P in the scores, and turns dO·Vᵀ into dS. */
     void differentiate(Accumulator gradient) {
-        IntFunction<List<Statistics>> early = fetchAhead();
+        IntFunction<List<RowStatistics>> early = fetchAhead();
         products.awaitOnlyNow(gradient);
         Rounded.slices(columns).forEach(first -> {
-            List<Statistics> held = early.apply(first);
+            List<RowStatistics> held = early.apply(first);
             ScoreGradient slice = weights(first, held);
             slice.differentiate(gradient.slice(first), held);
             slice.uncap(gradient.slice(first));
@@ -68,20 +68,20 @@ final class Derivation {
     /** Only leaves P in the scores. */
     void weigh() {
         Rounded.slices(columns).forEach(first -> {
-            List<Statistics> held = statistics.apply(first);
+            List<RowStatistics> held = statistics.apply(first);
             weights(first, held).drop(held);
         });
     }
 
-    private ScoreGradient weights(int first, List<Statistics> held) {
+    private ScoreGradient weights(int first, List<RowStatistics> held) {
         if (first >= weighed) {
             tile.slice(first).exponentiate(held);
         }
         return tile.slice(first);
     }
 
-    private IntFunction<List<Statistics>> fetchAhead() {
-        List<List<Statistics>> fetched =
+    private IntFunction<List<RowStatistics>> fetchAhead() {
+        List<List<RowStatistics>> fetched =
                 Rounded.slices(Math.min(ahead, columns)).mapToObj(statistics).toList();
         return first -> first < ahead ? fetched.get(first / Fragment.SIZE) : statistics.apply(first);
     }

@@ -2,7 +2,7 @@ package dev.attention4j.kernels.hopper;
 
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.QuerySums;
-import dev.attention4j.kernels.attention.Sequence;
+import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.Global;
 import dev.attention4j.kernels.ptx.I32;
@@ -30,7 +30,7 @@ final class FusedWorker extends KeyWorker {
     private final I32 firstQuery;
     private final I32 firstColumn;
 
-    FusedWorker(Block block) {
+    FusedWorker(ThreadBlock block) {
         super(block);
         boolean splitsQueries = shape.columns() > HALF;
         pool = new SharedTile(ptx.sharedMemory(), shape.rows(), shape.columns());
@@ -39,7 +39,7 @@ final class FusedWorker extends KeyWorker {
         part = new Accumulator(new Strips(strip.top().rem(HALF).plus(firstQuery), 1, Fragment.SIZE), HALF);
     }
 
-    static int sharedBytes(Shape shape) {
+    static int sharedBytes(TileShape shape) {
         return SharedTile.bytes(shape.rows(), shape.columns()) + shape.workerWarps() * PART_BYTES;
     }
 
@@ -69,7 +69,7 @@ final class FusedWorker extends KeyWorker {
 
     /** Each warp lays its strip out as the sums lie. */
     private void addPart() {
-        Sequence sequence = jobOfSums().sequence();
+        SequenceInfo sequence = jobOfSums().sequence();
         Shared strips = pool.end().plus(strip.top().times(PART_BYTES / Fragment.SIZE));
         Shared own = strips.plus(ptx.lane().times(VECTOR * Float.BYTES));
         I32 query = step.start().plus(part.strips().top());

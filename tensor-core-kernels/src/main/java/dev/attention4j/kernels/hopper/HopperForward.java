@@ -10,7 +10,7 @@ import dev.attention4j.kernels.ptx.Kernel;
 import java.util.List;
 
 /** Forward. A job is a tile of one head's queries, and its steps are tiles of keys. */
-public record HopperForward(Variant variant, Shape shape) implements HopperRecipe {
+public record HopperForward(Variant variant, TileShape shape) implements HopperRecipe {
     @Override
     public Traffic traffic() {
         var feeds = List.of(new Traffic.Feed(List.of(K), 2), new Traffic.Feed(List.of(V), 3));
@@ -19,6 +19,6 @@ public record HopperForward(Variant variant, Shape shape) implements HopperRecip
 
     @Override
     public Kernel build() {
-        return Block.build("hopper_forward", traffic(), ForwardWorker::new);
+        return ThreadBlock.build("hopper_forward", traffic(), OutputWorker::new);
     }
 }

@@ -20,7 +20,7 @@ import java.util.stream.Stream;
  * @param gradients DK, DV or both, in that order; with DQ after them, it also adds to the {@code QuerySums}, and then
  *     needs 128 keys and a tile of dQ that is 64 by 128 or 128 by 64
  */
-public record HopperKeyGradients(Variant variant, Shape shape, List<Operand> gradients) implements HopperRecipe {
+public record HopperKeyGradients(Variant variant, TileShape shape, List<Operand> gradients) implements HopperRecipe {
     public HopperKeyGradients {
         gradients = List.copyOf(gradients);
     }
@@ -39,8 +39,8 @@ public record HopperKeyGradients(Variant variant, Shape shape, List<Operand> gra
     @Override
     public Kernel build() {
         return isFused()
-                ? Block.build("hopper_dqkv", traffic(), FusedWorker::new)
-                : Block.build("hopper_dkv", traffic(), KeyWorker::new);
+                ? ThreadBlock.build("hopper_dqkv", traffic(), FusedWorker::new)
+                : ThreadBlock.build("hopper_dkv", traffic(), KeyWorker::new);
     }
 
     private boolean isFused() {

@@ -11,7 +11,7 @@ import dev.attention4j.kernels.ptx.Kernel;
 import java.util.List;
 
 /** dQ, repeatably. A job is a tile of one head's queries, and its steps are tiles of keys. */
-public record HopperQueryGradient(Variant variant, Shape shape) implements HopperRecipe {
+public record HopperQueryGradient(Variant variant, TileShape shape) implements HopperRecipe {
     @Override
     public Traffic traffic() {
         var feeds = List.of(new Traffic.Feed(List.of(K), 3), new Traffic.Feed(List.of(V), 2));
@@ -25,6 +25,6 @@ public record HopperQueryGradient(Variant variant, Shape shape) implements Hoppe
 
     @Override
     public Kernel build() {
-        return Block.build("hopper_dq", traffic(), QueryWorker::new);
+        return ThreadBlock.build("hopper_dq", traffic(), QueryWorker::new);
     }
 }

@@ -10,7 +10,7 @@ import static dev.attention4j.kernels.attention.Operand.V;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Positions;
 import dev.attention4j.kernels.attention.Scalar;
-import dev.attention4j.kernels.attention.Sequence;
+import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.tile.Accumulator;
@@ -36,7 +36,7 @@ sealed class KeyWorker extends Worker permits FusedWorker {
     private final Accumulator dk;
     private final Accumulator dv;
 
-    KeyWorker(Block block) {
+    KeyWorker(ThreadBlock block) {
         super(block);
         results = block.traffic().results();
         queries = block.cursor(0);
@@ -65,7 +65,7 @@ sealed class KeyWorker extends Worker permits FusedWorker {
     }
 
     @Override
-    Task begin(Job job) {
+    Task begin(WorkTile job) {
         clear(dk);
         clear(dv);
         return new Rows(
@@ -98,10 +98,10 @@ sealed class KeyWorker extends Worker permits FusedWorker {
     }
 
     private final class Rows implements Task {
-        private final Sequence sequence;
+        private final SequenceInfo sequence;
         private final List<I32> keys;
 
-        Rows(Sequence sequence, List<I32> keys) {
+        Rows(SequenceInfo sequence, List<I32> keys) {
             this.sequence = sequence;
             this.keys = keys;
         }
@@ -129,7 +129,7 @@ sealed class KeyWorker extends Worker permits FusedWorker {
         }
 
         @Override
-        public List<Accumulator> finish(Job job) {
+        public List<Accumulator> finish(WorkTile job) {
             dk.scale(Scalar.SCALE.asFloat(ptx));
             if (variant.has(Feature.DROPOUT)) {
                 dv.scale(Scalar.DROPOUT_BOOST.asFloat(ptx));

@@ -2,7 +2,7 @@ package dev.attention4j.kernels.hopper;
 
 import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.attention.Scalar;
-import dev.attention4j.kernels.attention.Sequence;
+import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.ptx.Ptx;
@@ -18,7 +18,7 @@ record Numbering(Ptx ptx, Traffic traffic) {
     }
 
     /** The longest jobs come first: under a causal mask, those of the first keys and of the last queries. */
-    Job job(I32 number) {
+    WorkTile job(I32 number) {
         Grid.Place place = Grid.place(number);
         I32 tile = traffic.ownsKeys() ? place.tile() : Grid.reversed(place.tile());
         I32 batch = place.batch().copy();
@@ -26,7 +26,7 @@ record Numbering(Ptx ptx, Traffic traffic) {
         I32 firstTile = ptx.of(0);
         ptx.loop(() -> batch.plus(1).lt(end), () -> {
             I32 middle = batch.plus(end).div(2);
-            Sequence sequence = Sequence.load(traffic.variant(), middle);
+            SequenceInfo sequence = SequenceInfo.load(traffic.variant(), middle);
             I32 start = traffic.ownsKeys() ? sequence.keyStart() : sequence.queryStart();
             I32 first = start.div(traffic.shape().rows()).plus(middle);
             Pred reached = tile.ge(first);
@@ -35,10 +35,10 @@ record Numbering(Ptx ptx, Traffic traffic) {
             end.set(reached.select(end, middle));
         });
         I32 start = tile.minus(firstTile).times(traffic.shape().rows());
-        return new Job(Sequence.load(traffic.variant(), batch), place.head(), start);
+        return new WorkTile(SequenceInfo.load(traffic.variant(), batch), place.head(), start);
     }
 
-    Pred exists(Job job) {
+    Pred exists(WorkTile job) {
         return job.start()
                 .lt(
                         traffic.ownsKeys()

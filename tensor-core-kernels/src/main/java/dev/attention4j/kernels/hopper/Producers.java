@@ -3,7 +3,7 @@ package dev.attention4j.kernels.hopper;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.QueryTile;
 import dev.attention4j.kernels.attention.Scalar;
-import dev.attention4j.kernels.attention.TileWalk;
+import dev.attention4j.kernels.attention.TileIterator;
 import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.PhaseBarrier;
@@ -21,12 +21,12 @@ final class Producers {
     /** The next job is drawn this many steps before the end: in time to load it, but late enough to balance the work. */
     private static final int NOTICE = 3;
 
-    private final Block block;
+    private final ThreadBlock block;
     private final Ptx ptx;
     private final Traffic traffic;
-    private final Shape shape;
+    private final TileShape shape;
 
-    Producers(Block block) {
+    Producers(ThreadBlock block) {
         this.block = block;
         this.ptx = block.ptx();
         this.traffic = block.traffic();
@@ -53,7 +53,7 @@ final class Producers {
         I32 jobs = numbering.count();
         I32 number = ptx.block();
         ptx.loop(() -> number.lt(jobs), () -> {
-            Job job = numbering.job(number);
+            WorkTile job = numbering.job(number);
             ptx.when(numbering.exists(job), () -> {
                 if (block.residents().slots() == 1) {
                     prefetch(traffic.residentBoxes(), job);
@@ -68,7 +68,7 @@ final class Producers {
             number.set(ptx.blocks().plus(Operand.TICKETS.address(ptx).drawTicket(jobs.minus(1))));
         });
         slot.claim();
-        slot.leaveNote(Job.noMore(ptx));
+        slot.leaveNote(WorkTile.noMore(ptx));
         slot.expect(0);
     }
 
@@ -88,7 +88,7 @@ final class Producers {
                     if (feed == 0) {
                         slots.getFirst().leaveNote(step.note());
                     }
-                    var rows = new Job(job.sequence(), step.head(), step.start());
+                    var rows = new WorkTile(job.sequence(), step.head(), step.start());
                     fill(slots.get(feed), traffic.boxes(traffic.feeds().get(feed)), rows);
                 }
             });
@@ -100,19 +100,19 @@ final class Producers {
         forEachJob(job -> forEachStep(job, (step, _) -> statistics.write(job.sequence(), step)));
     }
 
-    private void forEachJob(Consumer<Job> action) {
+    private void forEachJob(Consumer<WorkTile> action) {
         Ring.Cursor jobs = block.residents().cursor();
-        ptx.loop(() -> Job.await(jobs), () -> {
-            Job job = Job.in(jobs, block.variant());
+        ptx.loop(() -> WorkTile.await(jobs), () -> {
+            WorkTile job = WorkTile.in(jobs, block.variant());
             jobs.release();
             action.accept(job);
         });
     }
 
     /** Gives each step, and whether it is near the end. A step waits until the next is known, to tell if it is the last. */
-    private void forEachStep(Job job, BiConsumer<Step, Pred> action) {
-        Step waiting = Step.none(ptx);
-        BiConsumer<Step, Pred> delayed = (step, nearEnd) -> {
+    private void forEachStep(WorkTile job, BiConsumer<PipelineStep, Pred> action) {
+        PipelineStep waiting = PipelineStep.none(ptx);
+        BiConsumer<PipelineStep, Pred> delayed = (step, nearEnd) -> {
             ptx.when(waiting.exists(), () -> action.accept(waiting, nearEnd));
             waiting.set(step);
         };
@@ -125,30 +125,31 @@ final class Producers {
                     end,
                     1,
                     head -> walk(
-                            TileWalk.overQueries(job.sequence(), head, job.start(), tiles),
+                            TileIterator.overQueries(job.sequence(), head, job.start(), tiles),
                             head,
                             (step, nearEnd) -> delayed.accept(
                                     step, nearEnd.and(head.plus(1).eq(end)))));
         } else {
             QueryTile queries = job.queries(shape);
-            walk(TileWalk.overKeys(queries, shape.columns()), queries.keyHead(), delayed);
+            walk(TileIterator.overKeys(queries, shape.columns()), queries.keyHead(), delayed);
         }
         action.accept(waiting.asLast(), ptx.always());
     }
 
-    private void walk(TileWalk walk, I32 head, BiConsumer<Step, Pred> action) {
+    private void walk(TileIterator walk, I32 head, BiConsumer<PipelineStep, Pred> action) {
         walk.walkAlone();
         ptx.repeat(() -> {
-            TileWalk.Step step = walk.next();
+            TileIterator.Step step = walk.next();
             ptx.when(
                     step.exists(),
                     () -> action.accept(
-                            Step.of(walk, step, head), walk.remaining(step).lt(NOTICE * shape.columns())));
+                            PipelineStep.of(walk, step, head),
+                            walk.remaining(step).lt(NOTICE * shape.columns())));
             return step.exists();
         });
     }
 
-    private void prefetch(List<Box> boxes, Job rows) {
+    private void prefetch(List<Box> boxes, WorkTile rows) {
         boxes.forEach(box -> box.forEachCopy(
                 ptx.sharedMemory(),
                 rows,
@@ -157,7 +158,7 @@ final class Producers {
     }
 
     /** Starts to load a slot that is claimed, and moves on. */
-    private void fill(Ring.Cursor slot, List<Box> boxes, Job rows) {
+    private void fill(Ring.Cursor slot, List<Box> boxes, WorkTile rows) {
         PhaseBarrier full = slot.expect(Box.bytes(boxes));
         for (Box box : boxes) {
             TensorMap map = traffic.map(ptx, box);

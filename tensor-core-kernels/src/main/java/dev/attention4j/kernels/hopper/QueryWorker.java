@@ -7,10 +7,10 @@ import static dev.attention4j.kernels.attention.Operand.V;
 
 import dev.attention4j.kernels.attention.Positions;
 import dev.attention4j.kernels.attention.Query;
+import dev.attention4j.kernels.attention.RowStatistics;
 import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.ScorePipeline;
-import dev.attention4j.kernels.attention.Sequence;
-import dev.attention4j.kernels.attention.Statistics;
+import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.support.Delta;
 import dev.attention4j.kernels.tile.Accumulator;
 import java.util.List;
@@ -33,7 +33,7 @@ final class QueryWorker extends Worker {
     /** Whether dP must wait to take over the registers of dS. */
     private final boolean crowded;
 
-    QueryWorker(Block block) {
+    QueryWorker(ThreadBlock block) {
         super(block);
         keys = block.cursor(0);
         earlierKeys = block.cursor(0);
@@ -72,7 +72,7 @@ final class QueryWorker extends Worker {
     }
 
     @Override
-    Task begin(Job job) {
+    Task begin(WorkTile job) {
         var rows = new Rows(job);
         clear(dq);
         return rows;
@@ -82,14 +82,14 @@ final class QueryWorker extends Worker {
         private final List<Query> queries;
         private final Derivation.Rows statistics;
 
-        Rows(Job job) {
-            Sequence sequence = job.sequence();
+        Rows(WorkTile job) {
+            SequenceInfo sequence = job.sequence();
             queries = job.queries(shape).held(strip);
-            List<Statistics> folded = queries.stream()
+            List<RowStatistics> folded = queries.stream()
                     .map(query -> new Delta(variant).complete(sequence, query).folded(new ScorePipeline(sequence)))
                     .toList();
             statistics = new Derivation.Rows(
-                    sequence, _ -> folded, Statistics.anyReference(folded).inAnyLane());
+                    sequence, _ -> folded, RowStatistics.anyReference(folded).inAnyLane());
         }
 
         @Override
@@ -105,7 +105,7 @@ final class QueryWorker extends Worker {
         }
 
         @Override
-        public List<Accumulator> finish(Job job) {
+        public List<Accumulator> finish(WorkTile job) {
             dq.scale(Scalar.SCALE.asFloat(ptx));
             return List.of(dq);
         }

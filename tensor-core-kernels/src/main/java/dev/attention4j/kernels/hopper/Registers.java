@@ -5,7 +5,7 @@ import dev.attention4j.kernels.attention.Variant.Feature;
 
 /** How a block shares out the multiprocessor's registers: the number for each thread of a role. */
 record Registers(int producer, int worker) {
-    static Registers of(Variant variant, Shape shape) {
+    static Registers of(Variant variant, TileShape shape) {
         // Many panels or pages make for many coordinates. A mask's walk takes more too, where the workers can spare
         // them.
         int size = Math.max(variant.headSize(), variant.valueSize());

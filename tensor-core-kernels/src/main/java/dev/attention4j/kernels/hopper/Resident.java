@@ -12,7 +12,7 @@ import java.util.function.Supplier;
  * @param tile finds the tile of the current job
  * @param held a copy in registers, which spares shared memory a read in each step
  */
-record Resident(Products products, Supplier<SharedTile> tile, Optional<Rounded> held) {
+record Resident(WgmmaProducts products, Supplier<SharedTile> tile, Optional<Rounded> held) {
     /** Takes up the rows of a new job. */
     void adopt(Strips strip) {
         held.ifPresent(rows -> rows.set(tile.get().left(strip)));

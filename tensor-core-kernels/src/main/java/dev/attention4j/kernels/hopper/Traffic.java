@@ -15,14 +15,14 @@ import java.util.stream.IntStream;
  * What a kernel moves through shared memory, and how many slots of each kind fit there. The residents have a {@link
  * Ring}, each feed has one, and where a block owns keys, the {@link ColumnStatistics} have the last.
  *
- * @param residents the tiles that stay for a whole {@link Job}
+ * @param residents the tiles that stay for a whole {@link WorkTile}
  * @param results the tiles that a job ends with; they leave by way of the residents' slot
  * @param feeds the tiles that each step of a job needs, in the order of need
  * @param scratchBytes what the workers keep for themselves, at the start of shared memory
  */
 public record Traffic(
         Variant variant,
-        Shape shape,
+        TileShape shape,
         List<Operand> residents,
         List<Operand> results,
         List<Feed> feeds,
@@ -41,7 +41,7 @@ public record Traffic(
     record Feed(List<Operand> operands, int needed) {}
 
     /** Whether a step is whole pages, each of whole groups of eight rows, or a part of one page. No pages count as 0. */
-    public static boolean readsPages(Shape shape, int pageSize) {
+    public static boolean readsPages(TileShape shape, int pageSize) {
         return pageSize % shape.columns() == 0 || (pageSize % 8 == 0 && shape.columns() % pageSize == 0);
     }
 

@@ -48,19 +48,19 @@ abstract class Worker {
         void skip();
 
         /** Returns the finished sums, in the order of the traffic's results. The job is read anew, to spare registers. */
-        List<Accumulator> finish(Job job);
+        List<Accumulator> finish(WorkTile job);
     }
 
     final Ptx ptx;
     final Variant variant;
-    final Shape shape;
-    final Products products;
+    final TileShape shape;
+    final WgmmaProducts products;
     final Strips strip;
 
     /** The step whose scores were started last. */
-    final Step step;
+    final PipelineStep step;
 
-    private final Block block;
+    private final ThreadBlock block;
     private final List<Resident> residents = new ArrayList<>();
 
     /** At the job whose scores were started last. */
@@ -69,20 +69,20 @@ abstract class Worker {
     /** At the job whose slot is to be released next. */
     private final Ring.Cursor oldest;
 
-    Worker(Block block) {
+    Worker(ThreadBlock block) {
         this.block = block;
         this.ptx = block.ptx();
         this.variant = block.variant();
         this.shape = block.shape();
-        this.products = new Products(block);
+        this.products = new WgmmaProducts(block);
         this.strip = new Strips(ptx.warp().minus(Warpgroup.WARPS).times(Fragment.SIZE), 1, Fragment.SIZE);
-        this.step = Step.none(ptx);
+        this.step = PipelineStep.none(ptx);
         this.newest = block.residents().cursor();
         this.oldest = block.residents().cursor();
     }
 
     /** Clears the sums for a job. */
-    abstract Task begin(Job job);
+    abstract Task begin(WorkTile job);
 
     /** Starts the products of a turn. */
     abstract void takeTurn(Turn turn);
@@ -103,7 +103,7 @@ abstract class Worker {
     /** Waits for a slot of the first feed, and makes its step the current one. */
     final void awaitStep(Ring.Cursor slot) {
         slot.awaitFull();
-        step.set(Step.in(slot));
+        step.set(PipelineStep.in(slot));
     }
 
     /** A tile in the slot of a feed. */
@@ -114,8 +114,8 @@ abstract class Worker {
     }
 
     /** The job to whose sums the current turn adds. */
-    final Job jobOfSums() {
-        return Job.in(oldest, variant);
+    final WorkTile jobOfSums() {
+        return WorkTile.in(oldest, variant);
     }
 
     final SharedTile residentOfSums(Operand operand) {
@@ -128,13 +128,13 @@ abstract class Worker {
 
     /** With two slots of residents, a job's first scores share a turn with the last sums of the job before. */
     private void overlapJobs() {
-        ptx.when(Job.await(newest), () -> {
+        ptx.when(WorkTile.await(newest), () -> {
             open(Turn.FIRST);
             I32 storing = ptx.of(0);
             ptx.forever(leave -> {
                 Task task = takeSteps(() -> ptx.when(storing.ne(0), this::releaseJob));
                 newest.advance();
-                ptx.when(Job.await(newest).not(), () -> {
+                ptx.when(WorkTile.await(newest).not(), () -> {
                     multiply(Turn.LAST);
                     store(task);
                     leave.run();
@@ -148,7 +148,7 @@ abstract class Worker {
     }
 
     private void separateJobs() {
-        ptx.loop(() -> Job.await(newest), () -> {
+        ptx.loop(() -> WorkTile.await(newest), () -> {
             open(Turn.FIRST);
             Task task = takeSteps(() -> {});
             multiply(Turn.LAST);
@@ -160,7 +160,7 @@ abstract class Worker {
 
     /** From a job's first scores up to the turn with its last sums. */
     private Task takeSteps(Runnable afterFirst) {
-        Task task = begin(Job.in(newest, variant));
+        Task task = begin(WorkTile.in(newest, variant));
         ptx.either(step.exists(), () -> task.weigh(true), task::skip);
         afterFirst.run();
         ptx.loop(step::hasSuccessor, () -> {
@@ -183,7 +183,7 @@ abstract class Worker {
 
     /** Each warp writes its results over its own rows of the residents, and has the copy engine take them from there. */
     private void store(Task task) {
-        Job job = jobOfSums();
+        WorkTile job = jobOfSums();
         List<Accumulator> sums = task.finish(job);
         List<Box> results = block.traffic().resultBoxes();
         for (int n = 0; n < sums.size(); n++) {

@@ -2,12 +2,12 @@ package dev.attention4j.kernels.mma;
 
 import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.Grid;
+import dev.attention4j.kernels.attention.KernelRecipe;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.QueryTile;
-import dev.attention4j.kernels.attention.Recipe;
 import dev.attention4j.kernels.attention.Scalar;
-import dev.attention4j.kernels.attention.Sequence;
-import dev.attention4j.kernels.attention.TileWalk;
+import dev.attention4j.kernels.attention.SequenceInfo;
+import dev.attention4j.kernels.attention.TileIterator;
 import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.ptx.Element;
@@ -26,7 +26,7 @@ import java.util.function.Consumer;
  * The gradient of the bias, repeatably. A block owns one tile of DBIAS, and sums dS over every axis on which the bias
  * is broadcast. The {@link Grid} has the sequences and heads of DBIAS, and its tiles row by row.
  */
-public record BiasGradient(Variant variant) implements Recipe {
+public record BiasGradient(Variant variant) implements KernelRecipe {
     public static final Tiles TILES = new Tiles(64, 32, 4, 1);
 
     @Override
@@ -42,7 +42,7 @@ public record BiasGradient(Variant variant) implements Recipe {
         I32 firstKey = Scalar.COLUMN_TILES.remainder(place.tile()).times(TILES.keys());
         var sums = new Accumulator(Strips.of(ptx, TILES.queries()), TILES.keys());
         along(0, place.batch(), Scalar.SEQUENCES.asInt(ptx), batch -> {
-            var sequence = Sequence.load(variant, batch);
+            var sequence = SequenceInfo.load(variant, batch);
             along(1, place.head(), Operand.Q.size(ptx, 1), head -> {
                 along(Operand.ROW, row, sequence.queryLength().ceilDiv(TILES.queries()), number -> {
                     var tile = QueryTile.of(sequence, head, number, TILES.queries());
@@ -65,8 +65,8 @@ public record BiasGradient(Variant variant) implements Recipe {
 
     private void addRow(Accumulator sums, QueryTile tile, I32 firstKey) {
         Ptx ptx = firstKey.ptx();
-        TileWalk walk = TileWalk.overKeys(tile, TILES.keys());
-        walk.keep(firstKey, isBroadcast(ptx, Operand.COLUMN).not().select(firstKey.plus(1), Sequence.LENGTH_LIMIT));
+        TileIterator walk = TileIterator.overKeys(tile, TILES.keys());
+        walk.keep(firstKey, isBroadcast(ptx, Operand.COLUMN).not().select(firstKey.plus(1), SequenceInfo.LENGTH_LIMIT));
         List<Pred> exists = sums.strips().rows().stream()
                 .map(row -> row.lt(tile.remaining()))
                 .toList();

@@ -1,19 +1,19 @@
 package dev.attention4j.kernels.mma;
 
 import dev.attention4j.kernels.attention.Arguments;
-import dev.attention4j.kernels.attention.Dropout;
+import dev.attention4j.kernels.attention.DropoutMask;
 import dev.attention4j.kernels.attention.Epilogue;
 import dev.attention4j.kernels.attention.Grid;
+import dev.attention4j.kernels.attention.KernelRecipe;
+import dev.attention4j.kernels.attention.OnlineSoftmax;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Positions;
 import dev.attention4j.kernels.attention.Query;
 import dev.attention4j.kernels.attention.QueryTile;
-import dev.attention4j.kernels.attention.Recipe;
 import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.ScorePipeline;
-import dev.attention4j.kernels.attention.Sequence;
-import dev.attention4j.kernels.attention.Softmax;
-import dev.attention4j.kernels.attention.TileWalk;
+import dev.attention4j.kernels.attention.SequenceInfo;
+import dev.attention4j.kernels.attention.TileIterator;
 import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.mma.TileRing.Stream;
@@ -32,7 +32,7 @@ import java.util.List;
  *
  * @param admitsMerge whether the kernel that merges the splits may be launched while this one runs
  */
-public record Forward(Variant variant, Tiles tiles, boolean admitsMerge) implements Recipe {
+public record Forward(Variant variant, Tiles tiles, boolean admitsMerge) implements KernelRecipe {
     /** Q stays in registers if it fits in this many beside the scores and the output. */
     private static final int REGISTER_BUDGET = 160;
 
@@ -60,10 +60,10 @@ public record Forward(Variant variant, Tiles tiles, boolean admitsMerge) impleme
         }
         Work work = work(ptx.block());
         ptx.exitIf(work.tile.isEmpty());
-        TileWalk walk = TileWalk.overKeys(work.tile, tiles.keys());
+        TileIterator walk = TileIterator.overKeys(work.tile, tiles.keys());
         walk.keepSplit(work.split);
         Strips strips = Strips.of(ptx, tiles.queries());
-        var softmax = new Softmax(new ScorePipeline(work.tile.sequence()), strips);
+        var softmax = new OnlineSoftmax(new ScorePipeline(work.tile.sequence()), strips);
         var output = new Accumulator(strips, variant.valueSize());
         attend(work.tile, walk, softmax, output);
         // A walk under a mask leaves no register in which to keep the block's place.
@@ -74,14 +74,14 @@ public record Forward(Variant variant, Tiles tiles, boolean admitsMerge) impleme
     private Work work(I32 block) {
         Grid.Place place = Grid.place(block);
         I32 piece = Grid.reversed(place.tile());
-        var sequence = Sequence.load(variant, place.batch());
+        var sequence = SequenceInfo.load(variant, place.batch());
         return new Work(
                 QueryTile.of(sequence, place.head(), Scalar.SPLITS.quotient(piece), tiles.queries()),
                 Scalar.SPLITS.remainder(piece));
     }
 
-    private void attend(QueryTile tile, TileWalk walk, Softmax softmax, Accumulator output) {
-        Sequence sequence = tile.sequence();
+    private void attend(QueryTile tile, TileIterator walk, OnlineSoftmax softmax, Accumulator output) {
+        SequenceInfo sequence = tile.sequence();
         Strips strips = output.strips();
         var q = new SharedTile(sequence.ptx().sharedMemory(), tiles.queries(), variant.headSize());
         q.load(tile.rows(Operand.Q));
@@ -93,7 +93,7 @@ public record Forward(Variant variant, Tiles tiles, boolean admitsMerge) impleme
                 Stream.ofKeys(Operand.V, tile, tiles.keys()));
         List<Query> queries = tile.held(strips);
         var pipeline = new ScorePipeline(sequence);
-        Dropout dropout = Dropout.of(sequence, queries);
+        DropoutMask dropout = DropoutMask.of(sequence, queries);
         Factor left = queryFactor(q.left(strips), ring, strips);
 
         ring.forEach(step -> {
@@ -110,7 +110,7 @@ public record Forward(Variant variant, Tiles tiles, boolean admitsMerge) impleme
         });
     }
 
-    private void finish(Work work, Softmax softmax, Accumulator output) {
+    private void finish(Work work, OnlineSoftmax softmax, Accumulator output) {
         Ptx ptx = work.split.ptx();
         var epilogue = new Epilogue(work.tile.sequence());
         List<Query> queries = work.tile.held(output.strips());

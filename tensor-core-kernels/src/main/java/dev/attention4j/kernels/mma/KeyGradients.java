@@ -1,8 +1,8 @@
 package dev.attention4j.kernels.mma;
 
 import dev.attention4j.kernels.attention.Arguments;
-import dev.attention4j.kernels.attention.Recipe;
-import dev.attention4j.kernels.attention.Statistics;
+import dev.attention4j.kernels.attention.KernelRecipe;
+import dev.attention4j.kernels.attention.RowStatistics;
 import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.ptx.Kernel;
@@ -16,7 +16,7 @@ import dev.attention4j.kernels.tile.SharedTile;
  * @param atomicVector 0 for a repeatable kernel; else it also adds dS·K to the {@code QuerySums}, in vectors of this size
  */
 public record KeyGradients(Variant variant, Tiles tiles, boolean keys, boolean values, int atomicVector)
-        implements Recipe {
+        implements KernelRecipe {
     @Override
     public int sharedBytes() {
         return pairBytes(tiles.keys())
@@ -37,7 +37,7 @@ public record KeyGradients(Variant variant, Tiles tiles, boolean keys, boolean v
 
     /** A tile each of q and dout, and their rows' statistics. */
     int stageBytes() {
-        return pairBytes(tiles.queries()) + tiles.queries() * Statistics.bytes(variant);
+        return pairBytes(tiles.queries()) + tiles.queries() * RowStatistics.bytes(variant);
     }
 
     private int pairBytes(int rows) {

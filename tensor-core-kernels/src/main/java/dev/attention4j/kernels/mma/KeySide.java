@@ -5,11 +5,11 @@ import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Positions;
 import dev.attention4j.kernels.attention.QuerySums;
 import dev.attention4j.kernels.attention.QueryTile;
+import dev.attention4j.kernels.attention.RowStatistics;
 import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.ScoreGradient;
-import dev.attention4j.kernels.attention.Sequence;
-import dev.attention4j.kernels.attention.Statistics;
-import dev.attention4j.kernels.attention.TileWalk;
+import dev.attention4j.kernels.attention.SequenceInfo;
+import dev.attention4j.kernels.attention.TileIterator;
 import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.attention.Variant.Feature;
@@ -28,7 +28,7 @@ import java.util.List;
 
 /** The body of {@link KeyGradients}. Scores are transposed here, so that P and dS are left factors as they stand. */
 final class KeySide {
-    private record KeyTile(Sequence sequence, I32 head, I32 first) {
+    private record KeyTile(SequenceInfo sequence, I32 head, I32 first) {
         GlobalRows rows(Operand operand) {
             return sequence.keyRows(operand, head).apply(first);
         }
@@ -42,7 +42,7 @@ final class KeySide {
     private final Variant variant;
     private final Element type;
     private final Tiles tiles;
-    private final Sequence sequence;
+    private final SequenceInfo sequence;
     private final KeyTile own;
     private final Strips strips;
     private final SharedTile k;
@@ -93,7 +93,7 @@ final class KeySide {
     }
 
     private void addHead(I32 head) {
-        TileWalk walk = TileWalk.overQueries(sequence, head, own.first, tiles);
+        TileIterator walk = TileIterator.overQueries(sequence, head, own.first, tiles);
         var queries = new TileRing.Stream(
                 recipe.stageBytes(),
                 (buffer, start) -> load(stage(buffer), new QueryTile(sequence, head, start, tiles.queries())));
@@ -107,7 +107,7 @@ final class KeySide {
         var weights = new Accumulator(strips, tiles.queries());
         weights.addProduct(type, k.left(strips), stage.q.rightTransposed(), variant.headSize());
         var scores = new ScoreGradient(sequence, weights, at, partial);
-        List<Statistics> statistics = Statistics.ofColumns(variant, stage.statistics, tiles.queries());
+        List<RowStatistics> statistics = RowStatistics.ofColumns(variant, stage.statistics, tiles.queries());
         scores.weigh(statistics);
 
         var gradient = new Accumulator(strips, tiles.queries());
@@ -153,7 +153,7 @@ final class KeySide {
     private void load(Stage stage, QueryTile tile) {
         stage.q.load(tile.rows(Operand.Q));
         stage.dout.load(tile.rows(Operand.DOUT));
-        Statistics.copy(tile, stage.statistics, ptx.thread(), ptx.threads());
+        RowStatistics.copy(tile, stage.statistics, ptx.thread(), ptx.threads());
     }
 
     private Stage stage(Shared buffer) {
@@ -165,7 +165,7 @@ final class KeySide {
     private KeyTile tile(I32 block) {
         Grid.Place place = Grid.place(block);
         return new KeyTile(
-                Sequence.load(variant, place.batch()),
+                SequenceInfo.load(variant, place.batch()),
                 place.head(),
                 place.tile().times(tiles.keys()));
     }

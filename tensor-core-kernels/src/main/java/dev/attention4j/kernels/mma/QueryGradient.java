@@ -2,12 +2,12 @@ package dev.attention4j.kernels.mma;
 
 import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.Grid;
+import dev.attention4j.kernels.attention.KernelRecipe;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.QueryTile;
-import dev.attention4j.kernels.attention.Recipe;
 import dev.attention4j.kernels.attention.Scalar;
-import dev.attention4j.kernels.attention.Sequence;
-import dev.attention4j.kernels.attention.TileWalk;
+import dev.attention4j.kernels.attention.SequenceInfo;
+import dev.attention4j.kernels.attention.TileIterator;
 import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.ptx.I32;
@@ -18,7 +18,7 @@ import dev.attention4j.kernels.tile.SharedTile;
 import dev.attention4j.kernels.tile.Strips;
 
 /** dQ = scale · dS·K, repeatably: a block owns one tile of one head's queries, and each warp some strips of it. */
-public record QueryGradient(Variant variant, Tiles tiles) implements Recipe {
+public record QueryGradient(Variant variant, Tiles tiles) implements KernelRecipe {
     @Override
     public int sharedBytes() {
         return new QuerySide(variant, tiles).sharedBytes();
@@ -32,7 +32,7 @@ public record QueryGradient(Variant variant, Tiles tiles) implements Recipe {
 
         Strips strips = Strips.of(ptx, tiles.queries());
         var dq = new Accumulator(strips, variant.headSize());
-        TileWalk walk = TileWalk.overKeys(tile, tiles.keys());
+        TileIterator walk = TileIterator.overKeys(tile, tiles.keys());
         new QuerySide(variant, tiles).forEachTile(tile, walk, strips, (gradient, scores, k) -> {
             scores.uncap(gradient);
             dq.addProduct(variant.type(), gradient.rounded(variant.type()), k.right(), tiles.keys());
@@ -46,7 +46,7 @@ public record QueryGradient(Variant variant, Tiles tiles) implements Recipe {
 
     private QueryTile tile(I32 block) {
         Grid.Place place = Grid.place(block);
-        var sequence = Sequence.load(variant, place.batch());
+        var sequence = SequenceInfo.load(variant, place.batch());
         return QueryTile.of(sequence, place.head(), Grid.reversed(place.tile()), tiles.queries());
     }
 }

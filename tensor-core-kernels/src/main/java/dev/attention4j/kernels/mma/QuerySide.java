@@ -4,9 +4,9 @@ import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Positions;
 import dev.attention4j.kernels.attention.Query;
 import dev.attention4j.kernels.attention.QueryTile;
+import dev.attention4j.kernels.attention.RowStatistics;
 import dev.attention4j.kernels.attention.ScoreGradient;
-import dev.attention4j.kernels.attention.Statistics;
-import dev.attention4j.kernels.attention.TileWalk;
+import dev.attention4j.kernels.attention.TileIterator;
 import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.mma.TileRing.Stream;
@@ -27,7 +27,7 @@ record QuerySide(Variant variant, Tiles tiles) {
     }
 
     /** Walks with the whole block, and leaves shared memory free. */
-    void forEachTile(QueryTile tile, TileWalk walk, Strips strips, Use use) {
+    void forEachTile(QueryTile tile, TileIterator walk, Strips strips, Use use) {
         var q = new SharedTile(tile.sequence().ptx().sharedMemory(), tiles.queries(), variant.headSize());
         var dout = new SharedTile(q.end(), tiles.queries(), variant.valueSize());
         q.load(tile.rows(Operand.Q));
@@ -39,8 +39,8 @@ record QuerySide(Variant variant, Tiles tiles) {
                 Stream.ofKeys(Operand.V, tile, tiles.keys()),
                 Stream.ofKeys(Operand.K, tile, tiles.keys()));
         List<Query> queries = tile.held(strips);
-        List<Statistics> statistics = queries.stream()
-                .map(query -> Statistics.load(tile.sequence(), query))
+        List<RowStatistics> statistics = queries.stream()
+                .map(query -> RowStatistics.load(tile.sequence(), query))
                 .toList();
 
         ring.forEach(step -> {

@@ -2,8 +2,8 @@ package dev.attention4j.kernels.mma;
 
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.QueryTile;
-import dev.attention4j.kernels.attention.TileWalk;
-import dev.attention4j.kernels.attention.TileWalk.Step;
+import dev.attention4j.kernels.attention.TileIterator;
+import dev.attention4j.kernels.attention.TileIterator.Step;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.ptx.Shared;
@@ -36,7 +36,7 @@ final class TileRing {
 
     private final Ptx ptx;
     private final Shared origin;
-    private final TileWalk walk;
+    private final TileIterator walk;
     private final int stages;
     private final List<Stream> streams;
     private final List<Step> ahead = new ArrayList<>();
@@ -44,7 +44,7 @@ final class TileRing {
     private int turn;
 
     /** Starts to fill all buffers but one. Copies that were started before this land with the first. */
-    TileRing(Shared origin, TileWalk walk, int stages, Stream... streams) {
+    TileRing(Shared origin, TileIterator walk, int stages, Stream... streams) {
         this.ptx = origin.base().ptx();
         this.origin = origin;
         this.walk = walk;

@@ -5,7 +5,7 @@ final class Elected {
     private Elected() {}
 
     static void emit(Ptx ptx, String opcode, Object... operands) {
-        ptx.require(Target.SM_90A);
+        ptx.require(PtxTarget.SM_90A);
         Pred elected = ptx.newPred();
         ptx.emit("bar.warp.sync", -1);
         ptx.emit("elect.sync", "_|" + elected, -1);

@@ -57,7 +57,7 @@ public record Global(I64 base, int offset) {
         if (terms.length == 1) {
             base.ptx.emit("@" + guard + " red.global.add.f32", this, terms[0]);
         } else {
-            base.ptx.require(Target.SM_90);
+            base.ptx.require(PtxTarget.SM_90);
             base.ptx.emit("@" + guard + " red.global.add.v" + terms.length + ".f32", this, Ptx.vector(terms));
         }
     }

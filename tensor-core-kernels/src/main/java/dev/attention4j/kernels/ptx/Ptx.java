@@ -23,7 +23,7 @@ public final class Ptx {
     private int registers;
     private int labels;
     private boolean startsEarly;
-    private Target target = Target.SM_80;
+    private PtxTarget target = PtxTarget.SM_80;
 
     public Ptx(String name, int warps) {
         this.name = name;
@@ -166,13 +166,13 @@ public final class Ptx {
 
     /** From sm_90 on, lets the next kernel in the stream start now, if it {@linkplain Kernel#startsEarly may}. */
     public void admitNextKernel() {
-        require(Target.SM_90);
+        require(PtxTarget.SM_90);
         emit("griddepcontrol.launch_dependents");
     }
 
     /** From sm_90 on, makes this a kernel that {@linkplain Kernel#startsEarly starts early}, and waits here. */
     public void awaitPreviousKernel() {
-        require(Target.SM_90);
+        require(PtxTarget.SM_90);
         startsEarly = true;
         emit("griddepcontrol.wait");
     }
@@ -202,7 +202,7 @@ public final class Ptx {
                         residentBlocks,
                         registers,
                         body,
-                        target == Target.SM_90A ? TensorMap.BYTES / 2 : Long.BYTES);
+                        target == PtxTarget.SM_90A ? TensorMap.BYTES / 2 : Long.BYTES);
         return new Kernel(name, text, threads, sharedBytes, startsEarly);
     }
 
@@ -211,7 +211,7 @@ public final class Ptx {
         return startsEarly ? "ld.global" : "ld.global.nc";
     }
 
-    void require(Target needed) {
+    void require(PtxTarget needed) {
         target = needed.compareTo(target) > 0 ? needed : target;
     }
 

@@ -49,7 +49,7 @@ public record Shared(I32 base, int offset) {
 
     /** From sm_90 on, the reverse of {@link #loadFragment}. */
     public void storeFragment(Fragment parts) {
-        base.ptx.require(Target.SM_90);
+        base.ptx.require(PtxTarget.SM_90);
         base.ptx.emit(
                 "stmatrix.sync.aligned.m8n8.x4.shared.b16",
                 this,

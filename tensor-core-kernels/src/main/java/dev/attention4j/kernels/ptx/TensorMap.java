@@ -10,7 +10,7 @@ public record TensorMap(I64 address) {
     public static final int BYTES = 128;
 
     public static TensorMap inParameters(Ptx ptx, int offset) {
-        ptx.require(Target.SM_90A);
+        ptx.require(PtxTarget.SM_90A);
         return new TensorMap(
                 ptx.i64("cvta.param.u64", ptx.i64("mov.u64", "parameters")).plus(offset));
     }

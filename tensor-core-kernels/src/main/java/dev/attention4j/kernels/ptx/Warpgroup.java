@@ -10,7 +10,7 @@ public record Warpgroup(Ptx ptx) {
     public static final int ROWS = WARPS * Fragment.SIZE;
 
     public Warpgroup {
-        ptx.require(Target.SM_90A);
+        ptx.require(PtxTarget.SM_90A);
     }
 
     /** Gives all but this many of each thread's registers back to the block. */

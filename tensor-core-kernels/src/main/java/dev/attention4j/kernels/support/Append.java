@@ -2,8 +2,8 @@ package dev.attention4j.kernels.support;
 
 import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.Grid;
+import dev.attention4j.kernels.attention.KernelRecipe;
 import dev.attention4j.kernels.attention.Operand;
-import dev.attention4j.kernels.attention.Recipe;
 import dev.attention4j.kernels.ptx.Global;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Kernel;
@@ -14,7 +14,7 @@ import dev.attention4j.kernels.ptx.Ptx;
  * Copies rows of 16-bit elements from SOURCE into the pages of TARGET. Two ints in PLACES give each row's page and its
  * place there. A block owns one row of one head, and the {@link Grid} has a tile for each row.
  */
-public record Append() implements Recipe {
+public record Append() implements KernelRecipe {
     public static final int PLACE_BYTES = 2 * Integer.BYTES;
 
     @Override

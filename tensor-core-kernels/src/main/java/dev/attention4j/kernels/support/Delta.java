@@ -1,13 +1,13 @@
 package dev.attention4j.kernels.support;
 
 import dev.attention4j.kernels.attention.Arguments;
-import dev.attention4j.kernels.attention.Dropout;
+import dev.attention4j.kernels.attention.DropoutMask;
 import dev.attention4j.kernels.attention.Grid;
+import dev.attention4j.kernels.attention.KernelRecipe;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Query;
-import dev.attention4j.kernels.attention.Recipe;
-import dev.attention4j.kernels.attention.Sequence;
-import dev.attention4j.kernels.attention.Statistics;
+import dev.attention4j.kernels.attention.RowStatistics;
+import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.ptx.F32;
 import dev.attention4j.kernels.ptx.Global;
@@ -20,10 +20,10 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Completes each row's {@link Statistics} before backward. A block owns {@link #ROWS} queries of one head, and four
+ * Completes each row's {@link RowStatistics} before backward. A block owns {@link #ROWS} queries of one head, and four
  * lanes share a row. The order of summation does not depend on the tensors' alignment.
  */
-public record Delta(Variant variant) implements Recipe {
+public record Delta(Variant variant) implements KernelRecipe {
     public static final int ROWS = 64;
 
     private static final int ROW_LANES = 4;
@@ -33,7 +33,7 @@ public record Delta(Variant variant) implements Recipe {
     public Kernel build() {
         var ptx = new Ptx("attention_delta", ROWS * ROW_LANES / Ptx.WARP);
         Grid.Place place = Grid.place(ptx.block());
-        var sequence = Sequence.load(variant, place.batch());
+        var sequence = SequenceInfo.load(variant, place.batch());
         var query = new Query(
                 place.head(), place.tile().times(ROWS).plus(ptx.thread().div(ROW_LANES)));
         complete(sequence, query);
@@ -41,10 +41,10 @@ public record Delta(Variant variant) implements Recipe {
     }
 
     /** Four neighbouring lanes complete a row's statistics in device memory, and each gets them. */
-    public Statistics complete(Sequence sequence, Query query) {
+    public RowStatistics complete(SequenceInfo sequence, Query query) {
         Ptx ptx = sequence.ptx();
         I32 lane = ptx.lane().rem(ROW_LANES);
-        Statistics saved = Statistics.load(sequence, query);
+        RowStatistics saved = RowStatistics.load(sequence, query);
         F32 sum = ptx.of(0f);
         for (int start = 0; start < variant.valueSize(); start += ROW_LANES * CHUNK) {
             I32 column = lane.times(CHUNK).plus(start);
@@ -58,16 +58,16 @@ public record Delta(Variant variant) implements Recipe {
         Global statistics = sequence.row(Operand.STATISTICS, query);
         Pred stores = lane.eq(0).and(query.index().lt(sequence.queryLength()));
         F32 delta = sum.acrossLanes(ROW_LANES - 1, F32::plus);
-        statistics.plus(Statistics.DELTA_OFFSET).store(8, stores, delta, delta);
-        Optional<Dropout.RowKey> rowKey = saved.rowKey().map(_ -> Dropout.rowKey(sequence, query));
+        statistics.plus(RowStatistics.DELTA_OFFSET).store(8, stores, delta, delta);
+        Optional<DropoutMask.RowKey> rowKey = saved.rowKey().map(_ -> DropoutMask.rowKey(sequence, query));
         rowKey.ifPresent(key -> statistics
-                .plus(Statistics.ROW_KEY_OFFSET)
+                .plus(RowStatistics.ROW_KEY_OFFSET)
                 .store(16, stores, key.low(), key.high(), key.low(), key.high()));
-        return new Statistics(saved.reference(), saved.logFactor(), delta, rowKey);
+        return new RowStatistics(saved.reference(), saved.logFactor(), delta, rowKey);
     }
 
     /** Eight elements of a row, with zeros for those that do not exist. */
-    private List<F32> chunk(Sequence sequence, Operand operand, Query query, I32 column) {
+    private List<F32> chunk(SequenceInfo sequence, Operand operand, Query query, I32 column) {
         Global row = sequence.row(operand, query);
         Pred exists = query.index().lt(sequence.queryLength());
         boolean padded = 2 * variant.valueSize() % variant.accessBytes() != 0;

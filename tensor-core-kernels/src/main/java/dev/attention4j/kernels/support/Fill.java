@@ -2,8 +2,8 @@ package dev.attention4j.kernels.support;
 
 import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.Grid;
+import dev.attention4j.kernels.attention.KernelRecipe;
 import dev.attention4j.kernels.attention.Operand;
-import dev.attention4j.kernels.attention.Recipe;
 import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Kernel;
@@ -15,7 +15,7 @@ import dev.attention4j.kernels.ptx.Ptx;
  *
  * @param elementBytes 2 or 4
  */
-public record Fill(int elementBytes) implements Recipe {
+public record Fill(int elementBytes) implements KernelRecipe {
     public static final int ROWS = 64;
 
     @Override

@@ -3,14 +3,14 @@ package dev.attention4j.kernels.support;
 import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.Epilogue;
 import dev.attention4j.kernels.attention.Grid;
+import dev.attention4j.kernels.attention.KernelRecipe;
+import dev.attention4j.kernels.attention.OnlineSoftmax;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Partials;
 import dev.attention4j.kernels.attention.Query;
-import dev.attention4j.kernels.attention.Recipe;
 import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.ScorePipeline;
-import dev.attention4j.kernels.attention.Sequence;
-import dev.attention4j.kernels.attention.Softmax;
+import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.ptx.F32;
 import dev.attention4j.kernels.ptx.Global;
@@ -30,7 +30,7 @@ import java.util.stream.Stream;
  *
  * @param startsEarly whether its launch overlaps forward, as it can from sm_90 on
  */
-public record Merge(Variant variant, boolean startsEarly) implements Recipe {
+public record Merge(Variant variant, boolean startsEarly) implements KernelRecipe {
     private static final int WARP_COLUMNS = 16;
     private static final int LANE_COLUMNS = 4;
     private static final int SIDE_BY_SIDE = 8;
@@ -46,7 +46,7 @@ public record Merge(Variant variant, boolean startsEarly) implements Recipe {
     public Kernel build() {
         var ptx = new Ptx("attention_merge", Accumulator.padded(variant.valueSize()) / WARP_COLUMNS);
         Grid.Place place = Grid.place(ptx.block());
-        var sequence = Sequence.load(variant, place.batch());
+        var sequence = SequenceInfo.load(variant, place.batch());
         var query = new Query(place.head(), place.tile());
         ptx.exitIf(query.index().ge(sequence.queryLength()));
         if (startsEarly) {
@@ -71,7 +71,7 @@ public record Merge(Variant variant, boolean startsEarly) implements Recipe {
         return ptx.finish(Arguments.BYTES, 0, 1);
     }
 
-    private static Part mergeSplits(Sequence sequence, Query query, I32 column) {
+    private static Part mergeSplits(SequenceInfo sequence, Query query, I32 column) {
         Ptx ptx = sequence.ptx();
         F32 toLog2 = new ScorePipeline(sequence).toLog2();
         List<F32> sums =
@@ -90,7 +90,7 @@ public record Merge(Variant variant, boolean startsEarly) implements Recipe {
                     parts.stream().map(Part::reference).reduce(F32::max).orElseThrow(), F32::max);
             List<F32> weights = parts.stream()
                     .map(part -> part.reference
-                            .minus(Softmax.finite(top))
+                            .minus(OnlineSoftmax.finite(top))
                             .times(toLog2)
                             .exp2())
                     .toList();
@@ -108,7 +108,7 @@ public record Merge(Variant variant, boolean startsEarly) implements Recipe {
                 total.sums.stream().map(sum -> acrossSplits(sum, F32::plus)).toList());
     }
 
-    private static Part load(Sequence sequence, Query query, I32 split, I32 column) {
+    private static Part load(SequenceInfo sequence, Query query, I32 split, I32 column) {
         Pred exists = split.lt(Scalar.SPLITS.asInt(sequence.ptx()));
         Global partial = Partials.of(sequence, query, split);
         I32[] softmax = partial.load(2 * Float.BYTES, exists);

@@ -2,12 +2,12 @@ package dev.attention4j.kernels.support;
 
 import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.Grid;
+import dev.attention4j.kernels.attention.KernelRecipe;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.QuerySums;
 import dev.attention4j.kernels.attention.QueryTile;
-import dev.attention4j.kernels.attention.Recipe;
 import dev.attention4j.kernels.attention.Scalar;
-import dev.attention4j.kernels.attention.Sequence;
+import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.Kernel;
@@ -17,7 +17,7 @@ import dev.attention4j.kernels.tile.SharedTile;
 import dev.attention4j.kernels.tile.Strips;
 
 /** Scales the {@link QuerySums} and rounds them to DQ. A block owns {@link #ROWS} queries of one head. */
-public record RoundQuerySums(Variant variant, int vector) implements Recipe {
+public record RoundQuerySums(Variant variant, int vector) implements KernelRecipe {
     public static final int ROWS = 64;
 
     @Override
@@ -29,7 +29,7 @@ public record RoundQuerySums(Variant variant, int vector) implements Recipe {
     public Kernel build() {
         var ptx = new Ptx("attention_round_dq", ROWS / Fragment.SIZE);
         Grid.Place place = Grid.place(ptx.block());
-        var sequence = Sequence.load(variant, place.batch());
+        var sequence = SequenceInfo.load(variant, place.batch());
         var tile = QueryTile.of(sequence, place.head(), place.tile(), ROWS);
         ptx.exitIf(tile.isEmpty());
         var dq = new Accumulator(Strips.of(ptx, ROWS), variant.headSize());

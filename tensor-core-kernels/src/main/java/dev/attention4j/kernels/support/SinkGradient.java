@@ -1,14 +1,14 @@
 package dev.attention4j.kernels.support;
 
 import dev.attention4j.kernels.attention.Arguments;
+import dev.attention4j.kernels.attention.KernelRecipe;
+import dev.attention4j.kernels.attention.OnlineSoftmax;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Query;
-import dev.attention4j.kernels.attention.Recipe;
+import dev.attention4j.kernels.attention.RowStatistics;
 import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.ScorePipeline;
-import dev.attention4j.kernels.attention.Sequence;
-import dev.attention4j.kernels.attention.Softmax;
-import dev.attention4j.kernels.attention.Statistics;
+import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.ptx.Element;
 import dev.attention4j.kernels.ptx.F32;
@@ -18,7 +18,7 @@ import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.ptx.Ptx;
 
 /** A sink's gradient: minus its weight times delta, over all rows in a fixed order. Block n owns head n. */
-public record SinkGradient(Variant variant) implements Recipe {
+public record SinkGradient(Variant variant) implements KernelRecipe {
     @Override
     public int sharedBytes() {
         return Ptx.WARP * Float.BYTES;
@@ -32,16 +32,16 @@ public record SinkGradient(Variant variant) implements Recipe {
         F32 sink = type.load(Operand.SINKS.ofHead(head));
         F32 sum = ptx.of(0f);
         ptx.loop(ptx.of(0), Scalar.SEQUENCES.asInt(ptx), 1, batch -> {
-            var sequence = Sequence.load(variant, batch);
+            var sequence = SequenceInfo.load(variant, batch);
             ptx.loop(ptx.warp().times(Ptx.WARP), sequence.queryLength(), ptx.threads(), first -> {
                 var query = new Query(head, first.plus(ptx.lane()));
                 Pred exists = query.index().lt(sequence.queryLength());
                 F32 lse = Element.FLOAT.load(sequence.row(Operand.LSE, query), exists);
-                F32 weight = sink.minus(Softmax.finite(lse))
+                F32 weight = sink.minus(OnlineSoftmax.finite(lse))
                         .times(ScorePipeline.LOG2_E)
                         .exp2();
                 sum.set(sum.minus(exists.select(weight, 0)
-                        .times(Statistics.load(sequence, query).delta())));
+                        .times(RowStatistics.load(sequence, query).delta())));
             });
         });
 

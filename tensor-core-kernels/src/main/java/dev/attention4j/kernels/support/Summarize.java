@@ -4,8 +4,8 @@ import static dev.attention4j.kernels.attention.Summary.BLOCK;
 
 import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.Grid;
+import dev.attention4j.kernels.attention.KernelRecipe;
 import dev.attention4j.kernels.attention.Operand;
-import dev.attention4j.kernels.attention.Recipe;
 import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.Summary;
 import dev.attention4j.kernels.ptx.Global;
@@ -22,7 +22,7 @@ import java.util.Arrays;
  *
  * @param aligned whether the mask's rows are contiguous and start at multiples of 16 bytes
  */
-public record Summarize(boolean aligned) implements Recipe {
+public record Summarize(boolean aligned) implements KernelRecipe {
     public static final int WARPS = 8;
 
     /** The words of a block that each lane makes. */

@@ -15,7 +15,7 @@ final class Axis {
     private final int pageRows;
     private final int firstPage;
 
-    private Axis(Launch launch, int record, int headRow, int step, IntArray pages, int pageSize) {
+    private Axis(LaunchBlock launch, int record, int headRow, int step, IntArray pages, int pageSize) {
         this.step = step;
         this.pages = pages;
         this.pageSize = pageSize;
@@ -23,17 +23,18 @@ final class Axis {
         length = launch.get(record + 1);
         firstPage = launch.get(record);
         origin = pageSize == 0 ? headRow + firstPage : headRow;
-        pageRows = launch.get(Launch.PAGE_ROWS);
+        pageRows = launch.get(LaunchBlock.PAGE_ROWS);
     }
 
-    static Axis ofQueries(Spec spec, Launch launch, int batch, int head) {
-        int headRow = head * launch.get(Launch.QUERY_HEAD_ROWS);
-        return new Axis(launch, Launch.sequence(batch) + Launch.QUERY_ROW, headRow, spec.queryStep, null, 0);
+    static Axis ofQueries(Spec spec, LaunchBlock launch, int batch, int head) {
+        int headRow = head * launch.get(LaunchBlock.QUERY_HEAD_ROWS);
+        return new Axis(launch, LaunchBlock.sequence(batch) + LaunchBlock.QUERY_ROW, headRow, spec.queryStep, null, 0);
     }
 
-    static Axis ofKeys(Spec spec, Launch launch, IntArray pages, int batch, int keyHead) {
-        int headRow = keyHead * launch.get(Launch.KEY_HEAD_ROWS);
-        return new Axis(launch, Launch.sequence(batch) + Launch.KEY_ROW, headRow, spec.keyStep, pages, spec.pageSize);
+    static Axis ofKeys(Spec spec, LaunchBlock launch, IntArray pages, int batch, int keyHead) {
+        int headRow = keyHead * launch.get(LaunchBlock.KEY_HEAD_ROWS);
+        return new Axis(
+                launch, LaunchBlock.sequence(batch) + LaunchBlock.KEY_ROW, headRow, spec.keyStep, pages, spec.pageSize);
     }
 
     int last() {

@@ -19,11 +19,11 @@ public final class BiasBackward {
 
         private final int size;
 
-        Span(Launch launch, int axis, int size, int number) {
+        Span(LaunchBlock launch, int axis, int size, int number) {
             this.size = size;
-            int extent = launch.get(Launch.EXTENT + axis);
+            int extent = launch.get(LaunchBlock.EXTENT + axis);
             int tiles = (extent + size - 1) / size;
-            broadcast = launch.get(Launch.BIAS_STRIDES + axis) == 0;
+            broadcast = launch.get(LaunchBlock.BIAS_STRIDES + axis) == 0;
             int owners = broadcast ? 1 : tiles;
             count = broadcast ? tiles : 1;
             first = number % owners * size;
@@ -47,7 +47,7 @@ public final class BiasBackward {
     public static void biasGradient(
             KernelContext context,
             Spec spec,
-            Tile tile,
+            TileSpec tile,
             IntArray parameters,
             IntArray pages,
             IntArray summary,
@@ -66,7 +66,7 @@ public final class BiasBackward {
         float[] known = context.allocateFloatLocalArray(tile.statisticsFloats());
         int thread = context.localIdx;
         int group = context.groupIdx;
-        Launch launch = new Launch(parameters);
+        LaunchBlock launch = new LaunchBlock(parameters);
         Span keys = new Span(launch, 3, tile.columns, group);
         Span queries = new Span(launch, 2, tile.rows, keys.rest);
         Span heads = new Span(launch, 1, 1, queries.rest);
@@ -102,7 +102,7 @@ public final class BiasBackward {
         launch.sign(0, group | thread);
     }
 
-    private static float sum(Tile tile, float[] scores, int corner, int rows, int columns) {
+    private static float sum(TileSpec tile, float[] scores, int corner, int rows, int columns) {
         float sum = 0;
         for (int n = 0; n < rows * columns; n++) {
             sum += scores[corner + n / rows * tile.pitch() + n % rows];

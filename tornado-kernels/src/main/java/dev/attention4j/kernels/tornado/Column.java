@@ -5,18 +5,18 @@ package dev.attention4j.kernels.tornado;
  * since converting 16-bit elements would wait for them.
  */
 final class Column {
-    private final Matrix matrix;
+    private final GlobalMatrix matrix;
     private final Vec8 floats = new Vec8();
     private final Int8 patterns = new Int8();
 
-    Column(Matrix matrix) {
+    Column(GlobalMatrix matrix) {
         this.matrix = matrix;
     }
 
     /** The first row is a multiple of eight. */
     void fetch(int firstRow, int column) {
         Int8 at = matrix.places(firstRow, column);
-        Elements from = matrix.elements;
+        ElementArray from = matrix.elements;
         if (from.type == Spec.FLOAT32) {
             Vec8 to = floats;
             to.x0 = from.floats.get(at.x0);
@@ -41,7 +41,7 @@ final class Column {
     }
 
     Vec8 unpack() {
-        Elements elements = matrix.elements;
+        ElementArray elements = matrix.elements;
         Vec8 to = floats;
         if (elements.type != Spec.FLOAT32) {
             Int8 from = patterns;

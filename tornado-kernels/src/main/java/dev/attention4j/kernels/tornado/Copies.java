@@ -14,7 +14,7 @@ public final class Copies {
     /**
      * Copies keys and values into a paged cache, from new tokens or from the cache itself. The grid has a work group for
      * each work item and each key head. Here an item is a source row, or -1 for none, and a target row; and the source's
-     * heads lie {@link Launch#QUERY_HEAD_ROWS} apart.
+     * heads lie {@link LaunchBlock#QUERY_HEAD_ROWS} apart.
      */
     public static void copyRows(
             KernelContext context,
@@ -30,10 +30,10 @@ public final class Copies {
             ShortArray v16) {
         int thread = context.localIdx;
         int group = context.groupIdx;
-        Launch launch = new Launch(parameters);
+        LaunchBlock launch = new LaunchBlock(parameters);
         Work work = new Work(launch, group);
-        int from = work.batch + work.head * launch.get(Launch.QUERY_HEAD_ROWS);
-        int to = work.first + work.head * launch.get(Launch.KEY_HEAD_ROWS);
+        int from = work.batch + work.head * launch.get(LaunchBlock.QUERY_HEAD_ROWS);
+        int to = work.first + work.head * launch.get(LaunchBlock.KEY_HEAD_ROWS);
         if (work.batch >= 0) {
             copyRow(spec, spec.headSize, fromK, fromK16, from, k, k16, to, thread);
             copyRow(spec, spec.valueSize, fromV, fromV16, from, v, v16, to, thread);
@@ -45,7 +45,7 @@ public final class Copies {
     @SuppressWarnings("ShortCircuitBoolean") // One branch, not two nested ones.
     public static void remap(KernelContext context, IntArray parameters, IntArray pages) {
         int thread = context.globalIdx;
-        Launch launch = new Launch(parameters);
+        LaunchBlock launch = new LaunchBlock(parameters);
         Work work = new Work(launch, thread);
         if ((work.head == 0) & (work.batch >= 0)) {
             pages.set(work.first, work.batch);
@@ -62,8 +62,8 @@ public final class Copies {
             ShortArray shorts,
             FloatArray floats) {
         int at = context.globalIdx;
-        Launch launch = new Launch(parameters);
-        if (at < launch.get(Launch.ITEMS)) {
+        LaunchBlock launch = new LaunchBlock(parameters);
+        if (at < launch.get(LaunchBlock.ITEMS)) {
             floats.set(at, Numbers.widen(numbers, Numbers.mantissaBits(spec.keyType), shorts.get(at)));
         }
         launch.sign(0, at);
@@ -78,8 +78,8 @@ public final class Copies {
             FloatArray floats,
             ShortArray shorts) {
         int at = context.globalIdx;
-        Launch launch = new Launch(parameters);
-        if (at < launch.get(Launch.ITEMS)) {
+        LaunchBlock launch = new LaunchBlock(parameters);
+        if (at < launch.get(LaunchBlock.ITEMS)) {
             shorts.set(at, (short) Numbers.narrow(numbers, spec.keyType, floats.get(at)));
         }
         launch.sign(0, at);
@@ -103,7 +103,7 @@ public final class Copies {
         vector.x1 = 1;
         vector.store(memory, thread, 0);
         context.localBarrier();
-        parameters.set(Launch.RECEIPTS, (int) memory[thread + 1]);
+        parameters.set(LaunchBlock.RECEIPTS, (int) memory[thread + 1]);
     }
 
     private static void copyRow(

@@ -12,14 +12,14 @@ final class DropoutPattern {
 
     private final long firstRow;
 
-    DropoutPattern(Spec spec, Launch launch, int batch, int head) {
+    DropoutPattern(Spec spec, LaunchBlock launch, int batch, int head) {
         dropBelow = spec.dropBelow;
         shiftsLongs = spec.shiftsLongs;
         one = Math.min(batch, 0) + 1L;
-        long seed = launch.getLong(Launch.DROPOUT);
-        long batchKey = mix(seed + (launch.getLong(Launch.DROPOUT + 2) + batch) * GAMMA);
-        long headKey = mix(batchKey + (launch.getLong(Launch.DROPOUT + 4) + head) * GAMMA);
-        firstRow = headKey + launch.getLong(Launch.DROPOUT + 6) * GAMMA;
+        long seed = launch.getLong(LaunchBlock.DROPOUT);
+        long batchKey = mix(seed + (launch.getLong(LaunchBlock.DROPOUT + 2) + batch) * GAMMA);
+        long headKey = mix(batchKey + (launch.getLong(LaunchBlock.DROPOUT + 4) + head) * GAMMA);
+        firstRow = headKey + launch.getLong(LaunchBlock.DROPOUT + 6) * GAMMA;
     }
 
     boolean isOn() {

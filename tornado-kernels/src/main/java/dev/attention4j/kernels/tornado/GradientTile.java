@@ -16,22 +16,22 @@ final class GradientTile {
     static final int PRODUCTS = 2;
 
     final Head head;
-    final Matrix dout;
+    final GlobalMatrix dout;
     private final Products products;
     private final FloatArray statistics;
     /** The factors of S = Q K' and of dP = dO V', swapped if the rows are keys. */
-    private final Matrix scoreLeft;
+    private final GlobalMatrix scoreLeft;
 
-    private final Matrix scoreRight;
-    private final Matrix gradientLeft;
-    private final Matrix gradientRight;
+    private final GlobalMatrix scoreRight;
+    private final GlobalMatrix gradientLeft;
+    private final GlobalMatrix gradientRight;
     private final boolean byKeys;
     private final float boost;
 
     GradientTile(Spec spec, Products products, Head head, FloatArray dout, FloatArray statistics, boolean byKeys) {
         this.products = products;
         this.head = head;
-        this.dout = new Matrix(new Elements(dout), head.queries, spec.valueSize);
+        this.dout = new GlobalMatrix(new ElementArray(dout), head.queries, spec.valueSize);
         this.statistics = statistics;
         this.byKeys = byKeys;
         boost = spec.boost;

@@ -4,9 +4,9 @@ package dev.attention4j.kernels.tornado;
 final class Head {
     final Axis queries;
     final Axis keys;
-    final Matrix q;
-    final Matrix k;
-    final Matrix v;
+    final GlobalMatrix q;
+    final GlobalMatrix k;
+    final GlobalMatrix v;
     final Visibility visibility;
     final Scores scores;
     final DropoutPattern dropout;
@@ -14,9 +14,9 @@ final class Head {
     Head(Spec spec, Operands operands, int batch, int head) {
         queries = Axis.ofQueries(spec, operands.launch, batch, head);
         keys = Axis.ofKeys(spec, operands.launch, operands.pages, batch, head / spec.group);
-        q = new Matrix(operands.q, queries, spec.headSize);
-        k = new Matrix(operands.k, keys, spec.headSize);
-        v = new Matrix(operands.v, keys, spec.valueSize);
+        q = new GlobalMatrix(operands.q, queries, spec.headSize);
+        k = new GlobalMatrix(operands.k, keys, spec.headSize);
+        v = new GlobalMatrix(operands.v, keys, spec.valueSize);
         visibility = new Visibility(spec, operands.launch, operands.summary, batch, head);
         scores = new Scores(spec, operands.launch, operands.bias, operands.numbers, batch, head);
         dropout = new DropoutPattern(spec, operands.launch, batch, head);

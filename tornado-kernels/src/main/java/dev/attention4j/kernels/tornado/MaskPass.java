@@ -11,7 +11,7 @@ import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 public final class MaskPass {
     public static final int THREADS = Visibility.BLOCK;
 
-    /** The pass has a parameter block of its own, which starts like a {@link Launch}. */
+    /** The pass has a parameter block of its own, which starts like a {@link LaunchBlock}. */
     public static final int FIRST_STRIP = 2;
 
     public static final int QUERIES = 3;
@@ -30,7 +30,7 @@ public final class MaskPass {
         int[] counts = context.allocateIntLocalArray(THREADS);
         int thread = context.localIdx;
         int group = context.groupIdx;
-        Launch launch = new Launch(parameters);
+        LaunchBlock launch = new LaunchBlock(parameters);
         int queries = launch.get(QUERIES);
         int keys = launch.get(KEYS);
         int across = (keys + BLOCK - 1) / BLOCK;

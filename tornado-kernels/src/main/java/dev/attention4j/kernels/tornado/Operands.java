@@ -6,18 +6,18 @@ import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
 
 /** The inputs of attention, which every kernel that computes scores takes in the same order. */
 final class Operands {
-    final Launch launch;
+    final LaunchBlock launch;
     final IntArray pages;
     final IntArray summary;
     final FloatArray bias;
     final FloatArray numbers;
-    final Elements q;
-    final Elements k;
-    final Elements v;
+    final ElementArray q;
+    final ElementArray k;
+    final ElementArray v;
 
     Operands(
             Spec spec,
-            Launch launch,
+            LaunchBlock launch,
             IntArray pages,
             IntArray summary,
             FloatArray bias,
@@ -32,8 +32,8 @@ final class Operands {
         this.summary = summary;
         this.bias = bias;
         this.numbers = numbers;
-        this.q = new Elements(q);
-        this.k = new Elements(spec.keyType, k, k16, numbers);
-        this.v = new Elements(spec.keyType, v, v16, numbers);
+        this.q = new ElementArray(q);
+        this.k = new ElementArray(spec.keyType, k, k16, numbers);
+        this.v = new ElementArray(spec.keyType, v, v16, numbers);
     }
 }

@@ -17,7 +17,7 @@ final class Panel {
     private final int secondColumn;
 
     /** The rectangle has at most {@link #THREAD_FLOATS} elements for each thread. */
-    Panel(Matrix matrix, int rows, int columns, int thread, int threads) {
+    Panel(GlobalMatrix matrix, int rows, int columns, int thread, int threads) {
         first = new Column(matrix);
         second = new Column(matrix);
         int shares = rows / Vec8.LANES * columns;

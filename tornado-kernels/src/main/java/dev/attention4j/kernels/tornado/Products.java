@@ -27,7 +27,7 @@ final class Products {
     /** The terms in an inner loop that TornadoVM unrolls, so that their loads overlap, if there are registers to spare. */
     private final int unrolled;
 
-    Products(Tile tile, int thread) {
+    Products(TileSpec tile, int thread) {
         this.thread = thread;
         rows = tile.rows;
         columns = tile.columns;
@@ -51,13 +51,13 @@ final class Products {
             KernelContext context,
             float[] stage,
             Block sums,
-            Matrix left,
+            GlobalMatrix left,
             int firstLeft,
-            Matrix right,
+            GlobalMatrix right,
             int firstRight) {
         int size = left.width;
         int rightAt = depth * pitch;
-        int rightPitch = columns + Tile.PADDING;
+        int rightPitch = columns + TileSpec.PADDING;
         Panel lefts = new Panel(left, rows, depth, thread, threads);
         Panel rights = new Panel(right, columns, depth, thread, threads);
         lefts.fetch(firstLeft, 0);
@@ -82,7 +82,7 @@ final class Products {
             float[] stage,
             Block sums,
             float[] weights,
-            Matrix values,
+            GlobalMatrix values,
             int firstRow,
             int firstColumn) {
         int terms = Math.min(columns, rows > columns ? 2 * depth : depth);

@@ -21,7 +21,7 @@ public final class RowBackward {
             FloatArray statistics) {
         int thread = context.localIdx;
         int group = context.groupIdx;
-        Launch launch = new Launch(parameters);
+        LaunchBlock launch = new LaunchBlock(parameters);
         Work work = new Work(launch, group);
         Axis queries = Axis.ofQueries(spec, launch, work.batch, work.head);
         if (work.first + thread < queries.length) {
@@ -46,9 +46,9 @@ public final class RowBackward {
         float[] sums = context.allocateFloatLocalArray(THREADS);
         int thread = context.localIdx;
         int head = context.groupIdx;
-        Launch launch = new Launch(parameters);
+        LaunchBlock launch = new LaunchBlock(parameters);
         float sink = numbers.get(Numbers.sink(head));
-        int sequences = launch.get(Launch.SEQUENCES);
+        int sequences = launch.get(LaunchBlock.SEQUENCES);
         float sum = 0;
         for (int batch = 0; batch < sequences; batch++) {
             Axis queries = Axis.ofQueries(spec, launch, batch, head);

@@ -26,7 +26,7 @@ public final class RowForward {
     public static void forwardByRows(
             Rows rows,
             Spec spec,
-            Tile tile,
+            TileSpec tile,
             IntArray parameters,
             IntArray pages,
             IntArray summary,
@@ -40,10 +40,10 @@ public final class RowForward {
             FloatArray out,
             FloatArray lse,
             FloatArray statistics) {
-        Launch launch = new Launch(parameters);
+        LaunchBlock launch = new LaunchBlock(parameters);
         for (@Parallel int number = 0; number < rows.count; number++) {
             launch.sign(0, number);
-            if (number < launch.get(Launch.ITEMS) * spec.heads) {
+            if (number < launch.get(LaunchBlock.ITEMS) * spec.heads) {
                 Operands operands = new Operands(spec, launch, pages, summary, bias, numbers, q, k, k16, v, v16);
                 attend(spec, tile, operands, new Work(launch, number), out, lse, statistics);
             }
@@ -51,10 +51,16 @@ public final class RowForward {
     }
 
     private static void attend(
-            Spec spec, Tile tile, Operands operands, Work work, FloatArray out, FloatArray lse, FloatArray statistics) {
+            Spec spec,
+            TileSpec tile,
+            Operands operands,
+            Work work,
+            FloatArray out,
+            FloatArray lse,
+            FloatArray statistics) {
         Head head = new Head(spec, operands, work.batch, work.head);
         int query = work.first;
-        Softmax softmax = new Softmax();
+        RowSoftmax softmax = new RowSoftmax();
         float[] scores = new float[tile.columns];
         float[] output = new float[spec.valueSize];
         for (int column = 0; column < spec.valueSize; column++) {

@@ -20,18 +20,18 @@ final class Scores {
     private final int nearOffset;
     private final float farOffset;
 
-    Scores(Spec spec, Launch launch, FloatArray bias, FloatArray numbers, int batch, int head) {
+    Scores(Spec spec, LaunchBlock launch, FloatArray bias, FloatArray numbers, int batch, int head) {
         this.bias = bias;
         scale = spec.scale;
         softcap = spec.softcap;
         hasBias = spec.hasBias;
-        biasStart = batch * launch.get(Launch.BIAS_STRIDES) + head * launch.get(Launch.BIAS_STRIDES + 1);
-        biasQueryStride = launch.get(Launch.BIAS_STRIDES + 2);
-        biasKeyStride = launch.get(Launch.BIAS_STRIDES + 3);
+        biasStart = batch * launch.get(LaunchBlock.BIAS_STRIDES) + head * launch.get(LaunchBlock.BIAS_STRIDES + 1);
+        biasQueryStride = launch.get(LaunchBlock.BIAS_STRIDES + 2);
+        biasKeyStride = launch.get(LaunchBlock.BIAS_STRIDES + 3);
         hasAlibi = spec.hasAlibi;
         slope = numbers.get(Numbers.slope(head));
-        nearOffset = launch.get(Launch.sequence(batch) + Launch.OFFSET);
-        farOffset = launch.get(Launch.sequence(batch) + Launch.OFFSET + 1) * (float) Launch.OFFSET_UNIT;
+        nearOffset = launch.get(LaunchBlock.sequence(batch) + LaunchBlock.OFFSET);
+        farOffset = launch.get(LaunchBlock.sequence(batch) + LaunchBlock.OFFSET + 1) * (float) LaunchBlock.OFFSET_UNIT;
     }
 
     /** Returns the score of a pair within the sequence, given their dot product. */

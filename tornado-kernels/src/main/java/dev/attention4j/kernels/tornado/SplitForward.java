@@ -19,12 +19,12 @@ public final class SplitForward {
     private SplitForward() {}
 
     /** Returns the local memory of {@link #attendToSplit}, in floats. */
-    public static int localFloats(Tile tile, int headSize) {
+    public static int localFloats(TileSpec tile, int headSize) {
         return tile.rows * (headSize + tile.columns) + stageFloats(tile) + tile.exchangeFloats();
     }
 
     /** Returns the floats that one work item needs for one key head and one split. */
-    public static int partialFloats(Tile tile, int valueSize) {
+    public static int partialFloats(TileSpec tile, int valueSize) {
         return tile.rows * (valueSize + TRAILER);
     }
 
@@ -35,7 +35,7 @@ public final class SplitForward {
     public static void attendToSplit(
             KernelContext context,
             Spec spec,
-            Tile tile,
+            TileSpec tile,
             IntArray parameters,
             IntArray pages,
             IntArray summary,
@@ -53,11 +53,11 @@ public final class SplitForward {
         float[] exchange = context.allocateFloatLocalArray(tile.exchangeFloats());
         int thread = context.localIdx;
         int group = context.groupIdx;
-        Launch launch = new Launch(parameters);
+        LaunchBlock launch = new LaunchBlock(parameters);
         int slices = tile.slices(spec.valueSize);
         int column = group % slices * tile.columns + thread;
         int partial = group / slices;
-        int splits = launch.get(Launch.SPLITS);
+        int splits = launch.get(LaunchBlock.SPLITS);
         Work work = new Work(launch, partial / splits);
         TileSoftmax softmax = new TileSoftmax(tile, tile.rows, thread);
         int query = (work.first + softmax.row) / spec.group;
@@ -105,7 +105,7 @@ public final class SplitForward {
     public static void mergeSplits(
             KernelContext context,
             Spec spec,
-            Tile tile,
+            TileSpec tile,
             IntArray parameters,
             FloatArray numbers,
             FloatArray partials,
@@ -114,18 +114,18 @@ public final class SplitForward {
             FloatArray statistics) {
         int thread = context.localIdx;
         int group = context.groupIdx;
-        Launch launch = new Launch(parameters);
+        LaunchBlock launch = new LaunchBlock(parameters);
         int tileRow = group % tile.rows;
         Work work = new Work(launch, group / tile.rows);
         int query = (work.first + tileRow) / spec.group;
         int head = queryHead(spec, work, tileRow);
         Axis queries = Axis.ofQueries(spec, launch, work.batch, head);
-        int splits = launch.get(Launch.SPLITS);
+        int splits = launch.get(LaunchBlock.SPLITS);
         int step = partialFloats(tile, spec.valueSize);
         int first = group / tile.rows * splits * step + tileRow * (spec.valueSize + TRAILER);
         int columns = query < queries.length ? spec.valueSize : 0;
         for (int column = thread; column < columns; column += tile.threads) {
-            Softmax softmax = new Softmax();
+            RowSoftmax softmax = new RowSoftmax();
             float output = 0;
             for (int split = 0; split < splits; split++) {
                 int at = first + split * step;
@@ -146,15 +146,15 @@ public final class SplitForward {
     /** Adds the dot products of this thread's key with all queries. Keys pass through local memory to be transposed. */
     private static void addDots(
             KernelContext context,
-            Tile tile,
+            TileSpec tile,
             float[] stage,
             Vec8 dots,
             float[] queries,
-            Matrix keys,
+            GlobalMatrix keys,
             int firstKey,
             int thread) {
         int half = tile.columns / 2;
-        int pitch = tile.columns + Tile.PADDING;
+        int pitch = tile.columns + TileSpec.PADDING;
         Panel upper = new Panel(keys, half, DEPTH, thread, tile.threads);
         Panel lower = new Panel(keys, half, DEPTH, thread, tile.threads);
         upper.fetch(firstKey, 0);
@@ -180,7 +180,8 @@ public final class SplitForward {
     }
 
     /** Adds this thread's column of the weighted values, which it reads straight from global memory. */
-    private static void addWeighted(Tile tile, Vec8 output, float[] weights, Matrix values, int firstKey, int column) {
+    private static void addWeighted(
+            TileSpec tile, Vec8 output, float[] weights, GlobalMatrix values, int firstKey, int column) {
         Column upper = new Column(values);
         Column lower = new Column(values);
         upper.fetch(firstKey, column);
@@ -194,7 +195,7 @@ public final class SplitForward {
         }
     }
 
-    private static void addRows(Tile tile, Vec8 sums, float[] table, int first, Vec8 factors) {
+    private static void addRows(TileSpec tile, Vec8 sums, float[] table, int first, Vec8 factors) {
         addRow(tile, sums, table, first, factors.x0);
         addRow(tile, sums, table, first + 1, factors.x1);
         addRow(tile, sums, table, first + 2, factors.x2);
@@ -206,7 +207,7 @@ public final class SplitForward {
     }
 
     /** Adds a multiple of one entry of a table that has a float for each row of the tile. */
-    private static void addRow(Tile tile, Vec8 sums, float[] table, int index, float factor) {
+    private static void addRow(TileSpec tile, Vec8 sums, float[] table, int index, float factor) {
         Vec8 entry = new Vec8();
         entry.load(table, index * tile.rows, gap(tile));
         sums.addScaled(entry, factor);
@@ -216,11 +217,11 @@ public final class SplitForward {
         return work.head * spec.group + (work.first + tileRow) % spec.group;
     }
 
-    private static int gap(Tile tile) {
+    private static int gap(TileSpec tile) {
         return tile.rows - Vec8.HALF;
     }
 
-    private static int stageFloats(Tile tile) {
-        return DEPTH * (tile.columns + Tile.PADDING);
+    private static int stageFloats(TileSpec tile) {
+        return DEPTH * (tile.columns + TileSpec.PADDING);
     }
 }

@@ -8,7 +8,7 @@ import uk.ac.manchester.tornado.api.math.TornadoMath;
  * threads. They talk through an exchange: a factor for each row, and then a float for each thread.
  */
 final class TileSoftmax {
-    final Softmax state = new Softmax();
+    final RowSoftmax state = new RowSoftmax();
     final int row;
     private final int part;
     private final int parts;
@@ -19,7 +19,7 @@ final class TileSoftmax {
 
     private final int pitch;
 
-    TileSoftmax(Tile tile, int pitch, int thread) {
+    TileSoftmax(TileSpec tile, int pitch, int thread) {
         this.pitch = pitch;
         rows = tile.rows;
         parts = tile.threads / rows;

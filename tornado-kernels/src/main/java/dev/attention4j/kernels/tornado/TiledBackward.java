@@ -36,7 +36,7 @@ public final class TiledBackward {
             KernelContext context,
             Target target,
             Spec spec,
-            Tile tile,
+            TileSpec tile,
             IntArray parameters,
             IntArray pages,
             IntArray summary,
@@ -55,7 +55,7 @@ public final class TiledBackward {
         float[] known = context.allocateFloatLocalArray(tile.statisticsFloats());
         int thread = context.localIdx;
         int group = context.groupIdx;
-        Launch launch = new Launch(parameters);
+        LaunchBlock launch = new LaunchBlock(parameters);
         boolean byKeys = target.byKeys;
         boolean ofValues = target.content == GradientTile.WEIGHTS;
         int width = ofValues ? spec.valueSize : spec.headSize;
@@ -79,7 +79,7 @@ public final class TiledBackward {
             GradientTile current = new GradientTile(spec, products, head, dout, statistics, byKeys);
             if (current.coverage(work.first, first) != Visibility.HIDDEN) {
                 current.compute(context, weights, stage, known, work.first, first, target.content);
-                Matrix factor = !byKeys ? head.k : ofValues ? current.dout : head.q;
+                GlobalMatrix factor = !byKeys ? head.k : ofValues ? current.dout : head.q;
                 products.addWeighted(context, stage, sums, weights, factor, first, firstColumn);
             }
         }

@@ -17,7 +17,7 @@ public final class TiledForward {
     public static void forward(
             KernelContext context,
             Spec spec,
-            Tile tile,
+            TileSpec tile,
             IntArray parameters,
             IntArray pages,
             IntArray summary,
@@ -36,7 +36,7 @@ public final class TiledForward {
         float[] exchange = context.allocateFloatLocalArray(tile.exchangeFloats());
         int thread = context.localIdx;
         int group = context.groupIdx;
-        Launch launch = new Launch(parameters);
+        LaunchBlock launch = new LaunchBlock(parameters);
         int slices = tile.slices(spec.valueSize);
         int firstColumn = group % slices * tile.columns;
         Work work = new Work(launch, group / slices);

@@ -25,18 +25,18 @@ final class Visibility {
     private final int keyStride;
     private final int bits;
 
-    Visibility(Spec spec, Launch launch, IntArray summary, int batch, int head) {
+    Visibility(Spec spec, LaunchBlock launch, IntArray summary, int batch, int head) {
         this.summary = summary;
-        int record = Launch.sequence(batch);
-        queries = launch.get(record + Launch.QUERIES);
-        keys = launch.get(record + Launch.KEYS);
-        lowest = launch.get(record + Launch.LOWEST);
-        highest = launch.get(record + Launch.HIGHEST);
+        int record = LaunchBlock.sequence(batch);
+        queries = launch.get(record + LaunchBlock.QUERIES);
+        keys = launch.get(record + LaunchBlock.KEYS);
+        lowest = launch.get(record + LaunchBlock.LOWEST);
+        highest = launch.get(record + LaunchBlock.HIGHEST);
         hasMask = spec.hasMask;
-        table = batch * launch.get(Launch.MASK_STRIDES) + head * launch.get(Launch.MASK_STRIDES + 1);
-        queryStride = launch.get(Launch.MASK_STRIDES + 2);
-        keyStride = launch.get(Launch.MASK_STRIDES + 3);
-        bits = launch.get(Launch.MASK_BITS);
+        table = batch * launch.get(LaunchBlock.MASK_STRIDES) + head * launch.get(LaunchBlock.MASK_STRIDES + 1);
+        queryStride = launch.get(LaunchBlock.MASK_STRIDES + 2);
+        keyStride = launch.get(LaunchBlock.MASK_STRIDES + 3);
+        bits = launch.get(LaunchBlock.MASK_BITS);
     }
 
     /** Returns the start of the first tile of keys that the band leaves to the queries from this one on. */

@@ -1,0 +1,62 @@
+package dev.attention4j.internal.base;
+
+import dev.attention4j.Tensor;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.function.Supplier;
+
+/** Rejects bad input with a message that names the cause. */
+public final class Checks {
+    private Checks() {}
+
+    public static void require(boolean holds, Supplier<String> message) {
+        if (!holds) {
+            throw new IllegalArgumentException(message.get());
+        }
+    }
+
+    public static void requireState(boolean holds, String message) {
+        if (!holds) {
+            throw new IllegalStateException(message);
+        }
+    }
+
+    public static void requireFloat(Object name, Tensor tensor) {
+        require(tensor.type().isFloat(), () -> name + " must be f32, f16 or bf16, but is " + tensor);
+    }
+
+    public static void requirePerHead(Object name, Tensor tensor, long heads) {
+        requireFloat(name, tensor);
+        require(
+                Arrays.equals(tensor.shape(), new long[] {heads}),
+                () -> name + " must be [" + heads + "], one for each head of q, but is " + tensor);
+    }
+
+    /** Requires the type and shape of {@code expected}. */
+    public static void requireLike(Object name, Tensor tensor, Tensor expected) {
+        require(
+                tensor.type() == expected.type() && Arrays.equals(tensor.shape(), expected.shape()),
+                () -> name + " must be " + expected + ", but is " + tensor);
+    }
+
+    /** Returns outputs that this thread may write on the host. */
+    public static <N> Map<N, Tensor> writable(Map<N, Tensor> outputs) {
+        outputs.forEach((slot, tensor) -> {
+            requireOnHost(slot, tensor);
+            require(!tensor.memory().isReadOnly(), () -> slot + " lies in memory that is read-only");
+        });
+        return outputs;
+    }
+
+    /** Requires elements on the host, in an arena that is open and that this thread may use. */
+    public static void requireOnHost(Object name, Tensor tensor) {
+        require(tensor.location() != Tensor.Location.NONE, () -> name + " is a placeholder, with no elements");
+        require(
+                tensor.location() == Tensor.Location.HOST,
+                () -> name + " must be on the host, but is on a device; only Attention.bind takes device tensors");
+        require(tensor.memory().scope().isAlive(), () -> name + " lies in an arena that is closed");
+        require(
+                tensor.memory().isAccessibleBy(Thread.currentThread()),
+                () -> name + " lies in an arena that is confined to another thread");
+    }
+}

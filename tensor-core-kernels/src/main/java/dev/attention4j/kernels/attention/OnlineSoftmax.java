@@ -1,0 +1,150 @@
+package dev.attention4j.kernels.attention;
+
+import dev.attention4j.kernels.ptx.F32;
+import dev.attention4j.kernels.ptx.I32;
+import dev.attention4j.kernels.ptx.Pred;
+import dev.attention4j.kernels.ptx.Ptx;
+import dev.attention4j.kernels.tile.Accumulator;
+import dev.attention4j.kernels.tile.Strips;
+import java.util.Arrays;
+import java.util.function.Consumer;
+
+/**
+ * The online softmax of the rows that a thread holds. A row's reference follows its maximum only once a weight would
+ * pass 2⁸, so most tiles need no exchange between lanes and no rescaling. A row's bits depend on no other row.
+ */
+public final class OnlineSoftmax {
+    /** The base-2 logarithm of the largest weight. */
+    private static final float HEADROOM = 8;
+
+    /** From this exponent on, the reference is subtracted before the scaling, whose rounding would start to show. */
+    private static final float LARGE = 1024;
+
+    private final Ptx ptx;
+    private final F32 toLog2;
+    private final F32[] references;
+    private final F32[] sums;
+
+    public OnlineSoftmax(ScorePipeline pipeline, Strips strips) {
+        this.toLog2 = pipeline.toLog2();
+        this.ptx = toLog2.ptx();
+        this.references = new F32[strips.held()];
+        this.sums = new F32[strips.held()];
+        Arrays.setAll(references, _ -> ptx.of(Float.NEGATIVE_INFINITY));
+        Arrays.setAll(sums, _ -> ptx.of(0f));
+    }
+
+    /** Returns the value, or zero for minus infinity: the reference of a row that has seen nothing. */
+    public static F32 finite(F32 reference) {
+        return reference.ne(Float.NEGATIVE_INFINITY).select(reference, 0);
+    }
+
+    /** Turns a tile of scores into weights, and rescales the output so far where a row's reference moves. */
+    public void step(Accumulator scores, Accumulator output) {
+        step(scores, factors -> output.update((r, _, value) -> value.times(factors[r])));
+    }
+
+    /** The same, where {@code rescale} runs in a rare branch with a factor for each row. */
+    public void step(Accumulator scores, Consumer<F32[]> rescale) {
+        F32[] peaks = new F32[sums.length];
+        F32[] shifts = new F32[sums.length];
+        Arrays.setAll(peaks, r -> scores.fold(r, F32::max));
+        Arrays.setAll(shifts, this::shift);
+        Pred unusual = ptx.always().not();
+        for (int r = 0; r < sums.length; r++) {
+            unusual = unusual.or(isLarge(shifts[r])).or(overflows(peaks[r], shifts[r]));
+        }
+        ptx.when(unusual.inAnyLane(), () -> {
+            F32[] factors = new F32[sums.length];
+            Arrays.setAll(factors, r -> follow(r, peaks[r].acrossLanes(Accumulator.QUAD, F32::max)));
+            rescale.accept(factors);
+            subtractLargeReferences(scores, shifts);
+        });
+        scores.update((r, _, score) -> score.fma(toLog2, shifts[r]).exp2());
+        for (int r = 0; r < sums.length; r++) {
+            sums[r].set(sums[r].plus(scores.fold(r, F32::plus)));
+        }
+    }
+
+    /**
+     * As {@link #step}, but on the bet that no reference must move, which spares the search for the maximum. The sums
+     * of the weights show a lost bet; then the step is done again, and {@code use} gets the weights a second time.
+     *
+     * @param awaitProduct runs midway, before {@code use} and before the output is touched
+     */
+    public void stepOnTrust(Accumulator scores, Accumulator output, Runnable awaitProduct, Consumer<Accumulator> use) {
+        F32[] shifts = new F32[sums.length];
+        Arrays.setAll(shifts, this::shift);
+        I32 doubts = Arrays.stream(shifts)
+                .map(OnlineSoftmax::isLarge)
+                .reduce(Pred::or)
+                .orElseThrow()
+                .ballot();
+        ptx.when(doubts.eq(0), () -> {
+            Accumulator weights = scores.map((r, c, score) -> {
+                if (r == 0 && c == scores.heldColumns() / 2) {
+                    awaitProduct.run();
+                }
+                return score.fma(toLog2, shifts[r]).exp2();
+            });
+            F32[] totals = new F32[sums.length];
+            Arrays.setAll(totals, r -> weights.fold(r, F32::plus));
+            use.accept(weights);
+            doubts.set(Arrays.stream(totals)
+                    .reduce(F32::max)
+                    .orElseThrow()
+                    .gt(1 << (int) HEADROOM)
+                    .ballot());
+            for (int r = 0; r < sums.length; r++) {
+                sums[r].set(doubts.eq(0).select(sums[r].plus(totals[r]), sums[r]));
+            }
+        });
+        ptx.when(doubts.ne(0), () -> {
+            awaitProduct.run();
+            step(scores, output);
+            use.accept(scores);
+        });
+    }
+
+    /** The score that has weight 1 in a row, or minus infinity if the row has seen nothing. */
+    public F32 reference(int r) {
+        return references[r];
+    }
+
+    /** The sum of a row's weights over all its lanes. */
+    public F32 sum(int r) {
+        return sums[r].acrossLanes(Accumulator.QUAD, F32::plus);
+    }
+
+    /** Moves a row's reference up to its peak if it must, and returns the factor for all that was summed so far. */
+    private F32 follow(int r, F32 peak) {
+        F32 shift = shift(r);
+        Pred moves = peak.gt(references[r]).and(isLarge(shift).or(overflows(peak, shift)));
+        F32 factor = moves.select(references[r].minus(peak).times(toLog2).exp2(), 1);
+        references[r].set(moves.select(peak, references[r]));
+        sums[r].set(sums[r].times(factor));
+        return factor;
+    }
+
+    private void subtractLargeReferences(Accumulator scores, F32[] shifts) {
+        F32[] subtrahends = new F32[sums.length];
+        for (int r = 0; r < sums.length; r++) {
+            F32 shift = shift(r);
+            subtrahends[r] = isLarge(shift).select(finite(references[r]), 0);
+            shifts[r].set(isLarge(shift).not().select(shift, 0));
+        }
+        scores.update((r, _, score) -> score.minus(subtrahends[r]));
+    }
+
+    private F32 shift(int r) {
+        return references[r].times(toLog2).negate();
+    }
+
+    private Pred overflows(F32 peak, F32 shift) {
+        return peak.fma(toLog2, shift).gt(HEADROOM);
+    }
+
+    static Pred isLarge(F32 shift) {
+        return shift.abs().gt(LARGE);
+    }
+}

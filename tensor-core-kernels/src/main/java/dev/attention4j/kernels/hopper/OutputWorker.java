@@ -1,0 +1,132 @@
+package dev.attention4j.kernels.hopper;
+
+import static dev.attention4j.kernels.attention.Operand.K;
+import static dev.attention4j.kernels.attention.Operand.Q;
+import static dev.attention4j.kernels.attention.Operand.V;
+
+import dev.attention4j.kernels.attention.DropoutMask;
+import dev.attention4j.kernels.attention.Epilogue;
+import dev.attention4j.kernels.attention.OnlineSoftmax;
+import dev.attention4j.kernels.attention.Positions;
+import dev.attention4j.kernels.attention.Query;
+import dev.attention4j.kernels.attention.ScorePipeline;
+import dev.attention4j.kernels.attention.Variant.Feature;
+import dev.attention4j.kernels.tile.Accumulator;
+import java.util.List;
+
+/** The worker of {@link HopperForward}: S = Q·Kᵀ, the online softmax, and O += P·V. */
+final class OutputWorker extends Worker {
+    private final Ring.Cursor keys;
+    private final Ring.Cursor values;
+    private final Resident q;
+    private final Accumulator scores;
+    private final Rounded weights;
+    private final Accumulator output;
+
+    OutputWorker(ThreadBlock block) {
+        super(block);
+        keys = block.cursor(0);
+        values = block.cursor(1);
+        q = resident(Q, false);
+        scores = new Accumulator(strip, shape.columns());
+        weights = new Rounded(ptx, shape.columns());
+        output = new Accumulator(strip, variant.valueSize());
+    }
+
+    @Override
+    void takeTurn(Turn turn) {
+        if (shape.groups() == 2) {
+            scoresFirst(turn);
+        } else {
+            sumsFirst(turn);
+        }
+    }
+
+    @Override
+    Task begin(WorkTile job) {
+        clear(output);
+        return new Rows(job);
+    }
+
+    /** The softmax can then start while P·V runs, at the price of registers. On an H200 at D 128 that gains 5%. */
+    private void scoresFirst(Turn turn) {
+        turn.ifScores(() -> awaitStep(keys));
+        products.awaitTurn();
+        turn.ifScores(this::startScores);
+        turn.ifSums(() -> {
+            values.awaitFull();
+            startSums();
+        });
+        products.endTurn();
+    }
+
+    /** More warpgroups keep the tensor cores busy by themselves. Each waits for its tiles behind its own products. */
+    private void sumsFirst(Turn turn) {
+        products.awaitTurn();
+        turn.ifSums(this::startSums);
+        turn.ifScores(() -> {
+            awaitStep(keys);
+            startScores();
+        });
+        products.endTurn();
+        products.await(output);
+        turn.ifScores(values::awaitFull);
+    }
+
+    private void startScores() {
+        q.timesTransposed(tile(keys, K), scores);
+        products.afterwards(keys::release);
+    }
+
+    private void startSums() {
+        products.add(output, weights, tile(values, V));
+        products.afterwards(values::release);
+    }
+
+    private final class Rows implements Task {
+        private final List<Query> queries;
+        private final ScorePipeline pipeline;
+        private final OnlineSoftmax softmax;
+        private final DropoutMask dropout;
+
+        Rows(WorkTile job) {
+            queries = job.queries(shape).held(strip);
+            pipeline = new ScorePipeline(job.sequence());
+            softmax = new OnlineSoftmax(pipeline, strip);
+            dropout = DropoutMask.of(job.sequence(), queries);
+        }
+
+        @Override
+        public void weigh(boolean first) {
+            var at = Positions.byQueries(queries, step.start(), shape.columns());
+            products.await(scores);
+            pipeline.apply(scores, at, step.isPartial());
+            Runnable awaitSums = () -> products.awaitInBranch(output);
+            // With a bias, the maximum may rise from tile to tile; with dropout, the registers are too few.
+            if (!first && variant.foldsScale() && !variant.has(Feature.DROPOUT)) {
+                softmax.stepOnTrust(scores, output, awaitSums, exact -> weights.set(exact.rounded(variant.type())));
+                return;
+            }
+            softmax.step(scores, factors -> {
+                if (!first) {
+                    awaitSums.run();
+                    output.update((r, _, value) -> value.times(factors[r]));
+                }
+            });
+            dropout.apply(scores, at);
+            products.awaitOnlyNow(weights);
+            weights.set(scores.rounded(variant.type()));
+        }
+
+        @Override
+        public void skip() {
+            weights.clear();
+        }
+
+        @Override
+        public List<Accumulator> finish(WorkTile job) {
+            new Epilogue(job.sequence()).normalize(job.queries(shape).held(strip), softmax, output);
+            return List.of(output);
+        }
+    }
+}

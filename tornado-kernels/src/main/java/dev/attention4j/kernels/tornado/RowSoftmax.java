@@ -1,0 +1,49 @@
+package dev.attention4j.kernels.tornado;
+
+import uk.ac.manchester.tornado.api.math.TornadoMath;
+import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
+
+/** The running maximum and sum of one row's online softmax. */
+final class RowSoftmax {
+    /** Never minus infinity, so that a hidden score weighs 0 also before the first visible one. */
+    float maximum = -Float.MAX_VALUE;
+
+    float sum;
+
+    /** Takes note of a score, and returns the factor that brings earlier weights to the new maximum. */
+    float raise(float score) {
+        float raised = TornadoMath.max(maximum, score);
+        float rescale = TornadoMath.exp(maximum - raised);
+        maximum = raised;
+        sum *= rescale;
+        return rescale;
+    }
+
+    float weight(float score) {
+        return TornadoMath.exp(score - maximum);
+    }
+
+    /** Adds the head's sink, if any, and returns the factor that turns the row's weighted sum into its output. */
+    float finish(Spec spec, FloatArray numbers, int head) {
+        float factor = spec.boost;
+        if (spec.hasSinks) {
+            float sink = numbers.get(Numbers.sink(head));
+            factor *= raise(sink);
+            sum += weight(sink);
+        }
+        return factor * share();
+    }
+
+    /** Writes what is known of a finished row. */
+    void write(Spec spec, FloatArray lse, FloatArray statistics, int row) {
+        lse.set(row, maximum + TornadoMath.log(sum));
+        if (spec.keepsStatistics) {
+            statistics.set(Statistics.at(row, Statistics.MAXIMUM), maximum);
+            statistics.set(Statistics.at(row, Statistics.SHARE), share());
+        }
+    }
+
+    private float share() {
+        return sum == 0 ? 0 : 1 / sum;
+    }
+}
