@@ -69,8 +69,15 @@ final class RunCommand extends Subcommand {
         Given given = Given.read(files, options, this::say);
         var execution = new Execution(given, options);
         SequencedMap<String, Tensor> results = new LinkedHashMap<>(execution.results());
+        require(
+                results.containsKey("out") || output == null || format() != Format.NPY,
+                () -> "a .npy file holds only out, and total_out leaves only gradients; use .npz or .safetensors");
         if (weights) {
-            results.put("weights", given.lift().lowerScores(weights(execution.problem())));
+            results.put(
+                    "weights",
+                    given.lift()
+                            .lowerScores(
+                                    weights(execution.problem()), given.inputs().q()));
         }
         long start = System.nanoTime();
         execution.run();

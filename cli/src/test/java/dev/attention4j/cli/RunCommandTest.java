@@ -131,6 +131,10 @@ class RunCommandTest {
                 arguments("kv_lengths must hold integers", Map.of("kv_lengths", zeros)),
                 arguments("one head size", Map.of("k", npy("<f4", "1, 2", K))),
                 arguments("must all have 2 axes", Map.of("v", zeros)),
+                arguments("both total_out and total_lse", Map.of("total_lse", zeros)),
+                arguments(
+                        "dlse must be shaped as q without its last axis",
+                        Map.of("dout", npy("<f4", "2, 1", 0, 0), "dlse", npy("<f4", "2, 1", 0, 0))),
                 arguments("both q_offsets and kv_offsets", Map.of("q_offsets", npy("<i8", "2,", 0, 2))),
                 arguments(
                         "q_offsets must never fall",
@@ -196,6 +200,15 @@ class RunCommandTest {
                 .succeeded();
 
         assertThat(outcome.err()).contains("warning", "'notes' has an unknown name");
+    }
+
+    @Test
+    void warnsThatForwardIgnoresWhatOnlyBackwardReads() {
+        Outcome outcome = attn("run", input(Map.of("dlse", npy("<f4", "2,", 1, 1))), "-o", output)
+                .succeeded();
+
+        assertThat(outcome.err()).contains("warning: with no dout only forward runs, which ignores dlse");
+        assertOut(6, 7);
     }
 
     @Test

@@ -38,18 +38,22 @@ final class Balance {
 
     private Balance() {}
 
-    /** Checks a chunk that is one key head of one sequence, with all its query heads. */
+    /** Checks a chunk that is one key head of one sequence, with all its query heads. With no out, dv is left out. */
     static List<Finding> of(Chunk group, Map<Slot, Tensor> outputs) {
         Problem part = group.problem();
         Sequence sequence = part.sequence(0);
         double allowed = part.type() == DataType.FLOAT32 ? ALLOWED_F32 : ALLOWED_16_BIT;
-        Sums byValues = Sums.of(group.view(Slot.DV, outputs.get(Slot.DV)), part.tensor(Slot.V), sequence.keyLength());
-        Sums byOut =
-                Sums.of(group.view(Slot.OUT, outputs.get(Slot.OUT)), part.tensor(Slot.DOUT), sequence.queryLength());
         Sums byKeys = Sums.of(group.view(Slot.DK, outputs.get(Slot.DK)), part.tensor(Slot.K), sequence.keyLength());
         Sums byQueries =
                 Sums.of(group.view(Slot.DQ, outputs.get(Slot.DQ)), part.tensor(Slot.Q), sequence.queryLength());
-        return List.of(compare(Slot.DV, byValues, byOut, allowed), compare(Slot.DK, byKeys, byQueries, allowed));
+        Finding keys = compare(Slot.DK, byKeys, byQueries, allowed);
+        if (!outputs.containsKey(Slot.OUT)) {
+            return List.of(keys);
+        }
+        Sums byValues = Sums.of(group.view(Slot.DV, outputs.get(Slot.DV)), part.tensor(Slot.V), sequence.keyLength());
+        Sums byOut =
+                Sums.of(group.view(Slot.OUT, outputs.get(Slot.OUT)), part.tensor(Slot.DOUT), sequence.queryLength());
+        return List.of(compare(Slot.DV, byValues, byOut, allowed), keys);
     }
 
     /** Returns a finding on the column that is furthest off, whose share is that of all columns together. */

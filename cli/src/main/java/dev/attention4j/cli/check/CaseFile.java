@@ -74,7 +74,7 @@ public record CaseFile(Path path, TensorFile file) {
     public Verdict verify(Options options, boolean forwardOnly, Consumer<String> messages) {
         List<TensorFile.Entry> inputs = file.entries().stream()
                 .filter(entry -> !entry.name().startsWith(EXPECTED))
-                .filter(entry -> !(forwardOnly && entry.name().equalsIgnoreCase(Slot.DOUT.toString())))
+                .filter(entry -> !(forwardOnly && Given.isForBackward(entry.name())))
                 .toList();
         List<TensorFile.Entry> expected = file.entries().stream()
                 .filter(entry -> entry.name().startsWith(EXPECTED))

@@ -36,6 +36,11 @@ public record Given(Inputs inputs, Lift lift) {
                 files, () -> tensors.assemble(options.layout()).validated(options));
     }
 
+    /** Returns whether only backward reads a tensor of this name. */
+    public static boolean isForBackward(String name) {
+        return Role.named(name).filter(Role.BACKWARD::contains).isPresent();
+    }
+
     /** Returns every gradient if there is a dout, and otherwise none. */
     public Set<Gradient> gradients() {
         return inputs.dout().isPresent() ? Call.allGradients(inputs) : Set.of();

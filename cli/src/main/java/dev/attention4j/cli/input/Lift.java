@@ -20,7 +20,7 @@ public record Lift(List<Integer> axes) {
         };
     }
 
-    /** Takes a tensor shaped as q, k, v or out to four axes. */
+    /** Takes a tensor shaped as q, k, v or out to four axes, and one shaped as lse to three. */
     Tensor raise(Tensor tensor) {
         Tensor raised = tensor;
         for (int axis : axes) {
@@ -38,8 +38,12 @@ public record Lift(List<Integer> axes) {
         return lowered;
     }
 
-    /** Takes {@code [B,H,Lq,Lk]}, which ignores the layout, back to the caller's rank. */
-    public Tensor lowerScores(Tensor tensor) {
-        return of(4 - axes.size(), Layout.BHSD).lower(tensor);
+    /** Takes {@code [B,H,Lq,Lk]}, which ignores the layout, back to the batch axes that q was given with. */
+    public Tensor lowerScores(Tensor scores, Tensor q) {
+        long[] shape = q.shape();
+        System.arraycopy(scores.shape(), 1, shape, shape.length - 3, 3);
+        return q.rank() > 4
+                ? scores.reshape(shape)
+                : of(4 - axes.size(), Layout.BHSD).lower(scores);
     }
 }

@@ -5,6 +5,7 @@ import static dev.attention4j.cli.files.BadFileException.quote;
 import dev.attention4j.DataType;
 import dev.attention4j.Inputs;
 import dev.attention4j.Layout;
+import dev.attention4j.Result;
 import dev.attention4j.Tensor;
 import dev.attention4j.cli.files.BadFileException;
 import dev.attention4j.cli.files.StoredTensor;
@@ -49,8 +50,13 @@ final class NamedTensors {
         if (!missing.isEmpty()) {
             throw new BadFileException("no tensor is named " + missing + "; attention needs q, k and v");
         }
+        requireBoth(Role.Q_OFFSETS, Role.KV_OFFSETS, "packed sequences need");
+        requireBoth(Role.TOTAL_OUT, Role.TOTAL_LSE, "backward over a part of the keys needs");
+        if (!tensors.containsKey(Role.DOUT)) {
+            dropBackward();
+        }
         Lift lift = lift(layout);
-        Stream.of(Role.Q, Role.K, Role.V, Role.DOUT)
+        Stream.concat(Role.ROWS.stream(), Role.PER_ROW.stream())
                 .forEach(role -> tensors.computeIfPresent(role, (_, tensor) -> lift.raise(tensor)));
         Inputs inputs = Inputs.of(tensors.get(Role.Q), tensors.get(Role.K), tensors.get(Role.V));
         inputs = add(inputs, Role.MASK, Inputs::withMask);
@@ -60,6 +66,8 @@ final class NamedTensors {
         inputs = add(inputs, Role.KV_LENGTHS, Inputs::withKvLengths);
         inputs = add(inputs, Role.Q_OFFSETS, (in, offsets) -> in.withOffsets(offsets, tensors.get(Role.KV_OFFSETS)));
         inputs = add(inputs, Role.PAGE_TABLE, Inputs::withPageTable);
+        inputs = add(inputs, Role.DLSE, Inputs::withDlse);
+        inputs = add(inputs, Role.TOTAL_OUT, (in, out) -> in.withTotal(new Result(out, tensors.get(Role.TOTAL_LSE))));
         return new Given(add(inputs, Role.DOUT, Inputs::withDout), lift);
     }
 
@@ -111,24 +119,43 @@ final class NamedTensors {
         messages.accept("note: " + mask + " holds floats, and is taken as a bias that is added to the scores");
     }
 
-    private Lift lift(Layout layout) {
-        if (tensors.containsKey(Role.Q_OFFSETS) != tensors.containsKey(Role.KV_OFFSETS)) {
-            throw new BadFileException("packed sequences need both q_offsets and kv_offsets, but only one is given");
+    private void requireBoth(Role one, Role other, String whoNeeds) {
+        if (tensors.containsKey(one) != tensors.containsKey(other)) {
+            throw new BadFileException(whoNeeds + " both " + one + " and " + other + ", but only one is given");
         }
+    }
+
+    private void dropBackward() {
+        String unused = list(present(Role.BACKWARD));
+        if (!unused.isEmpty()) {
+            messages.accept("warning: with no dout only forward runs, which ignores " + unused);
+        }
+        Role.BACKWARD.forEach(tensors::remove);
+    }
+
+    private Lift lift(Layout layout) {
         if (tensors.containsKey(Role.Q_OFFSETS) || tensors.containsKey(Role.PAGE_TABLE)) {
             return Lift.NONE;
         }
-        List<Role> rows = Stream.of(Role.Q, Role.K, Role.V, Role.DOUT)
-                .filter(tensors::containsKey)
-                .toList();
-        int rank = tensors.get(Role.Q).rank();
+        int rank = Math.min(4, tensors.get(Role.Q).rank());
         if (rank < 2
-                || rank > 4
-                || rows.stream().anyMatch(role -> tensors.get(role).rank() != rank)) {
-            throw new BadFileException(list(rows.stream()) + " must all have 2 axes, or all 3, or all 4, but "
-                    + list(rows.stream().map(role -> role + " is " + tensors.get(role))));
+                || present(Role.ROWS)
+                        .anyMatch(role -> Math.min(4, tensors.get(role).rank()) != rank)) {
+            throw new BadFileException(
+                    list(present(Role.ROWS)) + " must all have 2 axes, or all 3, or all 4 or more, but "
+                            + list(present(Role.ROWS).map(role -> role + " is " + tensors.get(role))));
         }
+        present(Role.PER_ROW)
+                .filter(role -> tensors.get(role).rank() != tensors.get(Role.Q).rank() - 1)
+                .forEach(role -> {
+                    throw new BadFileException(role + " must be shaped as q without its last axis, but q is "
+                            + tensors.get(Role.Q) + " and it is " + tensors.get(role));
+                });
         return Lift.of(rank, layout);
+    }
+
+    private Stream<Role> present(List<Role> roles) {
+        return roles.stream().filter(tensors::containsKey);
     }
 
     private Inputs add(Inputs inputs, Role role, BiFunction<Inputs, Tensor, Inputs> with) {

@@ -18,7 +18,19 @@ enum Role {
     Q_OFFSETS(Kind.INTEGERS),
     KV_OFFSETS(Kind.INTEGERS),
     PAGE_TABLE(Kind.INTEGERS),
-    DOUT(Kind.FLOATS);
+    DOUT(Kind.FLOATS),
+    DLSE(Kind.FLOATS),
+    TOTAL_OUT(Kind.FLOATS),
+    TOTAL_LSE(Kind.FLOATS);
+
+    /** The tensors whose last axis is a head's size. */
+    static final List<Role> ROWS = List.of(Q, K, V, DOUT, TOTAL_OUT);
+
+    /** The tensors with one number for each query. */
+    static final List<Role> PER_ROW = List.of(DLSE, TOTAL_LSE);
+
+    /** The tensors that only backward reads. */
+    static final List<Role> BACKWARD = List.of(DOUT, DLSE, TOTAL_OUT, TOTAL_LSE);
 
     enum Kind {
         FLOATS,
