@@ -54,7 +54,7 @@ public final class Attention {
     /** Runs forward into the caller's tensors, which may overlap the inputs. */
     public static void forward(Inputs inputs, Options options, Result into) {
         Call call = onHost(inputs, options, Set.of());
-        run(call, options, call.targets(into));
+        call.deliver(run(call, options, call.targets(into)), into);
     }
 
     /** Runs forward and then backward, for the inputs' {@linkplain Inputs#withDout dout}, and returns every gradient. */
@@ -66,14 +66,16 @@ public final class Attention {
     public static Gradients backward(Inputs inputs, Options options, Set<Gradient> wanted) {
         Call call = onHost(inputs, options, wanted);
         Gradients gradients = call.newGradients(wanted);
-        run(call, options, call.targets(call.newResult(), gradients));
+        call.deliver(run(call, options, call.targets(call.newResult(), gradients)), gradients);
         return gradients;
     }
 
     /** Runs forward into {@code result}, and then backward into those gradients that are present. */
     public static void backward(Inputs inputs, Options options, Result result, Gradients gradients) {
         Call call = onHost(inputs, options, gradients.present());
-        run(call, options, call.targets(result, gradients));
+        Map<Slot, Tensor> targets = run(call, options, call.targets(result, gradients));
+        call.deliver(targets, result);
+        call.deliver(targets, gradients);
     }
 
     /** Says how forward would run, and runs nothing. The tensors may be {@linkplain Tensor#placeholder placeholders}. */
@@ -131,8 +133,9 @@ public final class Attention {
         return call;
     }
 
-    private static void run(Call call, Options options, Map<Slot, Tensor> outputs) {
+    private static Map<Slot, Tensor> run(Call call, Options options, Map<Slot, Tensor> outputs) {
         Planner.INSTALLED.route(call.problem(), options).run(Checks.writable(outputs));
+        return outputs;
     }
 
     private static Tensor wrap(String name, float[] values, long[] shape, Options options) {

@@ -68,10 +68,13 @@ public final class Options {
         return change(v -> v.scale = OptionalDouble.of(scale));
     }
 
-    /** Replaces each scaled score {@code s} by {@code cap * tanh(s / cap)}. */
+    /** Replaces each scaled score {@code s} by {@code cap * tanh(s / cap)}. A cap of 0 turns that off. */
     public Options withSoftcap(double cap) {
-        require((float) cap > 0 && Float.isFinite((float) cap), "the softcap must be a positive, finite float32", cap);
-        return change(v -> v.softcap = OptionalDouble.of(cap));
+        require(
+                cap == 0 || ((float) cap > 0 && Float.isFinite((float) cap)),
+                "the softcap must be a positive, finite float32, or 0 for none",
+                cap);
+        return change(v -> v.softcap = cap == 0 ? OptionalDouble.empty() : OptionalDouble.of(cap));
     }
 
     /**

@@ -126,7 +126,7 @@ public final class PreparedAttention implements AutoCloseable {
     public synchronized void download(Result into) {
         Call call = requireUploaded();
         requireState(ranForward, "call forward before download");
-        copyOut(call.targets(into));
+        call.deliver(copyOut(call.targets(into)), into);
     }
 
     /** Returns the gradients of the last backward in new tensors. */
@@ -144,7 +144,7 @@ public final class PreparedAttention implements AutoCloseable {
         requireState(
                 computed.containsAll(into.present()),
                 "backward has computed the gradients " + computed + ", not " + into.present());
-        copyOut(call.targets(into));
+        call.deliver(copyOut(call.targets(into)), into);
     }
 
     public synchronized Counters counters() {
@@ -170,11 +170,12 @@ public final class PreparedAttention implements AutoCloseable {
         workspace.update(problem, slots);
     }
 
-    private void copyOut(Map<Slot, Tensor> targets) {
+    private Map<Slot, Tensor> copyOut(Map<Slot, Tensor> targets) {
         Checks.writable(targets).forEach((slot, target) -> {
             workspace.session().download(slot, target);
             Margins.fill(workspace.current(), slot, target);
         });
+        return targets;
     }
 
     private void forget() {

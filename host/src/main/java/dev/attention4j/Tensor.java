@@ -189,7 +189,7 @@ public final class Tensor {
         return view(origin, geometry.broadcastTo(shape));
     }
 
-    /** Returns a view of a contiguous tensor with another shape. */
+    /** Returns a view with another shape. The axes that it joins must step evenly, as those of a contiguous tensor do. */
     public Tensor reshape(long... shape) {
         return view(origin, geometry.reshape(shape));
     }

@@ -93,7 +93,7 @@ class BadInputTest {
     List<DynamicTest> options() {
         return List.of(
                 rejects("the scale must be a finite float32", () -> PLAIN.withScale(1e39)),
-                rejects("the softcap must be a positive", () -> PLAIN.withSoftcap(0)),
+                rejects("the softcap must be a positive", () -> PLAIN.withSoftcap(-1)),
                 rejects("dropout must be at least 0 and less than 1", () -> PLAIN.withDropout(1, 0)),
                 rejects("each side of the window must be -1 or more", () -> PLAIN.withWindow(-2, 0)),
                 rejects("has no device 'gpu9'", () -> Attention.forward(DENSE, PLAIN.withDevice("gpu9"))));

@@ -14,6 +14,7 @@ import dev.attention4j.internal.problem.Capacity;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Slot;
+import dev.attention4j.internal.problem.Storage;
 import dev.attention4j.internal.tornado.GraphPart;
 import java.util.Collections;
 import java.util.EnumMap;
@@ -162,6 +163,11 @@ public final class AttentionTask {
         call.requireHostInputs(false);
         Problem problem = call.problem();
         Checks.require(!problem.isEmpty(), () -> "a task's tensors cannot be empty, but are " + all);
+        Checks.require(
+                problem.storage() != Storage.DENSE
+                        || (all.k().elements() == problem.tensor(Slot.K).elements()
+                                && all.v().elements() == problem.tensor(Slot.V).elements()),
+                () -> "in a task graph k and v must have the batch of q, but are " + all);
         long queries =
                 problem.sequences().stream().mapToLong(Sequence::queryLength).sum();
         Checks.require(

@@ -16,19 +16,22 @@ import java.util.SequencedMap;
 /** A planned call on tensors from files, with room for every result that they have. */
 public final class Execution {
     private final Route route;
-    private final Map<Slot, Tensor> views = new EnumMap<>(Slot.class);
+    private final Call call;
+    private final Map<Slot, Tensor> outputs = new EnumMap<>(Slot.class);
+    private final Map<Slot, Tensor> views;
     private final SequencedMap<String, Tensor> results = new LinkedHashMap<>();
 
     public Execution(Given given, Options options) {
-        Call call = Call.of(given.inputs(), options, given.gradients());
+        call = Call.of(given.inputs(), options, given.gradients());
         route = Planner.INSTALLED.route(call.problem(), options);
         for (Slot slot : call.problem().outputs()) {
             Tensor result =
                     Tensor.allocate(call.like(slot).type(), call.like(slot).shape());
-            views.put(slot, call.views().inward(slot, result));
+            outputs.put(slot, result);
             boolean lifted = slot.axes() == Slot.Axes.QUERIES || slot.axes() == Slot.Axes.KEYS;
             results.put(slot.toString(), lifted ? given.lift().lower(result) : result);
         }
+        views = call.targets(outputs);
     }
 
     public Plan plan() {
@@ -41,6 +44,7 @@ public final class Execution {
 
     public void run() {
         route.run(views);
+        outputs.forEach((slot, output) -> call.deliver(views, slot, output));
     }
 
     /** Returns the results by their names in files, {@code out} first, with the ranks of the inputs. */

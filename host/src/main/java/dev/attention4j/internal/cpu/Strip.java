@@ -76,7 +76,7 @@ class Strip {
     /** Gives each lane its head's element of an input. */
     void readPerHead(Slot slot, float[] lanes) {
         for (int lane = 0; lane < lanes.length; lane++) {
-            lanes[lane] = Elements.get(problem.tensor(slot), 0, head[lane], 0, 0);
+            lanes[lane] = Elements.get(problem.tensor(slot), rows.batch(), head[lane], 0, 0);
         }
     }
 }

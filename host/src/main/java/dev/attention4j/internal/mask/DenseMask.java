@@ -17,7 +17,7 @@ import java.nio.ByteOrder;
  * A mask held in a boolean tensor.
  *
  * @param given the caller's tensor
- * @param view the same with rank 4
+ * @param view the same with rank 4; one with several batch axes is described anew before it is read
  */
 public record DenseMask(Tensor given, Tensor view) implements MaskRule {
     private static final ValueLayout.OfLong EIGHT_BYTES = JAVA_LONG_UNALIGNED.withOrder(ByteOrder.LITTLE_ENDIAN);
@@ -28,7 +28,6 @@ public record DenseMask(Tensor given, Tensor view) implements MaskRule {
         require(
                 tensor.type() == DataType.BOOL,
                 () -> "mask must be bool or uint8, but is " + tensor + "; numbers to add to the scores are a bias");
-        require(tensor.rank() <= 4, () -> "mask must broadcast to [batch, heads, queries, keys], but is " + tensor);
         Tensor view = tensor;
         while (view.rank() < 4) {
             view = view.insertAxis(0);

@@ -147,13 +147,36 @@ public final class Geometry {
         return new Geometry(target.clone(), newStrides);
     }
 
+    /** Splits and joins axes. Those that are joined must step evenly. */
     public Geometry reshape(long... target) {
         Geometry reshaped = rowMajor(target);
-        if (!isRowMajor() || reshaped.elements != elements) {
-            throw new IllegalArgumentException("cannot reshape " + Arrays.toString(sizes) + " to "
-                    + Arrays.toString(target) + (isRowMajor() ? ": the sizes differ" : ": it is not contiguous"));
+        if (reshaped.elements != elements) {
+            throw cannotReshape(target, "the sizes differ");
         }
-        return reshaped;
+        long[] steps = new long[target.length];
+        int source = rank();
+        long step = 0;
+        long left = 1;
+        for (int axis = target.length - 1; elements > 0 && axis >= 0; axis--) {
+            while (left % target[axis] != 0) {
+                source--;
+                if (left == 1) {
+                    step = strides[source];
+                } else if (sizes[source] > 1 && strides[source] != step * left) {
+                    throw cannotReshape(target, "it is not contiguous");
+                }
+                left *= sizes[source];
+            }
+            steps[axis] = step;
+            step *= target[axis];
+            left /= target[axis];
+        }
+        return elements == 0 ? reshaped : of(target, steps);
+    }
+
+    private IllegalArgumentException cannotReshape(long[] target, String why) {
+        return new IllegalArgumentException(
+                "cannot reshape " + Arrays.toString(sizes) + " to " + Arrays.toString(target) + ": " + why);
     }
 
     private int checkAxis(int axis, int limit) {

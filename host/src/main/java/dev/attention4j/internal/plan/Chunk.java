@@ -65,7 +65,7 @@ public record Chunk(Problem whole, Range batches, Range heads, Range queries) {
             case QUERIES -> cut(tensor, whole.storage().packedQueries() ? Range.ALL : batches, heads, queryRows());
             case KEYS -> cut(tensor, keyBatches(), keyHeads(), keyRows());
             case SCORES -> scores(tensor);
-            case HEADS -> cut(tensor, Range.ALL, heads);
+            case HEADS -> cut(tensor, tensor.size(0) == 1 ? Range.ALL : batches, heads);
             case SEQUENCES -> cut(tensor, batches);
             case LENGTHS -> throw new IllegalStateException("a problem whose lengths are on a card is never cut");
         };

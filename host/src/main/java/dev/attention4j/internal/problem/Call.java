@@ -15,7 +15,10 @@ import java.util.EnumSet;
 import java.util.Map;
 import java.util.Set;
 
-/** A problem together with the caller's way of shaping its tensors. */
+/**
+ * A problem together with the caller's way of shaping its tensors. Engines write to {@link #targets}, and since a target
+ * may be a {@linkplain StandIns stand-in}, the caller's outputs are complete only after {@link #deliver}.
+ */
 public record Call(Inputs inputs, Views views, Problem problem) {
     /**
      * Validates a call.
@@ -23,7 +26,12 @@ public record Call(Inputs inputs, Views views, Problem problem) {
      * @throws IllegalArgumentException naming the first thing that is wrong
      */
     public static Call of(Inputs inputs, Options options, Set<Gradient> gradients) {
-        return Describer.describe(inputs, options, gradients);
+        return of(inputs, options, gradients, StandIns.HOST);
+    }
+
+    /** Validates a call whose stand-ins, if it needs any, lie elsewhere than on the host. */
+    public static Call of(Inputs inputs, Options options, Set<Gradient> gradients, StandIns standIns) {
+        return Describer.describe(inputs, options, gradients, standIns);
     }
 
     /** Returns every gradient that these inputs have. */
@@ -89,16 +97,35 @@ public record Call(Inputs inputs, Views views, Problem problem) {
         return targets(given);
     }
 
-    private Map<Slot, Tensor> targets(Map<Slot, Tensor> given) {
+    /** Checks the caller's tensors for any outputs, and returns the engines' views of them. */
+    public Map<Slot, Tensor> targets(Map<Slot, Tensor> given) {
         Map<Slot, Tensor> targets = new EnumMap<>(Slot.class);
         given.forEach((slot, tensor) -> {
             Checks.requireLike(slot, tensor, like(slot));
             require(
                     Segments.hasDistinctElements(tensor),
                     () -> "the strides of " + slot + " make its elements overlap");
-            targets.put(slot, views.inward(slot, tensor));
+            targets.put(slot, views.target(slot, tensor));
         });
         return targets;
+    }
+
+    /** Completes the caller's result from the targets that an engine has written. */
+    public void deliver(Map<Slot, Tensor> targets, Result result) {
+        deliver(targets, Slot.OUT, result.out());
+        deliver(targets, Slot.LSE, result.lse());
+    }
+
+    /** Completes the caller's gradients from the targets that an engine has written. */
+    public void deliver(Map<Slot, Tensor> targets, Gradients gradients) {
+        gradients.present().forEach(gradient -> deliver(targets, Slot.of(gradient), gradients.get(gradient)));
+    }
+
+    /** Completes one of the caller's outputs, if it has a target. Unless that is a stand-in, there is nothing to do. */
+    public void deliver(Map<Slot, Tensor> targets, Slot slot, Tensor output) {
+        if (targets.containsKey(slot)) {
+            views.deliver(slot, targets.get(slot), output);
+        }
     }
 
     private static Map<Slot, Tensor> bySlot(Gradients gradients) {

@@ -63,7 +63,7 @@ public final class Capacity {
                 case KEYS -> axis == 0 || (axis == 2 && !problem.storage().pagedKeys());
                 // A broadcast axis stays one, and the others follow the lengths.
                 case SCORES -> tensor.size(axis) >= extent[axis];
-                case HEADS -> false;
+                case HEADS -> axis == 0 && tensor.size(0) >= extent[0];
                 case SEQUENCES, LENGTHS -> true;
             };
             fits &= mayShrink ? tensor.size(axis) <= room.size(axis) : tensor.size(axis) == room.size(axis);

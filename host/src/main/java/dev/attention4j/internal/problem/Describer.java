@@ -27,18 +27,20 @@ final class Describer {
     private final Options options;
     private final Set<Gradient> gradients;
     private final Storage storage;
+    private final BatchAxes batch;
     private final Views views;
 
-    private Describer(Inputs inputs, Options options, Set<Gradient> gradients) {
+    private Describer(Inputs inputs, Options options, Set<Gradient> gradients, StandIns standIns) {
         this.inputs = inputs;
         this.options = options;
         this.gradients = gradients;
         this.storage = Sequences.storage(inputs);
-        this.views = new Views(options.layout(), storage.packedQueries());
+        this.batch = BatchAxes.of(inputs.q(), storage);
+        this.views = new Views(options.layout(), storage.packedQueries(), batch, standIns);
     }
 
-    static Call describe(Inputs inputs, Options options, Set<Gradient> gradients) {
-        var describer = new Describer(inputs, options, gradients);
+    static Call describe(Inputs inputs, Options options, Set<Gradient> gradients, StandIns standIns) {
+        var describer = new Describer(inputs, options, gradients, standIns);
         return new Call(inputs, describer.views, describer.problem());
     }
 
@@ -47,8 +49,15 @@ final class Describer {
         if (inputs.bias().isPresent()) {
             problem = problem.with(Slot.BIAS, bias(inputs.bias().get(), problem.extent()));
         }
-        problem = withPerHead(problem, Slot.ALIBI_SLOPES, inputs.alibiSlopes());
-        problem = withPerHead(problem, Slot.SINKS, inputs.sinks());
+        if (inputs.alibiSlopes().isPresent()) {
+            problem =
+                    problem.with(Slot.ALIBI_SLOPES, slopes(inputs.alibiSlopes().get(), problem));
+        }
+        if (inputs.sinks().isPresent()) {
+            Checks.requirePerHead(Slot.SINKS, inputs.sinks().get(), problem.heads());
+            problem = problem.with(
+                    Slot.SINKS, views.inward(Slot.SINKS, inputs.sinks().get()));
+        }
         if (!gradients.isEmpty()) {
             problem = problem.with(Slot.DOUT, dout(problem));
             problem = withPerQuery(problem, Slot.DLSE, inputs.dlse());
@@ -65,10 +74,11 @@ final class Describer {
         Tensor v = rows(Slot.V, inputs.v());
         checkTypes();
         checkShapes(q, k, v);
-        List<Sequence> sequences = Sequences.read(inputs, options, q, k);
+        Inputs flat = batch.areSeveral() ? withFlatTables() : inputs;
+        List<Sequence> sequences = Sequences.read(flat, options, q, k);
         var tensors = new EnumMap<>(Map.of(Slot.Q, q, Slot.K, k, Slot.V, v));
-        inputs.pageTable()
-                .map(table -> views.inward(Slot.PAGE_TABLE, Sequences.pageTable(table, sequences, k)))
+        flat.pageTable()
+                .map(table -> views.arrange(Slot.PAGE_TABLE, Sequences.pageTable(table, sequences, k)))
                 .ifPresent(table -> tensors.put(Slot.PAGE_TABLE, table));
         return new Problem(
                 tensors,
@@ -79,9 +89,27 @@ final class Describer {
                 new Dropout(options.dropout(), options.seed()));
     }
 
+    /** Returns the inputs with one batch axis in their lengths and page table, which may have been given so. */
+    private Inputs withFlatTables() {
+        Inputs flat = inputs.kvLengths()
+                .filter(lengths -> lengths.rank() > 1)
+                .map(lengths -> inputs.withKvLengths(views.withOneBatchAxis(Slot.KV_LENGTHS, lengths)))
+                .orElse(inputs);
+        return inputs.pageTable()
+                .filter(table -> table.rank() > 2)
+                .map(table -> flat.withPageTable(views.withOneBatchAxis(Slot.PAGE_TABLE, table)))
+                .orElse(flat);
+    }
+
     private Tensor rows(Slot slot, Tensor tensor) {
         Checks.requireFloat(slot, tensor);
-        require(tensor.rank() == (views.packed() ? 3 : 4), () -> slot + " must be " + axes() + ", but is " + tensor);
+        boolean batched = slot == Slot.Q ? !storage.packedQueries() : storage == Storage.DENSE;
+        require(
+                batched ? tensor.rank() >= 4 : tensor.rank() == (storage.packedQueries() ? 3 : 4),
+                () -> slot + " must be " + axes() + ", but is " + tensor);
+        require(
+                !batched || batch.admit(slot, tensor),
+                () -> "q, k and v must have one batch size, or k and v a batch of 1" + shapes());
         Tensor view = views.inward(slot, tensor);
         require(
                 Math.max(view.size(0), Math.max(view.size(1), view.size(3))) <= Integer.MAX_VALUE,
@@ -109,7 +137,6 @@ final class Describer {
         require(
                 k.size(0) == v.size(0) && k.size(1) == v.size(1) && k.size(2) == v.size(2),
                 () -> "k and v may differ only in their last axis" + shapes());
-        require(storage.pagedKeys() || q.size(0) == k.size(0), () -> "q and k must have one batch size" + shapes());
         require(
                 k.size(1) == 0 ? q.size(1) == 0 : q.size(1) % k.size(1) == 0,
                 () -> "the " + k.size(1) + " heads of k must divide the " + q.size(1) + " heads of q" + shapes());
@@ -117,13 +144,14 @@ final class Describer {
 
     private Tensor bias(Tensor bias, MaskRule.Extent extent) {
         Checks.requireFloat(Slot.BIAS, bias);
-        Tensor view = scores(Slot.BIAS, bias, extent);
-        return gradients.contains(Gradient.BIAS) ? view : Segments.withoutRepeats(view);
+        return gradients.contains(Gradient.BIAS)
+                ? scores(Slot.BIAS, bias, extent)
+                : readOnlyScores(Slot.BIAS, bias, extent);
     }
 
     private Problem withMask(Problem problem, Mask mask) {
         if (mask instanceof DenseMask dense) {
-            return problem.with(Slot.MASK, Segments.withoutRepeats(scores(Slot.MASK, dense.given(), problem.extent())));
+            return problem.with(Slot.MASK, readOnlyScores(Slot.MASK, dense.given(), problem.extent()));
         }
         MaskRule rule = MaskRule.of(mask);
         rule.check(problem.extent());
@@ -131,17 +159,42 @@ final class Describer {
         return options.engine() == Engine.REFERENCE ? masked : masked.summarized();
     }
 
-    private Tensor scores(Slot slot, Tensor tensor, MaskRule.Extent extent) {
-        extent.requireBroadcast(slot, tensor);
-        return views.inward(slot, tensor);
+    /** Returns the view of a mask or bias that needs no gradient, without repeats or a part that no sequence reaches. */
+    private Tensor readOnlyScores(Slot slot, Tensor tensor, MaskRule.Extent extent) {
+        Tensor view = Segments.withoutRepeats(scores(slot, tensor, extent));
+        return cut(cut(view, 2, extent.queries()), 3, extent.keys());
     }
 
-    private Problem withPerHead(Problem problem, Slot slot, Optional<Tensor> given) {
-        if (given.isEmpty()) {
-            return problem;
-        }
-        Checks.requirePerHead(slot, given.get(), problem.heads());
-        return problem.with(slot, views.inward(slot, given.get()));
+    private Tensor scores(Slot slot, Tensor tensor, MaskRule.Extent extent) {
+        Tensor flat = views.withOneBatchAxis(slot, tensor);
+        MaskRule.Extent allowed = storage == Storage.DENSE
+                ? extent
+                : new MaskRule.Extent(
+                        extent.batch(),
+                        extent.heads(),
+                        atLeast(extent.queries(), flat, 2),
+                        atLeast(extent.keys(), flat, 1));
+        allowed.requireBroadcast(slot, flat);
+        return views.arrange(slot, flat);
+    }
+
+    private static long atLeast(long length, Tensor tensor, int axisFromEnd) {
+        return tensor.rank() < axisFromEnd ? length : Math.max(length, tensor.size(tensor.rank() - axisFromEnd));
+    }
+
+    private static Tensor cut(Tensor tensor, int axis, long length) {
+        return tensor.size(axis) > Math.max(1, length) ? tensor.slice(axis, 0, length) : tensor;
+    }
+
+    private Tensor slopes(Tensor slopes, Problem problem) {
+        Checks.requireFloat(Slot.ALIBI_SLOPES, slopes);
+        Tensor flat = views.withOneBatchAxis(Slot.ALIBI_SLOPES, slopes);
+        require(
+                (flat.rank() == 1 || (flat.rank() == 2 && (flat.size(0) == 1 || flat.size(0) == problem.batch())))
+                        && flat.size(flat.rank() - 1) == problem.heads(),
+                () -> "alibi_slopes must be [" + problem.heads() + "], one for each head of q, or [" + problem.batch()
+                        + ", " + problem.heads() + "], one for each sequence too, but is " + slopes);
+        return views.arrange(Slot.ALIBI_SLOPES, flat);
     }
 
     private Problem withPerQuery(Problem problem, Slot slot, Optional<Tensor> given) {
@@ -169,7 +222,7 @@ final class Describer {
     }
 
     private String axes() {
-        if (views.packed()) {
+        if (storage.packedQueries()) {
             return "[tokens, heads, size]";
         }
         return options.layout() == Layout.BHSD ? "[batch, heads, length, size]" : "[batch, length, heads, size]";

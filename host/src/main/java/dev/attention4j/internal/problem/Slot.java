@@ -10,15 +10,15 @@ import java.util.Locale;
 public enum Slot {
     /** {@code [B,H,Lq,D]}, or {@code [1,H,tokens,D]} if packed. */
     Q(Axes.QUERIES),
-    /** {@code [B,Hkv,Lk,D]}, {@code [1,Hkv,tokens,D]} if packed, or {@code [pages,Hkv,pageSize,D]}. */
+    /** {@code [B,Hkv,Lk,D]}, {@code [1,Hkv,tokens,D]} if packed, or {@code [pages,Hkv,pageSize,D]}. B may have stride 0. */
     K(Axes.KEYS),
     /** As K, with Dv. */
     V(Axes.KEYS),
     /** Dense booleans {@code [B|1,H|1,Lq|1,Lk|1]}, indexed within the sequence. */
     MASK(Axes.SCORES),
-    /** As MASK, of any float type. */
+    /** As MASK, of any float type. If DBIAS is wanted, it may have more queries and keys than any packed sequence. */
     BIAS(Axes.SCORES),
-    /** {@code [1,H,1,1]}, of any float type. */
+    /** {@code [B|1,H,1,1]}, of any float type. */
     ALIBI_SLOPES(Axes.HEADS),
     /** {@code [1,H,1,1]}, of any float type. */
     SINKS(Axes.HEADS),

@@ -78,6 +78,7 @@ final class Weights {
         return distance > problem.band().right()
                 || -distance > problem.band().left()
                 || (problem.has(Slot.MASK) && read(Slot.MASK, key) == 0)
+                || (problem.has(Slot.BIAS) && read(Slot.BIAS, key) == Double.NEGATIVE_INFINITY)
                 || (problem.rule().isPresent()
                         && !problem.rule().get().allows(place.batch, place.head, (int) place.query, key));
     }
