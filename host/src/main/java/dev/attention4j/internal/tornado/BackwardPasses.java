@@ -44,14 +44,15 @@ final class BackwardPasses {
                 .forEach(gradient -> gradients.put(
                         gradient,
                         pass(gradient, arrays.ints(cut(gradient, tiling).launchInts(capacity)))));
-        deltas = needDeltas(capacity.gradients())
+        deltas = needDeltas(capacity, capacity.gradients())
                 ? Optional.of(deltas(arrays.ints(byRows().launchInts(capacity))))
                 : Optional.empty();
     }
 
     static Footprint addScratch(Footprint others, Problem capacity, Tiling tiling) {
-        Footprint footprint =
-                needDeltas(capacity.gradients()) ? others.plus(byRows().launchInts(capacity), Integer.BYTES) : others;
+        Footprint footprint = needDeltas(capacity, capacity.gradients())
+                ? others.plus(byRows().launchInts(capacity), Integer.BYTES)
+                : others;
         for (Gradient gradient : capacity.gradients()) {
             footprint = footprint.plus(cut(gradient, tiling).launchInts(capacity), Integer.BYTES);
         }
@@ -61,7 +62,7 @@ final class BackwardPasses {
     /** Returns the passes that some of the capacity's gradients take, in order. */
     List<KernelPass> passes(Set<Gradient> wanted) {
         return Stream.concat(
-                        deltas.filter(_ -> needDeltas(wanted)).stream(),
+                        deltas.filter(_ -> needDeltas(capacity, wanted)).stream(),
                         wanted.stream().sorted().filter(gradients::containsKey).map(gradients::get))
                 .toList();
     }
@@ -78,7 +79,9 @@ final class BackwardPasses {
                                 spec,
                                 launch,
                                 buffers.floats(Slot.OUT),
+                                buffers.floats(Slot.LSE),
                                 buffers.floats(Slot.DOUT),
+                                buffers.floats(Slot.DLSE),
                                 buffers.statistics));
         return new KernelPass(step, buffers, byRows());
     }
@@ -152,8 +155,8 @@ final class BackwardPasses {
         return new KernelPass(step, buffers, byRows(), (_, _) -> new long[] {1});
     }
 
-    private static boolean needDeltas(Set<Gradient> wanted) {
-        return wanted.stream().anyMatch(gradient -> gradient != Gradient.V);
+    private static boolean needDeltas(Problem capacity, Set<Gradient> wanted) {
+        return wanted.stream().anyMatch(gradient -> gradient != Gradient.V || capacity.has(Slot.TOTAL_LSE));
     }
 
     private static Cut cut(Gradient gradient, Tiling tiling) {

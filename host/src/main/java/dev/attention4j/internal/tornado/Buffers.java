@@ -16,7 +16,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.function.IntUnaryOperator;
 import java.util.stream.Stream;
 import uk.ac.manchester.tornado.api.common.TornadoFunctions;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
@@ -48,6 +47,10 @@ final class Buffers {
 
     private static final Set<Slot> BY_QUERY = EnumSet.of(Slot.Q, Slot.OUT, Slot.LSE);
 
+    /** Slots that lie in another's array: out is never rounded here, and totals stand in for forward's results. */
+    private static final Map<Slot, Slot> HOMES =
+            Map.of(Slot.UNROUNDED, Slot.OUT, Slot.TOTAL_OUT, Slot.OUT, Slot.TOTAL_LSE, Slot.LSE);
+
     final ArrayTensor k;
     final ArrayTensor v;
     final IntArray pages;
@@ -71,10 +74,9 @@ final class Buffers {
         v = keys.apply(Slot.V);
         pages = arrays.ints(elements(capacity, Slot.PAGE_TABLE));
         summary = arrays.ints(SummaryLayout.ints(capacity));
-        numbers = arrays.floats(Numbers.size(capacity.heads()));
+        numbers = arrays.floats(numberFloats(capacity));
         Numbers.writePowers(numbers, typeCode(capacity.keyType()));
-        statistics = arrays.floats(statisticsFloats(capacity));
-        floats = new EnumMap<>(Map.of(Slot.BIAS, arrays.floats(0)));
+        floats = new EnumMap<>(Slot.class);
         views = new EnumMap<>(Map.of(Slot.K, k.view(), Slot.V, v.view()));
         floatSlots(capacity).forEach(slot -> {
             if (given.containsKey(slot)) {
@@ -84,6 +86,9 @@ final class Buffers {
                 allocate(slot, capacity, arrays);
             }
         });
+        Stream.of(Slot.BIAS, Slot.DLSE, Slot.STATISTICS)
+                .forEach(slot -> floats.computeIfAbsent(slot, _ -> arrays.floats(0)));
+        statistics = floats.get(Slot.STATISTICS);
         if (capacity.has(Slot.PAGE_TABLE)) {
             views.put(
                     Slot.PAGE_TABLE,
@@ -92,8 +97,9 @@ final class Buffers {
                             pages.getSegment(),
                             capacity.like(Slot.PAGE_TABLE).shape()));
         }
-        views.put(Slot.ALIBI_SLOPES, perHead(capacity, Numbers::slope));
-        views.put(Slot.SINKS, perHead(capacity, Numbers::sink));
+        views.put(
+                Slot.ALIBI_SLOPES, perHead(Numbers.slopes(capacity.heads(), 0), slopeRows(capacity), capacity.heads()));
+        views.put(Slot.SINKS, perHead(Numbers.sink(0), 1, capacity.heads()));
     }
 
     /** Shares all of another's arrays but q, out and lse, which get the sizes of a capacity with fewer queries. */
@@ -117,10 +123,9 @@ final class Buffers {
                 .plus(elements(capacity, Slot.V), capacity.keyType().bytes())
                 .plus(elements(capacity, Slot.PAGE_TABLE), Integer.BYTES)
                 .plus(SummaryLayout.ints(capacity), Integer.BYTES)
-                .plus(Numbers.size(capacity.heads()), Float.BYTES)
-                .plus(statisticsFloats(capacity), Float.BYTES);
+                .plus(numberFloats(capacity), Float.BYTES);
         for (Slot slot : floatSlots(capacity)) {
-            footprint = footprint.plus(capacity.like(slot).elements(), Float.BYTES);
+            footprint = footprint.plus(like(capacity, slot).elements(), Float.BYTES);
         }
         return footprint;
     }
@@ -167,6 +172,10 @@ final class Buffers {
                 capacity.has(Slot.ALIBI_SLOPES),
                 Spec.Extra.SINKS,
                 capacity.has(Slot.SINKS),
+                Spec.Extra.DLSE,
+                capacity.has(Slot.DLSE),
+                Spec.Extra.TOTAL,
+                capacity.has(Slot.TOTAL_LSE),
                 Spec.Extra.STATISTICS,
                 !capacity.gradients().isEmpty(),
                 Spec.Extra.LONG_SHIFTS,
@@ -188,7 +197,7 @@ final class Buffers {
     }
 
     FloatArray floats(Slot slot) {
-        return floats.get(slot);
+        return floats.get(HOMES.getOrDefault(slot, slot));
     }
 
     /** Returns the array that holds a slot. */
@@ -199,20 +208,20 @@ final class Buffers {
             case MASK -> summary;
             case PAGE_TABLE -> pages;
             case ALIBI_SLOPES, SINKS -> numbers;
-            default -> floats.get(slot);
+            default -> floats(slot);
         };
     }
 
     /** Returns every array, dummies too. */
     Stream<TornadoNativeArray> arrays() {
         return Stream.concat(
-                Stream.of(k.floats(), k.shorts(), v.floats(), v.shorts(), pages, summary, numbers, statistics),
+                Stream.of(k.floats(), k.shorts(), v.floats(), v.shorts(), pages, summary, numbers),
                 floats.values().stream());
     }
 
     /** Returns the host's side of a slot, at its capacity. */
     Tensor view(Slot slot) {
-        return views.get(slot);
+        return views.get(HOMES.getOrDefault(slot, slot));
     }
 
     /** Returns the part of that which has the shape of {@code like}. */
@@ -235,35 +244,60 @@ final class Buffers {
                     .copyFrom(MemorySegment.ofArray(
                             problem.summary().orElseThrow().words()));
         } else {
-            Transfers.copy(problem.tensor(slot), corner(slot, problem.tensor(slot)));
+            Tensor source = used(slot, problem.tensor(slot));
+            Transfers.copy(source, corner(slot, source));
         }
     }
 
+    /** Copies the host's side of an output's array to a tensor. */
+    void drain(Slot slot, Tensor target) {
+        Tensor used = used(slot, target);
+        Transfers.copy(corner(slot, used), used);
+    }
+
+    /** Returns the rows of slopes that a problem has: one for each sequence, or one for all. */
+    static int slopeRows(Problem problem) {
+        return problem.has(Slot.ALIBI_SLOPES)
+                ? (int) problem.tensor(Slot.ALIBI_SLOPES).size(0)
+                : 1;
+    }
+
     private void allocate(Slot slot, Problem capacity, HostArrays arrays) {
-        Tensor like = capacity.like(slot);
+        Tensor like = like(capacity, slot);
         floats.put(slot, arrays.floats(like.elements()));
         views.put(slot, Tensor.wrap(DataType.FLOAT32, floats.get(slot).getSegment(), like.shape()));
     }
 
-    private Tensor perHead(Problem capacity, IntUnaryOperator place) {
-        long[] strides = {0, place.applyAsInt(1) - place.applyAsInt(0), 0, 0};
-        long origin = (long) place.applyAsInt(0) * Float.BYTES;
+    private Tensor perHead(int start, int rows, int heads) {
         return Tensor.wrap(
-                DataType.FLOAT32, numbers.getSegment(), origin, new long[] {1, capacity.heads(), 1, 1}, strides);
+                DataType.FLOAT32, numbers.getSegment().asSlice((long) start * Float.BYTES), rows, heads, 1, 1);
     }
 
     private static Set<Slot> floatSlots(Problem capacity) {
         Set<Slot> slots = capacity.outputs();
-        Stream.of(Slot.Q, Slot.BIAS, Slot.DOUT).filter(capacity::has).forEach(slots::add);
+        slots.addAll(BY_QUERY);
+        Stream.of(Slot.BIAS, Slot.DOUT, Slot.DLSE).filter(capacity::has).forEach(slots::add);
+        if (!capacity.gradients().isEmpty()) {
+            slots.add(Slot.STATISTICS);
+        }
         return slots;
+    }
+
+    private static Tensor like(Problem capacity, Slot slot) {
+        return used(slot, capacity.like(slot));
+    }
+
+    /** Returns the part of a slot's tensor that this engine uses: all, but for the statistics' spare columns. */
+    private static Tensor used(Slot slot, Tensor tensor) {
+        return slot == Slot.STATISTICS ? tensor.slice(3, 0, Statistics.FLOATS) : tensor;
     }
 
     private static long elements(Problem capacity, Slot input) {
         return capacity.has(input) ? capacity.tensor(input).elements() : 0;
     }
 
-    private static long statisticsFloats(Problem capacity) {
-        return capacity.gradients().isEmpty() ? 0 : capacity.like(Slot.LSE).elements() * Statistics.FLOATS;
+    private static long numberFloats(Problem capacity) {
+        return Numbers.slopes(capacity.heads(), 0) + (long) slopeRows(capacity) * capacity.heads();
     }
 
     private static int typeCode(DataType type) {

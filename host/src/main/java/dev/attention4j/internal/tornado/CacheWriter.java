@@ -104,6 +104,8 @@ final class CacheWriter {
         LaunchWriter writer = new LaunchWriter(launch);
         writer.put(LaunchBlock.QUERY_HEAD_ROWS, LaunchWriter.rows(fromK.view(), 1));
         writer.put(LaunchBlock.KEY_HEAD_ROWS, LaunchWriter.rows(buffers.k.view(), 1));
+        writer.put(LaunchBlock.SOURCE_PAGE_ROWS, LaunchWriter.rows(fromK.view(), 0));
+        writer.put(LaunchBlock.PAGE_ROWS, LaunchWriter.rows(buffers.k.view(), 0));
         return new Step(name, launch, context, spec)
                 .task(
                         Copies.THREADS,

@@ -7,6 +7,7 @@ import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.tornado.LaunchBlock;
+import dev.attention4j.kernels.tornado.Numbers;
 import java.util.function.IntToLongFunction;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 
@@ -42,14 +43,19 @@ record LaunchWriter(IntArray launch) {
                 dropout.batchOrigin(),
                 dropout.headOrigin(),
                 dropout.queryOrigin());
+        boolean ownSlopes = Buffers.slopeRows(problem) > 1;
         for (int batch = 0; batch < problem.batch(); batch++) {
             Sequence sequence = problem.sequence(batch);
             long keyRow = problem.storage().pagedKeys()
                     ? batch * buffers.view(Slot.PAGE_TABLE).stride(0)
                     : batch * rows(k, 0) + sequence.keyStart() * rows(k, 2);
             describe(batch, sequence, problem.band(), batch * rows(q, 0) + sequence.queryStart() * rows(q, 2), keyRow);
+            put(
+                    LaunchBlock.sequence(batch) + LaunchBlock.SLOPES,
+                    Numbers.slopes(problem.heads(), ownSlopes ? batch : 0));
         }
         describe(problem.batch(), new Sequence(0, 0, 0, 0, 0), problem.band(), 0, 0);
+        put(LaunchBlock.sequence(problem.batch()) + LaunchBlock.SLOPES, 0);
     }
 
     /** Writes the list of work, and returns its length. If that is 0, the list has one item that does nothing. */

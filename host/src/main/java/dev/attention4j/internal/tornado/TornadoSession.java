@@ -164,7 +164,7 @@ final class TornadoSession implements Session {
     @Override
     public void download(Slot output, Tensor target) {
         program.download(forward.buffers.array(output));
-        Transfers.copy(forward.buffers.corner(output, target), target);
+        forward.buffers.drain(output, target);
     }
 
     @Override

@@ -13,7 +13,7 @@ final class Axis {
     private final IntArray pages;
     private final int pageSize;
     private final int pageRows;
-    private final int firstPage;
+    private final int firstEntry;
 
     private Axis(LaunchBlock launch, int record, int headRow, int step, IntArray pages, int pageSize) {
         this.step = step;
@@ -21,9 +21,9 @@ final class Axis {
         this.pageSize = pageSize;
         hasRunsOfEight = pageSize % Vec8.LANES == 0;
         length = launch.get(record + 1);
-        firstPage = launch.get(record);
-        origin = pageSize == 0 ? headRow + firstPage : headRow;
+        firstEntry = launch.get(record);
         pageRows = launch.get(LaunchBlock.PAGE_ROWS);
+        origin = headRow + (pageSize == 0 ? firstEntry : launch.get(LaunchBlock.FIRST_PAGE) * pageRows);
     }
 
     static Axis ofQueries(Spec spec, LaunchBlock launch, int batch, int head) {
@@ -49,7 +49,7 @@ final class Axis {
     int row(int index) {
         int row = origin + index * step;
         if (pageSize > 0) {
-            row = origin + pages.get(firstPage + index / pageSize) * pageRows + index % pageSize * step;
+            row = origin + pages.get(firstEntry + index / pageSize) * pageRows + index % pageSize * step;
         }
         return row;
     }

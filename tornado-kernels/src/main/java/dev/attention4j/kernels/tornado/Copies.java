@@ -34,6 +34,8 @@ public final class Copies {
         Work work = new Work(launch, group);
         int from = work.batch + work.head * launch.get(LaunchBlock.QUERY_HEAD_ROWS);
         int to = work.first + work.head * launch.get(LaunchBlock.KEY_HEAD_ROWS);
+        from += launch.get(LaunchBlock.FIRST_PAGE) * launch.get(LaunchBlock.SOURCE_PAGE_ROWS);
+        to += launch.get(LaunchBlock.FIRST_PAGE) * launch.get(LaunchBlock.PAGE_ROWS);
         if (work.batch >= 0) {
             copyRow(spec, spec.headSize, fromK, fromK16, from, k, k16, to, thread);
             copyRow(spec, spec.valueSize, fromV, fromV16, from, v, v16, to, thread);

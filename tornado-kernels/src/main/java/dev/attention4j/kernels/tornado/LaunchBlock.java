@@ -34,7 +34,13 @@ public final class LaunchBlock {
     /** Dropout's mixed seed, and then the indices of the first batch, head and query; 64 bits each. */
     public static final int DROPOUT = 22;
 
-    public static final int HEADER = 30;
+    /** Added to every page number, so that the layers of a cache can share one pool and one table. */
+    public static final int FIRST_PAGE = 30;
+
+    /** As {@link #PAGE_ROWS}, for the source of a copy; 0 if that has no pages. */
+    public static final int SOURCE_PAGE_ROWS = 31;
+
+    public static final int HEADER = 32;
 
     /** The row of a sequence's first query in head 0. */
     public static final int QUERY_ROW = 0;
@@ -53,7 +59,10 @@ public final class LaunchBlock {
 
     public static final int OFFSET_UNIT = 1 << 30;
 
-    public static final int SEQUENCE_INTS = 8;
+    /** Where the slope of its head 0 lies among the {@link Numbers}. */
+    public static final int SLOPES = 8;
+
+    public static final int SEQUENCE_INTS = 9;
     public static final int ITEM_INTS = 2;
 
     private final IntArray block;

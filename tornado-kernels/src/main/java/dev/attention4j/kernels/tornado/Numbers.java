@@ -13,16 +13,13 @@ public final class Numbers {
 
     private Numbers() {}
 
-    public static int slope(int head) {
-        return POWERS + 2 * head;
-    }
-
     public static int sink(int head) {
-        return slope(head) + 1;
+        return POWERS + head;
     }
 
-    public static int size(int heads) {
-        return slope(heads);
+    /** Returns where a row of slopes starts. They follow the sinks: one row, or one for each sequence. */
+    public static int slopes(int heads, int row) {
+        return sink(heads) + row * heads;
     }
 
     /** Fills the start of a table, on the host. */

@@ -11,13 +11,18 @@ public final class RowBackward {
 
     private RowBackward() {}
 
-    /** Finds delta, which all gradients but dV need. The grid has a work group for each 64 queries and each head. */
+    /**
+     * Finds delta, which all gradients but dV need. If out and lse are totals, no forward has run, so it also derives the
+     * other statistics from lse. The grid has a work group for each 64 queries and each head.
+     */
     public static void deltas(
             KernelContext context,
             Spec spec,
             IntArray parameters,
             FloatArray out,
+            FloatArray lse,
             FloatArray dout,
+            FloatArray dlse,
             FloatArray statistics) {
         int thread = context.localIdx;
         int group = context.groupIdx;
@@ -30,7 +35,13 @@ public final class RowBackward {
             for (int column = 0; column < spec.valueSize; column++) {
                 delta += dout.get(row * spec.valueSize + column) * out.get(row * spec.valueSize + column);
             }
-            statistics.set(Statistics.at(row, Statistics.DELTA), delta);
+            statistics.set(Statistics.at(row, Statistics.DELTA), spec.hasDlse ? delta - dlse.get(row) : delta);
+            if (spec.hasTotal) {
+                float total = lse.get(row);
+                float maximum = total == Float.NEGATIVE_INFINITY ? -Float.MAX_VALUE : total;
+                statistics.set(Statistics.at(row, Statistics.MAXIMUM), maximum);
+                statistics.set(Statistics.at(row, Statistics.SHARE), 1);
+            }
         }
         launch.sign(0, group | thread);
     }
@@ -47,7 +58,8 @@ public final class RowBackward {
         int thread = context.localIdx;
         int head = context.groupIdx;
         LaunchBlock launch = new LaunchBlock(parameters);
-        float sink = numbers.get(Numbers.sink(head));
+        // An infinite sink is its rows' maximum. Made finite it weighs 0 there, and so has no gradient.
+        float sink = TornadoMath.min(numbers.get(Numbers.sink(head)), Float.MAX_VALUE);
         int sequences = launch.get(LaunchBlock.SEQUENCES);
         float sum = 0;
         for (int batch = 0; batch < sequences; batch++) {

@@ -29,7 +29,7 @@ final class RowSoftmax {
         if (spec.hasSinks) {
             float sink = numbers.get(Numbers.sink(head));
             factor *= raise(sink);
-            sum += weight(sink);
+            sum += sink == Float.POSITIVE_INFINITY ? 1 : weight(sink);
         }
         return factor * share();
     }

@@ -29,7 +29,7 @@ final class Scores {
         biasQueryStride = launch.get(LaunchBlock.BIAS_STRIDES + 2);
         biasKeyStride = launch.get(LaunchBlock.BIAS_STRIDES + 3);
         hasAlibi = spec.hasAlibi;
-        slope = numbers.get(Numbers.slope(head));
+        slope = numbers.get(launch.get(LaunchBlock.sequence(batch) + LaunchBlock.SLOPES) + head);
         nearOffset = launch.get(LaunchBlock.sequence(batch) + LaunchBlock.OFFSET);
         farOffset = launch.get(LaunchBlock.sequence(batch) + LaunchBlock.OFFSET + 1) * (float) LaunchBlock.OFFSET_UNIT;
     }
@@ -41,7 +41,9 @@ final class Scores {
             score = softcap * tanh(score / softcap);
         }
         if (hasBias) {
-            score += bias.get(biasAt(query, key));
+            float added = bias.get(biasAt(query, key));
+            // Minus infinity hides the key, even if the product is NaN or infinite.
+            score = added == Float.NEGATIVE_INFINITY ? added : score + added;
         }
         if (hasAlibi) {
             score -= slope * TornadoMath.abs((float) (nearOffset + query - key) + farOffset);

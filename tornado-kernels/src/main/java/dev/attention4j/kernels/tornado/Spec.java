@@ -37,6 +37,8 @@ public final class Spec {
         BIAS,
         ALIBI,
         SINKS,
+        DLSE,
+        TOTAL,
         STATISTICS,
         LONG_SHIFTS
     }
@@ -57,6 +59,8 @@ public final class Spec {
     final boolean hasBias;
     final boolean hasAlibi;
     final boolean hasSinks;
+    final boolean hasDlse;
+    final boolean hasTotal;
     final boolean keepsStatistics;
     final boolean shiftsLongs;
 
@@ -77,6 +81,8 @@ public final class Spec {
         hasBias = extras.contains(Extra.BIAS);
         hasAlibi = extras.contains(Extra.ALIBI);
         hasSinks = extras.contains(Extra.SINKS);
+        hasDlse = extras.contains(Extra.DLSE);
+        hasTotal = extras.contains(Extra.TOTAL);
         keepsStatistics = extras.contains(Extra.STATISTICS);
         shiftsLongs = extras.contains(Extra.LONG_SHIFTS);
     }

@@ -7,7 +7,7 @@ public final class Statistics {
     static final int MAXIMUM = 0;
     /** One over the sum, or 0 for a row that sees nothing. */
     static final int SHARE = 1;
-    /** The dot product of out and dout. */
+    /** The dot product of out and dout, less dlse. Backward finds it, and forward the others. */
     static final int DELTA = 2;
 
     private Statistics() {}

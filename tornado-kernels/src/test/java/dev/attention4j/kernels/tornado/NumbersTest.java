@@ -41,7 +41,7 @@ class NumbersTest {
     }
 
     private static FloatArray numbers(int type) {
-        FloatArray numbers = new FloatArray(Numbers.size(0));
+        FloatArray numbers = new FloatArray(Numbers.sink(0));
         Numbers.writePowers(numbers, type);
         return numbers;
     }

@@ -62,6 +62,20 @@ public class TaskGraph {
         return add(id, code, a1, a2, a3, a4, a5, a6);
     }
 
+    public <T1, T2, T3, T4, T5, T6, T7, T8> TaskGraph task(
+            String id,
+            TornadoFunctions.Task8<T1, T2, T3, T4, T5, T6, T7, T8> code,
+            T1 a1,
+            T2 a2,
+            T3 a3,
+            T4 a4,
+            T5 a5,
+            T6 a6,
+            T7 a7,
+            T8 a8) {
+        return add(id, code, a1, a2, a3, a4, a5, a6, a7, a8);
+    }
+
     public <T1, T2, T3, T4, T5, T6, T7, T8, T9> TaskGraph task(
             String id,
             TornadoFunctions.Task9<T1, T2, T3, T4, T5, T6, T7, T8, T9> code,

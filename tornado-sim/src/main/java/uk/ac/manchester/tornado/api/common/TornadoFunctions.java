@@ -22,6 +22,10 @@ public final class TornadoFunctions {
         void apply(T1 a1, T2 a2, T3 a3, T4 a4, T5 a5, T6 a6);
     }
 
+    public interface Task8<T1, T2, T3, T4, T5, T6, T7, T8> {
+        void apply(T1 a1, T2 a2, T3 a3, T4 a4, T5 a5, T6 a6, T7 a7, T8 a8);
+    }
+
     public interface Task9<T1, T2, T3, T4, T5, T6, T7, T8, T9> {
         void apply(T1 a1, T2 a2, T3 a3, T4 a4, T5 a5, T6 a6, T7 a7, T8 a8, T9 a9);
     }
