@@ -1,65 +1,82 @@
 package dev.attention4j.internal.base;
 
 import dev.attention4j.AttentionException;
-import java.util.concurrent.Executor;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Semaphore;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.atomic.AtomicLongFieldUpdater;
 import java.util.function.LongConsumer;
 import java.util.function.Supplier;
 
 /** Runs numbered tasks on the host's cores. */
 public final class Workers {
-    private static final Executor POOL = Executors.newCachedThreadPool(
-            Thread.ofPlatform().daemon().name("attention4j-", 1).factory());
+    private static final int CORES = Runtime.getRuntime().availableProcessors();
+    private static final AtomicLongFieldUpdater<Workers> NEXT =
+            AtomicLongFieldUpdater.newUpdater(Workers.class, "next");
 
-    private Workers() {}
+    private final Thread caller = Thread.currentThread();
+    private final long tasks;
+    private final Supplier<? extends LongConsumer> workers;
+
+    @SuppressWarnings("UnusedVariable") // Read and written through NEXT.
+    private volatile long next;
+
+    private volatile Throwable failure;
+
+    private Workers(long tasks, Supplier<? extends LongConsumer> workers) {
+        this.tasks = tasks;
+        this.workers = workers;
+    }
 
     public static int cores() {
-        return Runtime.getRuntime().availableProcessors();
+        return CORES;
     }
 
     /**
      * Hands tasks 0 to {@code tasks - 1}, in that order, to whichever of the threads is free; the caller is one of them.
      * Each thread gets its own worker, which may hold scratch memory. When this returns or throws, no task is running.
+     * It allocates one small object, however many the threads.
      *
      * @throws AttentionException if the caller is interrupted; its interrupt status stays set
      */
     public static void run(int threads, long tasks, Supplier<? extends LongConsumer> workers) {
-        Thread caller = Thread.currentThread();
-        var next = new AtomicLong();
-        var failure = new AtomicReference<Throwable>();
-        var finished = new Semaphore(0);
-        Runnable drain = () -> {
-            try {
-                LongConsumer worker = workers.get();
-                for (long task; failure.get() == null && (task = next.getAndIncrement()) < tasks; ) {
-                    if (caller.isInterrupted()) {
-                        throw new AttentionException("interrupted");
-                    }
-                    worker.accept(task);
-                }
-            } catch (RuntimeException | Error e) {
-                failure.compareAndSet(null, e);
-            } finally {
-                finished.release();
-            }
-        };
-        int started = 1;
+        var run = new Workers(tasks, workers);
+        Helper helpers = null;
         try {
-            for (; started < Math.min(threads, tasks); started++) {
-                POOL.execute(drain);
+            for (int hired = 1; hired < Math.min(threads, tasks); hired++) {
+                helpers = Helper.hire(run, helpers);
             }
         } finally {
-            drain.run();
-            finished.acquireUninterruptibly(started);
+            run.drain();
+            Helper.dismiss(helpers);
         }
-        if (failure.get() instanceof Error error) {
+        if (run.failure instanceof Error error) {
             throw error;
         }
-        if (failure.get() instanceof RuntimeException exception) {
+        if (run.failure instanceof RuntimeException exception) {
             throw exception;
+        }
+    }
+
+    Thread caller() {
+        return caller;
+    }
+
+    /** Runs tasks until none is left, or one has failed. */
+    void drain() {
+        try {
+            LongConsumer worker = workers.get();
+            for (long task; failure == null && (task = NEXT.getAndIncrement(this)) < tasks; ) {
+                if (caller.isInterrupted()) {
+                    throw new AttentionException("interrupted");
+                }
+                worker.accept(task);
+            }
+        } catch (RuntimeException | Error e) {
+            fail(e);
+        }
+    }
+
+    private synchronized void fail(Throwable cause) {
+        if (failure == null) {
+            failure = cause;
         }
     }
 }

@@ -26,10 +26,14 @@ final class Backward {
     private final Problem problem;
     private final int blockM;
 
+    /** The keys in a tile, but no more than there are. */
+    private final int blockN;
+
     private Backward(CpuCall job) {
         this.job = job;
         problem = job.problem();
         blockM = job.tiling().blockM();
+        blockN = Math.clamp(problem.longestKey(), 1, job.tiling().blockN());
     }
 
     static void run(CpuCall job, Set<Gradient> wanted) {
@@ -60,7 +64,7 @@ final class Backward {
     }
 
     private int mostKeys() {
-        return Math.max(1, MOST_KEY_SUMS / Tilings.rowFloats(problem) / job.blockN()) * job.blockN();
+        return Math.max(1, MOST_KEY_SUMS / Tilings.rowFloats(problem) / blockN) * blockN;
     }
 
     /** Compares five products in rounds of whole heads, as long as the longest, with seven that are evenly spread. */
@@ -78,15 +82,20 @@ final class Backward {
 
     private int keysPerTask() {
         long ranges = Math.ceilDiv((long) TASKS_PER_THREAD * job.tiling().threads(), keyHeads());
-        long tiles = Math.ceilDiv(problem.longestKey(), ranges * job.blockN());
-        return Math.clamp(tiles * job.blockN(), job.blockN(), mostKeys());
+        long tiles = Math.ceilDiv(problem.longestKey(), ranges * blockN);
+        return Math.clamp(tiles * blockN, blockN, mostKeys());
     }
 
     private void byRows() {
-        var blocks = new Blocks(problem, blockM);
+        var blocks = new Blocks();
+        blocks.number(problem, blockM);
         job.run(blocks.count(), () -> {
             var worker = new BackwardWorker(job, Set.of(Gradient.Q), 0);
-            return task -> worker.sweepBlock(blocks.get(task), Range.ALL);
+            var block = new Rows();
+            return task -> {
+                blocks.find(problem, task, block);
+                worker.sweepBlock(block, Range.ALL);
+            };
         });
     }
 
@@ -105,7 +114,7 @@ final class Backward {
     }
 
     private void bias() {
-        Tensor dbias = job.output(Slot.DBIAS);
+        Tensor dbias = job.tensor(Slot.DBIAS);
         job.run(BiasSums.parts(dbias, blockM), () -> {
             var worker = new BackwardWorker(job, Set.of(), 0);
             return task -> sumBias(worker, new BiasSums(dbias, blockM, task));
@@ -113,34 +122,35 @@ final class Backward {
     }
 
     private void sumBias(BackwardWorker worker, BiasSums sums) {
+        var rows = new Rows();
         Range batches = sums.batches().within(problem.batch());
         Range heads = sums.heads().within(problem.heads());
         for (int batch = (int) batches.from(); batch < batches.to(); batch++) {
             Range queries = sums.queries().within(problem.sequence(batch).queryLength());
             for (int head = (int) heads.from(); head < heads.to(); head++) {
-                var rows = new Rows(batch, head, 1, queries.from(), queries.length());
-                for (long n = 0; n < rows.blocks(blockM); n++) {
-                    worker.sweepBias(rows.block(n, blockM), sums);
-                }
+                rows.selectQueries(batch, head, queries.from(), queries.length());
+                worker.sweepBias(rows, sums);
             }
         }
         sums.store();
     }
 
-    /** A sink is a score with no value, so each row gives it {@code -weight · delta}. */
+    /** A sink is a score with no value, so each row gives it {@code -weight · delta}. One of +∞ gets nothing. */
     private void sinks() {
         job.run(problem.heads(), () -> {
             var upstream = new Upstream(job);
+            var rows = new Rows();
             return head -> {
                 float sink = Elements.get(problem.tensor(Slot.SINKS), 0, head, 0, 0);
                 double gradient = 0;
-                for (int batch = 0; batch < problem.batch(); batch++) {
+                for (int batch = 0; batch < problem.batch() && sink != Float.POSITIVE_INFINITY; batch++) {
                     for (long query = 0; query < problem.sequence(batch).queryLength(); query++) {
-                        Upstream.Row row = upstream.read(new Rows(batch, (int) head, 1, query, 1), 0);
+                        rows.selectQueries(batch, (int) head, query, 1);
+                        Upstream.Row row = upstream.read(rows, 0);
                         gradient -= Math.exp(sink - row.shift()) * row.inverseSum() * row.delta();
                     }
                 }
-                Elements.put(job.output(Slot.DSINKS), 0, head, 0, 0, (float) gradient);
+                Elements.put(job.tensor(Slot.DSINKS), 0, head, 0, 0, (float) gradient);
             };
         });
     }

@@ -2,7 +2,6 @@ package dev.attention4j.internal.cpu;
 
 import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
 
-import dev.attention4j.internal.problem.Problem;
 import java.util.Arrays;
 
 /**
@@ -23,19 +22,19 @@ final class BackwardStrip extends Strip {
     private final Matrix qByRow;
     private final Matrix doutByRow;
 
-    BackwardStrip(Problem problem, Form form, Upstream upstream, Transposer transposer) {
-        super(problem, form);
+    BackwardStrip(CpuCall job, Form form, Upstream upstream, Transposer transposer) {
+        super(job, form);
         this.upstream = upstream;
         this.transposer = transposer;
-        dout = form.allocate(problem.valueSize());
-        dq = form.allocate(problem.headSize());
-        qByRow = Matrix.padded(form.width(), problem.headSize());
-        doutByRow = Matrix.padded(form.width(), problem.valueSize());
+        dout = form.allocate(job.valueSize);
+        dq = form.allocate(job.headSize);
+        qByRow = Matrix.padded(form.width(), job.headSize);
+        doutByRow = Matrix.padded(form.width(), job.valueSize);
     }
 
     @Override
-    void load(Rows rows, StripStage queries) {
-        super.load(rows, queries);
+    void load(StripStage queries) {
+        super.load(queries);
         dq.clear();
         Arrays.fill(shift, Float.POSITIVE_INFINITY);
         for (int row = 0; row < count(); row++) {

@@ -16,13 +16,13 @@ final class BackwardWorker {
     private final Problem problem;
     private final boolean wantsQ;
     private final StripPool<BackwardStrip> strips;
-    private final TileWalk tiles;
+    private final TileWalk<BackwardStrip> tiles;
     private final Scorer scorer;
     private final float[] unusedSums = new float[KERNELS.line()];
     private final Optional<StripStage> dqStage;
     private final Optional<KeySums> dk;
     private final Optional<KeySums> dv;
-    private Lines ds;
+    private final Lines ds;
     private Optional<BiasSums> dbias = Optional.empty();
 
     /** Makes a worker whose tasks own at most {@code mostKeys} keys of dk and dv. */
@@ -32,11 +32,11 @@ final class BackwardWorker {
         wantsQ = wanted.contains(Gradient.Q);
         var upstream = new Upstream(job);
         var transposer = new Transposer();
-        strips = new StripPool<>(problem, form -> new BackwardStrip(problem, form, upstream, transposer));
-        tiles = new TileWalk(problem, job.blockN());
-        scorer = new Scorer(problem, job.blockN());
-        ds = Lines.allocate(job.blockN());
-        dqStage = wantsQ ? Optional.of(new StripStage(problem, job.output(Slot.DQ))) : Optional.empty();
+        strips = new StripPool<>(job, form -> new BackwardStrip(job, form, upstream, transposer));
+        tiles = new TileWalk<>(job, problem.keyType(), this::differentiate);
+        scorer = Scorer.forBackward(job);
+        ds = Lines.allocate(job.tileKeys);
+        dqStage = wantsQ ? Optional.of(new StripStage(job.headSize)) : Optional.empty();
         dk = Optional.of(Gradient.K).filter(wanted::contains).map(k -> new KeySums(job, k, mostKeys));
         dv = Optional.of(Gradient.V).filter(wanted::contains).map(v -> new KeySums(job, v, mostKeys));
     }
@@ -45,32 +45,39 @@ final class BackwardWorker {
     void sweepKeys(int batch, int keyHead, Range keys) {
         dk.ifPresent(sums -> sums.start(keys));
         dv.ifPresent(sums -> sums.start(keys));
-        Rows group = Rows.ofGroup(problem, batch, keyHead);
-        for (long n = 0; n < group.blocks(job.tiling().blockM()); n++) {
-            sweepBlock(group.block(n, job.tiling().blockM()), keys);
-        }
+        var group = new Rows();
+        group.selectGroup(problem, batch, keyHead);
+        sweepBlocks(group, keys);
         dk.ifPresent(sums -> sums.store(batch, keyHead));
         dv.ifPresent(sums -> sums.store(batch, keyHead));
     }
 
-    /** Adds what a block of one head's rows gives to a part of dbias. */
-    void sweepBias(Rows block, BiasSums sums) {
+    /** Adds what some of one head's rows give to a part of dbias. */
+    void sweepBias(Rows rows, BiasSums sums) {
         dbias = Optional.of(sums);
-        sweepBlock(block, sums.keys());
+        sweepBlocks(rows, sums.keys());
     }
 
     /** Takes a block of rows past some keys, and writes its dq if that is wanted. */
     void sweepBlock(Rows block, Range keys) {
-        if (!wantsQ && tiles.seenBy(block, keys).isEmpty()) {
+        if (!wantsQ && !tiles.seesAny(block, keys.from(), keys.to())) {
             return;
         }
         List<BackwardStrip> loaded = strips.load(block);
-        tiles.forEach(block, loaded, keys, this::differentiate);
+        tiles.forEach(block, loaded, keys.from(), keys.to());
         if (wantsQ) {
             for (BackwardStrip strip : loaded) {
                 strip.form.scale(strip.dq, strip.scale);
-                dqStage.orElseThrow().store(strip, strip.dq);
+                dqStage.orElseThrow().store(strip, strip.dq, job.tensor(Slot.DQ));
             }
+        }
+    }
+
+    private void sweepBlocks(Rows rows, Range keys) {
+        var block = new Rows();
+        for (long n = 0; n < rows.blocks(job.tiling().blockM()); n++) {
+            block.selectBlock(rows, n, job.tiling().blockM());
+            sweepBlock(block, keys);
         }
     }
 
@@ -78,20 +85,20 @@ final class BackwardWorker {
         Lines p = scorer.score(strip, tile);
         KERNELS.exponentiate(p, strip.shift, unusedSums);
         if (wantsQ || dk.isPresent() || dbias.isPresent()) {
-            ds = ds.reshaped(p.keys(), p.width());
+            ds.reshape(p.keys(), p.width());
             strip.form.multiply(strip.dout, tile.v(), ds);
             scorer.drop(strip, tile, ds);
             KERNELS.softmaxGradient(ds, p.values(), strip.delta);
-            dbias.ifPresent(sums -> sums.add(strip, tile.keys(), ds));
+            dbias.ifPresent(sums -> sums.add(strip, tile, ds));
             scorer.backPropagate(ds);
             if (wantsQ) {
                 strip.form.accumulate(ds, tile.k(), strip.dq);
             }
-            dk.ifPresent(sums -> sums.add(tile.keys(), ds, strip.qByRow()));
+            dk.ifPresent(sums -> sums.add(tile, ds, strip.qByRow()));
         }
         if (dv.isPresent()) {
             scorer.drop(strip, tile, p);
-            dv.get().add(tile.keys(), p, strip.doutByRow());
+            dv.get().add(tile, p, strip.doutByRow());
         }
     }
 }

@@ -55,11 +55,11 @@ final class BiasSums {
         return reach(3, keys);
     }
 
-    void add(Strip strip, Range tileKeys, Lines gradients) {
+    void add(Strip strip, Tile tile, Lines gradients) {
         int keyStep = target.size(3) == 1 ? 0 : 1;
         for (int row = 0; row < strip.count(); row++) {
             long query = target.size(2) == 1 ? 0 : strip.query[row] - queries.from();
-            int at = (int) (query * keys.length() + (tileKeys.from() - keys.from()) * keyStep);
+            int at = (int) (query * keys.length() + (tile.from() - keys.from()) * keyStep);
             for (int key = 0; key < gradients.keys(); key++) {
                 sums[at + key * keyStep] += gradients.values()[key * gradients.width() + row];
             }

@@ -2,9 +2,9 @@ package dev.attention4j.internal.cpu;
 
 import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
 
+import dev.attention4j.DataType;
 import dev.attention4j.Device;
 import dev.attention4j.Engine;
-import dev.attention4j.Gradient;
 import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
 import dev.attention4j.internal.base.Workers;
@@ -23,6 +23,8 @@ import java.util.Set;
 
 /** The engine that runs on any JVM, with every type and option, on the caller's tensors where they lie. */
 public final class CpuBackend extends HostBackend {
+    private static final Set<Slot> SAVED_IN_16_BITS = Set.of(Slot.STATISTICS, Slot.UNROUNDED);
+
     @Override
     public Engine engine() {
         return Engine.CPU;
@@ -30,12 +32,7 @@ public final class CpuBackend extends HostBackend {
 
     @Override
     public List<Device> devices() {
-        Map<String, String> details = new LinkedHashMap<>();
-        details.put("cores", Integer.toString(Workers.cores()));
-        details.put(
-                "vectors",
-                vectors() + KernelChoice.obstacle().map(why -> ": " + why).orElse(""));
-        return List.of(new HostDevice(Engine.CPU, Collections.unmodifiableMap(details)));
+        return Found.DEVICES;
     }
 
     @Override
@@ -69,6 +66,13 @@ public final class CpuBackend extends HostBackend {
         return Tilings.estimate(problem, tiling);
     }
 
+    /** Adds a 16-bit out as it was before its rounding, from which Σ dout·out would have too few digits. */
+    @Override
+    public Set<Slot> saved(Problem problem) {
+        Set<Slot> saved = super.saved(problem);
+        return saved.isEmpty() || problem.type() == DataType.FLOAT32 ? saved : SAVED_IN_16_BITS;
+    }
+
     @Override
     public Footprint footprint(Problem problem, Device device, Tiling tiling) {
         long scratch = Tilings.scratchBytes(problem, tiling);
@@ -76,10 +80,13 @@ public final class CpuBackend extends HostBackend {
             return Footprint.NONE.plus(scratch * tiling.threads(), 1);
         }
         long keySums = Math.min(problem.longestKey() * Tilings.rowFloats(problem), Backward.MOST_KEY_SUMS);
+        long saved = saved(problem).stream()
+                .mapToLong(slot -> problem.like(slot).elements())
+                .sum();
         return Footprint.NONE
                 .plus(2 * scratch * tiling.threads(), 1)
                 .plus(keySums * tiling.threads(), Float.BYTES)
-                .plus(2 * problem.like(Slot.LSE).elements(), Float.BYTES);
+                .plus(saved, Float.BYTES);
     }
 
     @Override
@@ -94,23 +101,21 @@ public final class CpuBackend extends HostBackend {
 
     @Override
     protected HostPasses passes(Tiling tiling) {
-        return new HostPasses() {
-            @Override
-            public void forward(Problem problem, Map<Slot, Tensor> results) {
-                KernelChoice.warnOnce();
-                WarmUp.before(problem);
-                ForwardWorker.run(new CpuCall(problem, Tilings.refit(tiling, problem), results, statistics(results)));
-            }
-
-            @Override
-            public void backward(Problem problem, Set<Gradient> wanted, Map<Slot, Tensor> results) {
-                Backward.run(new CpuCall(problem, tiling, results, statistics(results)), wanted);
-            }
-        };
+        return new CpuPasses(tiling);
     }
 
-    private static Tensor statistics(Map<Slot, Tensor> results) {
-        return results.getOrDefault(Slot.STATISTICS, Tensor.of(new float[0]));
+    /** Made when first asked for, since it loads the Vector API. */
+    private static final class Found {
+        static final List<Device> DEVICES = List.of(new HostDevice(Engine.CPU, details()));
+
+        private static Map<String, String> details() {
+            Map<String, String> details = new LinkedHashMap<>();
+            details.put("cores", Integer.toString(Workers.cores()));
+            details.put(
+                    "vectors",
+                    vectors() + KernelChoice.obstacle().map(why -> ": " + why).orElse(""));
+            return Collections.unmodifiableMap(details);
+        }
     }
 
     private static String vectors() {

@@ -49,8 +49,8 @@ interface Kernels {
     /** Multiplies gradients by the derivative of {@link #softcap}, given what that returned. */
     void softcapGradient(Lines gradients, float[] capped, float cap);
 
-    /** Adds terms that are laid out as the scores are. */
-    void add(Lines scores, float[] terms);
+    /** Adds terms that are laid out as the scores are. A term of −∞ replaces its score, which may be NaN. */
+    void addBias(Lines scores, float[] terms);
 
     /** Subtracts {@code slope · |distance - k|}, where k counts the keys on earlier lines. */
     void subtractDistance(Lines scores, float[] slope, float[] distance);

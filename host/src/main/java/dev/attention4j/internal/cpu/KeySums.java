@@ -19,8 +19,8 @@ final class KeySums {
 
     KeySums(CpuCall job, Gradient gradient, int mostKeys) {
         problem = job.problem();
-        target = job.output(Slot.of(gradient));
-        stage = new Stage(target, 1);
+        target = job.tensor(Slot.of(gradient));
+        stage = new Stage(1, (int) target.size(3));
         sums = Matrix.padded(mostKeys, (int) target.size(3));
     }
 
@@ -29,15 +29,15 @@ final class KeySums {
         Arrays.fill(sums.values, 0, sums.at((int) keys.length(), 0), 0);
     }
 
-    /** Adds to each of the keys its weighted sum of a strip's rows. */
-    void add(Range keys, Lines weights, Matrix rows) {
-        Matrix part = sums.rows((int) (keys.from() - owned.from()), weights.keys());
+    /** Adds to each of a tile's keys its weighted sum of a strip's rows. */
+    void add(Tile tile, Lines weights, Matrix rows) {
+        Matrix part = sums.rows((int) (tile.from() - owned.from()), weights.keys());
         KERNELS.multiplyAdd(weights.byKey().firstColumns(rows.rows), rows, part);
     }
 
     void store(int batch, int keyHead) {
         for (int key = 0; key < owned.length(); key++) {
-            stage.store(problem.keyRow(target, batch, keyHead, owned.from() + key), sums, key);
+            stage.store(sums, key, target, problem.keyRow(target, batch, keyHead, owned.from() + key));
         }
     }
 }

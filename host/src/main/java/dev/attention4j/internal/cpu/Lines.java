@@ -18,9 +18,9 @@ record Lines(Matrix byKey) {
         return new Lines(new Matrix(values, 0, keys, width, width, 1));
     }
 
-    /** Returns the same memory in another shape. */
-    Lines reshaped(int keys, int width) {
-        return keys == keys() && width == width() ? this : of(values(), keys, width);
+    /** Gives the same memory another shape. */
+    void reshape(int keys, int width) {
+        byKey.reshape(keys, width, width);
     }
 
     float[] values() {

@@ -5,18 +5,19 @@ import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
 import java.util.Arrays;
 
 /**
- * A strided view of one worker's scratch memory. The views that a full tile needs are made only once, so that the tile
- * loop leaves no garbage to push the tiles out of the cache.
+ * A strided view of one worker's scratch memory. It has one object for its transpose and one for a part of its rows, and
+ * moves them when it is asked again, so that the tile loop leaves no garbage.
  */
 final class Matrix {
     final float[] values;
-    final int origin;
-    final int rows;
-    final int columns;
-    final int rowStep;
-    final int columnStep;
+    int origin;
+    int rows;
+    int columns;
+    int rowStep;
+    int columnStep;
 
     private Matrix transposed;
+    private Matrix part;
 
     Matrix(float[] values, int origin, int rows, int columns, int rowStep, int columnStep) {
         this.values = values;
@@ -46,16 +47,22 @@ final class Matrix {
         return values[at(row, column)];
     }
 
+    /** Gives this view other sizes, and another step from row to row. */
+    void reshape(int newRows, int newColumns, int pitch) {
+        rows = newRows;
+        columns = newColumns;
+        rowStep = pitch;
+    }
+
     Matrix transposed() {
-        if (transposed == null) {
-            transposed = new Matrix(values, origin, columns, rows, columnStep, rowStep);
-            transposed.transposed = this;
-        }
+        transposed = view(transposed, origin, columns, rows, columnStep, rowStep);
         return transposed;
     }
 
+    /** Returns a view of some rows, which lasts until the next call. */
     Matrix rows(int first, int count) {
-        return count == rows ? this : new Matrix(values, at(first, 0), count, columns, rowStep, columnStep);
+        part = view(part, at(first, 0), count, columns, rowStep, columnStep);
+        return part;
     }
 
     Matrix firstColumns(int count) {
@@ -73,5 +80,15 @@ final class Matrix {
         for (int column = 0; column < columns; column++, to += columnStep, from += source.columnStep) {
             values[to] = factor * source.values[from];
         }
+    }
+
+    private Matrix view(Matrix old, int newOrigin, int newRows, int newColumns, int newRowStep, int newColumnStep) {
+        if (old == null) {
+            return new Matrix(values, newOrigin, newRows, newColumns, newRowStep, newColumnStep);
+        }
+        old.origin = newOrigin;
+        old.columnStep = newColumnStep;
+        old.reshape(newRows, newColumns, newRowStep);
+        return old;
     }
 }

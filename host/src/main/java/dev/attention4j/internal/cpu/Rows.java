@@ -1,22 +1,51 @@
 package dev.attention4j.internal.cpu;
 
 import dev.attention4j.Tensor;
-import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.problem.Problem;
 
 /**
  * Query rows of one sequence that read the same keys. The heads of a group take turns within each query, so that one
- * read of K and V serves them all.
- *
- * @param heads how many heads take turns, from {@code firstHead}
- * @param from the first row, counted in that order
+ * read of K and V serves them all. Its owner points it at other rows for each task.
  */
-record Rows(int batch, int firstHead, int heads, long from, long count) {
-    /** Returns all the rows that share a key head. */
-    static Rows ofGroup(Problem problem, int batch, int keyHead) {
+final class Rows {
+    private int batch;
+    private int firstHead;
+    private int heads;
+    private long from;
+    private long count;
+
+    /** Selects some queries of one head. */
+    void selectQueries(int newBatch, int head, long firstQuery, long queries) {
+        select(newBatch, head, 1, firstQuery, queries);
+    }
+
+    /** Selects all the rows that share a key head. */
+    void selectGroup(Problem problem, int newBatch, int keyHead) {
         int group = problem.group();
-        return new Rows(
-                batch, keyHead * group, group, 0, problem.sequence(batch).queryLength() * group);
+        select(newBatch, keyHead * group, group, 0, problem.sequence(newBatch).queryLength() * group);
+    }
+
+    /** Selects one of the blocks of {@code size} rows that others have; the last may be short. */
+    void selectBlock(Rows whole, long index, int size) {
+        long skipped = index * size;
+        select(whole.batch, whole.firstHead, whole.heads, whole.from + skipped, Math.min(size, whole.count - skipped));
+    }
+
+    int batch() {
+        return batch;
+    }
+
+    int firstHead() {
+        return firstHead;
+    }
+
+    /** Returns how many heads take turns. */
+    int heads() {
+        return heads;
+    }
+
+    long count() {
+        return count;
     }
 
     int head(int row) {
@@ -27,8 +56,9 @@ record Rows(int batch, int firstHead, int heads, long from, long count) {
         return (from + row) / heads;
     }
 
-    Range queries() {
-        return new Range(from / heads, Math.ceilDiv(from + count, heads));
+    /** Returns the query after the last. */
+    long endQuery() {
+        return Math.ceilDiv(from + count, heads);
     }
 
     /** Returns the byte offset of a row in a tensor shaped as q or lse. */
@@ -40,8 +70,11 @@ record Rows(int batch, int firstHead, int heads, long from, long count) {
         return Math.ceilDiv(count, size);
     }
 
-    /** Returns one of the blocks of {@code size} rows; the last may be short. */
-    Rows block(long index, int size) {
-        return new Rows(batch, firstHead, heads, from + index * size, Math.min(size, count - index * size));
+    private void select(int newBatch, int newFirstHead, int newHeads, long newFrom, long newCount) {
+        batch = newBatch;
+        firstHead = newFirstHead;
+        heads = newHeads;
+        from = newFrom;
+        count = newCount;
     }
 }

@@ -125,9 +125,9 @@ final class ScalarKernels implements Kernels {
     }
 
     @Override
-    public void add(Lines scores, float[] terms) {
+    public void addBias(Lines scores, float[] terms) {
         for (int at = 0; at < scores.end(); at++) {
-            scores.values()[at] += terms[at];
+            scores.values()[at] = terms[at] == Float.NEGATIVE_INFINITY ? terms[at] : scores.values()[at] + terms[at];
         }
     }
 

@@ -10,48 +10,48 @@ import dev.attention4j.internal.memory.Elements;
 import java.lang.foreign.MemorySegment;
 
 /**
- * Moves rows between one tensor and float scratch memory, so that kernels meet no type, stride, alignment or 64-bit
- * offset. Rows are named by their byte offsets.
+ * Moves rows between tensors and float scratch memory, so that kernels meet no type, stride, alignment or 64-bit offset.
+ * Rows are named by their byte offsets.
  */
 final class Stage {
-    private final DataType type;
-    private final MemorySegment memory;
-    private final long rowBytes;
-    private final long columnBytes;
-    private final boolean contiguous;
     private final Matrix floats;
 
     /** The bits of 16-bit rows, laid out as {@link #floats}, so that C2 vectorises the one loop that widens them. */
-    private final short[] halves;
+    private short[] halves = new short[0];
+
+    private DataType type;
 
     /** Makes room for {@code capacity} whole rows. */
-    Stage(Tensor tensor, int capacity) {
-        this(tensor, capacity, (int) tensor.size(3));
-    }
-
-    Stage(Tensor tensor, int capacity, int columns) {
-        type = tensor.type();
-        memory = tensor.memory();
-        rowBytes = tensor.stride(2) * type.bytes();
-        columnBytes = tensor.stride(3) * type.bytes();
-        contiguous = columnBytes == type.bytes();
+    Stage(int capacity, int columns) {
         floats = Matrix.padded(capacity, columns);
-        halves = new short[type == DataType.FLOAT32 ? 0 : floats.values.length];
     }
 
-    /** Copies {@code count} rows that follow each other in the tensor, to the places from {@code row} on. */
-    void fetch(int row, long offset, int count) {
-        if (contiguous && floats.rowStep == floats.columns && rowBytes == floats.columns * columnBytes) {
-            fetchElements(row, offset, count * floats.columns);
+    /** Gets ready for rows of a type. */
+    void expect(DataType next) {
+        type = next;
+        if (type != DataType.FLOAT32 && halves.length == 0) {
+            halves = new short[floats.values.length];
+        }
+    }
+
+    /** Copies {@code count} rows that follow each other in a tensor, to the places from {@code row} on. */
+    void fetch(int row, Tensor tensor, long offset, int count) {
+        expect(tensor.type());
+        if (tensor.stride(3) == 1 && floats.rowStep == floats.columns && tensor.stride(2) == floats.columns) {
+            fetchElements(row, tensor, offset, count * floats.columns);
         } else {
+            long rowBytes = tensor.stride(2) * type.bytes();
             for (int n = 0; n < count; n++) {
-                fetchElements(row + n, offset + n * rowBytes, floats.columns);
+                fetchElements(row + n, tensor, offset + n * rowBytes, floats.columns);
             }
         }
     }
 
     /** Copies {@code count} elements along the last axis, to the start of a row. */
-    void fetchElements(int row, long offset, int count) {
+    private void fetchElements(int row, Tensor tensor, long offset, int count) {
+        MemorySegment memory = tensor.memory();
+        long columnBytes = tensor.stride(3) * type.bytes();
+        boolean contiguous = columnBytes == type.bytes();
         int at = floats.at(row, 0);
         if (type == DataType.FLOAT32 && contiguous) {
             MemorySegment.copy(memory, JAVA_FLOAT_UNALIGNED, offset, floats.values, at, count);
@@ -83,11 +83,14 @@ final class Stage {
         return floats;
     }
 
-    /** Writes a contiguous row of a matrix to the tensor. */
-    void store(long offset, Matrix source, int row) {
+    /** Writes a contiguous row of a matrix to a tensor. */
+    void store(Matrix source, int row, Tensor tensor, long offset) {
+        expect(tensor.type());
+        MemorySegment memory = tensor.memory();
+        long columnBytes = tensor.stride(3) * type.bytes();
         int at = source.at(row, 0);
         int count = floats.columns;
-        if (!contiguous) {
+        if (columnBytes != type.bytes()) {
             for (int n = 0; n < count; n++) {
                 Elements.put(type, memory, offset + n * columnBytes, source.values[at + n]);
             }

@@ -14,8 +14,9 @@ import java.util.Arrays;
  * for each block. Its arrays have an element for each lane; spare lanes repeat the last row, and are never stored.
  */
 class Strip {
-    final Problem problem;
+    final CpuCall job;
     final Form form;
+    final Rows rows = new Rows();
 
     /** The queries, times the scale. */
     final Matrix q;
@@ -26,18 +27,18 @@ class Strip {
     final float[] slope = new float[KERNELS.line()];
     final long[] dropoutKey = new long[KERNELS.line()];
 
-    private Rows rows;
     private Sequence sequence;
 
-    Strip(Problem problem, Form form) {
-        this.problem = problem;
+    Strip(CpuCall job, Form form) {
+        this.job = job;
         this.form = form;
-        q = form.allocate(problem.headSize());
-        Arrays.fill(scale, problem.scale());
+        q = form.allocate(job.headSize);
     }
 
-    void load(Rows newRows, StripStage queries) {
-        rows = newRows;
+    /** Reads all that belongs to its {@link #rows}. */
+    void load(StripStage queries) {
+        Problem problem = job.problem();
+        Arrays.fill(scale, problem.scale());
         sequence = problem.sequence(rows.batch());
         for (int lane = 0; lane < head.length; lane++) {
             int row = Math.min(lane & (form.width() - 1), count() - 1);
@@ -50,12 +51,8 @@ class Strip {
         if (problem.dropout().isOn()) {
             Arrays.setAll(dropoutKey, lane -> problem.dropout().rowKey(rows.batch(), head[lane], query[lane]));
         }
-        queries.load(this, q);
+        queries.load(this, problem.tensor(Slot.Q), q);
         form.scale(q, scale);
-    }
-
-    Rows rows() {
-        return rows;
     }
 
     /** Returns how many of its rows are in use. */
@@ -75,8 +72,9 @@ class Strip {
 
     /** Gives each lane its head's element of an input. */
     void readPerHead(Slot slot, float[] lanes) {
+        Tensor tensor = job.tensor(slot);
         for (int lane = 0; lane < lanes.length; lane++) {
-            lanes[lane] = Elements.get(problem.tensor(slot), rows.batch(), head[lane], 0, 0);
+            lanes[lane] = Elements.get(tensor, rows.batch(), head[lane], 0, 0);
         }
     }
 }

@@ -53,11 +53,11 @@ final class StripSoftmax {
         form.accumulate(weights, values, out);
     }
 
-    /** Counts in a score for each row that has no value. */
+    /** Counts in a score for each row that has no value. One of +∞ takes all the weight. */
     void addSinks(float[] sinks) {
         raiseTo(sinks);
         for (int row = 0; row < form.width(); row++) {
-            sum[row] += (float) Math.exp(sinks[row] - shift[row]);
+            sum[row] += sinks[row] == Float.POSITIVE_INFINITY ? 1 : (float) Math.exp(sinks[row] - shift[row]);
         }
     }
 

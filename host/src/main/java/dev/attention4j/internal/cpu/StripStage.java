@@ -1,35 +1,38 @@
 package dev.attention4j.internal.cpu;
 
+import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
+
 import dev.attention4j.Tensor;
-import dev.attention4j.internal.problem.Problem;
 import java.util.Arrays;
 
-/** Moves whole strips between a tensor shaped as q or out and the layout of their form. One worker's. */
+/** Moves whole strips between tensors shaped as q or out and the layout of their form. One worker's. */
 final class StripStage {
-    private final Tensor tensor;
     private final Stage stage;
     private final Transposer transposer = new Transposer();
 
-    StripStage(Problem problem, Tensor tensor) {
-        this.tensor = tensor;
-        stage = new Stage(tensor, Form.widest(problem).width());
+    StripStage(int columns) {
+        stage = new Stage(KERNELS.line(), columns);
     }
 
     /** Reads a strip's rows, and zeros for its spare ones. */
-    void load(Strip strip, Matrix target) {
+    void load(Strip strip, Tensor tensor, Matrix target) {
         for (int row = 0; row < strip.count(); row++) {
-            stage.fetch(row, strip.offset(tensor, row), 1);
+            stage.fetch(row, tensor, strip.offset(tensor, row), 1);
         }
         Matrix rows = stage.fetched(strip.count());
         Arrays.fill(rows.values, rows.at(strip.count(), 0), rows.at(strip.form.width(), 0), 0);
         strip.form.pack(rows, target, transposer);
     }
 
-    void store(Strip strip, Matrix source) {
-        Matrix rows = stage.room();
-        strip.form.unpack(source, rows, transposer);
+    void store(Strip strip, Matrix source, Tensor tensor) {
+        strip.form.unpack(source, stage.room(), transposer);
+        storeAgain(strip, tensor);
+    }
+
+    /** Writes what was last stored to another tensor too. */
+    void storeAgain(Strip strip, Tensor tensor) {
         for (int row = 0; row < strip.count(); row++) {
-            stage.store(strip.offset(tensor, row), rows, row);
+            stage.store(stage.room(), row, tensor, strip.offset(tensor, row));
         }
     }
 }

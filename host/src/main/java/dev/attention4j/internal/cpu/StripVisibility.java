@@ -7,75 +7,98 @@ import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.mask.MaskRule.Axis;
 import dev.attention4j.internal.mask.MaskSummary;
 import dev.attention4j.internal.problem.Band;
-import dev.attention4j.internal.problem.Problem;
-import java.util.Optional;
+import dev.attention4j.internal.problem.Sequence;
 
-/** Says which keys a strip sees, by the band and the mask's summary: for whole ranges, or bit by bit. */
+/**
+ * Says which keys a strip sees, by the band and the mask's summary: for whole ranges, or bit by bit. A range of keys is
+ * two longs, {@code from} up to {@code to}, so that the tile loop allocates nothing.
+ */
 final class StripVisibility {
-    private final Problem problem;
-    private final Band band;
-    private final Optional<MaskSummary> summary;
-    private final boolean differsByHead;
+    private final CpuCall job;
 
-    StripVisibility(Problem problem) {
-        this.problem = problem;
-        band = problem.band();
-        summary = problem.summary();
-        differsByHead = summary.isPresent() && summary.get().dependsOn(Axis.HEAD);
+    StripVisibility(CpuCall job) {
+        this.job = job;
     }
 
-    /** Returns those of the keys that the band leaves to some of the rows. */
-    Range seenBy(Rows rows, Range keys) {
-        Range seen = band.keysSeenBy(problem.sequence(rows.batch()), rows.queries());
-        return new Range(Math.max(seen.from(), keys.from()), Math.min(seen.to(), keys.to()));
+    /** Returns the first key, from this one on, that the band leaves to some of the rows. */
+    long firstSeen(Rows rows, long from) {
+        return Math.max(from, band().firstKey(sequence(rows), rows.query(0)));
     }
 
-    /** Returns the keys without the hidden blocks of the mask at either end, since a tile spans several. */
-    Range trim(Rows rows, Range keys) {
-        long from = keys.from();
-        long to = keys.to();
-        while (summary.isPresent() && from < to && isHidden(rows, from)) {
-            from = (from / BLOCK + 1) * BLOCK;
+    /** Returns where the keys that the band leaves to some of the rows end, at {@code to} or before. */
+    long endOfSeen(Rows rows, long to) {
+        return Math.min(to, band().endKey(sequence(rows), rows.endQuery()));
+    }
+
+    /** Returns where the keys start without the mask's hidden blocks, since a tile spans several. */
+    long trimStart(Rows rows, long from, long to) {
+        long start = from;
+        while (job.summary().isPresent() && start < to && isHidden(rows, start)) {
+            start = (start / BLOCK + 1) * BLOCK;
         }
-        while (summary.isPresent() && from < to && isHidden(rows, to - 1)) {
-            to = (to - 1) / BLOCK * BLOCK;
-        }
-        return new Range(from, to);
+        return start;
     }
 
-    Coverage coverage(Rows rows, Range keys) {
-        Coverage coverage = problem.coverage(rows.batch(), rows.head(0), rows.queries(), keys);
-        for (int row = 1; differsByHead && row < Math.min(rows.count(), rows.heads()); row++) {
-            if (problem.coverage(rows.batch(), rows.head(row), rows.queries(), keys) != coverage) {
+    /** Returns where the keys end without the mask's hidden blocks. */
+    long trimEnd(Rows rows, long from, long to) {
+        long end = to;
+        while (job.summary().isPresent() && from < end && isHidden(rows, end - 1)) {
+            end = (end - 1) / BLOCK * BLOCK;
+        }
+        return end;
+    }
+
+    Coverage coverage(Rows rows, long from, long to) {
+        Coverage byBand = band().coverage(sequence(rows), rows.query(0), rows.endQuery(), from, to);
+        return byBand == Coverage.HIDDEN || job.summary().isEmpty()
+                ? byBand
+                : byBand.and(byMask(rows, new Range(from, to)));
+    }
+
+    /** Returns a bit for each of up to 32 keys, set if the lane's row sees it. */
+    int bits(Strip strip, int lane, long from, long to) {
+        Band band = band();
+        long position = strip.position(lane) - from;
+        long first = Math.clamp(position - band.left(), 0, to - from);
+        long end = Math.clamp(position + band.right() + 1, first, to - from);
+        long inBand = (1L << end) - (1L << first);
+        return (int) (job.summary().isEmpty() ? inBand : inBand & maskBits(strip, lane, from, to));
+    }
+
+    private Coverage byMask(Rows rows, Range keys) {
+        MaskSummary mask = job.summary().orElseThrow();
+        var queries = new Range(rows.query(0), rows.endQuery());
+        Coverage coverage = mask.coverage(rows.batch(), rows.head(0), queries, keys);
+        for (int row = 1; row < Math.min(rows.count(), rows.heads()) && mask.dependsOn(Axis.HEAD); row++) {
+            if (mask.coverage(rows.batch(), rows.head(row), queries, keys) != coverage) {
                 return Coverage.PARTIAL;
             }
         }
         return coverage;
     }
 
-    /** Returns a bit for each of up to 32 keys, set if the lane's row sees it. */
-    int bits(Strip strip, int lane, Range keys) {
-        long position = strip.position(lane) - keys.from();
-        long first = Math.clamp(position - band.left(), 0, keys.length());
-        long end = Math.clamp(position + band.right() + 1, first, keys.length());
-        long inBand = (1L << end) - (1L << first);
-        return (int) (summary.isEmpty() ? inBand : inBand & maskBits(strip, lane, keys));
-    }
-
     /** Returns whether the mask hides the block that holds a key which the band shows. */
     private boolean isHidden(Rows rows, long key) {
-        return coverage(rows, new Range(key, key + 1)) == Coverage.HIDDEN;
+        return coverage(rows, key, key + 1) == Coverage.HIDDEN;
     }
 
-    private long maskBits(Strip strip, int lane, Range keys) {
-        MaskSummary mask = summary.orElseThrow();
-        int batch = strip.rows().batch();
-        int skipped = (int) (keys.from() % BLOCK);
-        long bits = mask.blockRow(batch, strip.head[lane], strip.query[lane], keys.from()) >>> skipped;
-        if (skipped + keys.length() > BLOCK) {
-            long next = mask.blockRow(batch, strip.head[lane], strip.query[lane], keys.to() - 1);
+    private long maskBits(Strip strip, int lane, long from, long to) {
+        MaskSummary mask = job.summary().orElseThrow();
+        int batch = strip.rows.batch();
+        int skipped = (int) (from % BLOCK);
+        long bits = mask.blockRow(batch, strip.head[lane], strip.query[lane], from) >>> skipped;
+        if (skipped + to - from > BLOCK) {
+            long next = mask.blockRow(batch, strip.head[lane], strip.query[lane], to - 1);
             bits |= next << (BLOCK - skipped);
         }
         return bits;
+    }
+
+    private Band band() {
+        return job.problem().band();
+    }
+
+    private Sequence sequence(Rows rows) {
+        return job.problem().sequence(rows.batch());
     }
 }

@@ -1,12 +1,41 @@
 package dev.attention4j.internal.cpu;
 
-import dev.attention4j.internal.base.Range;
+/** The keys that one strip is about to meet. {@link TileWalk} moves it on after each visit. */
+final class Tile {
+    private long from;
+    private boolean partial;
+    private Matrix k;
+    private Matrix v;
 
-/**
- * The keys that one strip is about to meet.
- *
- * @param partial whether some of the strip's rows may not see some of them
- * @param k a row for each key
- * @param v a row for each key
- */
-record Tile(Range keys, boolean partial, Matrix k, Matrix v) {}
+    void moveTo(long firstKey, boolean isPartial, Matrix keys, Matrix values) {
+        from = firstKey;
+        partial = isPartial;
+        k = keys;
+        v = values;
+    }
+
+    /** Returns its first key. */
+    long from() {
+        return from;
+    }
+
+    /** Returns the key after its last. */
+    long to() {
+        return from + k.rows;
+    }
+
+    /** Returns whether some of the strip's rows may not see some of the keys. */
+    boolean isPartial() {
+        return partial;
+    }
+
+    /** Returns a row for each key. */
+    Matrix k() {
+        return k;
+    }
+
+    /** Returns a row for each key. */
+    Matrix v() {
+        return v;
+    }
+}

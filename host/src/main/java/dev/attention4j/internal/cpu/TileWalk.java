@@ -1,8 +1,8 @@
 package dev.attention4j.internal.cpu;
 
 import dev.attention4j.Coverage;
+import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
-import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import java.util.List;
@@ -12,80 +12,83 @@ import java.util.function.BiConsumer;
  * The tile iterator of every pass. It reads each tile of K and V once for a whole block of rows, and shows each strip
  * the part that the band and the mask leave it. A tile that no strip sees is never read.
  */
-final class TileWalk {
-    private final Problem problem;
-    private final int blockN;
+final class TileWalk<S extends Strip> {
+    private final CpuCall job;
+    private final BiConsumer<S, Tile> visitor;
     private final StripVisibility visibility;
     private final Stage keyStage;
     private final Stage valueStage;
+    private final Tile whole = new Tile();
+    private final Tile part = new Tile();
 
-    TileWalk(Problem problem, int blockN) {
-        this.problem = problem;
-        this.blockN = blockN;
-        visibility = new StripVisibility(problem);
-        keyStage = new Stage(problem.tensor(Slot.K), blockN);
-        valueStage = new Stage(problem.tensor(Slot.V), blockN);
+    TileWalk(CpuCall job, DataType keyType, BiConsumer<S, Tile> visitor) {
+        this.job = job;
+        this.visitor = visitor;
+        visibility = new StripVisibility(job);
+        keyStage = new Stage(job.tileKeys, job.headSize);
+        valueStage = new Stage(job.tileKeys, job.valueSize);
+        keyStage.expect(keyType);
+        valueStage.expect(keyType);
     }
 
-    /** Returns those of the keys that the band leaves to a block. */
-    Range seenBy(Rows block, Range keys) {
-        return visibility.seenBy(block, keys);
+    /** Returns whether the band leaves a block any of the keys from {@code from} up to {@code to}. */
+    boolean seesAny(Rows block, long from, long to) {
+        return visibility.firstSeen(block, from) < visibility.endOfSeen(block, to);
     }
 
-    /** Visits, in the order of the keys, what the strips of a block see within a range. */
-    <S extends Strip> void forEach(Rows block, List<S> strips, Range within, BiConsumer<S, Tile> visitor) {
-        Range seen = seenBy(block, within);
-        for (long from = seen.from(); from < seen.to(); ) {
-            long to = Math.min((from / blockN + 1) * blockN, seen.to());
-            visit(block, strips, new Range(from, to), visitor);
-            from = to;
+    /** Visits, in the order of the keys, what the strips of a block see of those from {@code from} up to {@code to}. */
+    void forEach(Rows block, List<S> strips, long from, long to) {
+        int blockN = job.tiling().blockN();
+        for (long key = visibility.firstSeen(block, from), end = visibility.endOfSeen(block, to); key < end; ) {
+            long next = Math.min((key / blockN + 1) * blockN, end);
+            visit(block, strips, key, next);
+            key = next;
         }
     }
 
-    private <S extends Strip> void visit(Rows block, List<S> strips, Range keys, BiConsumer<S, Tile> visitor) {
-        Coverage ofBlock = visibility.coverage(block, keys);
+    private void visit(Rows block, List<S> strips, long from, long to) {
+        Coverage ofBlock = visibility.coverage(block, from, to);
         if (ofBlock == Coverage.HIDDEN) {
             return;
         }
-        Matrix k = read(keyStage, problem.tensor(Slot.K), block, keys);
-        Matrix v = read(valueStage, problem.tensor(Slot.V), block, keys);
-        Tile whole = new Tile(keys, false, k, v);
+        whole.moveTo(from, false, read(keyStage, Slot.K, block, from, to), read(valueStage, Slot.V, block, from, to));
         for (int n = 0; n < strips.size(); n++) {
-            S strip = strips.get(n);
             if (ofBlock == Coverage.FULL) {
-                visitor.accept(strip, whole);
+                visitor.accept(strips.get(n), whole);
             } else {
-                visitPart(strip, whole, visitor);
+                visitPart(strips.get(n));
             }
         }
     }
 
-    private <S extends Strip> void visitPart(S strip, Tile whole, BiConsumer<S, Tile> visitor) {
-        Range keys = visibility.trim(strip.rows(), visibility.seenBy(strip.rows(), whole.keys()));
-        Coverage coverage = visibility.coverage(strip.rows(), keys);
+    private void visitPart(S strip) {
+        long end = visibility.endOfSeen(strip.rows, whole.to());
+        long from = visibility.trimStart(strip.rows, visibility.firstSeen(strip.rows, whole.from()), end);
+        long to = visibility.trimEnd(strip.rows, from, end);
+        Coverage coverage = visibility.coverage(strip.rows, from, to);
         if (coverage != Coverage.HIDDEN) {
-            int first = (int) (keys.from() - whole.keys().from());
-            int count = (int) keys.length();
-            boolean partial = coverage == Coverage.PARTIAL;
-            visitor.accept(
-                    strip,
-                    new Tile(
-                            keys,
-                            partial,
-                            whole.k().rows(first, count),
-                            whole.v().rows(first, count)));
+            int first = (int) (from - whole.from());
+            int count = (int) (to - from);
+            part.moveTo(
+                    from,
+                    coverage == Coverage.PARTIAL,
+                    whole.k().rows(first, count),
+                    whole.v().rows(first, count));
+            visitor.accept(strip, part);
         }
     }
 
     /** Reads the keys in runs that end with their pages. */
-    private Matrix read(Stage stage, Tensor tensor, Rows block, Range keys) {
+    private Matrix read(Stage stage, Slot slot, Rows block, long from, long to) {
+        Problem problem = job.problem();
+        Tensor tensor = problem.tensor(slot);
         int keyHead = block.firstHead() / problem.group();
         long page = problem.storage().pagedKeys() ? problem.pageSize() : Long.MAX_VALUE;
-        for (long key = keys.from(); key < keys.to(); ) {
-            int run = (int) Math.min(keys.to() - key, page - key % page);
-            stage.fetch((int) (key - keys.from()), problem.keyRow(tensor, block.batch(), keyHead, key), run);
+        for (long key = from; key < to; ) {
+            int run = (int) Math.min(to - key, page - key % page);
+            stage.fetch((int) (key - from), tensor, problem.keyRow(tensor, block.batch(), keyHead, key), run);
             key += run;
         }
-        return stage.fetched((int) keys.length());
+        return stage.fetched((int) (to - from));
     }
 }

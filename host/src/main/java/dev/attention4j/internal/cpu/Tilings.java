@@ -3,7 +3,6 @@ package dev.attention4j.internal.cpu;
 import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
 
 import dev.attention4j.Tiling;
-import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.base.Workers;
 import dev.attention4j.internal.engine.Estimate;
 import dev.attention4j.internal.problem.Problem;
@@ -28,6 +27,9 @@ final class Tilings {
     private Tilings() {}
 
     static List<String> refusals(Tiling requested) {
+        if (requested.equals(Tiling.AUTO)) {
+            return List.of();
+        }
         List<String> refusals = new ArrayList<>();
         limit(refusals, "block-m", requested.blockM(), LARGEST_BLOCK);
         limit(refusals, "block-n", requested.blockN(), LARGEST_BLOCK);
@@ -44,15 +46,16 @@ final class Tilings {
         int threads = requested.threads() > 0 ? requested.threads() : Math.clamp(portions, 1, Workers.cores());
         long tasks = threads == 1 ? 1 : Math.min(portions, (long) TASKS_PER_THREAD * threads);
         int blockM = requested.blockM() > 0 ? requested.blockM() : blockM(problem, tasks);
-        long blocks = Math.max(1, new Blocks(problem, blockM).count());
-        long splits = Math.min(Math.ceilDiv(tasks, blocks), problem.longestKey() / (2L * BLOCK_N));
-        return requested.orElse(new Tiling(blockM, BLOCK_N, threads, 1, Math.clamp(splits, 1, MOST_SPLITS)));
+        int blockN = requested.blockN() > 0 ? requested.blockN() : BLOCK_N;
+        int splits = requested.splits() > 0 ? requested.splits() : splits(problem, blockM, tasks);
+        return new Tiling(blockM, blockN, threads, 1, splits);
     }
 
     /** Fits the tiling of a session's capacity to its current problem, which may be one step of decoding. */
     static Tiling refit(Tiling planned, Problem problem) {
         Tiling own = choose(problem);
-        return planned.withThreads(Math.min(planned.threads(), own.threads())).withSplits(own.splits());
+        return new Tiling(
+                planned.blockM(), planned.blockN(), Math.min(planned.threads(), own.threads()), 1, own.splits());
     }
 
     static List<Tiling> candidates(Problem problem) {
@@ -78,7 +81,7 @@ final class Tilings {
     static Estimate estimate(Problem problem, Tiling tiling) {
         double rows = Math.clamp(problem.longestQuery() * problem.group(), 1, tiling.blockM());
         double overhead = 1.1 + 16 / rows + 8.0 / tiling.blockN();
-        long tasks = Math.max(1, new Blocks(problem, tiling.blockM()).count() * tiling.splits());
+        long tasks = Math.max(1, Blocks.count(problem, tiling.blockM()) * tiling.splits());
         double share = (double) Math.ceilDiv(tasks, Math.min(tiling.threads(), Workers.cores())) / (double) tasks;
         double seconds = multiplications(problem) * overhead * share / (6e9 * KERNELS.lanes());
         return new Estimate(KERNELS.blockRows() + "x" + KERNELS.line(), scratchBytes(problem, tiling), seconds);
@@ -99,20 +102,25 @@ final class Tilings {
     /** Returns the largest block that still gives so many tasks: the larger, the less often K and V are read. */
     private static int blockM(Problem problem, long tasks) {
         int blockM = BLOCK_M;
-        while (blockM > 64 && new Blocks(problem, blockM).count() < tasks) {
+        while (blockM > 64 && Blocks.count(problem, blockM) < tasks) {
             blockM /= 2;
         }
         return blockM;
     }
 
+    private static int splits(Problem problem, int blockM, long tasks) {
+        long wanted = Math.ceilDiv(tasks, Math.max(1, Blocks.count(problem, blockM)));
+        return Math.clamp(Math.min(wanted, problem.longestKey() / (2L * BLOCK_N)), 1, MOST_SPLITS);
+    }
+
     /** Counts the work of forward, taking the keys that the middle query sees, and at least a line of rows. */
     static double multiplications(Problem problem) {
         double scores = 0;
-        for (Sequence sequence : problem.sequences()) {
+        for (int batch = 0; batch < problem.batch(); batch++) {
+            Sequence sequence = problem.sequence(batch);
             long middle = sequence.queryLength() / 2;
-            long keys = problem.band()
-                    .keysSeenBy(sequence, new Range(middle, middle + 1))
-                    .length();
+            long keys =
+                    problem.band().endKey(sequence, middle + 1) - problem.band().firstKey(sequence, middle);
             scores += (double) keys * (double) Math.max(sequence.queryLength() * problem.group(), KERNELS.line());
         }
         return scores * problem.keyHeads() * ((double) problem.headSize() + problem.valueSize());

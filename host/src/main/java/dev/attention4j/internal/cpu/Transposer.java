@@ -11,16 +11,19 @@ final class Transposer {
         void apply(float[] from, float[] to, int length);
     }
 
+    private static final Shuffle INTERLEAVE = KERNELS::interleave;
+    private static final Shuffle DEINTERLEAVE = KERNELS::deinterleave;
+
     private float[] spare = new float[0];
 
     /** Turns {@code [width][pitch]} into {@code [pitch][width]}. The pitch is a whole number of lines. */
     void toLanes(float[] from, float[] to, int width, int pitch) {
-        repeat(KERNELS::interleave, from, to, width, pitch);
+        repeat(INTERLEAVE, from, to, width, pitch);
     }
 
     /** Undoes {@link #toLanes}. */
     void toRows(float[] from, float[] to, int width, int pitch) {
-        repeat(KERNELS::deinterleave, from, to, width, pitch);
+        repeat(DEINTERLEAVE, from, to, width, pitch);
     }
 
     private void repeat(Shuffle shuffle, float[] from, float[] to, int width, int pitch) {

@@ -123,10 +123,14 @@ final class VectorKernels implements Kernels {
     }
 
     @Override
-    public void add(Lines scores, float[] terms) {
+    public void addBias(Lines scores, float[] terms) {
         float[] s = scores.values();
         for (int at = 0, end = scores.end(); at < end; at += LANES) {
-            fromArray(FLOATS, s, at).add(fromArray(FLOATS, terms, at)).intoArray(s, at);
+            FloatVector term = fromArray(FLOATS, terms, at);
+            fromArray(FLOATS, s, at)
+                    .add(term)
+                    .blend(term, term.eq(Float.NEGATIVE_INFINITY))
+                    .intoArray(s, at);
         }
     }
 

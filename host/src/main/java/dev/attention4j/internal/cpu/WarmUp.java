@@ -61,7 +61,8 @@ final class WarmUp {
     private static List<Runnable> kernels(Form form) {
         Matrix strip = form.allocate(SIZE);
         Matrix keys = Matrix.padded(KEYS, SIZE);
-        Lines scores = Lines.allocate(KEYS).reshaped(KEYS, form.width());
+        Lines scores = Lines.allocate(KEYS);
+        scores.reshape(KEYS, form.width());
         var softmax = new StripSoftmax(form, SIZE);
         return List.of(
                 () -> {

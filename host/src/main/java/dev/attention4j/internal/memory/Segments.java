@@ -2,7 +2,6 @@ package dev.attention4j.internal.memory;
 
 import dev.attention4j.Tensor;
 import java.lang.foreign.MemorySegment;
-import java.util.Comparator;
 import java.util.stream.IntStream;
 
 /** Questions about the memory under host tensors. */
@@ -25,16 +24,16 @@ public final class Segments {
 
     /** Returns whether the strides are sure to give every index an element of its own, as an output needs. */
     public static boolean hasDistinctElements(Tensor tensor) {
-        long reach = 0;
-        for (int axis : IntStream.range(0, tensor.rank())
-                .filter(a -> tensor.size(a) > 1)
-                .boxed()
-                .sorted(Comparator.comparingLong(a -> Math.abs(tensor.stride(a))))
-                .toList()) {
-            if (Math.abs(tensor.stride(axis)) <= reach) {
+        for (int axis = 0; axis < tensor.rank(); axis++) {
+            long step = Math.abs(tensor.stride(axis));
+            long reach = 0;
+            for (int inner = 0; inner < tensor.rank(); inner++) {
+                long innerStep = Math.abs(tensor.stride(inner));
+                reach += inner != axis && innerStep <= step ? innerStep * (tensor.size(inner) - 1) : 0;
+            }
+            if (tensor.size(axis) > 1 && step <= reach) {
                 return tensor.elements() == 0;
             }
-            reach += Math.abs(tensor.stride(axis)) * (tensor.size(axis) - 1);
         }
         return true;
     }

@@ -25,11 +25,19 @@ public record Band(long left, long right) {
 
     /** Returns the keys that at least one of these queries sees. */
     public Range keysSeenBy(Sequence sequence, Range queries) {
-        long first = queries.from() + sequence.offset();
-        long last = queries.to() - 1 + sequence.offset();
         return queries.isEmpty()
                 ? new Range(0, 0)
-                : new Range(first - left, last + right + 1).within(sequence.keyLength());
+                : new Range(firstKey(sequence, queries.from()), endKey(sequence, queries.to()));
+    }
+
+    /** Returns where the keys start that the queries from this one on see. */
+    public long firstKey(Sequence sequence, long firstQuery) {
+        return Math.clamp(firstQuery + sequence.offset() - left, 0, sequence.keyLength());
+    }
+
+    /** Returns where the keys end that the queries before this one see. */
+    public long endKey(Sequence sequence, long endQuery) {
+        return Math.clamp(endQuery + sequence.offset() + right, 0, sequence.keyLength());
     }
 
     /** Returns the queries that see at least one of these keys. */
@@ -43,12 +51,17 @@ public record Band(long left, long right) {
 
     /** Returns the coverage of a tile that lies within the sequence. */
     public Coverage coverage(Sequence sequence, Range queries, Range keys) {
-        long first = queries.from() + sequence.offset();
-        long last = queries.to() - 1 + sequence.offset();
-        if (queries.isEmpty() || keys.isEmpty() || keys.to() <= first - left || keys.from() > last + right) {
+        return coverage(sequence, queries.from(), queries.to(), keys.from(), keys.to());
+    }
+
+    /** Returns the same for ranges that are given by their bounds. */
+    public Coverage coverage(Sequence sequence, long firstQuery, long endQuery, long firstKey, long endKey) {
+        long first = firstQuery + sequence.offset();
+        long last = endQuery - 1 + sequence.offset();
+        if (endQuery <= firstQuery || endKey <= firstKey || endKey <= first - left || firstKey > last + right) {
             return Coverage.HIDDEN;
         }
-        return keys.from() >= last - left && keys.to() - 1 <= first + right ? Coverage.FULL : Coverage.PARTIAL;
+        return firstKey >= last - left && endKey - 1 <= first + right ? Coverage.FULL : Coverage.PARTIAL;
     }
 
     private static long side(long reach) {

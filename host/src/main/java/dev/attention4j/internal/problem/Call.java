@@ -2,6 +2,7 @@ package dev.attention4j.internal.problem;
 
 import static dev.attention4j.internal.base.Checks.require;
 
+import dev.attention4j.DataType;
 import dev.attention4j.Gradient;
 import dev.attention4j.Gradients;
 import dev.attention4j.Inputs;
@@ -79,7 +80,10 @@ public record Call(Inputs inputs, Views views, Problem problem) {
 
     /** Checks the caller's tensors for out and lse, and returns the engines' views of them. */
     public Map<Slot, Tensor> targets(Result result) {
-        return targets(Map.of(Slot.OUT, result.out(), Slot.LSE, result.lse()));
+        Map<Slot, Tensor> targets = new EnumMap<>(Slot.class);
+        targets.put(Slot.OUT, target(Slot.OUT, result.out()));
+        targets.put(Slot.LSE, target(Slot.LSE, result.lse()));
+        return targets;
     }
 
     /** Checks the caller's tensors for gradients, and returns the engines' views of them. */
@@ -100,14 +104,17 @@ public record Call(Inputs inputs, Views views, Problem problem) {
     /** Checks the caller's tensors for any outputs, and returns the engines' views of them. */
     public Map<Slot, Tensor> targets(Map<Slot, Tensor> given) {
         Map<Slot, Tensor> targets = new EnumMap<>(Slot.class);
-        given.forEach((slot, tensor) -> {
-            Checks.requireLike(slot, tensor, like(slot));
-            require(
-                    Segments.hasDistinctElements(tensor),
-                    () -> "the strides of " + slot + " make its elements overlap");
-            targets.put(slot, views.target(slot, tensor));
-        });
+        given.forEach((slot, tensor) -> targets.put(slot, target(slot, tensor)));
         return targets;
+    }
+
+    /** Checks the caller's tensor for one output, and returns the engines' view of it. */
+    public Tensor target(Slot slot, Tensor tensor) {
+        if (!isResult(slot, tensor)) {
+            Checks.requireLike(slot, tensor, like(slot));
+        }
+        require(Segments.hasDistinctElements(tensor), () -> "the strides of " + slot + " make its elements overlap");
+        return views.target(slot, tensor);
     }
 
     /** Completes the caller's result from the targets that an engine has written. */
@@ -126,6 +133,22 @@ public record Call(Inputs inputs, Views views, Problem problem) {
         if (targets.containsKey(slot)) {
             views.deliver(slot, targets.get(slot), output);
         }
+    }
+
+    /** Recognises a right out or lse without the views that {@link #like} allocates. */
+    private boolean isResult(Slot slot, Tensor tensor) {
+        Tensor q = inputs.q();
+        int last = q.rank() - 1;
+        boolean right = slot == Slot.LSE
+                ? tensor.type() == DataType.FLOAT32 && tensor.rank() == last
+                : slot == Slot.OUT
+                        && tensor.type() == q.type()
+                        && tensor.rank() == q.rank()
+                        && tensor.size(last) == problem.valueSize();
+        for (int axis = 0; right && axis < last; axis++) {
+            right = tensor.size(axis) == q.size(axis);
+        }
+        return right;
     }
 
     private static Map<Slot, Tensor> bySlot(Gradients gradients) {

@@ -15,9 +15,7 @@ import dev.attention4j.internal.base.Checks;
 import dev.attention4j.internal.mask.DenseMask;
 import dev.attention4j.internal.mask.MaskRule;
 import dev.attention4j.internal.memory.Segments;
-import java.util.EnumMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
@@ -76,10 +74,11 @@ final class Describer {
         checkShapes(q, k, v);
         Inputs flat = batch.areSeveral() ? withFlatTables() : inputs;
         List<Sequence> sequences = Sequences.read(flat, options, q, k);
-        var tensors = new EnumMap<>(Map.of(Slot.Q, q, Slot.K, k, Slot.V, v));
-        flat.pageTable()
-                .map(table -> views.arrange(Slot.PAGE_TABLE, Sequences.pageTable(table, sequences, k)))
-                .ifPresent(table -> tensors.put(Slot.PAGE_TABLE, table));
+        SlotMap tensors = SlotMap.of(q, k, v);
+        if (storage.pagedKeys()) {
+            Tensor table = Sequences.pageTable(flat.pageTable().orElseThrow(), sequences, k);
+            tensors = tensors.with(Slot.PAGE_TABLE, views.arrange(Slot.PAGE_TABLE, table));
+        }
         return new Problem(
                 tensors,
                 storage,

@@ -11,13 +11,13 @@ import dev.attention4j.internal.mask.MaskRule;
 import dev.attention4j.internal.mask.MaskSummary;
 import dev.attention4j.internal.mask.Summarizer;
 import dev.attention4j.internal.memory.Elements;
-import java.util.Collections;
 import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.ToLongFunction;
 
 /**
  * One validated call, in the form that all engines take. Immutable. Where it only serves to plan or to size a session,
@@ -36,7 +36,7 @@ public record Problem(
         Dropout dropout) {
 
     public Problem {
-        inputs = Collections.unmodifiableMap(new EnumMap<>(inputs));
+        inputs = SlotMap.copyOf(inputs);
     }
 
     public boolean has(Slot slot) {
@@ -88,11 +88,11 @@ public record Problem(
     }
 
     public long longestQuery() {
-        return sequences.stream().mapToLong(Sequence::queryLength).max().orElse(0);
+        return longest(Sequence::queryLength);
     }
 
     public long longestKey() {
-        return sequences.stream().mapToLong(Sequence::keyLength).max().orElse(0);
+        return longest(Sequence::keyLength);
     }
 
     /** Returns the most queries that one sequence could have in tensors of these sizes. */
@@ -225,9 +225,7 @@ public record Problem(
     }
 
     public Problem with(Slot slot, Tensor tensor) {
-        var changed = new EnumMap<>(inputs);
-        changed.put(slot, tensor);
-        return new Problem(changed, storage, sequences, rule, settings, dropout);
+        return new Problem(SlotMap.copyOf(inputs).with(slot, tensor), storage, sequences, rule, settings, dropout);
     }
 
     public Problem withSequences(List<Sequence> newSequences) {
@@ -248,6 +246,14 @@ public record Problem(
 
     public Problem withSeed(long seed) {
         return new Problem(inputs, storage, sequences, rule, settings, dropout.withSeed(seed));
+    }
+
+    private long longest(ToLongFunction<Sequence> length) {
+        long longest = 0;
+        for (int batch = 0; batch < batch(); batch++) {
+            longest = Math.max(longest, length.applyAsLong(sequence(batch)));
+        }
+        return longest;
     }
 
     private Tensor forEachQuery(DataType type, long size) {

@@ -108,14 +108,20 @@ public final class Naive {
             write(queryRow(Slot.OUT, place), out);
             write(queryRow(Slot.LSE, place), lse);
             if (!problem.gradients().isEmpty()) {
-                differentiate(place, q, weights, out);
+                differentiate(place, q, weights, problem.has(Slot.TOTAL_OUT) ? total(place) : out);
             }
+        }
+
+        private Sums total(Place place) {
+            var total = new Sums(problem.valueSize(), precision);
+            total.add(1, 1, loadQuery(Slot.TOTAL_OUT, place));
+            return total;
         }
 
         private void differentiate(Place place, float[] q, Weights weights, Sums out) {
             float[] dout = loadQuery(Slot.DOUT, place);
-            double delta = 0;
-            double deltaSquares = 0;
+            double delta = problem.has(Slot.DLSE) ? -place.number(problem, Slot.DLSE) : 0;
+            double deltaSquares = delta * delta;
             for (int d = 0; d < dout.length; d++) {
                 delta = precision.result(delta + dout[d] * precision.operand(out.values[d]));
                 deltaSquares += dout[d] * dout[d] * (out.squares[d] + out.values[d] * out.values[d]);

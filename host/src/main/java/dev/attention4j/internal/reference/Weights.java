@@ -19,7 +19,13 @@ final class Weights {
     private final double sum;
 
     /** A query of a head of a sequence. */
-    record Place(int batch, int head, long query) {}
+    record Place(int batch, int head, long query) {
+        /** Reads its element of an input that is shaped as lse. */
+        float number(Problem problem, Slot slot) {
+            return Elements.get(
+                    problem.tensor(slot), batch, head, problem.sequence(batch).queryStart() + query, 0);
+        }
+    }
 
     Weights(Problem problem, Precision precision, Place place, float[] q, float[][] keys) {
         this.problem = problem;
@@ -33,8 +39,13 @@ final class Weights {
             scores[key] = isMasked(key) ? Double.NEGATIVE_INFINITY : score(key, precision.dot(q, keys[key]));
             greatest = Math.max(greatest, scores[key]);
         }
+        if (problem.has(Slot.TOTAL_LSE)) {
+            max = place.number(problem, Slot.TOTAL_LSE);
+            sum = max == Double.NEGATIVE_INFINITY ? 0 : 1;
+            return;
+        }
         max = greatest;
-        double total = exp(sink);
+        double total = sink == Double.POSITIVE_INFINITY ? 1 : exp(sink);
         for (double score : scores) {
             total = precision.result(total + exp(score));
         }
@@ -50,8 +61,9 @@ final class Weights {
         return precision.result(exp(scores[key]) / sum);
     }
 
+    /** Returns the sink's weight for its gradient, which a sink of +∞ does not have. */
     double ofSink() {
-        return sum == 0 ? 0 : exp(sink) / sum;
+        return sum == 0 || sink == Double.POSITIVE_INFINITY ? 0 : exp(sink) / sum;
     }
 
     /** Returns what dropout multiplies a key's weight by. */

@@ -86,8 +86,7 @@ class CpuScheduleTest {
     void oneHeadHasWorkForEveryThread() {
         Problem prefill = describe(1024, 1024, 16);
         Tiling byRows = Tilings.choose(prefill);
-        assertThat(new Blocks(prefill, byRows.blockM()).count() * byRows.splits())
-                .isGreaterThanOrEqualTo(16);
+        assertThat(Blocks.count(prefill, byRows.blockM()) * byRows.splits()).isGreaterThanOrEqualTo(16);
         assertThat(Tilings.choose(describe(1, 32_768, 16)).splits()).isGreaterThanOrEqualTo(16);
     }
 

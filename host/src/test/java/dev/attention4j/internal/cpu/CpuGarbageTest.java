@@ -1,0 +1,119 @@
+package dev.attention4j.internal.cpu;
+
+import static dev.attention4j.DataType.BFLOAT16;
+import static dev.attention4j.DataType.FLOAT32;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.sun.management.ThreadMXBean;
+import dev.attention4j.Attention;
+import dev.attention4j.Engine;
+import dev.attention4j.Inputs;
+import dev.attention4j.Options;
+import dev.attention4j.Result;
+import dev.attention4j.Tensor;
+import dev.attention4j.Tiling;
+import dev.attention4j.internal.check.Recipe;
+import dev.attention4j.internal.check.Trait;
+import dev.attention4j.internal.problem.Call;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Sequence;
+import dev.attention4j.internal.problem.Slot;
+import java.lang.management.ManagementFactory;
+import java.lang.ref.Reference;
+import java.lang.ref.WeakReference;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.IntConsumer;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** What a session keeps from call to call, and what it must not. */
+class CpuGarbageTest {
+    private static final ThreadMXBean THREADS = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+    private static final Options CPU = Options.causal().withEngine(Engine.CPU);
+    private static final int STEPS = 200;
+
+    @ParameterizedTest
+    @CsvSource({"1, 1", "8, 3"})
+    void aStepOfDecodingAllocatesNextToNothingAsItsKeysGrow(int threads, int splits) {
+        Inputs inputs =
+                Recipe.of(BFLOAT16, 1, 600, 32).heads(1, 8, 2).pagesOf(16).inputs();
+        Call call =
+                Call.of(inputs, CPU.withTiling(Tiling.AUTO.withThreads(threads).withSplits(splits)), Set.of());
+        Map<Slot, Tensor> targets = call.targets(call.newResult());
+        List<Problem> steps = IntStream.range(400, 400 + STEPS)
+                .mapToObj(keys -> call.problem().withSequences(List.of(new Sequence(0, 1, 0, keys, keys - 1))))
+                .toList();
+        var passes = new CpuPasses(Tilings.choose(call.problem()));
+
+        assertSteadyBytesAreBelow(300, step -> passes.forward(steps.get(step), targets));
+    }
+
+    @Test
+    void describingAPlainCallAllocatesLittle() {
+        Inputs inputs = Recipe.of(FLOAT32, 1, 9, 8).heads(1, 8, 2).inputs();
+        Result result = Attention.forward(inputs, CPU);
+        Object[] kept = new Object[2];
+
+        assertSteadyBytesAreBelow(900, _ -> {
+            Call call = Call.of(inputs, CPU, Set.of());
+            kept[0] = call;
+            kept[1] = call.targets(result);
+        });
+    }
+
+    @Test
+    void aSessionGivesFreshBitsAfterOtherProblems() {
+        Options options = CPU.withTiling(new Tiling(64, 32, 3, 1, 2));
+        var passes = new CpuPasses(options.tiling());
+        for (Recipe recipe : List.of(
+                Recipe.of(FLOAT32, 40, 90, 8).with(Trait.NAN_QUERY, Trait.BIAS),
+                Recipe.of(BFLOAT16, 1, 70, 8).heads(2, 2, 1).with(Trait.KEY_BIAS, Trait.ALIBI),
+                Recipe.of(FLOAT32, 70, 20, 8).heads(4, 2, 2).with(Trait.SINKS),
+                Recipe.of(FLOAT32, 5, 99, 40).with(Trait.LAMBDA_MASK))) {
+            Inputs inputs = recipe.inputs();
+            Call call = Call.of(inputs, options, Set.of());
+            Result result = call.newResult();
+            passes.forward(call.problem(), call.targets(result));
+            assertThat(result.out().toFloatArray())
+                    .as(recipe.name())
+                    .isEqualTo(Attention.forward(inputs, options).out().toFloatArray());
+        }
+    }
+
+    @Test
+    void aSessionKeepsNoTensor() {
+        var passes = new CpuPasses(new Tiling(64, 32, 3, 1, 2));
+        List<WeakReference<Object>> memories = runOnce(passes);
+        System.gc();
+        assertThat(memories).hasSize(6).allMatch(memory -> memory.refersTo(null));
+        Reference.reachabilityFence(passes);
+    }
+
+    private static List<WeakReference<Object>> runOnce(CpuPasses passes) {
+        Inputs inputs = Recipe.of(FLOAT32, 40, 90, 8).with(Trait.BIAS).inputs();
+        Call call = Call.of(inputs, CPU.withTiling(new Tiling(64, 32, 3, 1, 2)), Set.of());
+        Result result = call.newResult();
+        passes.forward(call.problem(), call.targets(result));
+        return List.of(inputs.q(), inputs.k(), inputs.v(), inputs.bias().orElseThrow(), result.out(), result.lse())
+                .stream()
+                .map(tensor -> new WeakReference<Object>(tensor.memory()))
+                .toList();
+    }
+
+    /** Counts the bytes of all threads. Until the JIT has been at work there are more, so it tries for many rounds. */
+    private static void assertSteadyBytesAreBelow(long limit, IntConsumer step) {
+        long bytes = Long.MAX_VALUE;
+        for (int round = 0; round < 5000 && bytes >= limit; round++) {
+            long before = THREADS.getTotalThreadAllocatedBytes();
+            for (int n = 0; n < STEPS; n++) {
+                step.accept(n);
+            }
+            bytes = (THREADS.getTotalThreadAllocatedBytes() - before) / STEPS;
+        }
+        assertThat(bytes).isLessThan(limit);
+    }
+}
