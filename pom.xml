@@ -4,11 +4,10 @@
   <modelVersion>4.0.0</modelVersion>
 
   <groupId>dev.attention4j</groupId>
-  <artifactId>attention4j</artifactId>
+  <artifactId>attention4j-parent</artifactId>
   <version>0.1.0</version>
   <packaging>pom</packaging>
 
-  <name>attention4j</name>
   <description>Exact flash attention for Java, forward and backward, with no C</description>
   <licenses>
     <license>
@@ -22,6 +21,7 @@
     <module>tornado-kernels</module>
     <module>tensor-core-kernels</module>
     <module>host</module>
+    <module>host/relocation</module>
     <module>cli</module>
     <module>bench</module>
     <module>examples</module>
@@ -32,6 +32,7 @@
     <maven.compiler.release>25</maven.compiler.release>
     <module.name>dev.attention4j.${project.artifactId}</module.name>
     <java.command>${java.home}/bin/java</java.command>
+    <jar.plugin.version>3.5.1</jar.plugin.version>
     <test.jvm.flags>--add-modules jdk.incubator.vector --enable-native-access=ALL-UNNAMED</test.jvm.flags>
     <!-- What TornadoVM's types come from, and the flags that start it in tests. See the two tornadovm profiles. -->
     <tornado.group>dev.attention4j</tornado.group>
@@ -80,17 +81,22 @@
         <plugin>
           <artifactId>maven-compiler-plugin</artifactId>
           <version>3.14.1</version>
+          <configuration>
+            <!-- Tests compile and run on the class path. ModulePathTest tries the module path. -->
+            <useModulePath>false</useModulePath>
+          </configuration>
         </plugin>
         <plugin>
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.6.1</version>
           <configuration>
             <argLine>${tornado.jvm.flags} ${test.jvm.flags}</argLine>
+            <useModulePath>false</useModulePath>
           </configuration>
         </plugin>
         <plugin>
           <artifactId>maven-jar-plugin</artifactId>
-          <version>3.5.1</version>
+          <version>${jar.plugin.version}</version>
           <configuration>
             <archive>
               <manifestEntries>
@@ -127,6 +133,11 @@
         <tornado.group>io.github.beehive-lab</tornado.group>
         <tornado.artifact>tornado-runtime</tornado.artifact>
         <tornado.version>5.2.0-jdk25</tornado.version>
+        <!-- The release flag hides the JDK's compiler modules, which tornado.runtime requires. -->
+        <maven.compiler.release/>
+        <maven.compiler.source>25</maven.compiler.source>
+        <maven.compiler.target>25</maven.compiler.target>
+        <maven.compiler.createMissingPackageInfoClass>false</maven.compiler.createMissingPackageInfoClass>
       </properties>
     </profile>
     <!-- Tests on the SDK, whose modules then take the place of the simulator's classes. -->
@@ -153,6 +164,8 @@
       <properties>
         <!-- A bare name is looked up in the toolchain. -->
         <java.command>java</java.command>
+        <!-- Later ones pass a modular jar through the jar tool of Maven's own JDK, which cannot read our module-info. -->
+        <jar.plugin.version>3.1.1</jar.plugin.version>
       </properties>
       <build>
         <plugins>
@@ -195,7 +208,6 @@
             <version>3.12.0</version>
             <configuration>
               <doclint>all,-missing</doclint>
-              <legacyMode>true</legacyMode>
               <detectOfflineLinks>false</detectOfflineLinks>
               <excludePackageNames>dev.attention4j.internal.*</excludePackageNames>
               <additionalOptions>--add-modules=jdk.incubator.vector</additionalOptions>

@@ -4,11 +4,11 @@
   <modelVersion>4.0.0</modelVersion>
   <parent>
     <groupId>dev.attention4j</groupId>
-    <artifactId>attention4j</artifactId>
+    <artifactId>attention4j-parent</artifactId>
     <version>0.1.0</version>
   </parent>
 
-  <artifactId>host</artifactId>
+  <artifactId>attention4j</artifactId>
   <description>The public API, the planner and the engines</description>
 
   <properties>
@@ -49,7 +49,62 @@
             <arg>--add-modules=jdk.incubator.vector</arg>
           </compilerArgs>
         </configuration>
+        <executions>
+          <execution>
+            <id>default-compile</id>
+            <configuration>
+              <compilerArgs combine.children="append">
+                <!-- Not in module-info, where it would bring the incubator's warning into every user's build. -->
+                <arg>--add-reads=dev.attention4j=jdk.incubator.vector</arg>
+              </compilerArgs>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- Fails if a program built against the jar at released.jar could break. Run by .ci/released-api. -->
+    <profile>
+      <id>released-api</id>
+      <activation>
+        <property>
+          <name>released.jar</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>com.github.siom79.japicmp</groupId>
+            <artifactId>japicmp-maven-plugin</artifactId>
+            <version>0.27.0</version>
+            <executions>
+              <execution>
+                <phase>package</phase>
+                <goals>
+                  <goal>cmp</goal>
+                </goals>
+                <configuration>
+                  <oldVersion>
+                    <file>
+                      <path>${released.jar}</path>
+                    </file>
+                  </oldVersion>
+                  <parameter>
+                    <excludes>
+                      <exclude>dev.attention4j.internal</exclude>
+                    </excludes>
+                    <onlyModified>true</onlyModified>
+                    <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
+                    <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
+                  </parameter>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -4,7 +4,7 @@
   <modelVersion>4.0.0</modelVersion>
   <parent>
     <groupId>dev.attention4j</groupId>
-    <artifactId>attention4j</artifactId>
+    <artifactId>attention4j-parent</artifactId>
     <version>0.1.0</version>
   </parent>
 

@@ -4,7 +4,7 @@
   <modelVersion>4.0.0</modelVersion>
   <parent>
     <groupId>dev.attention4j</groupId>
-    <artifactId>attention4j</artifactId>
+    <artifactId>attention4j-parent</artifactId>
     <version>0.1.0</version>
   </parent>
 
@@ -14,6 +14,20 @@
   <properties>
     <!-- These tests are of the simulator itself, so the SDK must not take its place. -->
     <tornado.jvm.flags/>
-    <module.name>dev.attention4j.simulator</module.name>
+    <module.name>tornado.runtime</module.name>
   </properties>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <configuration>
+          <compilerArgs>
+            <!-- The constructors are those of the real types. -->
+            <arg>-Xlint:-missing-explicit-ctor</arg>
+          </compilerArgs>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -37,6 +37,7 @@ import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;
  * <p>On the CUDA back end, {@link Engine#AUTO} takes the tensor-core engine if it can run the problem, as a library task.
  * Otherwise the tasks are the tornado engine's Java kernels. Closing the execution plan frees all device memory.
  */
+@SuppressWarnings("exports") // TornadoVM is optional, so a module that uses this requires tornado.api itself.
 public final class AttentionTask {
     /** The tensors and choices of a task. */
     public static final class Builder {

@@ -8,6 +8,7 @@ import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
 import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;
 
 /** A TornadoVM array with a type and a row-major shape, which covers it exactly. */
+@SuppressWarnings("exports") // TornadoVM is optional, so a module that uses this requires tornado.api itself.
 public final class GraphTensor {
     final TornadoNativeArray array;
     private final Tensor tensor;
