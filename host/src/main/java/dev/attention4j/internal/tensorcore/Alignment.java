@@ -31,7 +31,7 @@ record Alignment(int rowBytes, boolean pairedBias, boolean alignedMask) {
         for (var entry : tensors.entrySet()) {
             Tensor tensor = entry.getValue();
             switch (entry.getKey()) {
-                case Q, K, V, OUT, DOUT, DQ, DK, DV -> rows = Math.min(rows, widestOfRows(tensor));
+                case Q, K, V, OUT, RESIDUAL, DOUT, DQ, DK, DV -> rows = Math.min(rows, widestOfRows(tensor));
                 case BIAS ->
                     bias &= widest(tensor, tensor.size(3)) >= 2 * tensor.type().bytes();
                 case MASK -> mask &= widest(tensor, 0) == WIDEST;

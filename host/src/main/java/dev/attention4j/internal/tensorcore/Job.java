@@ -148,6 +148,8 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
             case DROPOUT -> problem.dropout().isOn();
             case ODD_SCALE -> problem.scale() < SMALLEST_FOLDED_SCALE || problem.scale() > LARGEST_FOLDED_SCALE;
             case PAIRED_BIAS -> alignment.pairedBias();
+            case SAVING -> !problem.gradients().isEmpty() && !problem.has(Slot.TOTAL_LSE);
+            case TOTAL -> problem.has(Slot.TOTAL_LSE);
         });
         return features;
     }

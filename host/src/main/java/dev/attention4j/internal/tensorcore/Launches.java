@@ -40,6 +40,7 @@ final class Launches {
                 .set(Scalar.SPLITS, splits)
                 .setFloat(Scalar.SCALE, problem.scale())
                 .setFloat(Scalar.SCALE_LOG2, problem.scale() / Math.log(2))
+                .setFloat(Scalar.SHARED_UNIT, sharedUnit(problem))
                 .setFloat(Scalar.SOFTCAP, problem.settings().softcap())
                 .setFloat(Scalar.SCALE_OVER_SOFTCAP, scaleOverSoftcap(problem))
                 .set(Scalar.DROPOUT_KEY, dropout.seedKey())
@@ -118,6 +119,11 @@ final class Launches {
 
     private Grid inOrder(int queries) {
         return new Grid(problem.batch(), problem.heads(), Math.ceilDiv(problem.longestQuery(), queries), 1);
+    }
+
+    /** Returns the power of two in whose units dS is about as large as it is once scaled. */
+    private static double sharedUnit(Problem problem) {
+        return Math.scalb(1.0, Math.clamp(-Math.getExponent(problem.scale()), 0, 8));
     }
 
     /** Stays finite, so that a product of zero gives a score of zero under the smallest cap too. */

@@ -129,10 +129,16 @@ final class Passes {
         problem.inputs().forEach((slot, tensor) -> tensors.put(Job.operand(slot), tensor));
         outputs.forEach((slot, tensor) -> tensors.put(Job.operand(slot), tensor));
         Map.of(
-                        Operand.TICKETS, Scratch.tickets(),
-                        Operand.STATISTICS, Scratch.statistics(job),
-                        Operand.PARTIALS, Scratch.partials(problem, tiling.splits()),
-                        Operand.QUERY_SUMS, Scratch.querySums(problem))
+                        Operand.TICKETS,
+                        Scratch.tickets(),
+                        Operand.STATISTICS,
+                        Scratch.statistics(job),
+                        Operand.RESIDUAL,
+                        problem.like(Slot.RESIDUAL),
+                        Operand.PARTIALS,
+                        Scratch.partials(problem, tiling.splits()),
+                        Operand.QUERY_SUMS,
+                        Scratch.querySums(problem))
                 .forEach((operand, shape) -> {
                     if (scratch.containsKey(operand)) {
                         tensors.put(operand, scratch.get(operand).view(shape));

@@ -13,6 +13,7 @@ import dev.attention4j.kernels.attention.Partials;
 import dev.attention4j.kernels.attention.QuerySums;
 import dev.attention4j.kernels.attention.RowStatistics;
 import dev.attention4j.kernels.attention.SequenceInfo;
+import dev.attention4j.kernels.attention.Variant.Feature;
 import java.util.EnumMap;
 import java.util.Map;
 import java.util.Set;
@@ -48,6 +49,9 @@ final class Scratch {
         }
         Map<Operand, Buffer.Size> sizes = new EnumMap<>(Operand.class);
         shapes.forEach((operand, shape) -> sizes.put(operand, new Buffer.Size(shape, 1)));
+        if (capacity.variant().has(Feature.SAVING)) {
+            sizes.put(Operand.RESIDUAL, new Buffer.Size(problem.like(Slot.RESIDUAL), Alignment.WIDEST / 2));
+        }
         return sizes;
     }
 

@@ -19,7 +19,8 @@ public record Epilogue(SequenceInfo sequence) {
         F32[] factors = new F32[queries.size()];
         Arrays.setAll(
                 factors,
-                r -> finishRow(queries.get(r), softmax.reference(r), softmax.sum(r), leadsRow(queries.get(r))));
+                r -> softmax.corrected(
+                        r, finishRow(queries.get(r), softmax.reference(r), softmax.sum(r), leadsRow(queries.get(r)))));
         output.update((r, _, value) -> value.times(factors[r]));
     }
 
@@ -32,9 +33,14 @@ public record Epilogue(SequenceInfo sequence) {
             Global first = partial.plus(Accumulator.firstColumn(sequence.ptx()), Float.BYTES)
                     .plus(Partials.OUTPUT_OFFSET);
             Pred exists = query.index().lt(sequence.queryLength());
+            F32 factor = softmax.corrected(r, sequence.ptx().of(1f));
             for (int c = 0; c < output.heldColumns(); c += 2) {
                 first.plus(Accumulator.columnOffset(c) * Float.BYTES)
-                        .store(8, exists, output.get(r, c), output.get(r, c + 1));
+                        .store(
+                                8,
+                                exists,
+                                output.get(r, c).times(factor),
+                                output.get(r, c + 1).times(factor));
             }
         }
     }
@@ -52,15 +58,17 @@ public record Epilogue(SequenceInfo sequence) {
             F32 higher = OnlineSoftmax.finite(top.max(sink));
             logShare = top.minus(higher).times(LOG2_E);
             share = logShare.exp2();
-            total = sum.fma(share, sink.minus(higher).times(LOG2_E).exp2());
+            F32 below = sink.ne(Float.POSITIVE_INFINITY).select(sink.minus(higher), 0);
+            total = sum.fma(share, below.times(LOG2_E).exp2());
             top = higher;
         }
         Pred seen = total.ne(0);
         F32 logTotal = total.log2();
         sequence.row(Operand.LSE, query).store(4, saves, logTotal.fma(ptx.of(1 / LOG2_E), top));
-        Pred wanted = Operand.STATISTICS.address(ptx).base().ne(0);
-        sequence.row(Operand.STATISTICS, query)
-                .store(8, saves.and(wanted), OnlineSoftmax.finite(reference), seen.select(logShare.minus(logTotal), 0));
+        if (variant.has(Feature.SAVING)) {
+            sequence.row(Operand.STATISTICS, query)
+                    .store(8, saves, OnlineSoftmax.finite(reference), seen.select(logShare.minus(logTotal), 0));
+        }
         F32 factor = seen.select(share.times(total.reciprocal()), 0);
         return variant.has(Feature.DROPOUT) ? factor.times(Scalar.DROPOUT_BOOST.asFloat(ptx)) : factor;
     }

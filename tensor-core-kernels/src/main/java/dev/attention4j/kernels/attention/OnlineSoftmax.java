@@ -1,5 +1,7 @@
 package dev.attention4j.kernels.attention;
 
+import dev.attention4j.kernels.attention.Variant.Feature;
+import dev.attention4j.kernels.ptx.Element;
 import dev.attention4j.kernels.ptx.F32;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Pred;
@@ -7,6 +9,7 @@ import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.tile.Accumulator;
 import dev.attention4j.kernels.tile.Strips;
 import java.util.Arrays;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /**
@@ -25,13 +28,22 @@ public final class OnlineSoftmax {
     private final F32[] references;
     private final F32[] sums;
 
-    public OnlineSoftmax(ScorePipeline pipeline, Strips strips) {
-        this.toLog2 = pipeline.toLog2();
+    /** The type of the weights, where backward needs the sums of them as they are rounded. */
+    private final Optional<Element> rounding;
+
+    private final F32[] roundedSums;
+
+    public OnlineSoftmax(SequenceInfo sequence, Strips strips) {
+        Variant variant = sequence.variant();
+        this.toLog2 = new ScorePipeline(sequence).toLog2();
+        this.rounding = Optional.of(variant.type()).filter(_ -> variant.has(Feature.SAVING));
+        this.roundedSums = new F32[strips.held()];
         this.ptx = toLog2.ptx();
         this.references = new F32[strips.held()];
         this.sums = new F32[strips.held()];
         Arrays.setAll(references, _ -> ptx.of(Float.NEGATIVE_INFINITY));
         Arrays.setAll(sums, _ -> ptx.of(0f));
+        Arrays.setAll(roundedSums, _ -> ptx.of(0f));
     }
 
     /** Returns the value, or zero for minus infinity: the reference of a row that has seen nothing. */
@@ -61,9 +73,8 @@ public final class OnlineSoftmax {
             subtractLargeReferences(scores, shifts);
         });
         scores.update((r, _, score) -> score.fma(toLog2, shifts[r]).exp2());
-        for (int r = 0; r < sums.length; r++) {
-            sums[r].set(sums[r].plus(scores.fold(r, F32::plus)));
-        }
+        add(sums, totals(scores), ptx.always());
+        rounding.ifPresent(type -> add(roundedSums, totals(scores.asRounded(type)), ptx.always()));
     }
 
     /**
@@ -87,17 +98,16 @@ public final class OnlineSoftmax {
                 }
                 return score.fma(toLog2, shifts[r]).exp2();
             });
-            F32[] totals = new F32[sums.length];
-            Arrays.setAll(totals, r -> weights.fold(r, F32::plus));
+            F32[] totals = totals(weights);
+            Optional<F32[]> roundedTotals = rounding.map(type -> totals(weights.asRounded(type)));
             use.accept(weights);
             doubts.set(Arrays.stream(totals)
                     .reduce(F32::max)
                     .orElseThrow()
                     .gt(1 << (int) HEADROOM)
                     .ballot());
-            for (int r = 0; r < sums.length; r++) {
-                sums[r].set(doubts.eq(0).select(sums[r].plus(totals[r]), sums[r]));
-            }
+            add(sums, totals, doubts.eq(0));
+            roundedTotals.ifPresent(terms -> add(roundedSums, terms, doubts.eq(0)));
         });
         ptx.when(doubts.ne(0), () -> {
             awaitProduct.run();
@@ -116,6 +126,30 @@ public final class OnlineSoftmax {
         return sums[r].acrossLanes(Accumulator.QUAD, F32::plus);
     }
 
+    /**
+     * Where backward follows, corrects the factor of a row's output so that the rounded weights add up as the exact ones
+     * do. Otherwise their error would multiply all that the values have in common, which dS is the small rest of.
+     */
+    F32 corrected(int r, F32 factor) {
+        if (rounding.isEmpty()) {
+            return factor;
+        }
+        F32 rounded = roundedSums[r].acrossLanes(Accumulator.QUAD, F32::plus);
+        return rounded.ne(0).select(sum(r).times(rounded.reciprocal()).times(factor), factor);
+    }
+
+    private static F32[] totals(Accumulator weights) {
+        F32[] totals = new F32[weights.heldRows()];
+        Arrays.setAll(totals, r -> weights.fold(r, F32::plus));
+        return totals;
+    }
+
+    private static void add(F32[] sums, F32[] terms, Pred counts) {
+        for (int r = 0; r < sums.length; r++) {
+            sums[r].set(counts.select(sums[r].plus(terms[r]), sums[r]));
+        }
+    }
+
     /** Moves a row's reference up to its peak if it must, and returns the factor for all that was summed so far. */
     private F32 follow(int r, F32 peak) {
         F32 shift = shift(r);
@@ -123,6 +157,7 @@ public final class OnlineSoftmax {
         F32 factor = moves.select(references[r].minus(peak).times(toLog2).exp2(), 1);
         references[r].set(moves.select(peak, references[r]));
         sums[r].set(sums[r].times(factor));
+        roundedSums[r].set(roundedSums[r].times(factor));
         return factor;
     }
 

@@ -16,6 +16,11 @@ public enum Operand {
     OUT,
     LSE,
     DOUT,
+    /** At address 0 if there is none. */
+    DLSE,
+    /** In float32. */
+    TOTAL_OUT,
+    TOTAL_LSE,
     DQ,
     DK,
     DV,
@@ -32,8 +37,10 @@ public enum Operand {
     SUMMARY,
     /** The bits of a {@link Summary}. */
     SUMMARY_BITS,
-    /** The {@link RowStatistics} of each row; at address 0 if nobody needs them. */
+    /** The {@link RowStatistics} of each row. */
     STATISTICS,
+    /** The {@link Residual} of each element of OUT. */
+    RESIDUAL,
     /** The {@link Partials} of each row. */
     PARTIALS,
     /** The {@link QuerySums} of each head. */

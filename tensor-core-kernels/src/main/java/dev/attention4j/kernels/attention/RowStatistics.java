@@ -17,7 +17,7 @@ import java.util.stream.IntStream;
  * apart, since their sum loses the factor where the reference is huge. Forward writes them; the rest is added before
  * backward.
  *
- * @param delta the dot product of the row's out and dout
+ * @param delta the dot product of the row's out and dout, less its dlse
  */
 public record RowStatistics(F32 reference, F32 logFactor, F32 delta, Optional<DropoutMask.RowKey> rowKey) {
     public static final int DELTA_OFFSET = 8;

@@ -25,6 +25,8 @@ public enum Scalar {
     SCALE,
     /** The scale times log₂e. */
     SCALE_LOG2,
+    /** The unit of a shared {@link GradientRange}. */
+    SHARED_UNIT,
     SOFTCAP,
     SCALE_OVER_SOFTCAP,
     /** The seed after its first mixing. */

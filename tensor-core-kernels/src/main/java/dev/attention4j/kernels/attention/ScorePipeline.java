@@ -43,6 +43,11 @@ public final class ScorePipeline {
         return variant.foldsScale() ? score.times(Scalar.SCALE.asFloat(ptx)) : score;
     }
 
+    /** The reverse of {@link #natural}. */
+    public F32 kept(F32 value) {
+        return variant.foldsScale() ? value.times(Scalar.SCALE.asFloat(ptx).reciprocal()) : value;
+    }
+
     /** All steps. {@code partial} says whether anything may be hidden, and is the same in all lanes. */
     public void apply(Accumulator scores, Positions at, Pred partial) {
         scaleAndCap(scores);
@@ -92,7 +97,7 @@ public final class ScorePipeline {
                 .map(key -> key.min(lastKey).toLong().times(stride))
                 .toList();
         scores.update((r, c, score) ->
-                score.plus(type.load(rows.get(at.query(r, c)).plus(columns.get(at.key(r, c))))));
+                biased(score, type.load(rows.get(at.query(r, c)).plus(columns.get(at.key(r, c))))));
     }
 
     private void addBiasInPairs(Accumulator scores, Positions at) {
@@ -106,8 +111,13 @@ public final class ScorePipeline {
                 Global pair = rows.get(r).plus(Accumulator.columnOffset(c) * type.bytes());
                 pairs[r] = pair.load(2 * type.bytes(), at.keys().get(c).lt(sequence.keyLength()));
             }
-            return score.plus(type.widen(pairs[r], c % 2));
+            return biased(score, type.widen(pairs[r], c % 2));
         });
+    }
+
+    /** A bias of minus infinity hides a key, whatever its score. */
+    private static F32 biased(F32 score, F32 bias) {
+        return bias.ne(Float.NEGATIVE_INFINITY).select(score, 0).plus(bias);
     }
 
     private List<Global> biasRows(Positions at) {
@@ -124,7 +134,8 @@ public final class ScorePipeline {
         List<F32> slopes = at.queries().stream()
                 .map(query -> slopeOfHead.computeIfAbsent(
                         query.head(),
-                        head -> type.load(Operand.ALIBI_SLOPES.ofHead(head)).negate()))
+                        head -> type.load(Operand.ALIBI_SLOPES.at(sequence.batch(), head))
+                                .negate()))
                 .toList();
         // Counted from a nearby key, short distances are exact however long the sequence is.
         I32 origin = at.keys().getFirst();

@@ -64,6 +64,11 @@ public record SequenceInfo(
         return operand.at(batch, query.head(), queryStart.plus(query.index()));
     }
 
+    /** One element of such a row. */
+    public Global element(Operand operand, Query query, I32 column) {
+        return row(operand, query).plus(column, operand.stride(ptx(), Operand.COLUMN));
+    }
+
     /** Finds one head's rows in a tensor shaped as k or v, from any first key on. */
     public Function<I32, GlobalRows> keyRows(Operand operand, I32 keyHead) {
         if (variant.pageSize() > 0) {

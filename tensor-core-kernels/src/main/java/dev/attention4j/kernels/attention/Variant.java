@@ -31,7 +31,11 @@ public record Variant(
         /** The scale is zero, negative or extreme, so it cannot wait until the exponential. */
         ODD_SCALE,
         /** The bias is contiguous along the keys, and may be read in aligned pairs. */
-        PAIRED_BIAS
+        PAIRED_BIAS,
+        /** Backward will follow, so forward saves the {@link RowStatistics} and the {@link Residual}. */
+        SAVING,
+        /** The keys are a part of those that TOTAL_OUT and TOTAL_LSE cover, and backward starts from these. */
+        TOTAL
     }
 
     public Variant {

@@ -7,6 +7,7 @@ import static dev.attention4j.kernels.attention.Operand.K;
 import static dev.attention4j.kernels.attention.Operand.Q;
 import static dev.attention4j.kernels.attention.Operand.V;
 
+import dev.attention4j.kernels.attention.GradientRange;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Positions;
 import dev.attention4j.kernels.attention.Scalar;
@@ -100,6 +101,7 @@ sealed class KeyWorker extends Worker permits FusedWorker {
     private final class Rows implements Task {
         private final SequenceInfo sequence;
         private final List<I32> keys;
+        private final GradientRange range = new GradientRange(variant, dk, KeyWorker.this instanceof FusedWorker);
 
         Rows(SequenceInfo sequence, List<I32> keys) {
             this.sequence = sequence;
@@ -113,7 +115,7 @@ sealed class KeyWorker extends Worker permits FusedWorker {
             var derivation = new Derivation(KeyWorker.this, scores, rows, at);
             if (results.contains(DK)) {
                 derivation.differentiate(gradient);
-                scoreGradient.set(gradient.rounded(variant.type()));
+                scoreGradient.set(range.rounded(gradient));
             } else {
                 derivation.weigh();
             }
@@ -130,7 +132,7 @@ sealed class KeyWorker extends Worker permits FusedWorker {
 
         @Override
         public List<Accumulator> finish(WorkTile job) {
-            dk.scale(Scalar.SCALE.asFloat(ptx));
+            range.finish();
             if (variant.has(Feature.DROPOUT)) {
                 dv.scale(Scalar.DROPOUT_BOOST.asFloat(ptx));
             }

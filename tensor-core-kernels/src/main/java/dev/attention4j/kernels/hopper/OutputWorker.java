@@ -7,11 +7,14 @@ import static dev.attention4j.kernels.attention.Operand.V;
 import dev.attention4j.kernels.attention.DropoutMask;
 import dev.attention4j.kernels.attention.Epilogue;
 import dev.attention4j.kernels.attention.OnlineSoftmax;
+import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Positions;
 import dev.attention4j.kernels.attention.Query;
+import dev.attention4j.kernels.attention.Residual;
 import dev.attention4j.kernels.attention.ScorePipeline;
 import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.tile.Accumulator;
+import dev.attention4j.kernels.tile.SharedTile;
 import java.util.List;
 
 /** The worker of {@link HopperForward}: S = Q·Kᵀ, the online softmax, and O += P·V. */
@@ -92,7 +95,7 @@ final class OutputWorker extends Worker {
         Rows(WorkTile job) {
             queries = job.queries(shape).held(strip);
             pipeline = new ScorePipeline(job.sequence());
-            softmax = new OnlineSoftmax(pipeline, strip);
+            softmax = new OnlineSoftmax(job.sequence(), strip);
             dropout = DropoutMask.of(job.sequence(), queries);
         }
 
@@ -126,6 +129,12 @@ final class OutputWorker extends Worker {
         @Override
         public List<Accumulator> finish(WorkTile job) {
             new Epilogue(job.sequence()).normalize(job.queries(shape).held(strip), softmax, output);
+            if (variant.has(Feature.SAVING)) {
+                // Shared memory has no room for a second result, so this one cannot wait there for the copy engine.
+                SharedTile tile = resultTile(Operand.OUT);
+                tile.writeFragments(Residual.of(output, variant.type()), strip);
+                tile.storeStrip(strip.top(), job.queries(shape).rows(Operand.RESIDUAL));
+            }
             return List.of(output);
         }
     }

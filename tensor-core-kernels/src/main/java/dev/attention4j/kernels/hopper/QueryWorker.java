@@ -5,10 +5,10 @@ import static dev.attention4j.kernels.attention.Operand.K;
 import static dev.attention4j.kernels.attention.Operand.Q;
 import static dev.attention4j.kernels.attention.Operand.V;
 
+import dev.attention4j.kernels.attention.GradientRange;
 import dev.attention4j.kernels.attention.Positions;
 import dev.attention4j.kernels.attention.Query;
 import dev.attention4j.kernels.attention.RowStatistics;
-import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.ScorePipeline;
 import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.support.Delta;
@@ -81,6 +81,7 @@ final class QueryWorker extends Worker {
     private final class Rows implements Task {
         private final List<Query> queries;
         private final Derivation.Rows statistics;
+        private final GradientRange range = new GradientRange(variant, dq, false);
 
         Rows(WorkTile job) {
             SequenceInfo sequence = job.sequence();
@@ -96,7 +97,7 @@ final class QueryWorker extends Worker {
         public void weigh(boolean first) {
             var at = Positions.byQueries(queries, step.start(), shape.columns());
             new Derivation(QueryWorker.this, scores, statistics, at).differentiate(gradient);
-            scoreGradient.set(gradient.rounded(variant.type()));
+            scoreGradient.set(range.rounded(gradient));
         }
 
         @Override
@@ -106,7 +107,7 @@ final class QueryWorker extends Worker {
 
         @Override
         public List<Accumulator> finish(WorkTile job) {
-            dq.scale(Scalar.SCALE.asFloat(ptx));
+            range.finish();
             return List.of(dq);
         }
     }

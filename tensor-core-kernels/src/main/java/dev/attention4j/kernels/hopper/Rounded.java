@@ -34,14 +34,7 @@ final class Rounded implements Factor {
     }
 
     void set(Factor values) {
-        for (int step = 0; step < fragments.size(); step++) {
-            Fragment source = values.at(0, step);
-            Fragment target = fragments.get(step);
-            target.first().set(source.first());
-            target.second().set(source.second());
-            target.third().set(source.third());
-            target.fourth().set(source.fourth());
-        }
+        set(values, 1, fragments.size() * Fragment.SIZE);
     }
 
     void clear() {

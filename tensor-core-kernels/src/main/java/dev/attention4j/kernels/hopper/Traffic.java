@@ -2,6 +2,7 @@ package dev.attention4j.kernels.hopper;
 
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Variant;
+import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.ptx.Shared;
@@ -113,9 +114,10 @@ public record Traffic(
         return boxes(residents, shape.rows(), shape.rows());
     }
 
-    /** The rows of a job that the workers read from device memory themselves: those of out, for the delta of dQ. */
+    /** The rows of a job that the workers read from device memory themselves: those that the delta of dQ needs. */
     List<Box> prefetchedBoxes() {
-        return boxes(results.contains(Operand.DQ) ? List.of(Operand.OUT) : List.of(), shape.rows(), shape.rows());
+        boolean reads = results.contains(Operand.DQ) && variant.has(Feature.SAVING);
+        return boxes(reads ? List.of(Operand.OUT, Operand.RESIDUAL) : List.of(), shape.rows(), shape.rows());
     }
 
     List<Box> resultBoxes() {

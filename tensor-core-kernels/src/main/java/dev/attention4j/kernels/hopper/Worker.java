@@ -122,6 +122,11 @@ abstract class Worker {
         return Box.tile(oldest.buffer(), block.traffic().residentBoxes(), operand);
     }
 
+    /** The tile by way of which a result leaves. */
+    final SharedTile resultTile(Operand operand) {
+        return Box.tile(oldest.buffer(), block.traffic().resultBoxes(), operand);
+    }
+
     final void clear(Accumulator sums) {
         sums.update((_, _, _) -> ptx.of(0f));
     }
@@ -188,7 +193,7 @@ abstract class Worker {
         List<Box> results = block.traffic().resultBoxes();
         for (int n = 0; n < sums.size(); n++) {
             Box box = results.get(n);
-            SharedTile tile = Box.tile(oldest.buffer(), results, box.operand());
+            SharedTile tile = resultTile(box.operand());
             tile.writeFragments(sums.get(n).rounded(variant.type()), strip);
             TensorMap.publishWrites(ptx);
             box.forEachCopy(tile.origin(), job, strip.top(), block.traffic().map(ptx, box)::store);

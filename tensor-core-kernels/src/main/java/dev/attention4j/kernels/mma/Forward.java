@@ -10,6 +10,7 @@ import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Positions;
 import dev.attention4j.kernels.attention.Query;
 import dev.attention4j.kernels.attention.QueryTile;
+import dev.attention4j.kernels.attention.Residual;
 import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.ScorePipeline;
 import dev.attention4j.kernels.attention.SequenceInfo;
@@ -63,7 +64,7 @@ public record Forward(Variant variant, Tiles tiles, boolean admitsMerge) impleme
         TileIterator walk = TileIterator.overKeys(work.tile, tiles.keys());
         walk.keepSplit(work.split);
         Strips strips = Strips.of(ptx, tiles.queries());
-        var softmax = new OnlineSoftmax(new ScorePipeline(work.tile.sequence()), strips);
+        var softmax = new OnlineSoftmax(work.tile.sequence(), strips);
         var output = new Accumulator(strips, variant.valueSize());
         attend(work.tile, walk, softmax, output);
         // A walk under a mask leaves no register in which to keep the block's place.
@@ -117,8 +118,13 @@ public record Forward(Variant variant, Tiles tiles, boolean admitsMerge) impleme
         Runnable partial = () -> epilogue.savePartials(queries, work.split, softmax, output);
         ptx.either(Scalar.SPLITS.asInt(ptx).ge(2), partial, () -> {
             epilogue.normalize(queries, softmax, output);
-            new SharedTile(ptx.sharedMemory(), tiles.queries(), variant.valueSize())
-                    .storeThrough(output, variant.type(), work.tile.rows(Operand.OUT));
+            var tile = new SharedTile(ptx.sharedMemory(), tiles.queries(), variant.valueSize());
+            tile.storeThrough(output.rounded(variant.type()), output.strips(), work.tile.rows(Operand.OUT));
+            if (variant.has(Variant.Feature.SAVING)) {
+                ptx.barrier();
+                tile.storeThrough(
+                        Residual.of(output, variant.type()), output.strips(), work.tile.rows(Operand.RESIDUAL));
+            }
         });
     }
 

@@ -1,5 +1,6 @@
 package dev.attention4j.kernels.mma;
 
+import dev.attention4j.kernels.attention.GradientRange;
 import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Positions;
@@ -50,6 +51,7 @@ final class KeySide {
     private final SharedTile scoreGradients;
     private final Accumulator dk;
     private final Accumulator dv;
+    private final GradientRange range;
 
     KeySide(KeyGradients recipe, Ptx ptx) {
         this.recipe = recipe;
@@ -65,6 +67,7 @@ final class KeySide {
         this.scoreGradients = new SharedTile(v.end(), tiles.keys(), recipe.addsQueries() ? tiles.queries() : 0);
         this.dk = new Accumulator(strips, variant.headSize());
         this.dv = new Accumulator(strips, variant.valueSize());
+        this.range = new GradientRange(variant, dk, recipe.addsQueries());
     }
 
     void run() {
@@ -81,14 +84,14 @@ final class KeySide {
         });
         KeyTile target = tile(ptx.block().afresh());
         if (recipe.keys()) {
-            dk.scale(Scalar.SCALE.asFloat(ptx));
-            k.storeThrough(dk, type, target.rows(Operand.DK));
+            range.finish();
+            k.storeThrough(dk.rounded(type), strips, target.rows(Operand.DK));
         }
         if (recipe.values()) {
             if (variant.has(Feature.DROPOUT)) {
                 dv.scale(Scalar.DROPOUT_BOOST.asFloat(ptx));
             }
-            v.storeThrough(dv, type, target.rows(Operand.DV));
+            v.storeThrough(dv.rounded(type), strips, target.rows(Operand.DV));
         }
     }
 
@@ -115,17 +118,19 @@ final class KeySide {
             gradient.addProduct(type, v.left(strips), stage.dout.rightTransposed(), variant.valueSize());
             scores.differentiate(gradient, statistics);
             scores.uncap(gradient);
+
         } else {
             scores.drop(statistics);
         }
+        Factor rounded = range.rounded(gradient);
         if (recipe.addsQueries()) {
-            scoreGradients.write(gradient, type);
+            scoreGradients.write(rounded, strips);
         }
         if (recipe.values()) {
             dv.addProduct(type, weights.rounded(type), stage.dout.right(), tiles.queries());
         }
         if (recipe.keys()) {
-            dk.addProduct(type, gradient.rounded(type), stage.q.right(), tiles.queries());
+            dk.addProduct(type, rounded, stage.q.right(), tiles.queries());
         }
         if (recipe.addsQueries()) {
             ptx.barrier();

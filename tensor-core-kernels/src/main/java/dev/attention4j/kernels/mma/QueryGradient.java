@@ -1,11 +1,11 @@
 package dev.attention4j.kernels.mma;
 
 import dev.attention4j.kernels.attention.Arguments;
+import dev.attention4j.kernels.attention.GradientRange;
 import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.attention.KernelRecipe;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.QueryTile;
-import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.TileIterator;
 import dev.attention4j.kernels.attention.Tiles;
@@ -32,15 +32,20 @@ public record QueryGradient(Variant variant, Tiles tiles) implements KernelRecip
 
         Strips strips = Strips.of(ptx, tiles.queries());
         var dq = new Accumulator(strips, variant.headSize());
+        var range = new GradientRange(variant, dq, false);
         TileIterator walk = TileIterator.overKeys(tile, tiles.keys());
         new QuerySide(variant, tiles).forEachTile(tile, walk, strips, (gradient, scores, k) -> {
             scores.uncap(gradient);
-            dq.addProduct(variant.type(), gradient.rounded(variant.type()), k.right(), tiles.keys());
+
+            dq.addProduct(variant.type(), range.rounded(gradient), k.right(), tiles.keys());
         });
 
-        dq.scale(Scalar.SCALE.asFloat(ptx));
+        range.finish();
         new SharedTile(ptx.sharedMemory(), tiles.queries(), variant.headSize())
-                .storeThrough(dq, variant.type(), tile(ptx.block().afresh()).rows(Operand.DQ));
+                .storeThrough(
+                        dq.rounded(variant.type()),
+                        strips,
+                        tile(ptx.block().afresh()).rows(Operand.DQ));
         return ptx.finish(Arguments.BYTES, sharedBytes(), 1);
     }
 

@@ -7,7 +7,7 @@ final class Elected {
     static void emit(Ptx ptx, String opcode, Object... operands) {
         ptx.require(PtxTarget.SM_90A);
         Pred elected = ptx.newPred();
-        ptx.emit("bar.warp.sync", -1);
+        ptx.warpBarrier();
         ptx.emit("elect.sync", "_|" + elected, -1);
         ptx.emit("@" + elected + " " + opcode, operands);
     }

@@ -34,7 +34,12 @@ public enum Element {
 
     /** One element, 0 or 1, of a pair that was loaded at once. */
     public F32 widen(I32[] pair, int which) {
-        return widen(this == FLOAT ? pair[which] : pair[0].shr(16 * which));
+        return this == FLOAT ? pair[which].asFloat() : widen(pair[0], which);
+    }
+
+    /** One element, 0 or 1, of a pair of this 16-bit type. */
+    public F32 widen(I32 pair, int which) {
+        return this == BF16 && which == 1 ? pair.and(0xFFFF0000).asFloat() : widen(pair.shr(16 * which));
     }
 
     public F32 load(Global from) {

@@ -1,5 +1,7 @@
 package dev.attention4j.kernels.ptx;
 
+import java.util.List;
+
 /**
  * A 16×16 matrix of 16-bit elements spread over a warp, as four 8×8 parts. In each part, lane n holds a pair: row n / 4,
  * columns 2 (n % 4) and the next. A left operand's parts are top left, bottom left, top right, bottom right. A right
@@ -7,6 +9,17 @@ package dev.attention4j.kernels.ptx;
  */
 public record Fragment(I32 first, I32 second, I32 third, I32 fourth) {
     public static final int SIZE = 16;
+
+    public List<I32> parts() {
+        return List.of(first, second, third, fourth);
+    }
+
+    public void set(Fragment other) {
+        first.set(other.first);
+        second.set(other.second);
+        third.set(other.third);
+        fourth.set(other.fourth);
+    }
 
     /**
      * Adds this matrix times one half of {@code right}, 16×8, to the sums: a pair in the top eight rows, then a pair in

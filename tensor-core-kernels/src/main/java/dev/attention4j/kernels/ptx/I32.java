@@ -115,6 +115,16 @@ public final class I32 extends Value {
         return ptx.i32("shr.u32", this, other);
     }
 
+    /** The low half, 0, or the high half, 1, as a signed number. */
+    public I32 signedHalf(int which) {
+        return ptx.i32("shr.s32", which == 0 ? shl(Short.SIZE) : this, Short.SIZE);
+    }
+
+    /** This number in the low half and another in the high one, each clamped to 16 signed bits. */
+    public I32 packedWith(I32 high) {
+        return ptx.i32("cvt.pack.sat.s16.s32", high, this);
+    }
+
     public I32 negate() {
         return ptx.of(0).minus(this);
     }

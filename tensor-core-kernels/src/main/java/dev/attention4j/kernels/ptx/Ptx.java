@@ -154,6 +154,11 @@ public final class Ptx {
         emit("bar.sync", 0);
     }
 
+    /** Makes the writes of this warp's lanes to shared memory visible to each other. */
+    public void warpBarrier() {
+        emit("bar.warp.sync", -1);
+    }
+
     /** Closes a group of the asynchronous copies that this thread has started. */
     public void commitCopies() {
         emit("cp.async.commit_group");

@@ -4,11 +4,16 @@ import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.DropoutMask;
 import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.attention.KernelRecipe;
+import dev.attention4j.kernels.attention.OnlineSoftmax;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Query;
+import dev.attention4j.kernels.attention.Residual;
 import dev.attention4j.kernels.attention.RowStatistics;
+import dev.attention4j.kernels.attention.ScorePipeline;
 import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.Variant;
+import dev.attention4j.kernels.attention.Variant.Feature;
+import dev.attention4j.kernels.ptx.Element;
 import dev.attention4j.kernels.ptx.F32;
 import dev.attention4j.kernels.ptx.Global;
 import dev.attention4j.kernels.ptx.I32;
@@ -18,6 +23,8 @@ import dev.attention4j.kernels.ptx.Ptx;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BiFunction;
+import java.util.stream.IntStream;
 
 /**
  * Completes each row's {@link RowStatistics} before backward. A block owns {@link #ROWS} queries of one head, and four
@@ -44,43 +51,91 @@ public record Delta(Variant variant) implements KernelRecipe {
     public RowStatistics complete(SequenceInfo sequence, Query query) {
         Ptx ptx = sequence.ptx();
         I32 lane = ptx.lane().rem(ROW_LANES);
-        RowStatistics saved = RowStatistics.load(sequence, query);
+        Pred exists = query.index().lt(sequence.queryLength());
+        boolean total = variant.has(Feature.TOTAL);
+        RowStatistics saved = total ? ofTotal(sequence, query, exists) : RowStatistics.load(sequence, query);
         F32 sum = ptx.of(0f);
         for (int start = 0; start < variant.valueSize(); start += ROW_LANES * CHUNK) {
             I32 column = lane.times(CHUNK).plus(start);
-            List<F32> out = chunk(sequence, Operand.OUT, query, column);
-            List<F32> dout = chunk(sequence, Operand.DOUT, query, column);
+            var chunk = new RowChunk(sequence, query, column);
+            List<F32> out = total ? chunk.floats(Operand.TOTAL_OUT) : chunk.unroundedOut();
+            List<F32> dout = chunk.elements(Operand.DOUT);
             for (int n = 0; n < CHUNK; n++) {
-                sum = out.get(n).fma(dout.get(n), sum);
+                sum = chunk.withoutPadding(n, out.get(n).fma(dout.get(n), sum), sum);
             }
         }
 
         Global statistics = sequence.row(Operand.STATISTICS, query);
-        Pred stores = lane.eq(0).and(query.index().lt(sequence.queryLength()));
-        F32 delta = sum.acrossLanes(ROW_LANES - 1, F32::plus);
+        Pred stores = lane.eq(0).and(exists);
+        Pred hasDlse = Operand.DLSE.address(ptx).base().ne(0);
+        F32 delta = sum.acrossLanes(ROW_LANES - 1, F32::plus)
+                .minus(Element.FLOAT.load(sequence.row(Operand.DLSE, query), exists.and(hasDlse)));
+        if (total) {
+            statistics.store(8, stores, saved.reference(), saved.logFactor());
+        }
         statistics.plus(RowStatistics.DELTA_OFFSET).store(8, stores, delta, delta);
-        Optional<DropoutMask.RowKey> rowKey = saved.rowKey().map(_ -> DropoutMask.rowKey(sequence, query));
+        Optional<DropoutMask.RowKey> rowKey =
+                variant.has(Feature.DROPOUT) ? Optional.of(DropoutMask.rowKey(sequence, query)) : Optional.empty();
         rowKey.ifPresent(key -> statistics
                 .plus(RowStatistics.ROW_KEY_OFFSET)
                 .store(16, stores, key.low(), key.high(), key.low(), key.high()));
         return new RowStatistics(saved.reference(), saved.logFactor(), delta, rowKey);
     }
 
-    /** Eight elements of a row, with zeros for those that do not exist. */
-    private List<F32> chunk(SequenceInfo sequence, Operand operand, Query query, I32 column) {
-        Global row = sequence.row(operand, query);
-        Pred exists = query.index().lt(sequence.queryLength());
-        boolean padded = 2 * variant.valueSize() % variant.accessBytes() != 0;
-        List<F32> elements = new ArrayList<>();
-        while (elements.size() < CHUNK) {
-            I32 first = column.plus(elements.size());
-            I32[] words = row.plus(first, operand.stride(sequence.ptx(), Operand.COLUMN))
-                    .load(variant.accessBytes(), exists.and(first.lt(variant.valueSize())));
-            for (int n = 0; n < variant.accessBytes() / 2; n++) {
-                F32 element = variant.type().widen(words[n / 2].shr(n % 2 * 16));
-                elements.add(padded ? first.lt(variant.valueSize() - n).select(element, 0) : element);
-            }
+    /** What forward would have saved over all the keys. */
+    private static RowStatistics ofTotal(SequenceInfo sequence, Query query, Pred exists) {
+        F32 lse = Element.FLOAT.load(sequence.row(Operand.TOTAL_LSE, query), exists);
+        F32 zero = sequence.ptx().of(0f);
+        return new RowStatistics(
+                new ScorePipeline(sequence).kept(OnlineSoftmax.finite(lse)), zero, zero, Optional.empty());
+    }
+
+    /** Eight columns of a query's row. Those that do not exist read as zeros, or as the row's padding. */
+    private record RowChunk(SequenceInfo sequence, Query query, I32 column) {
+        List<F32> floats(Operand operand) {
+            return IntStream.range(0, CHUNK)
+                    .mapToObj(n -> load(operand, n, Float.BYTES)[0].asFloat())
+                    .toList();
         }
-        return elements;
+
+        List<F32> elements(Operand operand) {
+            return halves(operand, (pair, n) -> sequence.variant().type().widen(pair, half(n)));
+        }
+
+        List<F32> unroundedOut() {
+            List<F32> out = elements(Operand.OUT);
+            return halves(Operand.RESIDUAL, (pair, n) -> Residual.restore(out.get(n), pair, half(n)));
+        }
+
+        /** The first value, or the second if column {@code n} is padding. */
+        F32 withoutPadding(int n, F32 inside, F32 outside) {
+            int size = sequence.variant().valueSize();
+            boolean padded = 2 * size % sequence.variant().accessBytes() != 0;
+            return padded ? column.lt(size - n).select(inside, outside) : inside;
+        }
+
+        /** Decodes each 16-bit element from the word that holds it and its place in the chunk. */
+        private List<F32> halves(Operand operand, BiFunction<I32, Integer, F32> decode) {
+            int bytes = sequence.variant().accessBytes();
+            List<F32> values = new ArrayList<>();
+            while (values.size() < CHUNK) {
+                I32[] words = load(operand, values.size(), bytes);
+                for (int n = 0; n < bytes / 2; n++) {
+                    values.add(decode.apply(words[n / 2], values.size()));
+                }
+            }
+            return values;
+        }
+
+        private int half(int n) {
+            return sequence.variant().accessBytes() == 2 ? 0 : n % 2;
+        }
+
+        private I32[] load(Operand operand, int n, int bytes) {
+            Pred exists = query.index()
+                    .lt(sequence.queryLength())
+                    .and(column.lt(sequence.variant().valueSize() - n));
+            return sequence.element(operand, query, column.plus(n)).load(bytes, exists);
+        }
     }
 }

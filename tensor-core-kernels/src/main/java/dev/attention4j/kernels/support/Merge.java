@@ -8,10 +8,12 @@ import dev.attention4j.kernels.attention.OnlineSoftmax;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Partials;
 import dev.attention4j.kernels.attention.Query;
+import dev.attention4j.kernels.attention.Residual;
 import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.ScorePipeline;
 import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.Variant;
+import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.F32;
 import dev.attention4j.kernels.ptx.Global;
 import dev.attention4j.kernels.ptx.I32;
@@ -62,11 +64,15 @@ public record Merge(Variant variant, boolean startsEarly) implements KernelRecip
                         total.reference,
                         total.sums.getLast(),
                         ptx.thread().eq(0));
-        Global row = sequence.row(Operand.OUT, query);
+
         for (int n = 0; n < LANE_COLUMNS; n++) {
             Pred stores = ptx.lane().lt(LANE_COLUMNS).and(column.lt(variant.valueSize() - n));
-            Global element = row.plus(column.plus(n), Operand.OUT.stride(ptx, Operand.COLUMN));
-            variant.type().store(element, stores, total.sums.get(n).times(factor));
+            F32 value = total.sums.get(n).times(factor);
+            variant.type().store(sequence.element(Operand.OUT, query, column.plus(n)), stores, value);
+            if (variant.has(Feature.SAVING)) {
+                sequence.element(Operand.RESIDUAL, query, column.plus(n))
+                        .store(2, stores, Residual.of(value, value, variant.type()));
+            }
         }
         return ptx.finish(Arguments.BYTES, 0, 1);
     }

@@ -1,12 +1,12 @@
 package dev.attention4j.kernels.support;
 
 import dev.attention4j.kernels.attention.Arguments;
+import dev.attention4j.kernels.attention.GradientRange;
 import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.attention.KernelRecipe;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.QuerySums;
 import dev.attention4j.kernels.attention.QueryTile;
-import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.ptx.Fragment;
@@ -34,9 +34,9 @@ public record RoundQuerySums(Variant variant, int vector) implements KernelRecip
         ptx.exitIf(tile.isEmpty());
         var dq = new Accumulator(Strips.of(ptx, ROWS), variant.headSize());
         new QuerySums(sequence, place.head(), vector).load(dq, tile.start());
-        dq.scale(Scalar.SCALE.asFloat(ptx));
+        new GradientRange(variant, dq, true).finish();
         new SharedTile(ptx.sharedMemory(), ROWS, variant.headSize())
-                .storeThrough(dq, variant.type(), tile.rows(Operand.DQ));
+                .storeThrough(dq.rounded(variant.type()), dq.strips(), tile.rows(Operand.DQ));
         return ptx.finish(Arguments.BYTES, sharedBytes(), 1);
     }
 }

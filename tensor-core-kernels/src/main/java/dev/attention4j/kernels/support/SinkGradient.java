@@ -10,6 +10,7 @@ import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.ScorePipeline;
 import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.Variant;
+import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.Element;
 import dev.attention4j.kernels.ptx.F32;
 import dev.attention4j.kernels.ptx.I32;
@@ -30,17 +31,20 @@ public record SinkGradient(Variant variant) implements KernelRecipe {
         I32 head = ptx.block();
         Element type = variant.extras().get(Operand.SINKS);
         F32 sink = type.load(Operand.SINKS.ofHead(head));
+        Pred finite = sink.ne(Float.POSITIVE_INFINITY);
+        Operand totals = variant.has(Feature.TOTAL) ? Operand.TOTAL_LSE : Operand.LSE;
         F32 sum = ptx.of(0f);
         ptx.loop(ptx.of(0), Scalar.SEQUENCES.asInt(ptx), 1, batch -> {
             var sequence = SequenceInfo.load(variant, batch);
             ptx.loop(ptx.warp().times(Ptx.WARP), sequence.queryLength(), ptx.threads(), first -> {
                 var query = new Query(head, first.plus(ptx.lane()));
                 Pred exists = query.index().lt(sequence.queryLength());
-                F32 lse = Element.FLOAT.load(sequence.row(Operand.LSE, query), exists);
+                F32 lse = Element.FLOAT.load(sequence.row(totals, query), exists);
                 F32 weight = sink.minus(OnlineSoftmax.finite(lse))
                         .times(ScorePipeline.LOG2_E)
                         .exp2();
-                sum.set(sum.minus(exists.select(weight, 0)
+                sum.set(sum.minus(exists.and(finite)
+                        .select(weight, 0)
                         .times(RowStatistics.load(sequence, query).delta())));
             });
         });

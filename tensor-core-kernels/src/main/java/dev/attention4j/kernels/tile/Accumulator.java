@@ -8,6 +8,7 @@ import dev.attention4j.kernels.ptx.Ptx;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.BiFunction;
 import java.util.function.BinaryOperator;
 import java.util.stream.IntStream;
 
@@ -146,15 +147,24 @@ public final class Accumulator {
 
     /** The values rounded to a 16-bit type, as the left factor of another product. */
     public Factor rounded(Element type) {
-        return (strip, step) -> new Fragment(
-                pair(type, 2 * strip, 4 * step),
-                pair(type, 2 * strip + 1, 4 * step),
-                pair(type, 2 * strip, 4 * step + 2),
-                pair(type, 2 * strip + 1, 4 * step + 2));
+        return paired(type::pack);
     }
 
-    /** The value at an even {@code c} and its neighbour, rounded to a 16-bit type. */
-    public I32 pair(Element type, int r, int c) {
-        return type.pack(values[r][c], values[r][c + 1]);
+    /** The values as fragments, given a way to put two neighbours into one word. */
+    public Factor paired(BiFunction<F32, F32, I32> pack) {
+        return (strip, step) -> {
+            F32[] left = group(strip, 2 * step);
+            F32[] right = group(strip, 2 * step + 1);
+            return new Fragment(
+                    pack.apply(left[0], left[1]),
+                    pack.apply(left[2], left[3]),
+                    pack.apply(right[0], right[1]),
+                    pack.apply(right[2], right[3]));
+        };
+    }
+
+    /** The values that {@link #rounded} stands for. */
+    public Accumulator asRounded(Element type) {
+        return map((r, c, _) -> type.widen(type.pack(values[r][c & ~1], values[r][c | 1]), c % 2));
     }
 }

@@ -23,4 +23,13 @@ public interface Factor {
         }
         return (outer, step) -> fragments[outer][step];
     }
+
+    /** Overwrites fragments that are {@link #held}, as a loop or a branch must. */
+    default void set(Factor values, int outers, int depth) {
+        for (int step = 0; step * Fragment.SIZE < depth; step++) {
+            for (int outer = 0; outer < outers; outer++) {
+                at(outer, step).set(values.at(outer, step));
+            }
+        }
+    }
 }

@@ -1,6 +1,5 @@
 package dev.attention4j.kernels.tile;
 
-import dev.attention4j.kernels.ptx.Element;
 import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.Global;
 import dev.attention4j.kernels.ptx.I32;
@@ -8,6 +7,7 @@ import dev.attention4j.kernels.ptx.I64;
 import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.ptx.Shared;
+import java.util.List;
 
 /**
  * A tile of 16-bit elements in shared memory, as panels of 64 columns. Within a panel's row of 128 bytes, chunk {@code
@@ -28,6 +28,9 @@ public record SharedTile(Shared origin, int rows, int columns) {
     private interface Move {
         void apply(Shared here, Global there, int bytes, Pred exists);
     }
+
+    /** The warps that move some rows of the tile; {@code thread} counts among them. */
+    private record Movers(I32 thread, int warps, I32 top, int rows) {}
 
     public static int bytes(int rows, int columns) {
         return rows * Math.ceilDiv(columns, PANEL) * ROW_BYTES;
@@ -50,16 +53,26 @@ public record SharedTile(Shared origin, int rows, int columns) {
 
     /** The whole block copies the rows that exist to device memory. */
     public void store(GlobalRows target) {
-        move(target, (here, there, bytes, exists) -> there.store(bytes, exists, here.load(bytes)));
+        move(target, SharedTile::storePiece);
     }
 
-    /** Writes a warp's strips, rounded to a 16-bit type. */
-    public void write(Accumulator values, Element type) {
-        Shared first = at(values.strips().rows().getFirst(), Accumulator.firstColumn(ptx()));
-        for (int c = 0; c < values.heldColumns(); c += 2) {
-            for (int r = 0; r < values.heldRows(); r++) {
-                shift(first, values.strips().offset(r), Accumulator.columnOffset(c))
-                        .store(4, values.pair(type, r, c));
+    /** One warp copies a strip that it has written to device memory, and may then write it again. */
+    public void storeStrip(I32 top, GlobalRows target) {
+        ptx().warpBarrier();
+        moveChunks(new Movers(ptx().lane(), 1, top, Fragment.SIZE), target, SharedTile::storePiece);
+        ptx().warpBarrier();
+    }
+
+    /** Writes a warp's strips. */
+    public void write(Factor values, Strips strips) {
+        Shared first = at(strips.rows().getFirst(), Accumulator.firstColumn(ptx()));
+        for (int step = 0; step * Fragment.SIZE < columns; step++) {
+            for (int strip = 0; strip < strips.count(); strip++) {
+                List<I32> parts = values.at(strip, step).parts();
+                for (int n = 0; n < parts.size(); n++) {
+                    shift(first, strips.offset(2 * strip + n % 2), step * Fragment.SIZE + n / 2 * CHUNK)
+                            .store(4, parts.get(n));
+                }
             }
         }
     }
@@ -75,8 +88,8 @@ public record SharedTile(Shared origin, int rows, int columns) {
     }
 
     /** The whole block stores its strips by way of this tile, which turns them into whole rows. */
-    public void storeThrough(Accumulator values, Element type, GlobalRows target) {
-        write(values, type);
+    public void storeThrough(Factor values, Strips strips, GlobalRows target) {
+        write(values, strips);
         ptx().barrier();
         store(target);
     }
@@ -139,25 +152,29 @@ public record SharedTile(Shared origin, int rows, int columns) {
         return at(lane.and(7).plus(lane.and(16).shr(1)), column.plus(lane.and(8)));
     }
 
+    private static void storePiece(Shared here, Global there, int bytes, Pred exists) {
+        there.store(bytes, exists, here.load(bytes));
+    }
+
     private void move(GlobalRows global, Move move) {
         if (global.accessBytes() == CHUNK_BYTES) {
-            moveChunks(global, move);
+            moveChunks(new Movers(ptx().thread(), ptx().warps(), ptx().of(0), rows), global, move);
         } else {
             movePieces(global, move);
         }
     }
 
     /** Eight threads take a panel's row, so one address serves a thread in all panels. */
-    private void moveChunks(GlobalRows global, Move move) {
-        int pass = rowsPerPass(ptx().warps());
-        int run = Math.min(global.run(), Integer.lowestOneBit(rows));
-        I32 row = ptx().thread().div(CHUNKS);
-        I32 column = ptx().thread().rem(CHUNKS).times(CHUNK);
+    private void moveChunks(Movers movers, GlobalRows global, Move move) {
+        int pass = rowsPerPass(movers.warps);
+        int run = Math.min(global.run(), Integer.lowestOneBit(movers.rows));
+        I32 row = movers.thread.div(CHUNKS).plus(movers.top);
+        I32 column = movers.thread.rem(CHUNKS).times(CHUNK);
         I32 remaining = global.count().minus(row);
         I64 passStride = global.rowStride().times(pass);
         Shared first = at(row, column);
         Global there = null;
-        for (int down = 0; down < rows; down += pass) {
+        for (int down = 0; down < movers.rows; down += pass) {
             boolean follows = down > 0 && (global.run() == GlobalRows.UNBROKEN || down % run != 0);
             there = follows
                     ? there.plus(passStride)

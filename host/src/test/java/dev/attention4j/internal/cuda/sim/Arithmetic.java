@@ -44,6 +44,8 @@ final class Arithmetic {
             case "not.b32" -> words(in, (a, _) -> ~a);
             case "shl.b32" -> words(in, (a, b) -> b >>> 5 == 0 ? a << b : 0);
             case "shr.u32" -> words(in, (a, b) -> b >>> 5 == 0 ? a >>> b : 0);
+            case "shr.s32" -> words(in, (a, b) -> a >> b);
+            case "cvt.pack.sat.s16.s32" -> words(in, (high, low) -> saturated(high) << 16 | saturated(low));
             case "clz.b32" -> words(in, (a, _) -> Integer.numberOfLeadingZeros(a));
             case "brev.b32" -> words(in, (a, _) -> Integer.reverse(a));
             case "selp.b32" -> select(in);
@@ -211,6 +213,10 @@ final class Arithmetic {
             mask |= holds.test(lane) ? 1 << lane : 0;
         }
         return mask;
+    }
+
+    private static int saturated(int value) {
+        return Math.clamp(value, Short.MIN_VALUE, Short.MAX_VALUE) & 0xFFFF;
     }
 
     private static int half(int bits) {
