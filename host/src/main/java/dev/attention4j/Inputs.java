@@ -1,5 +1,8 @@
 package dev.attention4j;
 
+import static dev.attention4j.internal.base.Checks.require;
+
+import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.Objects;
 import java.util.Optional;
@@ -15,6 +18,7 @@ public final class Inputs {
         Q,
         K,
         V,
+        ATTENTION_MASK,
         BIAS,
         ALIBI_SLOPES,
         SINKS,
@@ -56,6 +60,27 @@ public final class Inputs {
 
     public Inputs withMask(Mask mask) {
         return new Inputs(tensors, Optional.of(mask));
+    }
+
+    /** Takes a tokenizer's {@code attention_mask}, a row for each sequence, and copies it. Not 0 means attend. */
+    public Inputs withAttentionMask(long[][] rows) {
+        int keys = rows.length == 0 ? 0 : rows[0].length;
+        for (long[] row : rows) {
+            require(
+                    row.length == keys,
+                    () -> "the rows of attention_mask must be padded to one length, but have " + keys + " and "
+                            + row.length + " tokens");
+        }
+        return withAttentionMask(
+                Tensor.of(Arrays.stream(rows).flatMapToLong(Arrays::stream).toArray(), rows.length, keys));
+    }
+
+    /**
+     * Hides the padding of a batch, on either side, by {@code [B,Lk]} booleans or integers. Not 0 means attend; on a
+     * card only an integer's lowest byte is read. With a mask too, both must show a key, and both lie on the host.
+     */
+    public Inputs withAttentionMask(Tensor tokens) {
+        return with(Name.ATTENTION_MASK, tokens);
     }
 
     /** Adds a tensor of any float type, broadcast to {@code [B,H,Lq,Lk]}, to the scores. Only −∞ hides a key. */
@@ -126,6 +151,10 @@ public final class Inputs {
 
     public Optional<Mask> mask() {
         return mask;
+    }
+
+    public Optional<Tensor> attentionMask() {
+        return find(Name.ATTENTION_MASK);
     }
 
     public Optional<Tensor> bias() {

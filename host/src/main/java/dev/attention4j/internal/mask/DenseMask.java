@@ -27,7 +27,8 @@ public record DenseMask(Tensor given, Tensor view) implements MaskRule {
     public static DenseMask of(Tensor tensor) {
         require(
                 tensor.type() == DataType.BOOL,
-                () -> "mask must be bool or uint8, but is " + tensor + "; numbers to add to the scores are a bias");
+                () -> "mask must be bool or uint8, but is " + tensor
+                        + "; numbers to add to the scores are a bias, and a tokenizer's integers an attention_mask");
         Tensor view = tensor;
         while (view.rank() < 4) {
             view = view.insertAxis(0);

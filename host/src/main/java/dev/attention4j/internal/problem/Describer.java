@@ -62,6 +62,9 @@ final class Describer {
             problem = withPerQuery(problem, Slot.TOTAL_OUT, inputs.total().map(Result::out));
             problem = withPerQuery(problem, Slot.TOTAL_LSE, inputs.total().map(Result::lse));
         }
+        if (inputs.attentionMask().isPresent()) {
+            return withMask(problem, withoutPadding(inputs.attentionMask().get(), problem));
+        }
         return inputs.mask().isPresent() ? withMask(problem, inputs.mask().get()) : problem;
     }
 
@@ -158,6 +161,25 @@ final class Describer {
         return options.engine() == Engine.REFERENCE ? masked : masked.summarized();
     }
 
+    /** Returns the mask that hides the padding, and whatever the inputs' own mask hides. */
+    private Mask withoutPadding(Tensor attentionMask, Problem problem) {
+        Mask tokens = Mask.of(AttentionMask.asMask(attentionMask, inputs.q(), problem));
+        return inputs.mask()
+                .map(mask -> asRule(mask, problem).and(asRule(tokens, problem)))
+                .orElse(tokens);
+    }
+
+    private Mask asRule(Mask mask, Problem problem) {
+        if (!(mask instanceof DenseMask dense)) {
+            return mask;
+        }
+        require(
+                dense.given().location() == Tensor.Location.HOST,
+                () ->
+                        "a mask and an attention_mask are joined on the host, but one has no elements there; join them into one mask");
+        return Mask.of(readOnlyScores(Slot.MASK, dense.given(), problem.extent()));
+    }
+
     /** Returns the view of a mask or bias that needs no gradient, without repeats or a part that no sequence reaches. */
     private Tensor readOnlyScores(Slot slot, Tensor tensor, MaskRule.Extent extent) {
         Tensor view = Segments.withoutRepeats(scores(slot, tensor, extent));
@@ -173,6 +195,7 @@ final class Describer {
                         extent.heads(),
                         atLeast(extent.queries(), flat, 2),
                         atLeast(extent.keys(), flat, 1));
+        AttentionMask.requireNotMistaken(slot, flat, allowed);
         allowed.requireBroadcast(slot, flat);
         return views.arrange(slot, flat);
     }
