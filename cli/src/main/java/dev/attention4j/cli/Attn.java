@@ -10,9 +10,10 @@ import dev.attention4j.cli.bench.Preset;
 import dev.attention4j.cli.bench.Shape;
 import dev.attention4j.cli.bench.TimedPass;
 import dev.attention4j.cli.report.Style;
-import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.util.Locale;
+import java.util.Optional;
+import java.util.function.Supplier;
 import picocli.AutoComplete;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -50,11 +51,21 @@ public final class Attn {
         Locale.setDefault(Locale.ROOT);
         System.getProperties().putIfAbsent("java.util.logging.SimpleFormatter.format", "attn: warning: %5$s%n");
         System.getProperties().putIfAbsent("java.awt.headless", "true");
-        System.exit(execute(writer(System.out), writer(System.err), arguments));
+        var out = new StandardOutput();
+        System.exit(execute(
+                new PrintWriter(out, true, System.out.charset()),
+                out::failure,
+                new PrintWriter(System.err, true, System.err.charset()),
+                arguments));
     }
 
     /** Runs a command line, and returns its exit status. */
     static int execute(PrintWriter out, PrintWriter err, String... arguments) {
+        return execute(out, Optional::empty, err, arguments);
+    }
+
+    private static int execute(
+            PrintWriter out, Supplier<Optional<String>> outFailure, PrintWriter err, String... arguments) {
         var attn = new Attn();
         var faults = new Faults(err, () -> attn.stackTrace);
         CommandLine line = withConverters(new CommandLine(attn))
@@ -64,7 +75,7 @@ public final class Attn {
                 .setExecutionExceptionHandler((e, _, _) -> faults.report(e));
         try {
             int status = line.execute(arguments);
-            return out.checkError() ? faults.lostOutput() : status;
+            return out.checkError() ? faults.lostOutput(outFailure.get().orElse("the disk may be full")) : status;
         } catch (OutOfMemoryError | LinkageError | InternalError e) {
             return faults.report(e);
         } finally {
@@ -84,10 +95,6 @@ public final class Attn {
                 .registerConverter(Style.class, Words.among(Style.values()))
                 .registerConverter(Choices.class, Words::choices)
                 .registerConverter(Shape.class, Words::shape);
-    }
-
-    private static PrintWriter writer(PrintStream stream) {
-        return new PrintWriter(stream, true, stream.charset());
     }
 
     static final class Version implements CommandLine.IVersionProvider {

@@ -10,6 +10,7 @@ import dev.attention4j.cli.bench.MadeUpData;
 import dev.attention4j.cli.bench.Workload;
 import dev.attention4j.cli.explain.Explanation;
 import dev.attention4j.cli.explain.TilePicture;
+import dev.attention4j.cli.files.OutputFiles;
 import dev.attention4j.cli.input.Given;
 import dev.attention4j.cli.report.Style;
 import dev.attention4j.internal.files.AtomicFile;
@@ -60,7 +61,7 @@ final class ExplainCommand extends Subcommand {
         require(files.isEmpty() || !madeUp.variesProblem(), () -> "files have their own sizes and types; use --shape");
         if (image != null) {
             require(image.toString().toLowerCase(Locale.ROOT).endsWith(".png"), () -> "--image must end in .png");
-            AtomicFile.requireWritable(image);
+            OutputFiles.check(List.of(image), Given.files(files));
         }
         Options options = meaning.applyTo(place.options());
         if (!files.isEmpty()) {

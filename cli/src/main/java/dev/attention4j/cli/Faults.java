@@ -4,8 +4,6 @@ import dev.attention4j.AttentionException;
 import dev.attention4j.RefusalException;
 import java.io.PrintWriter;
 import java.io.UncheckedIOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.function.BooleanSupplier;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.ParameterException;
@@ -32,9 +30,9 @@ record Faults(PrintWriter err, BooleanSupplier wantsStackTrace) {
     }
 
     /** A pipe whose reader has seen enough, as head has, is not worth a message. */
-    int lostOutput() {
-        if (Files.isRegularFile(Path.of("/dev/stdout"))) {
-            err.println("attn: cannot write to standard output; the disk may be full");
+    int lostOutput(String cause) {
+        if (!cause.equals("Broken pipe")) {
+            err.println("attn: cannot write to standard output: " + cause);
         }
         return ExitCode.SOFTWARE;
     }

@@ -1,5 +1,6 @@
 package dev.attention4j.cli;
 
+import dev.attention4j.cli.files.OutputFiles;
 import dev.attention4j.cli.report.HtmlReport;
 import dev.attention4j.cli.report.Json;
 import dev.attention4j.internal.files.AtomicFile;
@@ -23,6 +24,7 @@ final class ReportCommand extends Subcommand {
 
     @Override
     boolean run() {
+        OutputFiles.check(List.of(output), files);
         AtomicFile.write(
                 output,
                 HtmlReport.of(

@@ -3,6 +3,7 @@ package dev.attention4j.cli;
 import static dev.attention4j.internal.base.Checks.require;
 
 import dev.attention4j.cli.bench.Bench;
+import dev.attention4j.cli.files.OutputFiles;
 import dev.attention4j.cli.report.Destinations;
 import dev.attention4j.cli.report.Field;
 import dev.attention4j.cli.report.Json;
@@ -13,8 +14,10 @@ import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalDouble;
+import java.util.stream.Stream;
 import picocli.CommandLine.Option;
 
 /** The flags that say how long to measure, and where the results go. */
@@ -55,6 +58,7 @@ final class ResultFlags {
     }
 
     Destinations destinations(PrintWriter out, List<Field> columns) {
+        OutputFiles.check(Stream.of(json, report).filter(Objects::nonNull).toList(), saved);
         require(saved.isEmpty() || report != null, () -> "--with needs --report");
         List<Row> others =
                 saved.stream().flatMap(path -> Json.read(path).stream()).toList();

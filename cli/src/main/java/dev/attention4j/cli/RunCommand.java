@@ -8,13 +8,13 @@ import dev.attention4j.Tensor;
 import dev.attention4j.cli.bench.Machine;
 import dev.attention4j.cli.check.SpotCheck;
 import dev.attention4j.cli.files.Format;
+import dev.attention4j.cli.files.OutputFiles;
 import dev.attention4j.cli.input.Execution;
 import dev.attention4j.cli.input.Given;
 import dev.attention4j.cli.report.Units;
 import dev.attention4j.internal.check.Finding;
 import dev.attention4j.internal.check.Judge;
 import dev.attention4j.internal.check.Verdict;
-import dev.attention4j.internal.files.AtomicFile;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.reference.Naive;
 import java.nio.file.Path;
@@ -98,7 +98,7 @@ final class RunCommand extends Subcommand {
             require(
                     !weights || format() != Format.NPY,
                     () -> "a .npy file holds only out; for --weights, use .npz or .safetensors");
-            AtomicFile.requireWritable(output);
+            OutputFiles.check(List.of(output), Given.files(files));
         }
     }
 

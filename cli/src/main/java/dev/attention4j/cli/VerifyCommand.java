@@ -3,6 +3,7 @@ package dev.attention4j.cli;
 import dev.attention4j.Engine;
 import dev.attention4j.Options;
 import dev.attention4j.cli.check.CaseFile;
+import dev.attention4j.cli.check.CaseFolder;
 import dev.attention4j.cli.files.BadFileException;
 import dev.attention4j.cli.report.Field;
 import dev.attention4j.cli.report.Row;
@@ -52,6 +53,9 @@ final class VerifyCommand extends Subcommand {
     @Mixin
     private PlaceFlags place = new PlaceFlags();
 
+    private final List<Verdict> verdicts = new ArrayList<>();
+    private final List<Row> rows = new ArrayList<>();
+
     private record Case(String name, Supplier<Verdict> trial) {}
 
     @Override
@@ -62,25 +66,35 @@ final class VerifyCommand extends Subcommand {
             return true;
         }
         Planner.INSTALLED.requireDevice(place.options());
-        List<Verdict> verdicts = new ArrayList<>();
-        List<Row> rows = new ArrayList<>();
         try (var progress = Progress.onTerminal(err(), "verify", verbose ? 0 : cases.size())) {
             for (Case each : cases) {
-                Verdict verdict = attempt(each);
-                verdicts.add(verdict);
-                rows.add(row(each.name, verdict));
-                if (style == Style.TABLE && (verbose || verdict.status() == Status.FAILED)) {
-                    progress.aside(() -> out().println(line(each.name, verdict)));
-                }
+                judge(each, progress);
                 progress.step();
             }
         }
-        if (style == Style.TABLE) {
-            out().println(summary(verdicts));
-        } else {
+        if (style != Style.TABLE) {
             out().print(style.render(rows, List.of()));
+        } else if (!verdicts.isEmpty() || cases.isEmpty()) {
+            out().println(summary());
         }
-        return conclude(verdicts);
+        return conclude();
+    }
+
+    private void judge(Case each, Progress progress) {
+        try {
+            Verdict verdict = attempt(each);
+            verdicts.add(verdict);
+            rows.add(row(each.name, verdict));
+            if (style == Style.TABLE && (verbose || verdict.status() == Status.FAILED)) {
+                progress.aside(() -> out().println(line(each.name, verdict)));
+            }
+        } catch (BadFileException unreadable) {
+            rows.add(Row.EMPTY
+                    .with(Field.CASE, each.name)
+                    .with(Field.STATUS, "unreadable")
+                    .with(Field.REASON, unreadable.getMessage()));
+            progress.aside(() -> say(unreadable.getMessage()));
+        }
     }
 
     private List<Case> sweep() {
@@ -97,13 +111,15 @@ final class VerifyCommand extends Subcommand {
 
     private List<Case> files() {
         return paths.stream()
-                .flatMap(path -> CaseFile.find(path).stream())
-                .map(file -> {
-                    Options options = BadFileException.at(
-                            file.path(), () -> MeaningFlags.parse(file.args()).applyTo(place.options()));
-                    return new Case(file.name(), () -> file.verify(options, forwardOnly, this::say));
-                })
+                .flatMap(path -> CaseFolder.cases(path).stream())
+                .map(path -> new Case(CaseFolder.nameOf(path), () -> verify(CaseFile.open(path))))
                 .toList();
+    }
+
+    private Verdict verify(CaseFile file) {
+        Options options = BadFileException.at(
+                file.path(), () -> MeaningFlags.parse(file.args()).applyTo(place.options()));
+        return file.verify(options, forwardOnly, this::say);
     }
 
     /** A fault in an engine fails its case, and the others still run. */
@@ -119,16 +135,19 @@ final class VerifyCommand extends Subcommand {
         }
     }
 
-    private boolean conclude(List<Verdict> verdicts) {
-        boolean allRefused = !verdicts.isEmpty() && count(verdicts, Status.REFUSED) == verdicts.size();
+    private boolean conclude() {
+        boolean allRefused = !verdicts.isEmpty() && count(Status.REFUSED) == verdicts.size();
         if (allRefused) {
             say("nothing was verified; the first case was refused because "
                     + verdicts.getFirst().message());
         }
-        return !allRefused && count(verdicts, Status.FAILED) == 0;
+        if (unreadable() > 0) {
+            throw new BadFileException(unreadable() + " of " + rows.size() + " cases could not be read");
+        }
+        return !allRefused && count(Status.FAILED) == 0;
     }
 
-    private static String summary(List<Verdict> verdicts) {
+    private String summary() {
         String engines = verdicts.stream()
                 .filter(verdict -> verdict.status() != Status.REFUSED)
                 .map(Verdict::engine)
@@ -137,14 +156,18 @@ final class VerifyCommand extends Subcommand {
                 .map(Engine::toString)
                 .collect(Collectors.joining(" and "));
         double worst = verdicts.stream().mapToDouble(Verdict::share).max().orElse(0);
-        return count(verdicts, Status.PASSED) + " passed, " + count(verdicts, Status.FAILED) + " failed, "
-                + count(verdicts, Status.REFUSED) + " refused"
+        return count(Status.PASSED) + " passed, " + count(Status.FAILED) + " failed, "
+                + count(Status.REFUSED) + " refused" + (unreadable() == 0 ? "" : ", " + unreadable() + " unreadable")
                 + (engines.isEmpty()
                         ? ""
                         : " on " + engines + "; the worst error is " + Units.percent(worst) + " of what is allowed");
     }
 
-    private static long count(List<Verdict> verdicts, Status status) {
+    private int unreadable() {
+        return rows.size() - verdicts.size();
+    }
+
+    private long count(Status status) {
         return verdicts.stream().filter(verdict -> verdict.status() == status).count();
     }
 

@@ -107,6 +107,6 @@ class BenchCommandTest {
         attn("report", ours, theirs, "-o", page).succeeded();
 
         assertThat(page).content().contains("f32 2x4x70x16", "Other card");
-        attn("report", page, "-o", page).ended(2, "page.html: is not");
+        attn("report", page, "-o", folder.resolve("other.html")).ended(2, "page.html: is not");
     }
 }

@@ -74,7 +74,13 @@ class LauncherTest {
     @Test
     void saysWhenThereIsNoRoomForItsResults() throws Exception {
         shell("ulimit -f 1; ATTN_OPTS=-XX:-UsePerfData attn verify --list >names")
-                .ended(1, "cannot write to standard output");
+                .ended(1, "cannot write to standard output: File too large");
+        shell("attn --version >/dev/full").ended(1, "cannot write to standard output: No space left on device");
+    }
+
+    @Test
+    void saysNothingWhenItsReaderHasLeft() throws Exception {
+        assertThat(shell("attn --help | true").err()).doesNotContain("attn:");
     }
 
     @Test

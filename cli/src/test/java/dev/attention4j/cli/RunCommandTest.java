@@ -20,7 +20,9 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -29,6 +31,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** With head size 1, the second query weighs the values 4 and 8 as 1 to 3, and the first weighs them equally. */
 class RunCommandTest {
@@ -119,6 +122,73 @@ class RunCommandTest {
         assertOut(4, 4);
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"<i8", "<i4", ">i2", "|i1", "|u1", "|b1"})
+    void takesATokenizersMaskOfAnyIntegerType(String type) {
+        String input = input(withBatch(2, "attention_mask", npy(type, "2, 2", 0, 1, 1, 0)));
+
+        assertThat(attn("run --causal", input, "-o", output).succeeded().err()).isEmpty();
+        assertOut(0, 8, 4, 4);
+    }
+
+    @Test
+    void takesABiasUnderItsOtherName() {
+        attn("run", input(Map.of("attn_bias", npy("<f4", "2,", Math.log(3), 0))), "-o", output)
+                .succeeded();
+
+        assertOut(5, 6);
+    }
+
+    @Test
+    void warnsOfAMaskThatMayHaveARowForEachSequence() {
+        Outcome outcome = attn("run", input(withBatch(2, "mask", npy("|b1", "2, 2", 0, 1, 1, 0))), "-o", output);
+
+        assertThat(outcome.succeeded().err()).contains("warning", "a row for each query", "name it attention_mask");
+        assertOut(8, 4, 8, 4);
+    }
+
+    @Test
+    void keepsSeveralBatchAxesInEveryResult() {
+        byte[] rows = npy("<f4", "2, 1, 1, 2, 1", 4, 8, 1, 3);
+        byte[] zeros = npy("<f4", "2, 1, 1, 2, 1", 0, 0, 0, 0);
+
+        attn("run --weights --check", input(Map.of("q", zeros, "k", zeros, "v", rows, "dout", rows)), "-o", output)
+                .succeeded();
+
+        assertOut(6, 6, 2, 2);
+        assertThat(results().get("dv")).hasToString("f32[2, 1, 1, 2, 1]");
+        assertThat(results().get("weights")).hasToString("f32[2, 1, 1, 2, 2]");
+    }
+
+    /** The gradient of lse by a key is its weight times the query. */
+    @Test
+    void takesTheGradientOfLse() {
+        attn(
+                        "run",
+                        input(Map.of("dout", npy("<f4", "2, 1", 0, 0), "dlse", npy("<f4", "2,", 0, 4 / Q[1]))),
+                        "-o",
+                        output)
+                .succeeded();
+
+        assertThat(results().get("dk").toFloatArray()).containsExactly(new float[] {1, 3}, within(1e-5f));
+    }
+
+    @Test
+    void givesOnlyGradientsForAPartOfTheKeys() {
+        String secondKey = input(Map.of(
+                "k", npy("<f4", "1, 1", 1),
+                "v", npy("<f4", "1, 1", 8),
+                "dout", npy("<f4", "2, 1", 1, 1),
+                "total_out", npy("<f4", "2, 1", 6, 7),
+                "total_lse", npy("<f4", "2,", Math.log(2), Math.log(4))));
+
+        attn("run --check", secondKey, "-o", output).succeeded();
+
+        assertThat(results()).containsOnlyKeys("dq", "dk", "dv");
+        assertThat(results().get("dv").get(0, 0)).isCloseTo(1.25f, within(1e-5f));
+        attn("run", secondKey, "-o", folder.resolve("out.npy")).ended(2, "leaves only gradients");
+    }
+
     static Stream<Arguments> badTensors() {
         byte[] zeros = npy("<f4", "2,", 0, 0);
         return Stream.of(
@@ -131,6 +201,13 @@ class RunCommandTest {
                 arguments("kv_lengths must hold integers", Map.of("kv_lengths", zeros)),
                 arguments("one head size", Map.of("k", npy("<f4", "1, 2", K))),
                 arguments("must all have 2 axes", Map.of("v", zeros)),
+                arguments("save it as attention_mask", Map.of("key_padding_mask", npy("|b1", "1, 2", 0, 1))),
+                arguments("save it as attention_mask", Map.of("Padding_Mask", npy("|b1", "1, 2", 0, 1))),
+                arguments("name it bias", Map.of("position_bias", zeros)),
+                arguments("bias is given twice", Map.of("bias", zeros, "attn_bias", zeros)),
+                arguments("attention_mask must hold booleans or integers", Map.of("attention_mask", zeros)),
+                arguments("attention_mask must be [1, 2]", Map.of("attention_mask", npy("<i8", "1, 1", 1))),
+                arguments("or give it as attention_mask", withBatch(3, "mask", npy("<i8", "3, 2", 1, 0, 1, 1, 1, 1))),
                 arguments("both total_out and total_lse", Map.of("total_lse", zeros)),
                 arguments(
                         "dlse must be shaped as q without its last axis",
@@ -247,15 +324,6 @@ class RunCommandTest {
     }
 
     @Test
-    void mayReplaceItsOwnInput() {
-        output = Path.of(input(Map.of()));
-
-        attn("run", output, "-o", output).succeeded();
-
-        assertOut(6, 7);
-    }
-
-    @Test
     void reportsOnTheExampleWithDecimalPointsInAnyLocale() {
         Locale before = Locale.getDefault();
         Locale.setDefault(Locale.GERMANY);
@@ -268,6 +336,15 @@ class RunCommandTest {
         } finally {
             Locale.setDefault(before);
         }
+    }
+
+    /** Returns one more tensor, and the usual q, k and v for each of some sequences. */
+    private static Map<String, byte[]> withBatch(int batch, String name, byte[] tensor) {
+        Function<double[], byte[]> repeated = row -> npy(
+                "<f4",
+                batch + ", 1, 2, 1",
+                IntStream.range(0, 2 * batch).mapToDouble(n -> row[n % 2]).toArray());
+        return Map.of("q", repeated.apply(Q), "k", repeated.apply(K), "v", repeated.apply(V), name, tensor);
     }
 
     private String input(Map<String, byte[]> changes) {

@@ -6,6 +6,8 @@ import static dev.attention4j.cli.files.Samples.safetensors;
 import static dev.attention4j.cli.files.Samples.save;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -54,6 +56,24 @@ class VerifyCommandTest {
         attn("verify --filter=nothing").ended(2, "found in none");
         attn("verify --part=3/2").ended(2, "--part must be K/N");
         attn("verify --device=nothing").ended(2, "no device 'nothing'");
+    }
+
+    @Test
+    void runsTheOtherCasesWhenSomeCannotBeRead() throws IOException {
+        save(folder.resolve("a-damaged.safetensors"), new byte[] {1, 2, 3});
+        saveCase("b-bad-flag", "'args':'--casual'", 6, 0.5);
+        saveCase("c-no-tolerance", "'args':'--causal'", 6, 0.5);
+        Files.createSymbolicLink(folder.resolve("d-dangling.npz"), Path.of("gone"));
+        Files.createSymbolicLink(folder.resolve("e-loop"), folder);
+        saveCase("f-right", METADATA, 6, 0.5);
+
+        Outcome outcome = attn("verify --engine=cpu missing.npz", folder);
+
+        assertThat(outcome.status()).isEqualTo(2);
+        assertThat(outcome.out()).contains("1 passed, 0 failed, 0 refused, 5 unreadable on cpu");
+        assertThat(outcome.err()).contains("missing.npz", "a-damaged", "b-bad-flag", "c-no-tolerance", "d-dangling");
+        assertThat(attn("verify --format=json", folder).column("status"))
+                .containsExactly("unreadable", "unreadable", "unreadable", "unreadable", "passed");
     }
 
     @Test

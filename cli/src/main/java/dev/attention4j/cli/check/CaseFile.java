@@ -8,7 +8,6 @@ import dev.attention4j.Options;
 import dev.attention4j.RefusalException;
 import dev.attention4j.Tensor;
 import dev.attention4j.cli.files.BadFileException;
-import dev.attention4j.cli.files.Format;
 import dev.attention4j.cli.files.StoredTensor;
 import dev.attention4j.cli.files.TensorFile;
 import dev.attention4j.cli.input.Execution;
@@ -18,9 +17,6 @@ import dev.attention4j.internal.check.Verdict;
 import dev.attention4j.internal.check.Verifier;
 import dev.attention4j.internal.memory.Copier;
 import dev.attention4j.internal.problem.Slot;
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.nio.file.FileVisitOption;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -29,7 +25,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 
 /**
  * A file of inputs, with the right results as {@code expected.NAME}, and in its metadata the flags as {@code args} and
@@ -41,30 +36,12 @@ public record CaseFile(Path path, TensorFile file) {
     /** What results hold beforehand, so that an element left unwritten shows. */
     private static final float UNWRITTEN = 12_345;
 
-    /** Returns a file, or those below a folder. */
-    public static List<CaseFile> find(Path root) {
-        if (!Files.isDirectory(root)) {
-            return List.of(new CaseFile(root, TensorFile.open(root)));
+    public static CaseFile open(Path path) {
+        if (Files.isDirectory(path)) {
+            throw new BadFileException(
+                    path + (Files.isReadable(path) ? ": holds no .safetensors or .npz file" : ": permission denied"));
         }
-        try (Stream<Path> paths = Files.walk(root, FileVisitOption.FOLLOW_LINKS)) {
-            List<CaseFile> cases = paths.filter(CaseFile::looksLikeOne)
-                    .sorted()
-                    .flatMap(p -> find(p).stream())
-                    .toList();
-            if (cases.isEmpty()) {
-                throw new BadFileException(root + ": holds no .safetensors or .npz file");
-            }
-            return cases;
-        } catch (IOException | UncheckedIOException e) {
-            throw new BadFileException(root + ": cannot be listed: " + e.getMessage());
-        }
-    }
-
-    /** Returns its folder's name and its own, without the ending. */
-    public String name() {
-        Path folder = path.toAbsolutePath().normalize().getParent().getFileName();
-        return (folder == null ? "" : folder + "/")
-                + path.getFileName().toString().replaceFirst("\\.[^.]*$", "");
+        return new CaseFile(path, TensorFile.open(path));
     }
 
     public String args() {
@@ -102,12 +79,6 @@ public record CaseFile(Path path, TensorFile file) {
         } catch (AttentionException fault) {
             return new Verdict(Verdict.Status.FAILED, engine, String.valueOf(fault.getMessage()), List.of());
         }
-    }
-
-    private static boolean looksLikeOne(Path path) {
-        return Format.ofName(path).filter(format -> format != Format.NPY).isPresent()
-                && !Files.isDirectory(path)
-                && !path.getFileName().toString().startsWith(".");
     }
 
     /** An expected NaN or infinity must be met exactly. */

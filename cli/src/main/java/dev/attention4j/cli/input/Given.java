@@ -6,6 +6,7 @@ import dev.attention4j.Options;
 import dev.attention4j.cli.files.BadFileException;
 import dev.attention4j.cli.files.TensorFile;
 import dev.attention4j.internal.problem.Call;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -32,8 +33,17 @@ public record Given(Inputs inputs, Lift lift) {
     public static Given of(List<TensorFile.Entry> entries, Options options, Consumer<String> messages) {
         var tensors = new NamedTensors(entries, messages);
         String files = entries.stream().map(e -> e.file().toString()).distinct().collect(Collectors.joining(", "));
-        return BadFileException.at(
-                files, () -> tensors.assemble(options.layout()).validated(options));
+        return BadFileException.at(files, () -> {
+            Given given = tensors.assemble(options.layout());
+            tensors.warnOfAmbiguousMask(
+                    Call.of(given.inputs, options, given.gradients()).problem().batch());
+            return given;
+        });
+    }
+
+    /** Returns the files that some arguments name, without opening them. */
+    public static List<Path> files(List<String> arguments) {
+        return arguments.stream().map(InputArguments::file).toList();
     }
 
     /** Returns whether only backward reads a tensor of this name. */
@@ -44,10 +54,5 @@ public record Given(Inputs inputs, Lift lift) {
     /** Returns every gradient if there is a dout, and otherwise none. */
     public Set<Gradient> gradients() {
         return inputs.dout().isPresent() ? Call.allGradients(inputs) : Set.of();
-    }
-
-    private Given validated(Options options) {
-        Call.of(inputs, options, gradients());
-        return this;
     }
 }

@@ -8,6 +8,8 @@ import dev.attention4j.cli.files.TensorFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
+import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -18,13 +20,14 @@ final class InputArguments {
     private InputArguments() {}
 
     static List<TensorFile.Entry> entries(String argument) {
-        Matcher named = NAMED.matcher(argument);
-        if (named.matches() && !Files.exists(Path.of(argument))) {
-            return List.of(only(path(named.group(2))).named(named.group(1)));
+        Optional<MatchResult> named = named(argument);
+        if (named.isPresent()) {
+            return List.of(only(file(argument)).named(named.get().group(1)));
         }
         TensorFile file = TensorFile.open(Path.of(argument));
         if (file.format() == Format.NPY
-                && Role.named(file.entries().getFirst().name()).isEmpty()) {
+                && Role.named(file.entries().getFirst().name()).isEmpty()
+                && Role.remedyFor(file.entries().getFirst().name()).isEmpty()) {
             throw new BadFileException(
                     argument + ": a .npy file does not name its tensor; write NAME=FILE, as in q=" + argument);
         }
@@ -32,6 +35,15 @@ final class InputArguments {
             throw new BadFileException(argument + ": holds no tensors");
         }
         return file.entries();
+    }
+
+    static Path file(String argument) {
+        return named(argument).map(named -> path(named.group(2))).orElseGet(() -> Path.of(argument));
+    }
+
+    private static Optional<MatchResult> named(String argument) {
+        Matcher named = NAMED.matcher(argument);
+        return named.matches() && !Files.exists(Path.of(argument)) ? Optional.of(named) : Optional.empty();
     }
 
     /** Not every shell expands a tilde that follows an equals sign. */

@@ -15,6 +15,7 @@ import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
@@ -28,11 +29,17 @@ final class NamedTensors {
     private final List<Role> narrowed = new ArrayList<>();
     private final Consumer<String> messages;
 
+    /** What was given under that name, though it may have become the bias. */
+    private final Optional<Tensor> mask;
+
     NamedTensors(List<Entry> entries, Consumer<String> messages) {
         this.messages = messages;
         Map<Role, Entry> byRole = new EnumMap<>(Role.class);
         List<Entry> unknown = new ArrayList<>();
         for (Entry entry : entries) {
+            Role.remedyFor(entry.name()).ifPresent(remedy -> {
+                throw new BadFileException(entry + " is not taken under that name: " + remedy);
+            });
             Role.named(entry.name()).ifPresentOrElse(role -> claim(byRole, role, entry), () -> unknown.add(entry));
         }
         warnOf(unknown);
@@ -40,7 +47,8 @@ final class NamedTensors {
         if (!narrowed.isEmpty()) {
             messages.accept("note: float64 is taken as f32 for " + list(narrowed.stream()));
         }
-        if (tensors.containsKey(Role.MASK) && tensors.get(Role.MASK).type().isFloat()) {
+        mask = Optional.ofNullable(tensors.get(Role.MASK));
+        if (mask.isPresent() && mask.get().type().isFloat()) {
             takeMaskAsBias(byRole.get(Role.MASK));
         }
     }
@@ -60,6 +68,7 @@ final class NamedTensors {
                 .forEach(role -> tensors.computeIfPresent(role, (_, tensor) -> lift.raise(tensor)));
         Inputs inputs = Inputs.of(tensors.get(Role.Q), tensors.get(Role.K), tensors.get(Role.V));
         inputs = add(inputs, Role.MASK, Inputs::withMask);
+        inputs = add(inputs, Role.ATTENTION_MASK, Inputs::withAttentionMask);
         inputs = add(inputs, Role.BIAS, Inputs::withBias);
         inputs = add(inputs, Role.ALIBI_SLOPES, Inputs::withAlibiSlopes);
         inputs = add(inputs, Role.SINKS, Inputs::withSinks);
@@ -69,6 +78,15 @@ final class NamedTensors {
         inputs = add(inputs, Role.DLSE, Inputs::withDlse);
         inputs = add(inputs, Role.TOTAL_OUT, (in, out) -> in.withTotal(new Result(out, tensors.get(Role.TOTAL_LSE))));
         return new Given(add(inputs, Role.DOUT, Inputs::withDout), lift);
+    }
+
+    /** Warns of a valid mask of two axes whose rows may have been meant for the sequences. */
+    void warnOfAmbiguousMask(int batch) {
+        mask.filter(given -> given.rank() == 2 && batch > 1 && given.size(0) == batch)
+                .ifPresent(given -> messages.accept("warning: mask is " + given
+                        + ", and is taken as a row for each query; if it has a row for each sequence, "
+                        + (given.type().isFloat() ? "" : "name it attention_mask, or ") + "reshape it to [" + batch
+                        + ", 1, 1, " + given.size(1) + "]"));
     }
 
     private static void claim(Map<Role, Entry> byRole, Role role, Entry entry) {

@@ -3,6 +3,7 @@ package dev.attention4j.cli.input;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 
 /** What a tensor is for, by its name in a file. */
@@ -11,7 +12,8 @@ enum Role {
     K(Kind.FLOATS, "key"),
     V(Kind.FLOATS, "value"),
     MASK(Kind.MASK, "attn_mask"),
-    BIAS(Kind.FLOATS),
+    ATTENTION_MASK(Kind.ANY),
+    BIAS(Kind.FLOATS, "attn_bias"),
     ALIBI_SLOPES(Kind.FLOATS),
     SINKS(Kind.FLOATS),
     KV_LENGTHS(Kind.INTEGERS),
@@ -32,10 +34,21 @@ enum Role {
     /** The tensors that only backward reads. */
     static final List<Role> BACKWARD = List.of(DOUT, DLSE, TOTAL_OUT, TOTAL_LSE);
 
+    /** Names that would change the result if they were ignored, but that mean different things in different libraries. */
+    private static final Map<String, String> REMEDIES = Map.of(
+            "key_padding_mask",
+            "in PyTorch true means hide, and in flash-attn attend; save it as attention_mask, [B,Lk], where not 0 means attend",
+            "padding_mask",
+            "it may mark the padding or the tokens; save it as attention_mask, [B,Lk], where not 0 means attend",
+            "position_bias",
+            "to add it to the scaled scores, name it bias; a model that does not scale them, as T5, needs --scale=1 too");
+
     enum Kind {
         FLOATS,
         INTEGERS,
-        MASK
+        MASK,
+        /** The library says what it takes. */
+        ANY
     }
 
     private final Kind kind;
@@ -54,6 +67,11 @@ enum Role {
         return Arrays.stream(values())
                 .filter(role -> name.equalsIgnoreCase(role.name()) || name.equalsIgnoreCase(role.alias))
                 .findFirst();
+    }
+
+    /** Returns what to do about a name that must not be ignored. */
+    static Optional<String> remedyFor(String name) {
+        return Optional.ofNullable(REMEDIES.get(name.toLowerCase(Locale.ROOT)));
     }
 
     static List<Role> all() {

@@ -8,16 +8,11 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /**
- * Where the rows of a long command go. The files are checked before any time is spent on what is to go in them.
+ * Where the rows of a long command go.
  *
  * @param extras rows that only the page gets
  */
 public record Destinations(Consumer<List<Row>> printer, Optional<Path> json, Optional<Path> page, List<Row> extras) {
-    public Destinations {
-        json.ifPresent(AtomicFile::requireWritable);
-        page.ifPresent(AtomicFile::requireWritable);
-    }
-
     public Destinations withExtras(List<Row> more) {
         return new Destinations(
                 printer,
