@@ -9,8 +9,9 @@ import dev.attention4j.internal.mask.Summarizer;
  * Which keys each query may see. Any lambda of batch, head, query and key is one. Engines never see it element by
  * element: it is first summarised into blocks that are hidden, partial or full, and no dense mask is stored.
  *
- * <p>Queries and keys count from the start of their sequence, and run to the longest lengths in the batch. A lambda is
- * called from several threads at once.
+ * <p>Queries and keys count from the start of their sequence. A lambda is asked only about pairs that lie within their
+ * sequence's lengths and that causality and the window leave visible; but about all pairs by {@link #summarize}, and if
+ * the lengths lie on a card. It is called from several threads at once.
  */
 @FunctionalInterface
 public interface Mask {

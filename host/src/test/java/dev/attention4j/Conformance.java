@@ -2,6 +2,7 @@ package dev.attention4j;
 
 import static dev.attention4j.internal.check.Trait.BACKWARD;
 import static dev.attention4j.internal.check.Trait.BIAS;
+import static dev.attention4j.internal.check.Trait.BSHD;
 import static dev.attention4j.internal.check.Trait.CAUSAL;
 import static dev.attention4j.internal.check.Trait.DROPOUT;
 import static dev.attention4j.internal.check.Trait.KEY_BIAS;
@@ -56,6 +57,40 @@ public abstract class Conformance extends CacheConformance {
         Inputs inputs = recipe(9, 20).inputs();
         inputs.k().set(Float.NaN, 0, 0, 4, 1);
         assertPasses(inputs.withMask(Mask.of((_, key) -> key != 4)), Options.defaults());
+    }
+
+    /** The long side has four regions of a summary: a partial one, a hidden one, one that a head sees, and a full one. */
+    @ParameterizedTest
+    @CsvSource({"3,12300", "12300,3"})
+    void skipsTheHiddenRegionsOfAMask(int queries, int keys) {
+        Inputs inputs = Recipe.of(type(), queries, keys, 2)
+                .heads(1, 2, 1)
+                .with(BACKWARD)
+                .inputs();
+        Mask mask = (_, head, query, key) -> {
+            int far = Math.max(query, key);
+            return far % 4000 < 9 && far < 4096 ? (query + key) % 3 > 0 : far >= 12288 - 5 * head;
+        };
+        assertPasses(inputs.withMask(mask), Options.defaults());
+    }
+
+    @Test
+    void asksAMaskOnlyAboutPairsWithinTheLengthsAndTheWindow() {
+        int[] offsets = {0, 3, 73, 78};
+        Tensor packed = Tensor.of(offsets, offsets.length);
+        Inputs dense = recipe(78, 78).with(BSHD, BACKWARD).inputs();
+        Inputs inputs = Inputs.of(
+                        dense.q().select(0, 0),
+                        dense.k().select(0, 0),
+                        dense.v().select(0, 0))
+                .withOffsets(packed, packed)
+                .withDout(dense.dout().orElseThrow().select(0, 0));
+        Mask mask = (batch, _, query, key) -> {
+            assertThat(query).isLessThan(offsets[batch + 1] - offsets[batch]);
+            assertThat(key).isBetween(Math.max(0, query - 9), query);
+            return (query + key) % 3 > 0;
+        };
+        assertPasses(inputs.withMask(mask), Options.causal().withWindow(9, 0));
     }
 
     @Test

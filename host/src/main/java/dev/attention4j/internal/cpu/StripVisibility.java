@@ -30,6 +30,13 @@ final class StripVisibility {
         return Math.min(to, band().endKey(sequence(rows), rows.endQuery()));
     }
 
+    /** Returns this key, or a later one if the mask hides whole regions from it on. It lies within the sequence. */
+    long afterGap(Rows rows, long key) {
+        return job.summary().isEmpty()
+                ? key
+                : job.summary().orElseThrow().nextKey(rows.batch(), new Range(rows.query(0), rows.endQuery()), key);
+    }
+
     /** Returns where the keys start without the mask's hidden blocks, since a tile spans several. */
     long trimStart(Rows rows, long from, long to) {
         long start = from;

@@ -31,9 +31,11 @@ final class TileWalk<S extends Strip> {
         valueStage.expect(keyType);
     }
 
-    /** Returns whether the band leaves a block any of the keys from {@code from} up to {@code to}. */
+    /** Returns whether a block may see any of the keys from {@code from} up to {@code to}. */
     boolean seesAny(Rows block, long from, long to) {
-        return visibility.firstSeen(block, from) < visibility.endOfSeen(block, to);
+        long first = visibility.firstSeen(block, from);
+        long end = visibility.endOfSeen(block, to);
+        return first < end && visibility.afterGap(block, first) < end;
     }
 
     /** Visits, in the order of the keys, what the strips of a block see of those from {@code from} up to {@code to}. */
@@ -42,7 +44,7 @@ final class TileWalk<S extends Strip> {
         for (long key = visibility.firstSeen(block, from), end = visibility.endOfSeen(block, to); key < end; ) {
             long next = Math.min((key / blockN + 1) * blockN, end);
             visit(block, strips, key, next);
-            key = next;
+            key = next < end ? visibility.afterGap(block, next) / blockN * blockN : end;
         }
     }
 

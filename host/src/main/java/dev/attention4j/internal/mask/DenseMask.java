@@ -58,7 +58,7 @@ public record DenseMask(Tensor given, Tensor view) implements MaskRule {
     }
 
     @Override
-    public long bits(Block block, int row) {
+    public long bits(Block block, int row, long wanted) {
         MemorySegment memory = view.memory();
         long at = Elements.offset(view, block.batch(), block.head(), block.firstQuery() + row, block.firstKey());
         long step = view.stride(3);

@@ -51,7 +51,7 @@ public interface MaskRule extends Mask {
         }
     }
 
-    /** From 1 to 64 queries by 1 to 64 keys of one head. */
+    /** Queries by keys of one head, both from a multiple of 64: a block of a summary, or at most a region. */
     record Block(int batch, int head, long firstQuery, int queries, long firstKey, int keys) {
         long lastQuery() {
             return firstQuery + queries - 1;
@@ -76,11 +76,15 @@ public interface MaskRule extends Mask {
         return Coverage.PARTIAL;
     }
 
-    /** Returns one row of a block, with its first key in bit 0. Bits past the block's keys may hold anything. */
-    default long bits(Block block, int row) {
+    /**
+     * Returns one row of a block of at most 64 keys, with its first key in bit 0. No lambda is asked about any but the
+     * wanted bits, and the others may hold anything.
+     */
+    default long bits(Block block, int row, long wanted) {
         int query = (int) block.firstQuery + row;
         long bits = 0;
-        for (int n = 0; n < block.keys; n++) {
+        for (long rest = wanted; rest != 0; rest &= rest - 1) {
+            int n = Long.numberOfTrailingZeros(rest);
             bits |= allows(block.batch, block.head, query, (int) block.firstKey + n) ? 1L << n : 0;
         }
         return bits;

@@ -9,6 +9,7 @@ import dev.attention4j.internal.mask.MaskRule.Block;
 import dev.attention4j.internal.mask.MaskRule.Extent;
 import java.util.Arrays;
 import java.util.EnumSet;
+import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -37,7 +38,7 @@ public final class MaskRules {
     }
 
     public static MaskRule padding(int... keyLengths) {
-        var lengths = new PerBatch("padding", keyLengths);
+        var lengths = new Lengths("padding", keyLengths);
         return new Computed(
                 (b, _, _, j) -> j < lengths.of(b),
                 lengths.axes(Axis.KEY),
@@ -46,7 +47,7 @@ public final class MaskRules {
     }
 
     public static MaskRule prefixLm(int... prefixLengths) {
-        var lengths = new PerBatch("prefixLm", prefixLengths);
+        var lengths = new Lengths("prefixLm", prefixLengths);
         return new Computed(
                 (b, _, i, j) -> j < lengths.of(b) || j <= i,
                 lengths.axes(Axis.QUERY, Axis.KEY),
@@ -59,21 +60,9 @@ public final class MaskRules {
 
     public static MaskRule documents(int[]... ids) {
         var documents = Arrays.stream(ids).map(Documents::new).toList();
-        var tokens = new PerBatch(
+        var tokens = new Lengths(
                 "documents", Arrays.stream(ids).mapToInt(row -> row.length).toArray());
-        return new Computed(
-                (b, _, i, j) -> documents.get(tokens.index(b)).same(i, j),
-                tokens.axes(Axis.QUERY, Axis.KEY),
-                block -> documents.get(tokens.index(block.batch())).coverage(block),
-                extent -> {
-                    tokens.check(extent);
-                    long needed = Math.max(extent.queries(), extent.keys());
-                    int shortest = Arrays.stream(tokens.values).min().orElseThrow();
-                    require(
-                            shortest >= needed,
-                            () -> "the documents mask needs an id for each of " + needed + " tokens, but has "
-                                    + shortest);
-                });
+        return new SameDocument(documents, tokens);
     }
 
     public static MaskRule and(MaskRule one, MaskRule other) {
@@ -119,6 +108,38 @@ public final class MaskRules {
         }
     }
 
+    private record SameDocument(List<Documents> documents, Lengths tokens) implements MaskRule {
+        @Override
+        public boolean allows(int batch, int head, int query, int key) {
+            return documents.get(tokens.index(batch)).same(query, key);
+        }
+
+        @Override
+        public boolean dependsOn(Axis axis) {
+            return tokens.axes(Axis.QUERY, Axis.KEY).contains(axis);
+        }
+
+        @Override
+        public void check(Extent extent) {
+            tokens.check(extent);
+            long needed = Math.max(extent.queries(), extent.keys());
+            int shortest = Arrays.stream(tokens.values).min().orElseThrow();
+            require(
+                    shortest >= needed,
+                    () -> "the documents mask needs an id for each of " + needed + " tokens, but has " + shortest);
+        }
+
+        @Override
+        public Coverage coverage(Block block) {
+            return documents.get(tokens.index(block.batch())).coverage(block);
+        }
+
+        @Override
+        public long bits(Block block, int row, long wanted) {
+            return documents.get(tokens.index(block.batch())).bits(block, row);
+        }
+    }
+
     private record Combined(MaskRule one, MaskRule other, boolean both) implements MaskRule {
         @Override
         public boolean allows(int batch, int head, int query, int key) {
@@ -144,8 +165,11 @@ public final class MaskRules {
         }
 
         @Override
-        public long bits(Block block, int row) {
-            return both ? one.bits(block, row) & other.bits(block, row) : one.bits(block, row) | other.bits(block, row);
+        public long bits(Block block, int row, long wanted) {
+            long first = one.bits(block, row, wanted);
+            return both
+                    ? first & other.bits(block, row, wanted & first)
+                    : first | other.bits(block, row, wanted & ~first);
         }
 
         @Override
@@ -155,11 +179,11 @@ public final class MaskRules {
     }
 
     /** A length for each batch, or one for all. */
-    private static final class PerBatch {
+    private static final class Lengths {
         private final String name;
         private final int[] values;
 
-        PerBatch(String name, int[] given) {
+        Lengths(String name, int[] given) {
             this.name = name;
             this.values = given.clone();
             require(

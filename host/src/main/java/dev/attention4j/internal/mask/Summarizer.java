@@ -2,139 +2,205 @@ package dev.attention4j.internal.mask;
 
 import static dev.attention4j.internal.base.Checks.require;
 import static dev.attention4j.internal.mask.MaskSummary.BLOCK;
-import static dev.attention4j.internal.mask.MaskSummary.BLOCK_WORDS;
+import static dev.attention4j.internal.mask.MaskSummary.CELL_WORDS;
 import static dev.attention4j.internal.mask.MaskSummary.FULL;
 import static dev.attention4j.internal.mask.MaskSummary.HIDDEN;
+import static dev.attention4j.internal.mask.MaskSummary.KEY_GAP;
+import static dev.attention4j.internal.mask.MaskSummary.QUERY_GAP;
+import static dev.attention4j.internal.mask.MaskSummary.REGION;
+import static dev.attention4j.internal.mask.MaskSummary.TABLE;
 
+import dev.attention4j.Coverage;
 import dev.attention4j.internal.base.Workers;
 import dev.attention4j.internal.mask.MaskRule.Axis;
 import dev.attention4j.internal.mask.MaskRule.Block;
 import dev.attention4j.internal.mask.MaskRule.Extent;
+import dev.attention4j.internal.mask.Scope.Window;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.EnumSet;
+import java.util.BitSet;
 import java.util.List;
-import java.util.Set;
 
-/** Makes a {@link MaskSummary} on the host's cores, one strip of 64 queries at a time. */
+/**
+ * Makes a {@link MaskSummary}. It asks the mask about whole regions, then, on all cores, about the blocks of those that
+ * are partial, and then about the pairs of the partial blocks; and at each level only about what is in scope.
+ */
 public final class Summarizer {
-    private static final int FIRST_PARTIAL = 2;
-    private static final long MOST_WORDS = Integer.MAX_VALUE - 8;
+    static final long MOST_WORDS = Integer.MAX_VALUE - 8;
 
-    /** One row of the table, with its partial blocks numbered as if it were the only row. */
-    private static final class Strip {
-        final int[] entries;
-        final List<int[]> partials = new ArrayList<>();
+    /** Where in the mask the summary starts. */
+    record Origin(int batch, int head, long query) {
+        Block move(Block block) {
+            return new Block(
+                    batch + block.batch(),
+                    head + block.head(),
+                    query + block.firstQuery(),
+                    block.queries(),
+                    block.firstKey(),
+                    block.keys());
+        }
+    }
 
-        Strip(int blocks) {
-            entries = new int[blocks];
+    /** A region that needs a table of its own, which ends with the last block that a sequence has. */
+    private static final class Region {
+        final Block area;
+        final Scope scope;
+        final int[] table;
+
+        Region(Block area, Scope scope, int words) {
+            this.area = area;
+            this.scope = scope;
+            table = new int[words];
+        }
+
+        boolean isAll(int entry) {
+            return Arrays.stream(table).allMatch(other -> other == entry);
         }
     }
 
     private final MaskRule rule;
-    private final Extent extent;
-    private final Set<Axis> axes = EnumSet.noneOf(Axis.class);
-    private final Extent table;
+    private final SummaryShape shape;
+    private final List<Window> windows;
+    private final Origin origin;
+    private final BitSet fullCells = new BitSet();
+    private final List<Region> regions = new ArrayList<>();
+    private final PartialBlocks partials = new PartialBlocks();
 
-    private Summarizer(MaskRule rule, Extent extent) {
+    Summarizer(MaskRule rule, Extent extent, List<Window> given, Origin origin) {
         this.rule = rule;
-        this.extent = extent;
-        Arrays.stream(Axis.values()).filter(rule::dependsOn).forEach(axes::add);
-        this.table = MaskSummary.tableShape(extent, axes);
+        this.origin = origin;
+        shape = new SummaryShape(rule, extent);
+        // A mask that lacks an axis holds no lambda, and is cheap to know everywhere.
+        List<Window> asked = shape.has(Axis.QUERY) && shape.has(Axis.KEY) ? given : Scope.everything(shape.extent());
+        windows = shape.has(Axis.BATCH) ? asked : asked.stream().distinct().toList();
     }
 
+    /** Summarises a mask for any problem within these sizes. */
     public static MaskSummary summarize(MaskRule rule, Extent extent) {
+        return summarize(rule, extent, Scope.everything(extent));
+    }
+
+    /** Summarises a mask for one problem, given the window of each of its sequences. A summary stays as it is. */
+    public static MaskSummary summarize(MaskRule rule, Extent extent, List<Window> windows) {
         rule.check(extent);
-        return rule instanceof MaskSummary summary ? summary : summarize(rule, extent, 0, 0, 0);
+        return rule instanceof MaskSummary summary
+                ? summary
+                : new Summarizer(rule, extent, windows, new Origin(0, 0, 0)).run();
     }
 
-    /** Summarises the part of a mask that starts at the given indices. */
-    static MaskSummary summarize(MaskRule rule, Extent extent, int batch, int head, long query) {
-        return new Summarizer(rule, extent).run(batch, head, query);
-    }
-
-    private MaskSummary run(int batch, int head, long query) {
-        requireFits((double) table.batch() * table.heads() * table.queries() * Math.max(1, table.keys()));
-        var strips = new Strip[(int) (table.batch() * table.heads() * table.queries())];
-        Workers.run(rule.isShareable() ? Workers.cores() : 1, strips.length, () -> n -> {
-            long firstQuery = n % table.queries() * BLOCK;
-            int h = (int) (n / table.queries() % table.heads());
-            int b = (int) (n / table.queries() / table.heads());
-            strips[(int) n] = strip(batch + b, head + h, query + firstQuery, span(Axis.QUERY, firstQuery));
-        });
-        return new MaskSummary(extent, axes, join(strips));
-    }
-
-    private Strip strip(int batch, int head, long firstQuery, int queries) {
-        var strip = new Strip((int) table.keys());
-        int[] bits = new int[BLOCK_WORDS];
-        for (int column = 0; column < strip.entries.length; column++) {
-            long firstKey = (long) column * BLOCK;
-            var block = new Block(batch, head, firstQuery, queries, firstKey, span(Axis.KEY, firstKey));
-            int entry = switch (rule.coverage(block)) {
-                case HIDDEN -> HIDDEN;
-                case FULL -> FULL;
-                case PARTIAL -> evaluate(block, bits);
-            };
-            if (entry == FIRST_PARTIAL) {
-                // A pattern that repeats along the keys, such as a dilation, is stored once.
-                if (strip.partials.isEmpty() || !Arrays.equals(bits, strip.partials.getLast())) {
-                    strip.partials.add(bits.clone());
-                }
-                entry += strip.partials.size() - 1;
-            }
-            strip.entries[column] = entry;
-        }
-        return strip;
-    }
-
-    /** Fills in a block's bits, and returns HIDDEN, FULL or FIRST_PARTIAL. */
-    private int evaluate(Block block, int[] bits) {
-        int missingKeys = BLOCK - block.keys();
-        long any = 0;
-        long all = -1;
-        long row = 0;
-        for (int query = 0; query < BLOCK; query++) {
-            if (query < block.queries()) {
-                row = (rule.bits(block, query) << missingKeys) >> missingKeys;
-            }
-            bits[query] = (int) row;
-            bits[BLOCK + query] = (int) (row >>> 32);
-            any |= row;
-            all &= row;
-        }
-        return any == 0 ? HIDDEN : all == -1 ? FULL : FIRST_PARTIAL;
-    }
-
-    private int[] join(Strip[] strips) {
-        int bitsStart = strips.length * (int) table.keys();
-        long partials =
-                Arrays.stream(strips).mapToLong(strip -> strip.partials.size()).sum();
-        long length = bitsStart + (FIRST_PARTIAL + partials) * BLOCK_WORDS;
-        requireFits((double) length);
-        int[] words = new int[(int) length];
-        Arrays.fill(words, bitsStart + FULL * BLOCK_WORDS, bitsStart + FIRST_PARTIAL * BLOCK_WORDS, -1);
-        int at = 0;
-        int next = FIRST_PARTIAL;
-        for (Strip strip : strips) {
-            for (int entry : strip.entries) {
-                words[at++] = entry < FIRST_PARTIAL ? entry : entry - FIRST_PARTIAL + next;
-            }
-            for (int[] bits : strip.partials) {
-                System.arraycopy(bits, 0, words, bitsStart + next++ * BLOCK_WORDS, BLOCK_WORDS);
-            }
-        }
-        return words;
-    }
-
-    private int span(Axis axis, long first) {
-        return axes.contains(axis) ? (int) Math.min(BLOCK, extent.size(axis) - first) : 1;
-    }
-
-    private void requireFits(double words) {
+    static void requireFits(double words, Extent extent) {
         require(
                 words <= (double) MOST_WORDS,
                 () -> "the summary of a mask must fit 8 GB, but at " + Arrays.toString(extent.toArray()) + " it takes "
                         + Math.round(words * Integer.BYTES) + " bytes; run fewer batches or heads in one call");
+    }
+
+    MaskSummary run() {
+        for (int batch = 0; batch < shape.extent().batch(); batch++) {
+            var scope = new Scope(shape.has(Axis.BATCH) ? List.of(windows.get(batch)) : windows);
+            for (int head = 0; head < shape.extent().heads(); head++) {
+                sortRegions(batch, head, scope);
+            }
+        }
+        int rows = SummaryShape.blocksInRegion(shape.extent().queries());
+        Workers.run(
+                rule.isShareable() ? Workers.cores() : 1,
+                (long) regions.size() * rows,
+                () -> n -> fillRow(regions.get((int) (n / rows)), (int) (n % rows) * BLOCK));
+        regions.stream().filter(region -> region.isAll(FULL)).forEach(region -> fullCells.set(cell(region.area)));
+        regions.removeIf(region -> fullCells.get(cell(region.area)) || region.isAll(HIDDEN));
+        return join();
+    }
+
+    private void sortRegions(int batch, int head, Scope scope) {
+        long queries = scope.queries();
+        long keys = scope.keys();
+        for (long query = 0; query < queries; query += REGION) {
+            for (long key = 0; key < keys; key += REGION) {
+                var area = new Block(batch, head, query, span(query, queries, REGION), key, span(key, keys, REGION));
+                Scope inside = scope.within(area);
+                Coverage coverage = inside.isEmpty() ? Coverage.HIDDEN : rule.coverage(origin.move(area));
+                if (coverage == Coverage.FULL) {
+                    fullCells.set(cell(area));
+                } else if (coverage == Coverage.PARTIAL) {
+                    regions.add(new Region(area, inside, shape.placeInTable(area.lastQuery(), area.lastKey()) + 1));
+                }
+            }
+        }
+    }
+
+    private void fillRow(Region region, int down) {
+        Block area = region.area;
+        for (int across = 0; down < area.queries() && across < area.keys(); across += BLOCK) {
+            var block = new Block(
+                    area.batch(),
+                    area.head(),
+                    area.firstQuery() + down,
+                    span(down, area.queries(), BLOCK),
+                    area.firstKey() + across,
+                    span(across, area.keys(), BLOCK));
+            region.table[shape.placeInTable(down, across)] = number(block, region.scope.within(block));
+        }
+    }
+
+    private int number(Block block, Scope scope) {
+        Block source = origin.move(block);
+        return switch (scope.isEmpty() ? Coverage.HIDDEN : rule.coverage(source)) {
+            case HIDDEN -> HIDDEN;
+            case FULL -> FULL;
+            case PARTIAL -> partials.evaluate(rule, block, source, scope);
+        };
+    }
+
+    private MaskSummary join() {
+        long tables = 2L * shape.tableWords()
+                + regions.stream().mapToLong(region -> region.table.length).sum();
+        long length = partials.words() + (long) shape.cells() * CELL_WORDS + tables;
+        requireFits((double) length, shape.extent());
+        int[] words = new int[(int) length];
+        partials.writeTo(words);
+        int directory = (int) partials.words();
+        int hidden = directory + shape.cells() * CELL_WORDS;
+        int full = hidden + shape.tableWords();
+        int next = full + shape.tableWords();
+        Arrays.fill(words, full, next, FULL);
+        for (int cell = 0; cell < shape.cells(); cell++) {
+            words[directory + cell * CELL_WORDS + TABLE] = fullCells.get(cell) ? full : hidden;
+        }
+        for (Region region : regions) {
+            words[directory + cell(region.area) * CELL_WORDS + TABLE] = next;
+            System.arraycopy(region.table, 0, words, next, region.table.length);
+            next += region.table.length;
+        }
+        measureGaps(words, directory, hidden);
+        return new MaskSummary(shape, windows, words, directory);
+    }
+
+    /** Works from the last cell of each batch to the first, so that each gap follows from its neighbour's. */
+    private void measureGaps(int[] words, int directory, int hiddenTable) {
+        int across = (int) shape.directory().keys() * CELL_WORDS;
+        int plane = (int) shape.directory().queries() * across;
+        int batch = (int) shape.directory().heads() * plane;
+        for (int first = directory; first < hiddenTable; first += batch) {
+            for (int place = plane - CELL_WORDS; place >= 0; place -= CELL_WORDS) {
+                boolean hidden = true;
+                for (int at = first + place; at < first + batch; at += plane) {
+                    hidden &= words[at + TABLE] == hiddenTable;
+                }
+                for (int at = first + place; hidden && at < first + batch; at += plane) {
+                    words[at + KEY_GAP] =
+                            1 + ((place + CELL_WORDS) % across == 0 ? 0 : words[at + CELL_WORDS + KEY_GAP]);
+                    words[at + QUERY_GAP] = 1 + (place + across >= plane ? 0 : words[at + across + QUERY_GAP]);
+                }
+            }
+        }
+    }
+
+    private int cell(Block area) {
+        return shape.cell(area.batch(), area.head(), area.firstQuery(), area.firstKey());
+    }
+
+    private static int span(long first, long end, int most) {
+        return (int) Math.min(most, end - first);
     }
 }

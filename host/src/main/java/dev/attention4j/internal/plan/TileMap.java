@@ -5,6 +5,7 @@ import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
 import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.mask.MaskRule.Axis;
+import dev.attention4j.internal.mask.MaskSummary;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Slot;
@@ -55,15 +56,21 @@ final class TileMap {
 
     private void count(int batch, int head, long copies, Map<Coverage, Long> counts) {
         Sequence sequence = given.sequence(batch);
+        Optional<MaskSummary> summary = problem().summary();
         long columns = Math.ceilDiv(sequence.keyLength(), tiling.blockN());
         for (long row = 0; row * tiling.blockM() < sequence.queryLength(); row++) {
-            Range keys = given.band().keysSeenBy(sequence, tile(row, tiling.blockM(), sequence.queryLength()));
-            long first = keys.from() / tiling.blockN();
-            long end = keys.isEmpty() ? first : Math.ceilDiv(keys.to(), tiling.blockN());
-            counts.merge(Coverage.HIDDEN, (columns - (end - first)) * copies, Long::sum);
-            for (long column = first; column < end; column++) {
+            Range queries = tile(row, tiling.blockM(), sequence.queryLength());
+            Range keys = given.band().keysSeenBy(sequence, queries);
+            long column = keys.from() / tiling.blockN();
+            long looked = 0;
+            while (!keys.isEmpty() && column * tiling.blockN() < keys.to()) {
                 counts.merge(coverage(batch, head, row, column), copies, Long::sum);
+                looked++;
+                long next = (column + 1) * tiling.blockN();
+                boolean maySkip = summary.isPresent() && next < keys.to();
+                column = (maySkip ? summary.get().nextKey(batch, queries, next) : next) / tiling.blockN();
             }
+            counts.merge(Coverage.HIDDEN, (columns - looked) * copies, Long::sum);
         }
     }
 

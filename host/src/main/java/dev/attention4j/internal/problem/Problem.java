@@ -9,6 +9,7 @@ import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.mask.DenseMask;
 import dev.attention4j.internal.mask.MaskRule;
 import dev.attention4j.internal.mask.MaskSummary;
+import dev.attention4j.internal.mask.Scope;
 import dev.attention4j.internal.mask.Summarizer;
 import dev.attention4j.internal.memory.Elements;
 import java.util.EnumMap;
@@ -215,13 +216,18 @@ public record Problem(
                 storage == Storage.DENSE ? keyCapacity() : longestKey());
     }
 
-    /** Returns this problem with its mask, of whichever kind, summarised on the host. */
+    /** Returns this problem with its mask, of whichever kind, summarised on the host for these sequences only. */
     public Problem summarized() {
         Optional<MaskRule> mask = has(Slot.MASK) ? Optional.of(DenseMask.of(tensor(Slot.MASK))) : rule;
         var others = new EnumMap<>(inputs);
         others.remove(Slot.MASK);
         return new Problem(
-                others, storage, sequences, mask.map(m -> Summarizer.summarize(m, extent())), settings, dropout);
+                others,
+                storage,
+                sequences,
+                mask.map(m -> Summarizer.summarize(m, extent(), windows())),
+                settings,
+                dropout);
     }
 
     public Problem with(Slot slot, Tensor tensor) {
@@ -254,6 +260,19 @@ public record Problem(
             longest = Math.max(longest, length.applyAsLong(sequence(batch)));
         }
         return longest;
+    }
+
+    /** Returns the pairs that the lengths and the band leave to each sequence, as far as the host knows. */
+    private List<Scope.Window> windows() {
+        return hasLengthsOnDevice()
+                ? Scope.everything(extent())
+                : sequences.stream()
+                        .map(each -> new Scope.Window(
+                                each.queryLength(),
+                                each.keyLength(),
+                                each.offset() - band().left(),
+                                each.offset() + band().right()))
+                        .toList();
     }
 
     private Tensor forEachQuery(DataType type, long size) {

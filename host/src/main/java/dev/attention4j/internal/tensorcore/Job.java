@@ -144,6 +144,7 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
         Set<Feature> features = EnumSet.allOf(Feature.class);
         features.removeIf(feature -> !switch (feature) {
             case MASK -> problem.isMasked();
+            case MASK_REGIONS -> problem.rule().isPresent();
             case SOFTCAP -> problem.settings().softcap() > 0;
             case DROPOUT -> problem.dropout().isOn();
             case ODD_SCALE -> problem.scale() < SMALLEST_FOLDED_SCALE || problem.scale() > LARGEST_FOLDED_SCALE;

@@ -36,7 +36,7 @@ final class Scratch {
             shapes.put(
                     Operand.SUMMARY_BITS, words(1, 1, 2 + summaryTable(problem).elements(), MaskSummary.BLOCK_WORDS));
         } else if (problem.isMasked()) {
-            shapes.put(Operand.SUMMARY, words(1, 1, 1, Capacity.summaryWords(problem) + 1L));
+            shapes.put(Operand.SUMMARY, words(1, 1, 1, Capacity.summaryWords(problem)));
         }
         if (!problem.gradients().isEmpty()) {
             shapes.put(Operand.STATISTICS, statistics(capacity));

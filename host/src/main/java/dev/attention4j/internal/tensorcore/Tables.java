@@ -16,6 +16,7 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.ToLongFunction;
 
 /** What the kernels look up on the device: the lengths of the sequences, and the summary of the mask. */
 final class Tables {
@@ -46,7 +47,7 @@ final class Tables {
         }
         if (!problem.summary().equals(summary)) {
             summary = Optional.empty();
-            problem.summary().ifPresent(next -> upload(summaryBuffer(next), next.words()));
+            problem.summary().ifPresent(next -> upload(buffers.get(Operand.SUMMARY), next.words()));
             summary = problem.summary();
         }
     }
@@ -58,21 +59,25 @@ final class Tables {
             views.put(Operand.SUMMARY, buffers.get(Operand.SUMMARY).view(Scratch.summaryTable(problem)));
             views.put(Operand.SUMMARY_BITS, at(buffers.get(Operand.SUMMARY_BITS).address()));
         }
-        problem.summary().ifPresent(given -> {
-            long table = summaryBuffer(given).address();
-            long[] strides =
-                    Arrays.stream(Axis.values()).mapToLong(given::stride).toArray();
-            // Kernels read only the strides of this table, and any size but 1 keeps them.
-            views.put(Operand.SUMMARY, Tensor.onDevice(DataType.INT32, table, new long[] {2, 2, 2, 2}, strides));
-            views.put(Operand.SUMMARY_BITS, at(table + (long) given.bitsStart() * Integer.BYTES));
-        });
+        problem.summary()
+                .ifPresent(given ->
+                        views.putAll(views(given, buffers.get(Operand.SUMMARY).address())));
         return views;
     }
 
-    /** Kernels load the bits two words at a time, so a table of odd length starts one word late. */
-    private Buffer summaryBuffer(MaskSummary given) {
-        Buffer whole = buffers.get(Operand.SUMMARY);
-        return new Buffer(whole.resources(), whole.address() + given.bitsStart() % 2L * Integer.BYTES, 1);
+    /** Returns the parts of a summary whose words lie at an address. */
+    private static Map<Operand, Tensor> views(MaskSummary summary, long words) {
+        long directory = words + (long) summary.directoryStart() * Integer.BYTES;
+        return Map.of(
+                Operand.SUMMARY_BITS, at(words),
+                Operand.SUMMARY, strided(words, summary::tableStride),
+                Operand.SUMMARY_DIRECTORY, strided(directory, summary::directoryStride));
+    }
+
+    /** Kernels read only the strides of such a table, and any size but 1 keeps them. */
+    private static Tensor strided(long address, ToLongFunction<Axis> stride) {
+        long[] strides = Arrays.stream(Axis.values()).mapToLong(stride).toArray();
+        return Tensor.onDevice(DataType.INT32, address, new long[] {2, 2, 2, 2}, strides);
     }
 
     private static int[] entries(Problem problem) {

@@ -166,6 +166,8 @@ final class Buffers {
         Map<Spec.Extra, Boolean> extras = new EnumMap<>(Map.of(
                 Spec.Extra.MASK,
                 capacity.isMasked(),
+                Spec.Extra.MASK_REGIONS,
+                capacity.rule().isPresent(),
                 Spec.Extra.BIAS,
                 capacity.has(Slot.BIAS),
                 Spec.Extra.ALIBI,

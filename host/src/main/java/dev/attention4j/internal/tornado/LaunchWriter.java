@@ -27,6 +27,7 @@ record LaunchWriter(IntArray launch) {
         put(LaunchBlock.KEY_HEAD_ROWS, rows(k, 1));
         put(LaunchBlock.PAGE_ROWS, rows(k, 0));
         launch.set(LaunchBlock.MASK_BITS, summary.bitsStart());
+        launch.set(LaunchBlock.DIRECTORY, summary.directoryStart());
         long[] extent = extent(problem);
         for (int axis = 0; axis < extent.length; axis++) {
             boolean varies = problem.has(Slot.BIAS) && problem.tensor(Slot.BIAS).size(axis) > 1;
@@ -34,6 +35,7 @@ record LaunchWriter(IntArray launch) {
                     LaunchBlock.BIAS_STRIDES + axis,
                     varies ? buffers.view(Slot.BIAS).stride(axis) : 0);
             put(LaunchBlock.MASK_STRIDES + axis, summary.strides().get(axis));
+            put(LaunchBlock.DIRECTORY_STRIDES + axis, summary.directoryStrides().get(axis));
             put(LaunchBlock.EXTENT + axis, extent[axis]);
         }
         Dropout dropout = problem.dropout();

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.attention4j.DataType;
 import dev.attention4j.Gradient;
 import dev.attention4j.Inputs;
+import dev.attention4j.Mask;
 import dev.attention4j.Options;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.cuda.sim.Cards;
@@ -40,6 +41,7 @@ class HopperAssemblyTest {
             Inputs masked = inputs(FLOAT16, size, size).withMask(Tensor.placeholder(BOOL, LENGTH, LENGTH));
             recipes.addAll(kernels(masked, Options.defaults()));
             recipes.addAll(kernels(masked, Options.defaults().withRepeatable(false)));
+            recipes.addAll(kernels(masked.withMask(Mask.prefixLm(9)), Options.defaults()));
         }
         recipes.add(kernels(inputs(FLOAT16, 192, 128), Options.causal()).getFirst());
         Inputs everything = inputs(FLOAT16, 128, 128)

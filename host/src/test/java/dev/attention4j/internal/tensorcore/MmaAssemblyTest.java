@@ -53,6 +53,8 @@ class MmaAssemblyTest {
         for (int size : new int[] {64, 128}) {
             Mask mask = Mask.of(Tensor.placeholder(BOOL, LENGTH, LENGTH));
             recipes.addAll(training(card, inputs(BFLOAT16, LENGTH, size).withMask(mask), Options.defaults()));
+            recipes.addAll(
+                    training(card, inputs(BFLOAT16, LENGTH, size).withMask(Mask.prefixLm(9)), Options.defaults()));
         }
         Inputs everything = inputs(FLOAT16, LENGTH, 128)
                 .withBias(Tensor.placeholder(FLOAT32, LENGTH, LENGTH))

@@ -37,6 +37,8 @@ public enum Operand {
     SUMMARY,
     /** The bits of a {@link Summary}. */
     SUMMARY_BITS,
+    /** The cells of a {@link Summary}'s regions, if it has any. */
+    SUMMARY_DIRECTORY,
     /** The {@link RowStatistics} of each row. */
     STATISTICS,
     /** The {@link Residual} of each element of OUT. */

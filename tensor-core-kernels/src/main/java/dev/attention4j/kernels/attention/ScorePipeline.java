@@ -157,10 +157,9 @@ public final class ScorePipeline {
     private void hide(Accumulator scores, Positions at) {
         I32[][] visible = new I32[scores.heldRows()][Math.ceilDiv(scores.columns(), Integer.SIZE)];
         for (int strip = 0; strip < scores.strips().count(); strip++) {
+            var byMask = new StripBits(sequence, at, strip, scores.columns());
             for (int start = 0; start < scores.columns(); start += Integer.SIZE) {
-                List<I32> allowed = variant.has(Feature.MASK)
-                        ? new Summary(sequence).bits(at, strip, start, Math.min(Integer.SIZE, scores.columns() - start))
-                        : List.of(ptx.of(-1), ptx.of(-1));
+                List<I32> allowed = variant.has(Feature.MASK) ? byMask.from(start) : List.of(ptx.of(-1), ptx.of(-1));
                 for (int half = 0; half < 2; half++) {
                     int r = 2 * strip + half;
                     visible[r][start / Integer.SIZE] =

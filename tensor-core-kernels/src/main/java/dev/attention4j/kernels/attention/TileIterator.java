@@ -138,6 +138,10 @@ public final class TileIterator {
     private void lookAhead() {
         var summary = new Summary(sequence);
         I32 first = rows.first.afresh();
+        if (sequence.variant().has(Feature.MASK_REGIONS)) {
+            I32 next = afterGap(summary, first).min(afterGap(summary, first.plus(rows.count - 1)));
+            cursor.set(cursor.max(next.div(size).times(size)));
+        }
         I32 start = cursor.plus(ptx.lane().times(size));
         I32 notHidden = ptx.of(0);
         I32 notFull = ptx.of(0);
@@ -155,6 +159,13 @@ public final class TileIterator {
         visible.set(notHidden.ne(0).and(start.lt(end)).ballot());
         partial.set(notFull.ne(0).or(isCutByBand(start)).ballot());
         cursor.set(cursor.plus(Ptx.WARP * size));
+    }
+
+    /** The column at which a row leaves the hidden regions that start at the cursor. */
+    private I32 afterGap(Summary summary, I32 row) {
+        return rows.areKeys
+                ? summary.afterGap(rows.head, cursor, row, true)
+                : summary.afterGap(rows.head, row, cursor, false);
     }
 
     /** The most blocks of a summary that a tile of this size touches along one axis. */

@@ -26,6 +26,8 @@ public record Variant(
 
     public enum Feature {
         MASK,
+        /** The mask's {@link Summary} was made on the host, and has a table for each region. */
+        MASK_REGIONS,
         SOFTCAP,
         DROPOUT,
         /** The scale is zero, negative or extreme, so it cannot wait until the exponential. */

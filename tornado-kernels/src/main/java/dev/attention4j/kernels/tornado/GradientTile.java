@@ -86,6 +86,8 @@ final class GradientTile {
         int row = products.thread & (products.rows - 1);
         // The minimum is 0. It keeps AMD's compiler from holding each cell's place in a register for all tiles.
         int part = parts == 1 ? 0 : products.thread / products.rows + Math.min(firstColumn, 0);
+        int table =
+                partial ? head.visibility.table(byKeys ? firstColumn : firstRow, byKeys ? firstRow : firstColumn) : 0;
         int cells = products.columns / parts;
         int batch = Math.min(cells, Vec8.LANES);
         for (int first = 0; first < cells; first += batch) {
@@ -97,7 +99,8 @@ final class GradientTile {
                 int key = byKeys ? firstRow + row : firstColumn + column;
                 int at = 2 * (byKeys ? column : row);
                 float product = tile[cell];
-                float weight = TornadoMath.exp(head.score(product, query, key, partial) - known[at]) * known[at + 1];
+                float weight =
+                        TornadoMath.exp(head.score(product, query, key, table, partial) - known[at]) * known[at + 1];
                 float keep = head.dropout.keep(query, key);
                 weight *= content == PRODUCTS ? head.scores.derivative(product) : 1;
                 tile[cell] = weight * (content == WEIGHTS ? keep : 2 * keep - 1);

@@ -22,12 +22,16 @@ final class Head {
         dropout = new DropoutPattern(spec, operands.launch, batch, head);
     }
 
-    /** Returns the score of a pair, or minus infinity if it is hidden. In a full tile nothing is checked. */
-    float score(float product, int query, int key, boolean partial) {
+    /**
+     * Returns the score of a pair, or minus infinity if it is hidden. In a full tile nothing is checked.
+     *
+     * @param table the {@link Visibility#table} of its tile
+     */
+    float score(float product, int query, int key, int table, boolean partial) {
         float score;
         if (partial) {
             float unhidden = scores.of(product, queries.clamp(query), keys.clamp(key));
-            score = visibility.sees(query, key) ? unhidden : Float.NEGATIVE_INFINITY;
+            score = visibility.sees(table, query, key) ? unhidden : Float.NEGATIVE_INFINITY;
         } else {
             score = scores.of(product, query, key);
         }

@@ -23,10 +23,12 @@ public final class LaunchBlock {
 
     public static final int KEY_HEAD_ROWS = 7;
     public static final int PAGE_ROWS = 8;
-    /** The steps in the table of the mask's summary, by batch, head, query block and key block. */
+    /** The steps in a table of the mask's summary, by batch, head, query block and key block. */
     public static final int MASK_STRIDES = 9;
+
     /** Where the summary's bits start. */
     public static final int MASK_BITS = 13;
+
     /** The steps in the bias, by batch, head, query and key; 0 where it is broadcast. */
     public static final int BIAS_STRIDES = 14;
     /** The batch, the heads and the longest lengths, or the bias's own size where that is larger. */
@@ -40,7 +42,13 @@ public final class LaunchBlock {
     /** As {@link #PAGE_ROWS}, for the source of a copy; 0 if that has no pages. */
     public static final int SOURCE_PAGE_ROWS = 31;
 
-    public static final int HEADER = 32;
+    /** Where the directory of the summary's regions starts, if it has one. */
+    public static final int DIRECTORY = 32;
+
+    /** The steps in that, by batch, head, query region and key region. */
+    public static final int DIRECTORY_STRIDES = 33;
+
+    public static final int HEADER = 37;
 
     /** The row of a sequence's first query in head 0. */
     public static final int QUERY_ROW = 0;

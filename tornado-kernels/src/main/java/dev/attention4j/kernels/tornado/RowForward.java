@@ -69,12 +69,13 @@ public final class RowForward {
         int endKey = head.visibility.endKey(query + 1);
         for (int firstKey = head.visibility.firstKey(query, tile.columns);
                 firstKey < endKey;
-                firstKey += tile.columns) {
+                firstKey = head.visibility.nextKey(query, firstKey + tile.columns)) {
             int hidden = head.visibility.coverage(query, 1, firstKey, tile.columns) == Visibility.HIDDEN ? 1 : 0;
             int keys = Math.min(tile.columns, endKey - firstKey) * (1 - hidden);
+            int table = head.visibility.table(query, firstKey);
             float largest = softmax.maximum;
             for (int n = 0; n < keys; n++) {
-                scores[n] = head.score(dot(head, query, firstKey + n), query, firstKey + n, true);
+                scores[n] = head.score(dot(head, query, firstKey + n), query, firstKey + n, table, true);
                 largest = TornadoMath.max(largest, scores[n]);
             }
             float rescale = softmax.raise(largest);

@@ -34,6 +34,8 @@ public final class Spec {
     /** The optional inputs, the statistics that forward keeps for backward, and a back end that shifts longs right. */
     public enum Extra {
         MASK,
+        /** The mask's summary was made on the host, and has a table for each region. */
+        MASK_REGIONS,
         BIAS,
         ALIBI,
         SINKS,
@@ -56,6 +58,7 @@ public final class Spec {
     final int dropBelow;
     final float boost;
     final boolean hasMask;
+    final boolean hasRegions;
     final boolean hasBias;
     final boolean hasAlibi;
     final boolean hasSinks;
@@ -78,6 +81,7 @@ public final class Spec {
         dropBelow = scoring.dropBelow;
         boost = scoring.boost;
         hasMask = extras.contains(Extra.MASK);
+        hasRegions = extras.contains(Extra.MASK_REGIONS);
         hasBias = extras.contains(Extra.BIAS);
         hasAlibi = extras.contains(Extra.ALIBI);
         hasSinks = extras.contains(Extra.SINKS);

@@ -90,12 +90,14 @@ final class TileSoftmax {
 
     /** Turns this thread's products into scores, and returns the largest. */
     private float score(float[] tile, Head head, int query, int firstKey, boolean partial) {
+        int table = partial ? head.visibility.table(query, firstKey) : 0;
         float largest = state.maximum;
         for (int first = 0; first < keys; first += batch) {
             int key = first * parts + part;
             int at = key * pitch + row;
             for (int n = 0; n < batch; n++) {
-                float score = head.score(tile[at + n * parts * pitch], query, firstKey + key + n * parts, partial);
+                float score =
+                        head.score(tile[at + n * parts * pitch], query, firstKey + key + n * parts, table, partial);
                 largest = TornadoMath.max(largest, score);
                 tile[at + n * parts * pitch] = score;
             }

@@ -82,6 +82,10 @@ public final class TiledBackward {
                 GlobalMatrix factor = !byKeys ? head.k : ofValues ? current.dout : head.q;
                 products.addWeighted(context, stage, sums, weights, factor, first, firstColumn);
             }
+            if (spec.hasRegions) {
+                int next = byKeys ? band.nextQuery(work.first, first) : band.nextKey(work.first, first);
+                step = Math.max(step, (Math.min(next, to) - from) / tile.columns * heads - 1);
+            }
         }
 
         context.localBarrier();

@@ -48,7 +48,9 @@ public final class TiledForward {
 
         Block output = new Block();
         int endKey = head.visibility.endKey(work.first + tile.rows);
-        for (int key = head.visibility.firstKey(work.first, tile.columns); key < endKey; key += tile.columns) {
+        for (int key = head.visibility.firstKey(work.first, tile.columns);
+                key < endKey;
+                key = head.visibility.nextKey(work.first, key + tile.columns)) {
             int coverage = head.visibility.coverage(work.first, tile.rows, key, tile.columns);
             if (coverage != Visibility.HIDDEN) {
                 Block dots = new Block();

@@ -14,16 +14,33 @@ final class Visibility {
 
     static final int BLOCK_WORDS = 2 * BLOCK;
 
+    /** The blocks along a side of a region. No tile lies in two regions. */
+    private static final int REGION_BLOCKS = 64;
+
+    private static final int REGION = REGION_BLOCKS * BLOCK;
+
+    /** A region's cell has the start of its table, and then the hidden regions from it on, along keys and queries. */
+    private static final int KEY_GAP = 1;
+
+    private static final int QUERY_GAP = 2;
+
+    /** Reaches past every sequence, and overflows no index. */
+    private static final int LONGEST_GAP = (1 << 29) / REGION;
+
     private final int queries;
     private final int keys;
     private final int lowest;
     private final int highest;
     private final boolean hasMask;
     private final IntArray summary;
-    private final int table;
+    private final int headTable;
     private final int queryStride;
     private final int keyStride;
     private final int bits;
+    private final boolean hasRegions;
+    private final int headCells;
+    private final int cellQueryStride;
+    private final int cellKeyStride;
 
     Visibility(Spec spec, LaunchBlock launch, IntArray summary, int batch, int head) {
         this.summary = summary;
@@ -33,10 +50,16 @@ final class Visibility {
         lowest = launch.get(record + LaunchBlock.LOWEST);
         highest = launch.get(record + LaunchBlock.HIGHEST);
         hasMask = spec.hasMask;
-        table = batch * launch.get(LaunchBlock.MASK_STRIDES) + head * launch.get(LaunchBlock.MASK_STRIDES + 1);
+        headTable = batch * launch.get(LaunchBlock.MASK_STRIDES) + head * launch.get(LaunchBlock.MASK_STRIDES + 1);
         queryStride = launch.get(LaunchBlock.MASK_STRIDES + 2);
         keyStride = launch.get(LaunchBlock.MASK_STRIDES + 3);
         bits = launch.get(LaunchBlock.MASK_BITS);
+        hasRegions = spec.hasRegions;
+        headCells = launch.get(LaunchBlock.DIRECTORY)
+                + batch * launch.get(LaunchBlock.DIRECTORY_STRIDES)
+                + head * launch.get(LaunchBlock.DIRECTORY_STRIDES + 1);
+        cellQueryStride = launch.get(LaunchBlock.DIRECTORY_STRIDES + 2);
+        cellKeyStride = launch.get(LaunchBlock.DIRECTORY_STRIDES + 3);
     }
 
     /** Returns the start of the first tile of keys that the band leaves to the queries from this one on. */
@@ -57,6 +80,25 @@ final class Visibility {
         return Math.min(Math.min(endKey, keys) - lowest, queries);
     }
 
+    /** Returns the start of a tile of keys, or of a later one if all between is hidden from the queries in every head. */
+    int nextKey(int query, int key) {
+        return hasRegions ? afterGap(key, summary.get(cell(query, key) + KEY_GAP)) : key;
+    }
+
+    int nextQuery(int key, int query) {
+        return hasRegions ? afterGap(query, summary.get(cell(query, key) + QUERY_GAP)) : query;
+    }
+
+    /** Returns the origin of the summary's table for the tile that holds a pair, which {@link #sees} needs. */
+    int table(int query, int key) {
+        int table = headTable;
+        if (hasRegions) {
+            int corner = ownQuery(query) / REGION * queryStride + ownKey(key) / REGION * keyStride;
+            table = summary.get(cell(query, key)) - corner * REGION_BLOCKS;
+        }
+        return table;
+    }
+
     /** Returns the coverage of an aligned tile. One that reaches past the sequence's end is never full. */
     int coverage(int firstQuery, int tileQueries, int firstKey, int tileKeys) {
         int lastQuery = firstQuery + tileQueries - 1;
@@ -69,10 +111,11 @@ final class Visibility {
         if (hasMask) {
             int across = (tileKeys + BLOCK - 1) / BLOCK;
             int blocks = (tileQueries + BLOCK - 1) / BLOCK * across;
+            int table = table(firstQuery, firstKey);
             int largest = HIDDEN;
             int smallest = PARTIAL;
             for (int block = 0; block < blocks; block++) {
-                int entry = entry(firstQuery + block / across * BLOCK, firstKey + block % across * BLOCK);
+                int entry = entry(table, firstQuery + block / across * BLOCK, firstKey + block % across * BLOCK);
                 largest = Math.max(largest, entry);
                 smallest = Math.min(smallest, entry);
             }
@@ -82,10 +125,10 @@ final class Visibility {
         return (some < 0 ? 0 : 1) * (all < 0 ? PARTIAL : FULL);
     }
 
-    boolean sees(int query, int key) {
+    boolean sees(int table, int query, int key) {
         int margin = margin(query, key);
         if (hasMask) {
-            int at = bits + entry(query, key) * BLOCK_WORDS + (key & 32) * 2 + (query & (BLOCK - 1));
+            int at = bits + entry(table, query, key) * BLOCK_WORDS + (key & 32) * 2 + (query & (BLOCK - 1));
             margin = Math.min(margin, ((summary.get(at) >> (key & 31)) & 1) - 1);
         }
         return margin >= 0;
@@ -97,9 +140,23 @@ final class Visibility {
         return Math.min(inside, Math.min(key - (query + lowest), query + highest - key));
     }
 
-    private int entry(int query, int key) {
-        int queryBlock = Math.max(Math.min(query, queries - 1), 0) / BLOCK;
-        int keyBlock = Math.max(Math.min(key, keys - 1), 0) / BLOCK;
-        return summary.get(table + queryBlock * queryStride + keyBlock * keyStride);
+    private int entry(int table, int query, int key) {
+        return summary.get(table + ownQuery(query) / BLOCK * queryStride + ownKey(key) / BLOCK * keyStride);
+    }
+
+    private int cell(int query, int key) {
+        return headCells + ownQuery(query) / REGION * cellQueryStride + ownKey(key) / REGION * cellKeyStride;
+    }
+
+    private int ownQuery(int query) {
+        return Math.max(Math.min(query, queries - 1), 0);
+    }
+
+    private int ownKey(int key) {
+        return Math.max(Math.min(key, keys - 1), 0);
+    }
+
+    private static int afterGap(int index, int gap) {
+        return Math.max(index, (index & -REGION) + Math.min(gap, LONGEST_GAP) * REGION);
     }
 }
