@@ -31,7 +31,7 @@ class DocsTest {
     static List<Path> pages() throws IOException {
         try (Stream<Path> top = Files.list(ROOT);
                 Stream<Path> docs = Files.list(ROOT.resolve("docs"))) {
-            return Stream.concat(top, docs)
+            return Stream.concat(Stream.concat(top, docs), Stream.of(ROOT.resolve("examples/README.md")))
                     .filter(page -> page.toString().endsWith(".md"))
                     .sorted()
                     .toList();

@@ -1,0 +1,154 @@
+package dev.attention4j.examples;
+
+import dev.attention4j.DataType;
+import dev.attention4j.Engine;
+import dev.attention4j.KvCache;
+import dev.attention4j.Options;
+import dev.attention4j.Tensor;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** A Llama 2 decoder that tells a story at temperature 0. Attention and the cache are the library's; the rest is loops. */
+public final class Story implements AutoCloseable {
+    private static final int TOKENS = 200;
+    private static final double NORM_EPSILON = 1e-5;
+    private static final double ROTARY_BASE = 10_000;
+
+    private final LlamaModel model;
+    private final LlamaModel.Sizes sizes;
+    private final List<KvCache> caches = new ArrayList<>();
+    private final List<KvCache.Sequence> texts = new ArrayList<>();
+
+    Story(LlamaModel model, Engine engine) {
+        this.model = model;
+        sizes = model.sizes();
+        for (int layer = 0; layer < sizes.layers(); layer++) {
+            caches.add(KvCache.builder(DataType.FLOAT32, sizes.heads(), sizes.keyHeads(), sizes.headSize())
+                    .contiguous(1, sizes.context())
+                    .largestStep(1, 1)
+                    .options(Options.causal().withEngine(engine))
+                    .build());
+            texts.add(caches.getLast().newSequence());
+        }
+    }
+
+    /** Takes a model and its tokenizer in the format of llama2.c, and perhaps the name of an engine. */
+    public static void main(String[] args) {
+        try {
+            if (args.length < 2 || args.length > 3) {
+                throw new IllegalArgumentException("usage: Story MODEL TOKENIZER [ENGINE]");
+            }
+            LlamaModel model = LlamaModel.load(Path.of(args[0]));
+            Vocabulary vocabulary =
+                    Vocabulary.load(Path.of(args[1]), model.sizes().vocabulary());
+            try (var story = new Story(model, Engines.named(Arrays.copyOfRange(args, 2, args.length)))) {
+                System.out.println(vocabulary.text(story.tell(TOKENS)));
+            }
+        } catch (IllegalArgumentException | IOException e) {
+            System.err.println(e instanceof IOException ? "cannot read a file: " + e : e.getMessage());
+            System.exit(2);
+        }
+    }
+
+    /** Returns the likeliest token each time, until there are so many, the context is full or a new story starts. */
+    List<Integer> tell(int most) {
+        List<Integer> tokens = new ArrayList<>();
+        while (tokens.size() < Math.min(most, sizes.context())) {
+            float[] logits = next(tokens.isEmpty() ? Vocabulary.START : tokens.getLast());
+            int token = IntStream.range(0, logits.length)
+                    .reduce((best, other) -> logits[other] > logits[best] ? other : best)
+                    .orElseThrow();
+            if (token == Vocabulary.START) {
+                break;
+            }
+            tokens.add(token);
+        }
+        return tokens;
+    }
+
+    /** Appends a token to the text, and returns the logits of the one after it. */
+    float[] next(int token) {
+        long position = texts.getFirst().length();
+        float[] x = Arrays.copyOfRange(model.embedding(), token * sizes.width(), (token + 1) * sizes.width());
+        for (int n = 0; n < sizes.layers(); n++) {
+            LlamaModel.Layer layer = model.layers().get(n);
+            add(x, attend(n, layer, norm(x, layer.attentionNorm()), position));
+            add(x, feedForward(layer, norm(x, layer.feedForwardNorm())));
+        }
+        return multiply(model.classifier(), norm(x, model.finalNorm()));
+    }
+
+    @Override
+    public void close() {
+        caches.forEach(KvCache::close);
+    }
+
+    private float[] attend(int n, LlamaModel.Layer layer, float[] x, long position) {
+        Tensor q = heads(rotate(multiply(layer.query(), x), position));
+        Tensor k = heads(rotate(multiply(layer.key(), x), position));
+        Tensor v = heads(multiply(layer.value(), x));
+        caches.get(n).append(texts.get(n), k, v);
+        return multiply(
+                layer.output(), caches.get(n).attend(texts.get(n), q).out().toFloatArray());
+    }
+
+    /** SwiGLU. */
+    private static float[] feedForward(LlamaModel.Layer layer, float[] x) {
+        float[] gate = multiply(layer.gate(), x);
+        float[] hidden = multiply(layer.up(), x);
+        for (int n = 0; n < hidden.length; n++) {
+            hidden[n] *= (float) (gate[n] / (1 + Math.exp(-gate[n])));
+        }
+        return multiply(layer.down(), hidden);
+    }
+
+    /** Wraps one token's row as {@code [tokens, heads, size]}. */
+    private Tensor heads(float[] row) {
+        return Tensor.of(row, 1, row.length / sizes.headSize(), sizes.headSize());
+    }
+
+    /** Rotary embedding: turns each pair of a head by its own multiple of the position. */
+    private float[] rotate(float[] row, long position) {
+        float[] turned = new float[row.length];
+        for (int n = 0; n < row.length; n += 2) {
+            double angle = position / Math.pow(ROTARY_BASE, (double) (n % sizes.headSize()) / sizes.headSize());
+            turned[n] = (float) (row[n] * Math.cos(angle) - row[n + 1] * Math.sin(angle));
+            turned[n + 1] = (float) (row[n] * Math.sin(angle) + row[n + 1] * Math.cos(angle));
+        }
+        return turned;
+    }
+
+    /** RMSNorm. */
+    private static float[] norm(float[] x, float[] weights) {
+        double squares = 0;
+        for (float value : x) {
+            squares += value * value;
+        }
+        float scale = (float) (1 / Math.sqrt(squares / x.length + NORM_EPSILON));
+        float[] y = new float[x.length];
+        for (int n = 0; n < x.length; n++) {
+            y[n] = weights[n] * scale * x[n];
+        }
+        return y;
+    }
+
+    private static float[] multiply(float[] matrix, float[] x) {
+        float[] y = new float[matrix.length / x.length];
+        for (int row = 0; row < y.length; row++) {
+            for (int n = 0; n < x.length; n++) {
+                y[row] += matrix[row * x.length + n] * x[n];
+            }
+        }
+        return y;
+    }
+
+    private static void add(float[] x, float[] change) {
+        for (int n = 0; n < x.length; n++) {
+            x[n] += change[n];
+        }
+    }
+}
