@@ -36,5 +36,5 @@ module dev.attention4j {
             tornado.runtime;
 
     provides uk.ac.manchester.tornado.runtime.library.spi.TornadoLibraryProvider with
-            dev.attention4j.internal.tornado.TensorCoreLibrary;
+            dev.attention4j.internal.graph.TensorCoreLibrary;
 }

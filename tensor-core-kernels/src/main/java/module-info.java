@@ -11,6 +11,8 @@ module dev.attention4j.kernels.tensorcore {
             dev.attention4j;
     exports dev.attention4j.kernels.support to
             dev.attention4j;
+    exports dev.attention4j.kernels.transfer to
+            dev.attention4j;
     exports dev.attention4j.kernels.tile to
             dev.attention4j;
 }

@@ -2,18 +2,20 @@ package dev.attention4j;
 
 import static dev.attention4j.internal.base.Checks.require;
 
-import dev.attention4j.internal.base.Checks;
-import dev.attention4j.internal.memory.Merger;
 import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.problem.Call;
-import dev.attention4j.internal.problem.Slot;
+import dev.attention4j.internal.problem.Outputs;
 import java.util.List;
-import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 
 /**
- * Exact attention, forward and backward. Any number of threads may call these methods at once, and each waits for its
- * results. For a hot loop, {@link #prepare} once instead; for decoding, see {@link KvCache}.
+ * Exact attention, forward and backward. Any number of threads may call these methods at once. For decoding, see
+ * {@link KvCache}.
+ *
+ * <p>Tensors may lie anywhere, and new ones are allocated where q lies. If q, k, v and the outputs are on a card (see
+ * {@link DeviceArena}), a call only enqueues, on {@linkplain Options#withStream its stream}, and can be captured. Any
+ * other call waits for its results.
  *
  * <p>Bad input is an {@link IllegalArgumentException}, thrown before anything is written. Valid input that the engine
  * asked for cannot run is a {@link RefusalException}, and a fault while running an {@link AttentionException}.
@@ -36,25 +38,33 @@ public final class Attention {
         var inputs =
                 Inputs.of(wrap("q", q, shape, options), wrap("k", k, shape, options), wrap("v", v, shape, options));
         float[] out = new float[q.length];
-        long[] rows = inputs.q().shape();
-        Tensor lse = Tensor.of(new float[q.length / headSize], rows[0], rows[1], rows[2]);
-        forward(inputs, options, new Result(Tensor.of(out, rows), lse));
+        forward(inputs, options, Tensor.of(out, inputs.q().shape()));
         return out;
     }
 
     /** Runs forward into new tensors. */
     public static Result forward(Inputs inputs, Options options) {
-        Call call = onHost(inputs, options, Set.of());
-        var route = Planner.INSTALLED.route(call.problem(), options);
-        Result result = call.newResult();
-        route.run(call.targets(result));
-        return result;
+        return Calls.INSTALLED.forward(inputs, options);
     }
 
     /** Runs forward into the caller's tensors, which may overlap the inputs. */
     public static void forward(Inputs inputs, Options options, Result into) {
-        Call call = onHost(inputs, options, Set.of());
-        call.deliver(run(call, options, call.targets(into)), into);
+        Calls.INSTALLED.run(inputs, options, Set.of(), Outputs.of(into));
+    }
+
+    /** The same without {@code lse}. */
+    public static void forward(Inputs inputs, Options options, Tensor out) {
+        Calls.INSTALLED.run(inputs, options, Set.of(), Outputs.of(out));
+    }
+
+    /** Runs forward into new tensors, and keeps what backward needs of it. */
+    public static SavedForward forwardSaving(Inputs inputs, Options options) {
+        return new SavedForward(Planner.INSTALLED, inputs, options, Optional.empty());
+    }
+
+    /** The same into the caller's {@code out}, which may not overlap the inputs. */
+    public static SavedForward forwardSaving(Inputs inputs, Options options, Tensor out) {
+        return new SavedForward(Planner.INSTALLED, inputs, options, Optional.of(out));
     }
 
     /** Runs forward and then backward, for the inputs' {@linkplain Inputs#withDout dout}, and returns every gradient. */
@@ -64,18 +74,24 @@ public final class Attention {
 
     /** Runs forward and then backward, and pays only for the gradients that are wanted. */
     public static Gradients backward(Inputs inputs, Options options, Set<Gradient> wanted) {
-        Call call = onHost(inputs, options, wanted);
-        Gradients gradients = call.newGradients(wanted);
-        call.deliver(run(call, options, call.targets(call.newResult(), gradients)), gradients);
-        return gradients;
+        return Calls.INSTALLED.backward(inputs, options, wanted);
     }
 
-    /** Runs forward into {@code result}, and then backward into those gradients that are present. */
+    /** Runs forward, unless the inputs have a {@linkplain Inputs#withTotal total}, and then backward into these gradients. */
+    public static void backward(Inputs inputs, Options options, Gradients into) {
+        Calls.INSTALLED.run(inputs, options, into.present(), Outputs.of(into));
+    }
+
+    /**
+     * Runs forward into {@code result}, and then backward into those gradients that are present.
+     *
+     * @deprecated It runs forward again and overwrites the result. Use {@link #forwardSaving}, or
+     *     {@link #backward(Inputs, Options, Gradients)}.
+     */
+    @Deprecated
     public static void backward(Inputs inputs, Options options, Result result, Gradients gradients) {
-        Call call = onHost(inputs, options, gradients.present());
-        Map<Slot, Tensor> targets = run(call, options, call.targets(result, gradients));
-        call.deliver(targets, result);
-        call.deliver(targets, gradients);
+        require(inputs.total().isEmpty(), () -> "with a total no forward runs, so there is no result to write");
+        Calls.INSTALLED.run(inputs, options, gradients.present(), Outputs.of(result, gradients));
     }
 
     /** Says how forward would run, and runs nothing. The tensors may be {@linkplain Tensor#placeholder placeholders}. */
@@ -85,7 +101,7 @@ public final class Attention {
 
     /** Says how forward and backward would run. */
     public static Plan plan(Inputs inputs, Options options, Set<Gradient> wanted) {
-        return Planner.INSTALLED.route(Call.of(inputs, options, wanted).problem(), options);
+        return Calls.INSTALLED.plan(inputs, options, wanted);
     }
 
     /**
@@ -102,8 +118,8 @@ public final class Attention {
     }
 
     /**
-     * Binds forward to the caller's own {@linkplain Tensor#onDevice device memory}, on {@link Engine#TENSOR_CORE}, in the
-     * CUDA context that is current or else the device's primary one. Lengths, offsets and page tables stay on the host.
+     * Binds forward to the caller's own {@linkplain Tensor#onDevice device memory}, on {@link Engine#TENSOR_CORE} and the
+     * card that holds it, in the CUDA context that is current or else the card's primary one.
      */
     public static BoundAttention bind(Inputs inputs, Options options, Result result) {
         return bind(inputs, options, result, Gradients.none());
@@ -119,23 +135,17 @@ public final class Attention {
      * key in any part stay empty. Give sinks to one part only.
      */
     public static Result merge(Result... parts) {
-        return Merger.merge(List.of(parts));
+        return Calls.INSTALLED.merge(List.of(parts));
+    }
+
+    /** Merges on a stream into the caller's result, which may be one of the parts. Each out may have any float type. */
+    public static void merge(List<Result> parts, Result into, DeviceStream stream) {
+        Calls.INSTALLED.merge(parts, into, Optional.of(stream.queue));
     }
 
     /** Returns every device of every engine, in the order in which {@link Engine#AUTO} would take them. */
     public static List<Device> devices() {
         return Planner.INSTALLED.devices();
-    }
-
-    private static Call onHost(Inputs inputs, Options options, Set<Gradient> wanted) {
-        Call call = Call.of(inputs, options, wanted);
-        call.requireHostInputs(false);
-        return call;
-    }
-
-    private static Map<Slot, Tensor> run(Call call, Options options, Map<Slot, Tensor> outputs) {
-        Planner.INSTALLED.route(call.problem(), options).run(Checks.writable(outputs));
-        return outputs;
     }
 
     private static Tensor wrap(String name, float[] values, long[] shape, Options options) {

@@ -4,14 +4,21 @@ import static dev.attention4j.internal.base.Checks.require;
 import static dev.attention4j.internal.base.Checks.requireState;
 
 import dev.attention4j.internal.base.Checks;
-import dev.attention4j.internal.engine.Binding;
+import dev.attention4j.internal.engine.Pass;
+import dev.attention4j.internal.memory.Place;
+import dev.attention4j.internal.memory.Reclaimer;
+import dev.attention4j.internal.memory.Tensors;
+import dev.attention4j.internal.plan.Bound;
 import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Capacity;
+import dev.attention4j.internal.problem.Outputs;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
+import java.lang.ref.Cleaner;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 
 /**
@@ -19,12 +26,19 @@ import java.util.Set;
  * that take one only enqueue, so a CUDA graph can capture them; the others may wait for the device.
  *
  * <p>Any thread may call, one at a time. The calls share scratch memory, so order those on different streams yourself.
- * Outputs must not overlap inputs.
+ * Outputs must not overlap inputs. Keep this reachable for as long as a graph that captured it may run.
  */
 public final class BoundAttention implements AutoCloseable {
+    private static final Set<Pass> MASK = Set.of(Pass.MASK);
+    private static final Set<Pass> FORWARD = Set.of(Pass.LENGTHS, Pass.MASK, Pass.FORWARD);
+    private static final Set<Pass> FORWARD_WITH_KEPT_MASK = Set.of(Pass.LENGTHS, Pass.FORWARD);
+    private static final Set<Pass> BACKWARD = Set.of(Pass.BACKWARD);
+
+    private final Planner planner;
     private final Set<Gradient> wanted;
     private final Route route;
-    private final Binding binding;
+    private final Bound bound;
+    private final Cleaner.Cleanable closing;
 
     private Options options;
     private Problem current;
@@ -39,12 +53,14 @@ public final class BoundAttention implements AutoCloseable {
         Call call = Call.of(inputs, options, wanted);
         current = call.problem();
         outputs = onDevice(call, result, gradients);
-        route = planner.route(Capacity.of(current), options, Planner.Residence.CALLER);
-        binding = route.target().backend().bind(route.problem(), route.device(), route.tiling());
+        this.planner = planner;
+        route = planner.route(Capacity.of(current), options, Planner.Residence.CALLER, cardOf(current, outputs));
+        bound = new Bound(route);
+        closing = Reclaimer.whenDropped(this, bound::close);
         try {
-            binding.point(current, outputs);
+            bound.point(current, outputs);
         } catch (RuntimeException e) {
-            binding.close();
+            closing.clean();
             throw e;
         }
     }
@@ -69,7 +85,13 @@ public final class BoundAttention implements AutoCloseable {
         Capacity.require(call.problem(), route.problem());
         Capacity.requireSummaryFits(call.problem(), route.problem());
         keepsMask &= call.problem().extent().equals(current.extent());
-        point(call.problem(), onDevice(call, result, gradients));
+        Map<Slot, Tensor> targets = onDevice(call, result, gradients);
+        Device card = cardOf(call.problem(), targets).orElseThrow().device();
+        require(
+                card.equals(route.device()),
+                () -> "the tensors lie on " + card.id() + ", but were bound on "
+                        + route.device().id());
+        point(call.problem(), targets);
     }
 
     /** Sets the seed of dropout from the next forward on. */
@@ -86,16 +108,13 @@ public final class BoundAttention implements AutoCloseable {
     public synchronized void keepMask(long stream) {
         requireOpen();
         requireState(current.has(Slot.MASK), "no mask tensor is bound");
-        binding.summarizeMask(stream);
+        bound.enqueue(MASK, stream);
         keepsMask = true;
     }
 
     public synchronized void forward(long stream) {
         requireOpen();
-        if (current.has(Slot.MASK) && !keepsMask) {
-            binding.summarizeMask(stream);
-        }
-        binding.forward(stream);
+        bound.enqueue(keepsMask ? FORWARD_WITH_KEPT_MASK : FORWARD, stream);
         ranForward = true;
     }
 
@@ -104,23 +123,25 @@ public final class BoundAttention implements AutoCloseable {
         requireOpen();
         requireState(!wanted.isEmpty(), "this call was bound for forward alone; bind gradients too");
         requireState(ranForward, "call forward before backward");
-        binding.backward(wanted, stream);
+        bound.enqueue(BACKWARD, stream);
     }
 
     /** Frees the scratch memory, which a captured graph also uses. A second call does nothing. */
     @Override
     public synchronized void close() {
-        if (!closed) {
-            closed = true;
-            binding.close();
-        }
+        closed = true;
+        closing.clean();
     }
 
     private void point(Problem problem, Map<Slot, Tensor> targets) {
         ranForward = false;
-        binding.point(problem, targets);
+        bound.point(problem, targets);
         current = problem;
         outputs = targets;
+    }
+
+    private Optional<Place> cardOf(Problem problem, Map<Slot, Tensor> targets) {
+        return planner.hasCard() ? planner.cardOf(Optional.empty(), problem.inputs(), targets) : Optional.empty();
     }
 
     private void requireOpen() {
@@ -132,6 +153,7 @@ public final class BoundAttention implements AutoCloseable {
                 !call.problem().isEmpty(),
                 () -> "bound tensors cannot be empty, but are " + call.inputs()
                         + "; sequences may be, by their lengths");
+        require(call.inputs().total().isEmpty(), () -> "a bound call takes no total; use Attention.backward");
         call.problem().inputs().forEach((slot, tensor) -> {
             boolean mayBeOnHost = slot == Slot.PAGE_TABLE || slot.axes() == Slot.Axes.HEADS;
             if (mayBeOnHost && tensor.location() == Tensor.Location.HOST) {
@@ -142,16 +164,16 @@ public final class BoundAttention implements AutoCloseable {
         });
         Map<Slot, Tensor> targets = call.targets(result, gradients);
         targets.forEach(BoundAttention::requireOnDevice);
+        Outputs.requireWritable(Outputs.of(result, gradients));
         return targets;
     }
 
     private static void requireOnDevice(Slot slot, Tensor tensor) {
         require(
                 tensor.location() == Tensor.Location.DEVICE,
-                () -> slot + " must be given, and on the device; describe it with Tensor.onDevice");
-        require(
-                tensor.origin() != 0 && tensor.origin() % tensor.type().bytes() == 0,
-                () -> slot + " must lie at a non-zero multiple of "
-                        + tensor.type().bytes() + " bytes, but lies at 0x" + Long.toHexString(tensor.origin()));
+                () -> slot
+                        + " must be given, and on the device; describe it with Tensor.onDevice, and give it every batch"
+                        + " axis of q, with strides that make those one");
+        Tensors.requireUsable(slot, tensor);
     }
 }

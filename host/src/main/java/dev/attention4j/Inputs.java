@@ -45,12 +45,15 @@ public final class Inputs {
      * float type, except that forward takes an f32 q with 16-bit k and v.
      */
     public static Inputs of(Tensor q, Tensor k, Tensor v) {
-        return new Inputs(new EnumMap<>(Name.class), Optional.empty()).withTensors(q, k, v);
+        return new Inputs(new EnumMap<>(Name.class), Optional.empty())
+                .put(Name.Q, q)
+                .put(Name.K, k)
+                .put(Name.V, v);
     }
 
     /** Replaces q, k and v, and keeps the rest. */
     public Inputs withTensors(Tensor q, Tensor k, Tensor v) {
-        return with(Name.Q, q).with(Name.K, k).with(Name.V, v);
+        return with(Name.Q, q).put(Name.K, k).put(Name.V, v);
     }
 
     /** Adds a boolean tensor that broadcasts to {@code [B,H,Lq,Lk]}; true means attend. It is never expanded. */
@@ -207,8 +210,12 @@ public final class Inputs {
     }
 
     private Inputs with(Name name, Tensor tensor) {
-        var copy = new EnumMap<>(tensors);
-        copy.put(name, Objects.requireNonNull(tensor, () -> name + " is null"));
-        return new Inputs(copy, mask);
+        return new Inputs(new EnumMap<>(tensors), mask).put(name, tensor);
+    }
+
+    /** Changes inputs that no one has seen yet. */
+    private Inputs put(Name name, Tensor tensor) {
+        tensors.put(name, Objects.requireNonNull(tensor, () -> name + " is null"));
+        return this;
     }
 }

@@ -3,13 +3,15 @@ package dev.attention4j;
 import static dev.attention4j.internal.base.Checks.require;
 import static dev.attention4j.internal.base.Checks.requireState;
 
-import dev.attention4j.internal.cache.CacheSession;
+import dev.attention4j.internal.cache.CacheLayers;
 import dev.attention4j.internal.cache.CacheShape;
+import dev.attention4j.internal.memory.WorkQueue;
 import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.problem.Slot;
 import java.util.EnumMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 
 /** Describes a {@link KvCache}. Only {@link #contiguous} or {@link #paged} is required. For one thread. */
 public final class KvCacheBuilder {
@@ -24,6 +26,7 @@ public final class KvCacheBuilder {
     private final Map<Slot, Tensor> perHead = new EnumMap<>(Slot.class);
     private DataType queryType;
     private int valueSize;
+    private int layers = 1;
     private int pages;
     private int pageSize;
     private long longest;
@@ -60,6 +63,12 @@ public final class KvCacheBuilder {
     public KvCacheBuilder largestStep(int sequences, int queries) {
         stepSequences = positive("sequences", sequences);
         stepTokens = positive("queries", queries);
+        return this;
+    }
+
+    /** Gives the cache this many layers, each with all the pages, and with the same options, slopes and sinks. */
+    public KvCacheBuilder layers(int count) {
+        layers = positive("layers", count);
         return this;
     }
 
@@ -105,17 +114,26 @@ public final class KvCacheBuilder {
         requireState(pages > 0, "give the cache its size with contiguous or paged");
         int sequences = stepSequences > 0 ? stepSequences : Math.min(pages, DEFAULT_STEP_SEQUENCES);
         long tokens = stepTokens > 0 ? stepTokens : Math.min((long) pages * pageSize, DEFAULT_STEP_TOKENS);
+        long allPages = (long) pages * layers;
+        require(
+                allPages <= Integer.MAX_VALUE,
+                () -> "all layers must have fewer than 2^31 pages, but have " + allPages);
         var shape = new CacheShape(
                 Tensor.placeholder(queryType, 1, heads, tokens, headSize),
-                Tensor.placeholder(type, pages, keyHeads, pageSize, headSize),
-                valueSize,
+                Tensor.placeholder(type, allPages, keyHeads, pageSize, headSize),
+                Tensor.placeholder(type, allPages, keyHeads, pageSize, valueSize),
+                layers,
                 sequences,
                 longest);
+        long entries = shape.tableWidth() * sequences;
+        long most = Math.min(MOST_TABLE_ENTRIES, Runtime.getRuntime().maxMemory() / (2 * Integer.BYTES));
         require(
-                shape.tableWidth() * sequences <= MOST_TABLE_ENTRIES,
-                () -> "a step's page table must have at most 2^28 entries, but has " + sequences + " × "
-                        + shape.tableWidth() + "; use larger pages or fewer sequences in a step");
-        return new KvCache(new CacheSession(planner, shape, options, perHead));
+                entries <= most,
+                () -> "a step's page table must have at most 2^28 entries, and fit half the heap, but has " + sequences
+                        + " × " + shape.tableWidth() + ", which need " + entries * Integer.BYTES
+                        + " bytes; use larger pages or fewer sequences in a step");
+        Optional<WorkQueue> stream = Dispatch.queueOf(options);
+        return new KvCache(planner, new CacheLayers(planner, shape, options, stream, perHead), stream);
     }
 
     private static int positive(String name, int value) {

@@ -102,6 +102,23 @@ public final class Options {
         return change(v -> v.device = Optional.of(id));
     }
 
+    /** Enqueues on this stream, and so runs on its card. By default, calls on device tensors take the card's stream 0. */
+    public Options withStream(DeviceStream stream) {
+        return change(v -> v.stream = Optional.of(stream));
+    }
+
+    /**
+     * Promises the most queries and keys that a sequence has, for lengths and offsets that lie on a card, where a longer
+     * one is cut short. The work is planned for these; by default, for all that the tensors could hold.
+     */
+    public Options withLongestSequence(long queries, long keys) {
+        require(queries >= 0 && keys >= 0, "the longest lengths must be 0 or more", queries + "," + keys);
+        return change(v -> {
+            v.longestQueries = OptionalLong.of(queries);
+            v.longestKeys = OptionalLong.of(keys);
+        });
+    }
+
     /** Fixes some or all of the planner's choices. */
     public Options withTiling(Tiling tiling) {
         return change(v -> v.tiling = Objects.requireNonNull(tiling, "tiling"));
@@ -162,6 +179,18 @@ public final class Options {
         return values.device;
     }
 
+    public Optional<DeviceStream> stream() {
+        return values.stream;
+    }
+
+    public OptionalLong longestQueries() {
+        return values.longestQueries;
+    }
+
+    public OptionalLong longestKeys() {
+        return values.longestKeys;
+    }
+
     public Tiling tiling() {
         return values.tiling;
     }
@@ -214,6 +243,9 @@ public final class Options {
         Layout layout = Layout.BHSD;
         Engine engine = Engine.AUTO;
         Optional<String> device = Optional.empty();
+        Optional<DeviceStream> stream = Optional.empty();
+        OptionalLong longestQueries = OptionalLong.empty();
+        OptionalLong longestKeys = OptionalLong.empty();
         Tiling tiling = Tiling.AUTO;
         boolean repeatable = true;
         OptionalLong memoryLimit = OptionalLong.empty();
@@ -230,6 +262,11 @@ public final class Options {
                     "layout=" + layout,
                     "engine=" + engine,
                     "device=" + device.orElse("any"),
+                    "stream=" + stream.map(DeviceStream::toString).orElse("default"),
+                    "longest="
+                            + (longestKeys.isPresent()
+                                    ? longestQueries.getAsLong() + "," + longestKeys.getAsLong()
+                                    : "default"),
                     tiling.toString(),
                     "repeatable=" + repeatable,
                     "memoryLimit=" + (memoryLimit.isPresent() ? memoryLimit.getAsLong() : "none"));

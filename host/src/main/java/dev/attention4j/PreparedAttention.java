@@ -4,12 +4,20 @@ import static dev.attention4j.internal.base.Checks.require;
 import static dev.attention4j.internal.base.Checks.requireState;
 
 import dev.attention4j.internal.base.Checks;
+import dev.attention4j.internal.memory.Place;
+import dev.attention4j.internal.memory.Reclaimer;
+import dev.attention4j.internal.memory.Tensors;
+import dev.attention4j.internal.memory.WorkQueue;
 import dev.attention4j.internal.plan.Planner;
+import dev.attention4j.internal.plan.QueueStandIns;
 import dev.attention4j.internal.plan.Workspace;
 import dev.attention4j.internal.problem.Call;
-import dev.attention4j.internal.problem.Margins;
+import dev.attention4j.internal.problem.Outputs;
 import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Sequences;
 import dev.attention4j.internal.problem.Slot;
+import dev.attention4j.internal.problem.StandIns;
+import java.lang.ref.Cleaner;
 import java.util.EnumSet;
 import java.util.Map;
 import java.util.Optional;
@@ -20,13 +28,15 @@ import java.util.Set;
  * or allocates on the device, at any length up to the capacity, and forward's results stay there for backward.
  *
  * <p>{@link #forward} and {@link #backward} may return before the device is done; the other methods wait as far as they
- * must, and keep no use for the caller's tensors. Any thread may call, one at a time. A step out of order, or after
+ * must, take tensors that lie anywhere, and keep no use for them. Any thread may call, one at a time. A step out of order, or after
  * {@link #close}, is an {@link IllegalStateException}.
  */
 public final class PreparedAttention implements AutoCloseable {
+    private final Planner planner;
     private final Options options;
     private final Set<Gradient> prepared;
     private final Workspace workspace;
+    private final Cleaner.Cleanable closing;
 
     private Optional<Call> uploaded = Optional.empty();
     private boolean hasDout;
@@ -38,8 +48,13 @@ public final class PreparedAttention implements AutoCloseable {
         this.options = options;
         this.prepared = Set.copyOf(gradients);
         this.seed = options.seed();
-        this.workspace =
-                new Workspace(planner, Call.of(capacity, options, prepared).problem(), options);
+        this.planner = planner;
+        Problem largest = Call.of(Sequences.onHost(capacity), options, prepared, QueueStandIns.PLANNED)
+                .problem();
+        require(largest.runsForward(), () -> "a prepared call takes no total; use Attention.backward");
+        Optional<WorkQueue> stream = Dispatch.queueOf(options);
+        this.workspace = new Workspace(planner, largest, options, stream);
+        this.closing = Reclaimer.whenDropped(this, workspace::close);
     }
 
     /** Returns the plan for the capacity. */
@@ -52,9 +67,10 @@ public final class PreparedAttention implements AutoCloseable {
      * or without a dout.
      */
     public synchronized void upload(Inputs inputs) {
-        Call call = Call.of(inputs, options, prepared);
-        call.requireHostInputs(true);
+        Call call = Call.of(Sequences.onHost(inputs), options, prepared, StandIns.HOST);
+        call.requireInputs(true);
         workspace.requireFits(call.problem());
+        awaitCards(call.problem().inputs());
         uploaded = Optional.empty();
         forget();
         workspace.load(call.problem().withSeed(seed));
@@ -89,7 +105,7 @@ public final class PreparedAttention implements AutoCloseable {
     public synchronized void forward() {
         requireUploaded();
         forget();
-        workspace.session().forward();
+        workspace.resident().forward();
         ranForward = true;
     }
 
@@ -106,14 +122,14 @@ public final class PreparedAttention implements AutoCloseable {
         requireState(hasDout, "upload a dout before backward");
         computed = Set.of();
         if (!wanted.isEmpty()) {
-            workspace.session().backward(wanted);
+            workspace.resident().backward(wanted);
         }
         computed = Set.copyOf(wanted);
     }
 
     /** Waits until the device is done. */
     public synchronized void synchronize() {
-        workspace.session().synchronize();
+        workspace.resident().synchronize();
     }
 
     /** Returns forward's result in new tensors. */
@@ -126,7 +142,7 @@ public final class PreparedAttention implements AutoCloseable {
     public synchronized void download(Result into) {
         Call call = requireUploaded();
         requireState(ranForward, "call forward before download");
-        call.deliver(copyOut(call.targets(into)), into);
+        copyOut(call, Outputs.of(into));
     }
 
     /** Returns the gradients of the last backward in new tensors. */
@@ -144,7 +160,7 @@ public final class PreparedAttention implements AutoCloseable {
         requireState(
                 computed.containsAll(into.present()),
                 "backward has computed the gradients " + computed + ", not " + into.present());
-        call.deliver(copyOut(call.targets(into)), into);
+        copyOut(call, Outputs.of(into));
     }
 
     public synchronized Counters counters() {
@@ -154,7 +170,7 @@ public final class PreparedAttention implements AutoCloseable {
     /** Frees the buffers. A second call does nothing. */
     @Override
     public synchronized void close() {
-        workspace.close();
+        closing.clean();
     }
 
     private void replace(Map<Slot, Tensor> tensors) {
@@ -163,19 +179,29 @@ public final class PreparedAttention implements AutoCloseable {
         Set<Slot> slots = EnumSet.noneOf(Slot.class);
         for (Slot slot : tensors.keySet()) {
             Checks.requireLike(slot, tensors.get(slot), call.like(slot));
-            Checks.requireOnHost(slot, tensors.get(slot));
+            Tensors.requireUsable(slot, tensors.get(slot));
             problem = problem.with(slot, call.views().inward(slot, tensors.get(slot)));
             slots.add(slot);
         }
+        awaitCards(tensors);
         workspace.update(problem, slots);
     }
 
-    private Map<Slot, Tensor> copyOut(Map<Slot, Tensor> targets) {
-        Checks.writable(targets).forEach((slot, target) -> {
-            workspace.session().download(slot, target);
-            Margins.fill(workspace.current(), slot, target);
-        });
-        return targets;
+    private void copyOut(Call call, Map<Slot, Tensor> outputs) {
+        Map<Slot, Tensor> targets = call.targets(outputs);
+        Outputs.requireWritable(outputs);
+        awaitCards(outputs);
+        workspace.resident().download(targets);
+        call.deliver(targets, outputs);
+    }
+
+    /** Work on any stream may still use the caller's tensors on a card. */
+    private void awaitCards(Map<Slot, Tensor> tensors) {
+        tensors.values().stream()
+                .filter(Tensors::isOnCard)
+                .map(planner::cardOf)
+                .distinct()
+                .forEach(Place::synchronize);
     }
 
     private void forget() {

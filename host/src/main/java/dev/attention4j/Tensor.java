@@ -1,41 +1,93 @@
 package dev.attention4j;
 
+import dev.attention4j.internal.memory.Allocation;
 import dev.attention4j.internal.memory.Copier;
 import dev.attention4j.internal.memory.Elements;
 import dev.attention4j.internal.memory.Geometry;
+import dev.attention4j.internal.memory.Place;
+import dev.attention4j.internal.memory.Reclaimer;
+import dev.attention4j.internal.memory.Segments;
+import dev.attention4j.internal.memory.Tensors;
+import dev.attention4j.internal.plan.Planner;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.ref.Reference;
 import java.util.Arrays;
 import java.util.Objects;
+import java.util.Optional;
 
 /**
  * A typed, strided view of memory, at any alignment, with {@code long} sizes. Wrapping and taking views copy nothing.
  * The view is immutable; the elements are as safe between threads as an array's.
+ *
+ * <p>The elements may lie on a card: see {@link DeviceArena}. The methods here that read or write those first wait for
+ * all the card's work.
  */
 public final class Tensor {
     /** Where a tensor's elements are. */
     public enum Location {
         HOST,
-        /** On an NVIDIA card, for {@link Attention#bind}. */
+        /** On an NVIDIA card. */
         DEVICE,
         /** Nowhere: the tensor is only a type and a shape. */
         NONE
     }
 
-    private static final int ALIGNMENT = 64;
+    static {
+        Tensors.grant(new Tensors.Access() {
+            @Override
+            public Optional<Allocation> allocation(Tensor tensor) {
+                return tensor.allocation;
+            }
+
+            @Override
+            public Geometry geometry(Tensor tensor) {
+                return tensor.geometry;
+            }
+
+            @Override
+            public Tensor view(Tensor tensor, Geometry geometry) {
+                return tensor.view(tensor.origin, geometry);
+            }
+
+            @Override
+            public Tensor over(Allocation allocation, DataType type, Geometry geometry) {
+                Optional<MemorySegment> host = allocation.onHost();
+                return new Tensor(
+                        type,
+                        host.isPresent() ? Location.HOST : Location.DEVICE,
+                        host.orElse(MemorySegment.NULL),
+                        host.isPresent() ? 0 : allocation.address(),
+                        geometry,
+                        Optional.of(allocation));
+            }
+        });
+    }
 
     private final DataType type;
     private final Location location;
     private final MemorySegment memory;
     private final long origin;
     private final Geometry geometry;
+    private final Optional<Allocation> allocation;
 
     private Tensor(DataType type, Location location, MemorySegment memory, long origin, Geometry geometry) {
+        this(type, location, memory, origin, geometry, Optional.empty());
+    }
+
+    private Tensor(
+            DataType type,
+            Location location,
+            MemorySegment memory,
+            long origin,
+            Geometry geometry,
+            Optional<Allocation> allocation) {
         this.type = Objects.requireNonNull(type, "type");
         this.location = location;
         this.memory = memory;
         this.origin = origin;
         this.geometry = geometry;
+        this.allocation = allocation;
     }
 
     /** Wraps an array in row-major order. With no shape, the tensor has one axis. */
@@ -79,21 +131,16 @@ public final class Tensor {
 
     /** Allocates zeros off the heap, which the garbage collector frees. */
     public static Tensor allocate(DataType type, long... shape) {
-        return allocate(Arena.ofAuto(), type, shape);
+        Tensor tensor = allocate(Arena.ofAuto(), type, shape);
+        Reclaimer.HOST.whenDropped(tensor.memory.scope(), tensor.memory.byteSize(), () -> {});
+        return tensor;
     }
 
     /** Allocates a row-major tensor that lives as long as the arena. */
     public static Tensor allocate(Arena arena, DataType type, long... shape) {
         Geometry geometry = Geometry.rowMajor(shape);
         long bytes = geometry.elements() * type.bytes();
-        try {
-            return checked(type, arena.allocate(bytes, ALIGNMENT), 0, geometry);
-        } catch (OutOfMemoryError e) {
-            throw new AttentionException(
-                    "cannot allocate " + bytes + " bytes for " + type + Arrays.toString(shape) + ": " + e.getMessage()
-                            + "; if the machine has that much free, raise -XX:MaxDirectMemorySize",
-                    e);
-        }
+        return checked(type, Segments.allocate(arena, bytes, () -> type + Arrays.toString(shape)), 0, geometry);
     }
 
     /** Describes row-major memory on an NVIDIA card. The caller vouches for the address. */
@@ -117,6 +164,11 @@ public final class Tensor {
 
     public Location location() {
         return location;
+    }
+
+    /** Returns the card that holds the elements, or nothing if they are not on one. */
+    public Optional<Device> device() {
+        return location == Location.DEVICE ? Optional.of(place().device()) : Optional.empty();
     }
 
     public int rank() {
@@ -196,20 +248,43 @@ public final class Tensor {
 
     /** Reads one element of any type as a float; true is 1. */
     public float get(long... index) {
-        return Elements.get(type, memory(), origin + geometry.offset(index) * type.bytes());
+        long at = origin + geometry.offset(index) * type.bytes();
+        try {
+            return location == Location.DEVICE ? element(at).toFloatArray()[0] : Elements.get(type, memory(), at);
+        } finally {
+            Reference.reachabilityFence(this);
+        }
     }
 
     /** Writes one element, rounded to the nearest value of the type. */
     public void set(float value, long... index) {
-        Elements.put(type, memory(), origin + geometry.offset(index) * type.bytes(), value);
+        long at = origin + geometry.offset(index) * type.bytes();
+        if (location == Location.DEVICE) {
+            Copier.fill(element(at), value);
+        } else {
+            Elements.put(type, memory(), at, value);
+        }
+        Reference.reachabilityFence(this);
     }
 
-    /** Overwrites the elements with those of a tensor that broadcasts to this shape, converting the type if need be. */
+    /**
+     * Overwrites the elements with those of a tensor that broadcasts to this shape, converting the type if need be. Each
+     * may lie anywhere.
+     */
     public void copyFrom(Tensor source) {
-        Copier.copy(source.broadcastTo(shape()), this);
+        Tensor from = source.broadcastTo(shape());
+        if (location == Location.DEVICE || from.location == Location.DEVICE) {
+            Tensors.requireUsable("the source", from);
+            Tensors.requireWritable("the target", this);
+            (location == Location.DEVICE ? this : from).place().copy(from, this);
+        } else {
+            Copier.copy(from, this);
+        }
+        Reference.reachabilityFence(from);
+        Reference.reachabilityFence(this);
     }
 
-    /** Returns a new row-major tensor with these values in the given type. */
+    /** Returns a new row-major tensor on the host with these values in the given type. */
     public Tensor copyAs(DataType newType) {
         Tensor copy = allocate(newType, shape());
         copy.copyFrom(this);
@@ -233,7 +308,15 @@ public final class Tensor {
     }
 
     private Tensor view(long newOrigin, Geometry newGeometry) {
-        return new Tensor(type, location, memory, newOrigin, newGeometry);
+        return new Tensor(type, location, memory, newOrigin, newGeometry, allocation);
+    }
+
+    private Tensor element(long at) {
+        return view(at, Geometry.rowMajor());
+    }
+
+    private Place place() {
+        return Planner.INSTALLED.cardOf(this);
     }
 
     private static Tensor ofArray(DataType type, MemorySegment array, long[] shape) {

@@ -79,7 +79,9 @@ class BadInputTest {
         return List.of(
                 rejects("q lies in an arena that is closed", Inputs.of(freed, K, K)),
                 rejects("q is a placeholder", Inputs.of(Tensor.placeholder(FLOAT32, Q.shape()), K, K)),
-                rejects("only Attention.bind", Inputs.of(Tensor.onDevice(FLOAT32, 256, Q.shape()), K, K)),
+                rejects(
+                        "q must lie at a non-zero multiple of 4",
+                        Inputs.of(Tensor.onDevice(FLOAT32, 258, Q.shape()), K, K)),
                 rejects("must be given, and on the device", () -> Attention.bind(DENSE, PLAIN, new Result(Q, lse))),
                 rejects("read-only", () -> Attention.forward(DENSE, PLAIN, new Result(readOnly, lse))),
                 rejects("lse must be f32[2, 4, 3]", () -> Attention.forward(DENSE, PLAIN, new Result(Q, Q))),

@@ -9,6 +9,7 @@ import dev.attention4j.RefusalException;
 import dev.attention4j.Result;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.base.Checks;
+import dev.attention4j.internal.graph.GraphParts;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Capacity;
 import dev.attention4j.internal.problem.Problem;
@@ -116,7 +117,7 @@ public final class AttentionTask {
         capacity = Capacity.of(problem);
         TornadoDevice device = builder.device.orElseGet(
                 () -> TornadoRuntimeProvider.getTornadoRuntime().getDefaultDevice());
-        part = GraphPart.of(problem, options, device, arrays, outputs);
+        part = GraphParts.of(problem, options, device, arrays, outputs);
     }
 
     /**
@@ -161,7 +162,8 @@ public final class AttentionTask {
                 List.of(all.q(), all.k(), all.v()).equals(List.of(inputs.q(), inputs.k(), inputs.v())),
                 () -> "q, k and v are the task's arrays, and cannot be replaced");
         Call call = Call.of(all, options, Set.of());
-        call.requireHostInputs(false);
+        call.requireInputs(false);
+        call.problem().inputs().forEach(Checks::requireOnHost);
         Problem problem = call.problem();
         Checks.require(!problem.isEmpty(), () -> "a task's tensors cannot be empty, but are " + all);
         Checks.require(

@@ -6,18 +6,18 @@ import dev.attention4j.cli.check.SpotCheck;
 import dev.attention4j.cli.report.Field;
 import dev.attention4j.cli.report.Row;
 import dev.attention4j.internal.check.Verdict;
-import dev.attention4j.internal.engine.Session;
+import dev.attention4j.internal.plan.Resident;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import java.util.EnumMap;
 import java.util.Map;
 
-/** One workload in one open session: first checked, and then timed with its data on the device. */
+/** One workload resident on its device: first checked, and then timed with its data on the device. */
 final class Trial implements AutoCloseable {
     private final Workload workload;
     private final Problem problem;
-    private final Session session;
+    private final Resident resident;
     private final double openingMs;
     private final boolean inJvm;
 
@@ -26,18 +26,18 @@ final class Trial implements AutoCloseable {
         this.problem = route.problem();
         this.inJvm = route.engine() == Engine.CPU;
         long start = System.nanoTime();
-        this.session = route.open();
+        this.resident = route.open();
         this.openingMs = (System.nanoTime() - start) / 1e6;
     }
 
     /** Checks the second call rather than the first, so that one that leaves state behind shows. */
     Row measure(MadeUpData data, double seconds) {
-        double uploadMs = finished(() -> session.upload(problem, problem.inputSlots()));
+        double uploadMs = finished(() -> resident.load(problem, problem.inputSlots()));
         double firstMs = finished(this::everything);
         double secondMs = finished(this::everything);
         Map<Slot, Tensor> outputs = new EnumMap<>(Slot.class);
         problem.outputs().forEach(slot -> outputs.put(slot, data.output(slot, problem.like(slot))));
-        double downloadMs = finished(() -> outputs.forEach(session::download));
+        double downloadMs = finished(() -> resident.download(outputs));
         var verdict = Verdict.of(workload.options().engine(), SpotCheck.of(problem, outputs));
         Row row = Row.EMPTY
                 .with(Field.COMPILE_MS, openingMs + Math.max(0, firstMs - secondMs))
@@ -50,16 +50,16 @@ final class Trial implements AutoCloseable {
 
     @Override
     public void close() {
-        session.close();
+        resident.close();
     }
 
     private Row time(double seconds) {
         Runnable pass = switch (workload.pass()) {
             case FORWARD, BOTH -> this::everything;
-            case BACKWARD -> () -> session.backward(problem.gradients());
+            case BACKWARD -> () -> resident.backward(problem.gradients());
         };
         boolean warm = !inJvm || Timing.awaitCompiler(pass, seconds);
-        Row row = Timing.of(pass, session::synchronize, seconds)
+        Row row = Timing.of(pass, resident::synchronize, seconds)
                 .row(workload)
                 .with(
                         warm
@@ -68,7 +68,7 @@ final class Trial implements AutoCloseable {
         if (problem.has(Slot.MASK) && workload.pass() != TimedPass.BACKWARD) {
             return row.with(
                     Field.SUMMARY_MS,
-                    Timing.of(session::summarizeMask, session::synchronize, seconds / 4)
+                    Timing.of(resident::summarizeMask, resident::synchronize, seconds / 4)
                             .median());
         }
         return row;
@@ -76,16 +76,16 @@ final class Trial implements AutoCloseable {
 
     private void everything() {
         if (problem.has(Slot.MASK)) {
-            session.summarizeMask();
+            resident.summarizeMask();
         }
-        session.forward();
+        resident.forward();
         if (!problem.gradients().isEmpty()) {
-            session.backward(problem.gradients());
+            resident.backward(problem.gradients());
         }
     }
 
     private Row occupancy() {
-        return session.occupancy()
+        return resident.occupancy()
                 .map(found -> Row.EMPTY.with(Field.REGISTERS, found.registers()).with(Field.OCCUPANCY, found.share()))
                 .orElse(Row.EMPTY);
     }
@@ -93,7 +93,7 @@ final class Trial implements AutoCloseable {
     private double finished(Runnable step) {
         return Timing.once(() -> {
             step.run();
-            session.synchronize();
+            resident.synchronize();
         });
     }
 }

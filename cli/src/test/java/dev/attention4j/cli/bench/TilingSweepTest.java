@@ -56,7 +56,7 @@ class TilingSweepTest {
 
     private static Session faulty(Session session, Tiling tiling) {
         return proxy(Session.class, (_, method, arguments) -> {
-            boolean forward = method.getName().equals("forward");
+            boolean forward = method.getName().equals("enqueue");
             if (forward && tiling.blockM() == CRASHES) {
                 throw new AttentionException("the launch failed");
             }

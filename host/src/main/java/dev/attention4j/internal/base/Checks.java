@@ -2,7 +2,6 @@ package dev.attention4j.internal.base;
 
 import dev.attention4j.Tensor;
 import java.util.Arrays;
-import java.util.Map;
 import java.util.function.Supplier;
 
 /** Rejects bad input with a message that names the cause. */
@@ -39,21 +38,10 @@ public final class Checks {
                 () -> name + " must be " + expected + ", but is " + tensor);
     }
 
-    /** Returns outputs that this thread may write on the host. */
-    public static <N> Map<N, Tensor> writable(Map<N, Tensor> outputs) {
-        outputs.forEach((slot, tensor) -> {
-            requireOnHost(slot, tensor);
-            require(!tensor.memory().isReadOnly(), () -> slot + " lies in memory that is read-only");
-        });
-        return outputs;
-    }
-
     /** Requires elements on the host, in an arena that is open and that this thread may use. */
     public static void requireOnHost(Object name, Tensor tensor) {
         require(tensor.location() != Tensor.Location.NONE, () -> name + " is a placeholder, with no elements");
-        require(
-                tensor.location() == Tensor.Location.HOST,
-                () -> name + " must be on the host, but is on a device; only Attention.bind takes device tensors");
+        require(tensor.location() == Tensor.Location.HOST, () -> name + " must be on the host, but is on a card");
         require(tensor.memory().scope().isAlive(), () -> name + " lies in an arena that is closed");
         require(
                 tensor.memory().isAccessibleBy(Thread.currentThread()),

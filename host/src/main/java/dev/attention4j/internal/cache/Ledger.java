@@ -6,7 +6,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Which page holds each token of each sequence. It moves no key: it says what must be moved. */
+/** Which page holds each token of each sequence. All layers share it. It moves no key: it says what must be moved. */
 public final class Ledger {
     /** Copies the first rows of a page to another. */
     public interface PageCopier {
@@ -16,14 +16,37 @@ public final class Ledger {
     /** Some tokens that a sequence is to gain. */
     public record Growth(Entry entry, int tokens) {}
 
-    /** The pages of one sequence. */
+    /** The pages of one sequence, which have room for the tokens of its furthest layer and for those reserved. */
     public static final class Entry {
+        private final long[] written;
         private int[] pages = new int[1];
         private int count;
         private long length;
 
+        private Entry(long[] written) {
+            this.written = written;
+        }
+
+        /** Returns the tokens of the layer that has the most. */
         public long length() {
-            return length;
+            long most = 0;
+            for (long tokens : written) {
+                most = Math.max(most, tokens);
+            }
+            return most;
+        }
+
+        /** Returns whether every layer has the same tokens. */
+        public boolean isEven() {
+            return Arrays.stream(written).allMatch(tokens -> tokens == written[0]);
+        }
+
+        long written(int layer) {
+            return written[layer];
+        }
+
+        void wrote(int layer, long tokens) {
+            written[layer] += tokens;
         }
 
         int pageCount() {
@@ -50,9 +73,14 @@ public final class Ledger {
         return pool.freePages();
     }
 
+    public Entry newEntry(int layers) {
+        return new Entry(new long[layers]);
+    }
+
     /** Returns a new sequence that shares all the pages of another. */
     public Entry fork(Entry parent) {
-        var child = new Entry();
+        truncate(parent, parent.length());
+        var child = new Entry(parent.written.clone());
         child.pages = parent.pages.clone();
         child.count = parent.count;
         child.length = parent.length;
@@ -65,21 +93,60 @@ public final class Ledger {
             pool.drop(entry.pages[--entry.count]);
         }
         entry.length = length;
+        Arrays.setAll(entry.written, layer -> Math.min(length, entry.written[layer]));
     }
 
-    /** Throws {@link CacheFullException} unless all these distinct sequences can grow. Changes nothing. */
-    public void requireRoom(List<Growth> growths) {
+    /**
+     * Makes room for tokens after those that one layer has, in distinct sequences. A shared page is copied before it is
+     * written.
+     *
+     * @param times how often each growth is to come
+     * @throws CacheFullException unless all fit; nothing has changed then
+     */
+    void makeRoom(List<Growth> growths, int layer, long times, PageCopier copier) {
+        requireRoom(growths, layer, times);
+        for (Growth growth : growths) {
+            Entry entry = growth.entry;
+            long length = end(growth, layer, times);
+            if (leavesSharedPage(entry, length)) {
+                int shared = entry.pages[entry.count - 1];
+                entry.pages[entry.count - 1] = pool.take();
+                pool.drop(shared);
+                copier.copy(shared, entry.pages[entry.count - 1], (int) (entry.length % pageSize));
+            }
+            while (entry.count < Math.ceilDiv(length, pageSize)) {
+                entry.pages =
+                        entry.count < entry.pages.length ? entry.pages : Arrays.copyOf(entry.pages, 2 * entry.count);
+                entry.pages[entry.count++] = pool.take();
+            }
+            entry.length = length;
+        }
+    }
+
+    /** Writes the page and the row of each token of a step, so many steps after those that a layer has. */
+    void locate(List<Growth> growths, int layer, long step, int[] rows, int start) {
+        int at = start;
+        for (Growth growth : growths) {
+            long first = growth.entry.written[layer] + step * growth.tokens;
+            for (long token = first; token < first + growth.tokens; token++) {
+                rows[at++] = growth.entry.pages[(int) (token / pageSize)];
+                rows[at++] = (int) (token % pageSize);
+            }
+        }
+    }
+
+    private void requireRoom(List<Growth> growths, int layer, long times) {
         long needed = 0;
         Map<Integer, Integer> leaving = new HashMap<>();
         for (Growth growth : growths) {
             Entry entry = growth.entry;
-            long length = entry.length + growth.tokens;
+            long length = end(growth, layer, times);
             if (length > longest) {
                 throw new CacheFullException("a sequence may hold " + longest + " tokens, but would have " + length
                         + "; truncate it, or build a cache for longer ones");
             }
             needed += Math.ceilDiv(length, pageSize) - entry.count;
-            if (writesIntoLastPage(growth)) {
+            if (leavesSharedPage(entry, length)) {
                 // The last of a page's users to write into it keeps it.
                 int page = entry.pages[entry.count - 1];
                 needed += leaving.merge(page, 1, Integer::sum) < pool.users(page) ? 1 : 0;
@@ -91,38 +158,11 @@ public final class Ledger {
         }
     }
 
-    /**
-     * Gives new tokens their places, after {@link #requireRoom}. A shared page is copied before it is written.
-     *
-     * @return for each token, its page times the page size plus its place in the page
-     */
-    public long[] grow(List<Growth> growths, PageCopier copier) {
-        long[] rows = new long[growths.stream().mapToInt(Growth::tokens).sum()];
-        int token = 0;
-        for (Growth growth : growths) {
-            Entry entry = growth.entry;
-            if (writesIntoLastPage(growth) && pool.users(entry.pages[entry.count - 1]) > 1) {
-                int shared = entry.pages[entry.count - 1];
-                entry.pages[entry.count - 1] = pool.take();
-                pool.drop(shared);
-                copier.copy(shared, entry.pages[entry.count - 1], (int) (entry.length % pageSize));
-            }
-            for (int n = 0; n < growth.tokens; n++) {
-                rows[token++] = nextRow(entry);
-            }
-        }
-        return rows;
+    private static long end(Growth growth, int layer, long times) {
+        return Math.max(growth.entry.length, growth.entry.written[layer] + times * growth.tokens);
     }
 
-    private long nextRow(Entry entry) {
-        if (entry.length % pageSize == 0) {
-            entry.pages = entry.count < entry.pages.length ? entry.pages : Arrays.copyOf(entry.pages, 2 * entry.count);
-            entry.pages[entry.count++] = pool.take();
-        }
-        return (long) entry.pages[entry.count - 1] * pageSize + entry.length++ % pageSize;
-    }
-
-    private boolean writesIntoLastPage(Growth growth) {
-        return growth.tokens > 0 && growth.entry.length % pageSize != 0;
+    private boolean leavesSharedPage(Entry entry, long length) {
+        return length > entry.length && entry.length % pageSize != 0 && pool.users(entry.pages[entry.count - 1]) > 1;
     }
 }

@@ -1,21 +1,21 @@
 package dev.attention4j.internal.cache;
 
-import java.util.stream.IntStream;
+import java.util.Arrays;
 
-/** The pages of a cache, each with the number of sequences that use it. */
+/** The pages of a cache, each with the number of sequences that use it. Its memory follows the pages ever used. */
 final class PagePool {
-    private final int[] users;
-    private final int[] free;
-    private int freeCount;
+    private final int pages;
+    private int[] users = new int[1];
+    private int[] returned = new int[1];
+    private int returnedCount;
+    private int touched;
 
     PagePool(int pages) {
-        users = new int[pages];
-        free = IntStream.range(0, pages).map(n -> pages - 1 - n).toArray();
-        freeCount = pages;
+        this.pages = pages;
     }
 
     int freePages() {
-        return freeCount;
+        return pages - touched + returnedCount;
     }
 
     int users(int page) {
@@ -24,7 +24,11 @@ final class PagePool {
 
     /** Returns a page that was free, which now has one user. */
     int take() {
-        int page = free[--freeCount];
+        int page = returnedCount > 0 ? returned[--returnedCount] : touched++;
+        if (page == users.length) {
+            users = Arrays.copyOf(users, (int) Math.min(pages, 2L * page));
+            returned = new int[users.length];
+        }
         users[page] = 1;
         return page;
     }
@@ -35,7 +39,7 @@ final class PagePool {
 
     void drop(int page) {
         if (--users[page] == 0) {
-            free[freeCount++] = page;
+            returned[returnedCount++] = page;
         }
     }
 }

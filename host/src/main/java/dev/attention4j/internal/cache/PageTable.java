@@ -12,6 +12,7 @@ final class PageTable {
     private final int[] entries;
     private final int width;
     private int rows;
+    private Tensor view;
 
     PageTable(int sequences, int width) {
         this.entries = new int[Math.multiplyExact(sequences, width)];
@@ -23,12 +24,12 @@ final class PageTable {
      *
      * @return the indices of the entries that changed, unless so much did that all must be sent
      */
-    Optional<int[]> list(List<Ledger.Entry> batch) {
+    Optional<int[]> list(List<Ledger.Growth> batch) {
         int[] changed = new int[batch.size()];
         int changes = 0;
         for (int row = 0; row < batch.size(); row++) {
-            int[] pages = batch.get(row).pages();
-            int count = batch.get(row).pageCount();
+            int[] pages = batch.get(row).entry().pages();
+            int count = batch.get(row).entry().pageCount();
             int start = row * width;
             int same = Arrays.mismatch(pages, 0, count, entries, start, start + count);
             for (int n = same < 0 ? count : same; n < count; n++) {
@@ -49,6 +50,9 @@ final class PageTable {
     }
 
     Tensor tensor(int sequences) {
-        return Tensor.wrap(DataType.INT32, MemorySegment.ofArray(entries), sequences, 1, 1, width);
+        if (view == null || view.size(0) != sequences) {
+            view = Tensor.wrap(DataType.INT32, MemorySegment.ofArray(entries), sequences, 1, 1, width);
+        }
+        return view;
     }
 }

@@ -42,7 +42,7 @@ public record Verifier(Planner planner) {
 
     public Verdict verify(Inputs inputs, Options options, Set<Gradient> wanted) {
         Call call = Call.of(inputs, options, wanted);
-        call.requireHostInputs(false);
+        call.requireInputs(false);
         Engine engine = options.engine();
         try {
             Route route = planner.route(call.problem(), options);

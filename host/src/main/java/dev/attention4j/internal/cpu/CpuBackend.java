@@ -5,7 +5,6 @@ import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
 import dev.attention4j.DataType;
 import dev.attention4j.Device;
 import dev.attention4j.Engine;
-import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
 import dev.attention4j.internal.base.Workers;
 import dev.attention4j.internal.engine.Estimate;
@@ -92,11 +91,6 @@ public final class CpuBackend extends HostBackend {
     @Override
     public Footprint room(Device device) {
         return Footprint.UNLIMITED;
-    }
-
-    @Override
-    public void run(Problem problem, Device device, Tiling tiling, Map<Slot, Tensor> outputs) {
-        super.run(problem.has(Slot.MASK) ? problem.summarized() : problem, device, tiling, outputs);
     }
 
     @Override

@@ -2,11 +2,12 @@ package dev.attention4j.internal.cuda;
 
 import dev.attention4j.AttentionException;
 import dev.attention4j.kernels.ptx.Kernel;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /**
  * A CUDA context. Any thread may call, and its own current context stays as it is. Every fault is an {@link
- * AttentionException}. Host memory must be native.
+ * AttentionException}.
  */
 public interface Context {
     /** A loaded kernel. */
@@ -22,6 +23,9 @@ public interface Context {
         void unload();
     }
 
+    /** Host memory, with the address at which a card finds it. */
+    record Pinned(long address, MemorySegment memory) {}
+
     long freeBytes();
 
     /** Returns the address of new memory, aligned to 256 bytes. */
@@ -29,11 +33,13 @@ public interface Context {
 
     void free(long address);
 
-    /** Enqueues a copy. Unless it is page-locked, the source may change as soon as this returns. */
-    void upload(MemorySegment source, long address, long stream);
+    /** Returns page-locked memory, whose segment lives as long as the arena. Closing that does not free it. */
+    Pinned allocatePinned(long bytes, Arena arena);
 
-    /** Copies after all that the stream holds, and waits for it. */
-    void download(long address, MemorySegment target, long stream);
+    void freePinned(long address);
+
+    /** Enqueues a copy among the card's memory and pinned memory. */
+    void copy(long source, long target, long bytes, long stream);
 
     /** Enqueues writing zeros. */
     void clear(long address, long bytes, long stream);
@@ -53,4 +59,16 @@ public interface Context {
 
     /** Waits for all streams. */
     void synchronize();
+
+    /** Makes a stream's later work wait for all that another holds now. */
+    void waitFor(long stream, long other);
+
+    boolean isCapturing(long stream);
+
+    /** Returns a graph of what an action enqueues on a stream. */
+    long capture(long stream, Runnable action);
+
+    void launchGraph(long graph, long stream);
+
+    void destroyGraph(long graph);
 }

@@ -12,4 +12,7 @@ public interface Cuda {
 
     /** Returns this thread's current context, if it belongs to the device and is not its primary one. */
     Optional<Context> foreignContext(CudaDevice device);
+
+    /** Returns the card that holds an address, or else the one whose context is current on this thread, if any. */
+    Optional<CudaDevice> holderOf(long address);
 }

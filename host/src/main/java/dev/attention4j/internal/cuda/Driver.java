@@ -4,6 +4,7 @@ import dev.attention4j.AttentionException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
+import java.lang.foreign.ValueLayout;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -19,6 +20,7 @@ public final class Driver implements Cuda {
     static final int OLDEST_VERSION = 11050;
 
     private static final int NO_DEVICE = 100;
+    private static final int POINTER_DEVICE_ORDINAL = 9;
     private static final int NAME_BYTES = 256;
 
     private static final int MULTIPROCESSOR_COUNT = 16;
@@ -106,6 +108,25 @@ public final class Driver implements Cuda {
             return Optional.empty();
         }
         return Optional.of(new DriverContext(library, current));
+    }
+
+    @Override
+    public Optional<CudaDevice> holderOf(long address) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment ordinal = arena.allocate(ValueLayout.JAVA_LONG);
+            if (library.status("cuPointerGetAttribute", ordinal, POINTER_DEVICE_ORDINAL, address)
+                    == DriverLibrary.SUCCESS) {
+                int found = ordinal.get(ValueLayout.JAVA_INT, 0);
+                return devices.stream()
+                        .filter(device -> device.ordinal() == found)
+                        .findFirst();
+            }
+        }
+        return library.get("cuCtxGetCurrent") == 0
+                ? Optional.empty()
+                : devices.stream()
+                        .filter(device -> handle(device.ordinal()) == library.get("cuCtxGetDevice"))
+                        .findFirst();
     }
 
     private DriverContext primary(CudaDevice device) {

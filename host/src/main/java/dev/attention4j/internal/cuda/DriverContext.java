@@ -12,12 +12,17 @@ import dev.attention4j.kernels.ptx.TensorMap;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** A context of the installed driver, which is made current for each call alone, since threads come and go. */
 record DriverContext(DriverLibrary library, long handle) implements Context {
     private static final int OUT_OF_MEMORY = 2;
     private static final int STREAM_NON_BLOCKING = 1;
+    private static final int PINNED_FOR_ALL_CARDS = 3;
+    private static final int EVENT_WITHOUT_TIMING = 2;
+    private static final int CAPTURE_RELAXED = 2;
     private static final int FUNCTION_REGISTERS = 4;
     private static final int FUNCTION_MAX_DYNAMIC_SHARED_BYTES = 8;
     private static final int JIT_ERROR_LOG = 5;
@@ -41,32 +46,33 @@ record DriverContext(DriverLibrary library, long handle) implements Context {
 
     @Override
     public long allocate(long bytes) {
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment address = arena.allocate(JAVA_LONG);
-            int status = status("cuMemAlloc_v2", address, bytes);
-            if (status == OUT_OF_MEMORY) {
-                throw new AttentionException("cannot allocate " + bytes + " bytes on the card, where " + freeBytes()
-                        + " are free; free some, or set a memory limit so that the call runs in chunks");
-            }
-            library.check("cuMemAlloc_v2", status);
-            return address.get(JAVA_LONG, 0);
-        }
+        return allocate(
+                () -> bytes + " bytes on the card, where " + freeBytes() + " are free; free some, or set a memory"
+                        + " limit so that a call on host tensors runs in chunks",
+                "cuMemAlloc_v2",
+                bytes);
     }
 
     @Override
     public void free(long address) {
-        call("cuMemFree_v2", address);
+        besideCaptures(() -> call("cuMemFree_v2", address));
     }
 
     @Override
-    public void upload(MemorySegment source, long address, long stream) {
-        call("cuMemcpyHtoDAsync_v2", address, source, source.byteSize(), stream);
+    @SuppressWarnings("restricted")
+    public Pinned allocatePinned(long bytes, Arena arena) {
+        long address = allocate(() -> bytes + " bytes of pinned memory", "cuMemHostAlloc", bytes, PINNED_FOR_ALL_CARDS);
+        return new Pinned(address, MemorySegment.ofAddress(address).reinterpret(bytes, arena, null));
     }
 
     @Override
-    public void download(long address, MemorySegment target, long stream) {
-        call("cuMemcpyDtoHAsync_v2", target, address, target.byteSize(), stream);
-        synchronize(stream);
+    public void freePinned(long address) {
+        besideCaptures(() -> call("cuMemFreeHost", address));
+    }
+
+    @Override
+    public void copy(long source, long target, long bytes, long stream) {
+        call("cuMemcpyAsync", target, source, bytes, stream);
     }
 
     @Override
@@ -108,7 +114,12 @@ record DriverContext(DriverLibrary library, long handle) implements Context {
 
     @Override
     public Function load(Kernel kernel) {
-        long module = compile(kernel);
+        Function[] loaded = new Function[1];
+        besideCaptures(() -> loaded[0] = function(kernel, compile(kernel)));
+        return loaded[0];
+    }
+
+    private Function function(Kernel kernel, long module) {
         try (Arena arena = Arena.ofConfined()) {
             long function = get("cuModuleGetFunction", module, arena.allocateFrom(kernel.name()));
             call("cuFuncSetAttribute", function, FUNCTION_MAX_DYNAMIC_SHARED_BYTES, kernel.sharedBytes());
@@ -131,12 +142,93 @@ record DriverContext(DriverLibrary library, long handle) implements Context {
 
     @Override
     public void synchronize(long stream) {
-        call("cuStreamSynchronize", stream);
+        besideCaptures(() -> call("cuStreamSynchronize", stream));
     }
 
     @Override
     public void synchronize() {
         call("cuCtxSynchronize");
+    }
+
+    @Override
+    public void waitFor(long stream, long other) {
+        long event = get("cuEventCreate", EVENT_WITHOUT_TIMING);
+        try {
+            call("cuEventRecord", event, other);
+            call("cuStreamWaitEvent", stream, event, 0);
+        } finally {
+            call("cuEventDestroy_v2", event);
+        }
+    }
+
+    @Override
+    public boolean isCapturing(long stream) {
+        return second("cuStreamIsCapturing", stream, true) != 0;
+    }
+
+    @Override
+    public long capture(long stream, Runnable action) {
+        call("cuStreamBeginCapture_v2", stream, CAPTURE_RELAXED);
+        boolean whole = false;
+        long graph;
+        try {
+            action.run();
+            whole = true;
+        } finally {
+            graph = second("cuStreamEndCapture", stream, whole);
+            if (!whole && graph != 0) {
+                call("cuGraphDestroy", graph);
+            }
+        }
+        try {
+            return get("cuGraphInstantiateWithFlags", graph, 0L);
+        } finally {
+            call("cuGraphDestroy", graph);
+        }
+    }
+
+    @Override
+    public void launchGraph(long graph, long stream) {
+        call("cuGraphLaunch", graph, stream);
+    }
+
+    @Override
+    public void destroyGraph(long graph) {
+        call("cuGraphExecDestroy", graph);
+    }
+
+    private long allocate(Supplier<String> what, String function, Object... others) {
+        Consumer<Object[]> allocation = arguments -> besideCaptures(() -> {
+            int status = status(function, arguments);
+            if (status == OUT_OF_MEMORY) {
+                throw new AttentionException("cannot allocate " + what.get());
+            }
+            library.check(function, status);
+        });
+        return DriverLibrary.result(allocation, others);
+    }
+
+    /** Calls a function of a stream whose second parameter receives the result. */
+    private long second(String function, long stream, boolean checked) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment result = arena.allocate(JAVA_LONG);
+            int status = status(function, stream, result);
+            library.check(function, checked ? status : DriverLibrary.SUCCESS);
+            return result.get(JAVA_LONG, 0);
+        }
+    }
+
+    /** Runs calls that the driver would refuse while a framework captures a graph, though they leave it alone. */
+    private void besideCaptures(Runnable calls) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment mode = arena.allocateFrom(JAVA_INT, CAPTURE_RELAXED);
+            library.call("cuThreadExchangeStreamCaptureMode", mode);
+            try {
+                calls.run();
+            } finally {
+                library.call("cuThreadExchangeStreamCaptureMode", mode);
+            }
+        }
     }
 
     private long compile(Kernel kernel) {
@@ -154,11 +246,11 @@ record DriverContext(DriverLibrary library, long handle) implements Context {
         }
     }
 
-    void call(String function, Object... arguments) {
+    private void call(String function, Object... arguments) {
         library.check(function, status(function, arguments));
     }
 
-    long get(String function, Object... others) {
+    private long get(String function, Object... others) {
         return DriverLibrary.result(arguments -> call(function, arguments), others);
     }
 

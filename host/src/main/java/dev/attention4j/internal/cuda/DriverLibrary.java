@@ -16,7 +16,6 @@ import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 
 /**
  * Calls the driver's functions by name. The arguments of a function's first call give its signature: an {@code
@@ -59,8 +58,10 @@ final class DriverLibrary {
     static long result(Consumer<Object[]> function, Object... others) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment result = arena.allocate(JAVA_LONG);
-            function.accept(
-                    Stream.concat(Stream.of(result), Arrays.stream(others)).toArray());
+            Object[] arguments = new Object[1 + others.length];
+            arguments[0] = result;
+            System.arraycopy(others, 0, arguments, 1, others.length);
+            function.accept(arguments);
             return result.get(JAVA_LONG, 0);
         }
     }

@@ -2,13 +2,14 @@ package dev.attention4j.internal.engine;
 
 import dev.attention4j.Device;
 import dev.attention4j.Engine;
-import dev.attention4j.RefusalException;
 import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
+import dev.attention4j.internal.memory.Place;
+import dev.attention4j.internal.memory.WorkQueue;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import java.util.List;
-import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 
 /**
@@ -53,30 +54,27 @@ public interface Backend {
         return problem.gradients().isEmpty() || problem.has(Slot.TOTAL_LSE) ? Set.of() : Set.of(Slot.STATISTICS);
     }
 
-    /** Returns what {@link #open} would take. The planner cuts a problem into chunks until each one's fits. */
+    /** Returns what a session would take for host tensors. The planner cuts a problem into chunks until each one's fits. */
     Footprint footprint(Problem problem, Device device, Tiling tiling);
 
     /** Returns the most that a new session can take now. */
     Footprint room(Device device);
 
-    /** Allocates the buffers and compiles the kernels for {@code capacity}, whose tensors may be placeholders. */
-    Session open(Problem capacity, Device device, Tiling tiling);
-
-    /**
-     * Runs forward, and backward if gradients are wanted, from host tensors to host tensors, and waits for it. An engine
-     * overrides this to work in place, or to keep sessions for the next call of the same kind.
-     *
-     * @param outputs a target for each of {@link Problem#outputs}, as {@link Session#download} takes them; none overlaps
-     *     an input
-     */
-    default void run(Problem problem, Device device, Tiling tiling, Map<Slot, Tensor> outputs) {
-        try (Session session = open(problem, device, tiling)) {
-            session.run(problem, outputs);
-        }
+    /** Returns where the queues of a device's sessions are. An engine that moves its own data has them on the host. */
+    default Place place(Device device) {
+        return HostPlace.PROCESSOR;
     }
 
-    /** Compiles the kernels for {@code capacity}, to run on the caller's own device memory. */
-    default Binding bind(Problem capacity, Device device, Tiling tiling) {
-        throw new RefusalException(engine(), List.of("only tensor-core takes device pointers; use Attention.prepare"));
+    /** Returns the place in a context of the caller's own, if one is current. It is to be closed after use. */
+    default Optional<Place> foreignPlace(Device device) {
+        return Optional.empty();
     }
+
+    /** Returns the device that holds a tensor which is on a card, if it is one of this engine's. */
+    default Optional<Device> holderOf(Tensor tensor) {
+        return Optional.empty();
+    }
+
+    /** Opens a session for problems up to {@code capacity}, whose tensors may be placeholders, on a queue of its place. */
+    Session open(Problem capacity, Device device, Tiling tiling, WorkQueue queue);
 }

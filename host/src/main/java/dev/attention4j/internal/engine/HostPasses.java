@@ -18,4 +18,9 @@ public interface HostPasses {
 
     /** Writes the wanted gradients, from the problem's total if it has one, and else from what forward wrote. */
     void backward(Problem problem, Set<Gradient> wanted, Map<Slot, Tensor> results);
+
+    /** Returns whether it would rather read a dense mask than its summary. */
+    default boolean readsDenseMasks() {
+        return false;
+    }
 }

@@ -5,9 +5,12 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.base.Workers;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
 
-/** Moves elements between host tensors of one shape, whatever their strides and types, on the calling thread. */
+/** Moves elements between host tensors of one shape, whatever their strides and types. */
 public final class Copier {
     /** A run of elements along the innermost axes, as byte offsets and byte steps. */
     private record Run(long from, long fromStep, long to, long toStep, long count) {}
@@ -16,12 +19,39 @@ public final class Copier {
         void apply(Run run);
     }
 
+    /** The elements that repay waking a thread. */
+    private static final long PIECE_ELEMENTS = 1 << 17;
+
     private Copier() {}
+
+    /** Does copies whose tensors are apart, large ones on all cores. An interrupt stops only those. */
+    public static void copyAll(List<Transfer> transfers) {
+        List<Transfer> pieces = new ArrayList<>();
+        long elements = 0;
+        boolean confined = false;
+        for (Transfer transfer : transfers) {
+            transfer.split(PIECE_ELEMENTS, pieces::add);
+            elements += transfer.target().elements();
+            confined |= Segments.isConfined(transfer.source()) || Segments.isConfined(transfer.target());
+        }
+        int threads = confined ? 1 : Math.clamp(elements / PIECE_ELEMENTS, 1, Workers.cores());
+        if (threads == 1) {
+            pieces.forEach(Copier::copyApart);
+        } else {
+            Workers.run(threads, pieces.size(), () -> n -> copyApart(pieces.get((int) n)));
+        }
+    }
+
+    /** Copies the {@code count} elements from a byte offset on, along the last axis of each tensor. */
+    public static void copyRow(Tensor source, long from, Tensor target, long to, long count) {
+        long fromStep = source.stride(source.rank() - 1) * source.type().bytes();
+        long toStep = target.stride(target.rank() - 1) * target.type().bytes();
+        copyRun(source, from, fromStep, target, to, toStep, count);
+    }
 
     /** Copies as if through a buffer, so the two may overlap. */
     public static void copy(Tensor source, Tensor target) {
-        Tensor from = Segments.overlap(source, target) ? source.copyAs(source.type()) : source;
-        forEachRun(from, target, run -> copyRun(from, target, run));
+        copyApart(new Transfer(Segments.overlap(source, target) ? source.copyAs(source.type()) : source, target));
     }
 
     /** Adds {@code source} to {@code target} in float32. */
@@ -40,21 +70,28 @@ public final class Copier {
         target.copyFrom(Tensor.of(new float[] {value}).reshape());
     }
 
-    private static void copyRun(Tensor source, Tensor target, Run run) {
-        DataType from = source.type();
-        DataType to = target.type();
+    private static void copyApart(Transfer transfer) {
+        Tensor source = transfer.source();
+        Tensor target = transfer.target();
+        forEachRun(
+                source, target, run -> copyRun(source, run.from, run.fromStep, target, run.to, run.toStep, run.count));
+    }
+
+    private static void copyRun(
+            Tensor source, long from, long fromStep, Tensor target, long to, long toStep, long count) {
+        DataType fromType = source.type();
+        DataType toType = target.type();
         MemorySegment in = source.memory();
         MemorySegment out = target.memory();
-        if (from == to && run.fromStep == from.bytes() && run.toStep == to.bytes()) {
-            MemorySegment.copy(in, run.from, out, run.to, run.count * to.bytes());
-        } else if (isInteger(from) && isInteger(to)) {
-            for (long n = 0; n < run.count; n++) {
-                putInteger(
-                        to, out, run.to + n * run.toStep, Elements.getInteger(from, in, run.from + n * run.fromStep));
+        if (fromType == toType && fromStep == fromType.bytes() && toStep == toType.bytes()) {
+            MemorySegment.copy(in, from, out, to, count * toType.bytes());
+        } else if (isInteger(fromType) && isInteger(toType)) {
+            for (long n = 0; n < count; n++) {
+                putInteger(toType, out, to + n * toStep, Elements.getInteger(fromType, in, from + n * fromStep));
             }
         } else {
-            for (long n = 0; n < run.count; n++) {
-                Elements.put(to, out, run.to + n * run.toStep, Elements.get(from, in, run.from + n * run.fromStep));
+            for (long n = 0; n < count; n++) {
+                Elements.put(toType, out, to + n * toStep, Elements.get(fromType, in, from + n * fromStep));
             }
         }
     }

@@ -134,6 +134,19 @@ public final class Geometry {
         return new Geometry(newSizes, newStrides);
     }
 
+    /** Returns four axes: these, then so many of size 1, and before them all that are missing; then swaps 1 and 2 if asked. */
+    public Geometry toFourAxes(int trailing, boolean swapped) {
+        long[] newSizes = {1, 1, 1, 1};
+        long[] newStrides = new long[4];
+        for (int axis = 0; axis < rank(); axis++) {
+            int place = 4 - trailing - rank() + axis;
+            place = swapped && (place == 1 || place == 2) ? 3 - place : place;
+            newSizes[place] = sizes[axis];
+            newStrides[place] = strides[axis];
+        }
+        return new Geometry(newSizes, newStrides);
+    }
+
     public Geometry broadcastTo(long... target) {
         int added = target.length - rank();
         long[] newStrides = new long[target.length];

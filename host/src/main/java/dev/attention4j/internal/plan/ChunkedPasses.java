@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.Set;
 
 /** The passes of a prepared call that is too large for its device. Nothing stays there, so backward repeats forward. */
-record ChunkedPasses(Target target) implements HostPasses {
+record ChunkedPasses(Route capacity) implements HostPasses {
     @Override
     public void forward(Problem problem, Map<Slot, Tensor> outputs) {
         backward(problem, Set.of(), outputs);
@@ -18,9 +18,10 @@ record ChunkedPasses(Target target) implements HostPasses {
 
     @Override
     public void backward(Problem problem, Set<Gradient> wanted, Map<Slot, Tensor> outputs) {
-        Problem asked = problem.withGradients(wanted);
+        Problem asked =
+                (wanted.isEmpty() ? problem.without(Slot.DOUT).without(Slot.DLSE) : problem).withGradients(wanted);
         Map<Slot, Tensor> written = new EnumMap<>(outputs);
         written.keySet().retainAll(asked.outputs());
-        new Route(asked, target, Chunker.split(asked, target), Map.of()).run(written);
+        capacity.forProblem(asked).run(written);
     }
 }

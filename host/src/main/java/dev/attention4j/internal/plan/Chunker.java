@@ -12,6 +12,9 @@ final class Chunker {
     private Chunker() {}
 
     static List<Chunk> split(Problem problem, Target target) {
+        if (target.fits(problem)) {
+            return List.of(Chunk.all(problem));
+        }
         List<Chunk> chunks = new ArrayList<>();
         collect(Chunk.all(problem), target, chunks);
         return List.copyOf(chunks);

@@ -1,18 +1,34 @@
 package dev.attention4j.internal.plan;
 
+import static dev.attention4j.internal.base.Checks.require;
+
+import dev.attention4j.DataType;
 import dev.attention4j.Device;
 import dev.attention4j.Engine;
+import dev.attention4j.Inputs;
 import dev.attention4j.Options;
 import dev.attention4j.RefusalException;
+import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
+import dev.attention4j.internal.base.Recent;
 import dev.attention4j.internal.engine.Backend;
 import dev.attention4j.internal.engine.Footprint;
+import dev.attention4j.internal.engine.HostPlace;
+import dev.attention4j.internal.engine.Signature;
+import dev.attention4j.internal.memory.Allocation;
+import dev.attention4j.internal.memory.Place;
+import dev.attention4j.internal.memory.Tensors;
+import dev.attention4j.internal.memory.WorkQueue;
+import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.internal.tuning.Tuning;
 import java.util.Collections;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -20,18 +36,27 @@ import java.util.concurrent.ConcurrentHashMap;
 public final class Planner {
     /** Where a problem's tensors are to lie, which decides what must fit the device. */
     public enum Residence {
-        /** On the host, from where they may cross in chunks. */
+        /** On the host, from where they may cross in chunks; or on the card that the call names, where they stay. */
         HOST,
+        /** In a session's buffers, into which they are copied from anywhere, or else on the host in chunks. */
+        STAGED,
         /** On the device, all at once, as a cache's do. */
         DEVICE,
-        /** On the device, in the caller's own memory. */
+        /** On the device, in the caller's own memory, or beside tensors that are. */
         CALLER
     }
 
     public static final Planner INSTALLED = new Planner(Backends.ALL);
 
+    /** Planning for a GPU takes as long as a small call, so the last plans for those are remembered. */
+    private static final int DECISIONS = 64;
+
+    private static final long SMALL_BYTES = 64 << 20;
+
     private final List<Backend> backends;
     private final Set<Engine> reported = ConcurrentHashMap.newKeySet();
+    private final LanePool pool = new LanePool();
+    private final Recent<Signature, Target> decisions = new Recent<>(DECISIONS);
 
     public Planner(List<Backend> backends) {
         this.backends = List.copyOf(backends);
@@ -48,36 +73,123 @@ public final class Planner {
         }
     }
 
+    public boolean hasCard() {
+        return backends.stream()
+                .anyMatch(backend -> backend.engine() == Engine.TENSOR_CORE
+                        && !backend.devices().isEmpty());
+    }
+
+    /** Returns the card that holds a tensor which is on one. */
+    public Place cardOf(Tensor tensor) {
+        Optional<Allocation> allocation = Tensors.allocation(tensor);
+        if (allocation.isPresent()) {
+            return allocation.get().place();
+        }
+        Backend backend = backend(Engine.TENSOR_CORE);
+        return backend.place(backend.holderOf(tensor)
+                .orElseThrow(() -> new RefusalException(backend.engine(), List.of(backend.absence()))));
+    }
+
+    /** Returns the one card, if any, that a stream and some tensors are on. */
+    public Optional<Place> cardOf(Optional<WorkQueue> stream, Map<Slot, Tensor> inputs, Map<Slot, Tensor> outputs) {
+        Optional<Place> card = stream.map(WorkQueue::place);
+        return cardOf(outputs, cardOf(inputs, card))
+                .filter(place -> place.device().isGpu());
+    }
+
+    /** Returns where the tensors and streams of a device are, or with no id those of the best card or else the host. */
+    public Place place(Optional<String> id) {
+        Tensor rows = Tensor.placeholder(DataType.FLOAT16, 1, 1, 1, 8);
+        Problem simplest = Call.of(Inputs.of(rows, rows, rows), Options.defaults(), Set.of())
+                .problem();
+        List<Device> wanted = id.isPresent()
+                ? List.of(chosenDevice(Options.defaults().withDevice(id.get())))
+                : backend(Engine.TENSOR_CORE).devices();
+        for (Device device : wanted) {
+            List<String> refusals = backend(device.engine()).refusals(simplest, device);
+            if (refusals.isEmpty()) {
+                return backend(device.engine()).place(device);
+            } else if (id.isPresent()) {
+                throw new RefusalException(device.engine(), refusals);
+            }
+        }
+        return HostPlace.PROCESSOR;
+    }
+
+    /** Closes what calls have left on a queue that is about to close. */
+    public void forget(WorkQueue queue) {
+        pool.closeLanesOn(queue);
+    }
+
     /** Plans a problem whose tensors are on the host. */
     public Route route(Problem problem, Options options) {
         return route(problem, options, Residence.HOST);
     }
 
+    public Route route(Problem problem, Options options, Residence residence) {
+        return route(problem, options, residence, Optional.empty());
+    }
+
     /**
      * Plans a problem.
      *
+     * @param card the one that holds some of its tensors or its stream; its engine then takes no other
      * @throws RefusalException if the engine or device asked for cannot run it
      */
-    public Route route(Problem problem, Options options, Residence residence) {
+    public Route route(Problem problem, Options options, Residence residence, Optional<Place> card) {
+        var request = new Request(problem, options, residence, card);
         if (options.engine() == Engine.AUTO && options.device().isEmpty()) {
-            return firstThatRuns(problem, options, residence);
+            return firstThatRuns(request);
         }
         Device device = chosenDevice(options);
-        return new Request(problem, options, residence).on(backend(device.engine()), device);
+        if (card.isPresent() && device.engine() == card.get().device().engine()) {
+            Device holder = card.get().device();
+            require(
+                    options.device().isEmpty() || device.equals(holder),
+                    () -> "the options name " + device.id() + ", but the tensors or the stream are on " + holder.id());
+            return on(request, backend(device.engine()), holder, Map.of());
+        }
+        return on(request, backend(device.engine()), device, Map.of());
     }
 
-    private Route firstThatRuns(Problem problem, Options options, Residence residence) {
+    private Optional<Place> cardOf(Map<Slot, Tensor> tensors, Optional<Place> known) {
+        Optional<Place> card = known;
+        for (Slot slot : Slot.ALL) {
+            Tensor tensor = tensors.get(slot);
+            if (tensor != null && Tensors.isOnCard(tensor) && tensor.elements() > 0) {
+                Place holder = cardOf(tensor);
+                if (card.isPresent() && !card.get().device().equals(holder.device())) {
+                    throw new IllegalArgumentException(
+                            slot + " lies on " + holder.device().id()
+                                    + ", but the call's stream or other tensors on "
+                                    + card.get().device().id()
+                                    + "; copy it there first");
+                }
+                card = Optional.of(holder);
+            }
+        }
+        return card;
+    }
+
+    private Route firstThatRuns(Request request) {
         Map<Engine, List<String>> passedOver = new EnumMap<>(Engine.class);
-        for (Backend backend : backends) {
+        for (int n = 0; n < backends.size(); n++) {
+            Backend backend = backends.get(n);
             if (backend.engine() == Engine.REFERENCE) {
                 continue;
             }
+            List<Device> devices = backend.devices();
+            if (devices.isEmpty()) {
+                passedOver.put(backend.engine(), List.of(backend.absence()));
+                continue;
+            }
+            Device best = request.holds(backend) ? request.card.orElseThrow().device() : devices.getFirst();
             try {
-                Route route = new Request(problem, options, residence).on(backend, automaticDevice(backend));
-                if (!route.device().isGpu()) {
+                Route route = on(request, backend, automatic(best), Collections.unmodifiableMap(passedOver));
+                if (!best.isGpu()) {
                     passedOver.forEach(this::reportIdleGpu);
                 }
-                return route.after(Collections.unmodifiableMap(passedOver));
+                return route;
             } catch (RefusalException refusal) {
                 passedOver.put(backend.engine(), refusal.reasons());
             }
@@ -89,12 +201,65 @@ public final class Planner {
                         .toList());
     }
 
-    /** Returns the best device, but none that only runs GPU kernels on the processor. */
-    private static Device automaticDevice(Backend backend) {
-        Device best = bestDevice(backend);
-        if (backend.engine() != Engine.CPU && !best.isGpu()) {
+    private Route on(Request request, Backend backend, Device device, Map<Engine, List<String>> passedOver) {
+        Problem problem = request.problem;
+        boolean inPlace = request.residence == Residence.CALLER
+                || (request.residence == Residence.HOST && request.holds(backend));
+        Optional<Signature> key = device.isGpu() && problem.rule().isEmpty() && request.residence == Residence.HOST
+                ? Optional.of(Signature.ofShapes(problem, device, inPlace, request.options.memoryLimit()))
+                : Optional.empty();
+        Optional<Target> known = key.isEmpty() ? Optional.empty() : recall(key.get());
+        if (known.isPresent()) {
+            return new Route(problem, known.get(), List.of(Chunk.all(problem)), passedOver, pool);
+        }
+        Target target = target(request, backend, device, inPlace);
+        List<Chunk> chunks = Chunker.split(problem, target);
+        if (key.isPresent()
+                && chunks.size() == 1
+                && (inPlace || target.footprint(problem).bytes() <= SMALL_BYTES)) {
+            synchronized (decisions) {
+                decisions.put(key.get(), target);
+            }
+        }
+        return new Route(problem, target, chunks, passedOver, pool);
+    }
+
+    private Optional<Target> recall(Signature key) {
+        synchronized (decisions) {
+            return decisions.find(key);
+        }
+    }
+
+    private Target target(Request request, Backend backend, Device device, boolean inPlace) {
+        Problem problem = request.problem;
+        List<String> refusals = backend.refusals(problem, device);
+        if (!refusals.isEmpty()) {
+            throw new RefusalException(backend.engine(), refusals);
+        }
+        // An empty problem has no tiles, so any tiling describes it.
+        Tiling tiling = problem.isEmpty()
+                ? problem.settings().requested().orElse(new Tiling(64, 64, 1, 1, 1))
+                : Tuning.installed().tiling(backend, problem, device);
+        var target = new Target(backend, device, tiling, Footprint.UNLIMITED);
+        OptionalLong limit = request.options.memoryLimit();
+        if (inPlace
+                || (limit.isEmpty() && !device.isGpu() && backend.room(device).equals(Footprint.UNLIMITED))) {
+            return target;
+        }
+        Footprint free = pool.roomFor(target.footprint(problem), backend, device);
+        long bytes = Math.min(free.bytes(), limit.orElse(Long.MAX_VALUE));
+        target = new Target(backend, device, tiling, new Footprint(bytes, free.bufferBytes(), free.bufferElements()));
+        if (request.residence == Residence.DEVICE) {
+            target.requireRoom(problem, "it must lie on the device whole, and");
+        }
+        return target;
+    }
+
+    /** Passes any device but one that only runs GPU kernels on the processor. */
+    private static Device automatic(Device best) {
+        if (best.engine() != Engine.CPU && !best.isGpu()) {
             throw new RefusalException(
-                    backend.engine(),
+                    best.engine(),
                     List.of("auto takes it only on a GPU, but its best device is " + best.name()
                             + "; ask for the engine by name to run there"));
         }
@@ -128,15 +293,18 @@ public final class Planner {
     }
 
     private Backend backend(Engine engine) {
-        return backends.stream()
-                .filter(backend -> backend.engine() == engine)
-                .findFirst()
-                .orElseThrow(() -> new RefusalException(engine, List.of("this planner does not have it")));
+        for (int n = 0; n < backends.size(); n++) {
+            if (backends.get(n).engine() == engine) {
+                return backends.get(n);
+            }
+        }
+        throw new RefusalException(engine, List.of("this planner does not have it"));
     }
 
     private void reportIdleGpu(Engine engine, List<String> reasons) {
         Backend backend = backend(engine);
-        if ((backend.missesGpu() || backend.devices().stream().anyMatch(Device::isGpu)) && reported.add(engine)) {
+        if (reported.add(engine)
+                && (backend.missesGpu() || backend.devices().stream().anyMatch(Device::isGpu))) {
             System.getLogger("dev.attention4j")
                     .log(
                             System.Logger.Level.WARNING,
@@ -145,30 +313,10 @@ public final class Planner {
         }
     }
 
-    private record Request(Problem problem, Options options, Residence residence) {
-        Route on(Backend backend, Device device) {
-            List<String> refusals = backend.refusals(problem, device);
-            if (!refusals.isEmpty()) {
-                throw new RefusalException(backend.engine(), refusals);
-            }
-            // An empty problem has no tiles, so any tiling describes it.
-            Tiling tiling = problem.isEmpty()
-                    ? problem.settings().requested().orElse(new Tiling(64, 64, 1, 1, 1))
-                    : Tuning.installed().tiling(backend, problem, device);
-            var target = new Target(backend, device, tiling, room(backend, device));
-            if (residence == Residence.DEVICE) {
-                target.requireRoom(problem, "it must lie on the device whole, and");
-            }
-            return new Route(problem, target, Chunker.split(problem, target), Map.of());
-        }
-
-        private Footprint room(Backend backend, Device device) {
-            if (residence == Residence.CALLER) {
-                return Footprint.UNLIMITED;
-            }
-            Footprint free = backend.room(device);
-            long limit = options.memoryLimit().orElse(Long.MAX_VALUE);
-            return new Footprint(Math.min(free.bytes(), limit), free.bufferBytes(), free.bufferElements());
+    private record Request(Problem problem, Options options, Residence residence, Optional<Place> card) {
+        /** Returns whether its tensors or its stream are on one of an engine's cards. */
+        boolean holds(Backend backend) {
+            return card.isPresent() && card.get().device().engine() == backend.engine();
         }
     }
 }

@@ -1,5 +1,7 @@
 package dev.attention4j.internal.plan;
 
+import static dev.attention4j.internal.base.Checks.requireState;
+
 import dev.attention4j.Coverage;
 import dev.attention4j.DataType;
 import dev.attention4j.Device;
@@ -7,17 +9,24 @@ import dev.attention4j.Engine;
 import dev.attention4j.Plan;
 import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
+import dev.attention4j.internal.engine.HostPlace;
 import dev.attention4j.internal.engine.HostSession;
-import dev.attention4j.internal.engine.Session;
+import dev.attention4j.internal.engine.Pass;
+import dev.attention4j.internal.memory.Allocation;
 import dev.attention4j.internal.memory.Copier;
-import dev.attention4j.internal.memory.Segments;
+import dev.attention4j.internal.memory.Tensors;
+import dev.attention4j.internal.memory.Transfer;
+import dev.attention4j.internal.memory.WorkQueue;
 import dev.attention4j.internal.problem.Margins;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
+import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiConsumer;
 
 /** A plan, with the means to carry it out. */
 public final class Route implements Plan {
@@ -25,18 +34,20 @@ public final class Route implements Plan {
     private final Target target;
     private final List<Chunk> chunks;
     private final Map<Engine, List<String>> passedOver;
-    private final TileMap tiles;
+    private final LanePool pool;
+    private TileMap tiles;
 
-    Route(Problem problem, Target target, List<Chunk> chunks, Map<Engine, List<String>> passedOver) {
+    Route(Problem problem, Target target, List<Chunk> chunks, Map<Engine, List<String>> passedOver, LanePool pool) {
         this.problem = problem;
         this.target = target;
         this.chunks = chunks;
         this.passedOver = passedOver;
-        this.tiles = new TileMap(problem, target.tiling());
+        this.pool = pool;
     }
 
-    Route after(Map<Engine, List<String>> refused) {
-        return new Route(problem, target, chunks, refused);
+    /** Returns the route of a like problem on the same target. */
+    Route forProblem(Problem other) {
+        return new Route(other, target, Chunker.split(other, target), passedOver, pool);
     }
 
     public Problem problem() {
@@ -47,31 +58,117 @@ public final class Route implements Plan {
         return target;
     }
 
-    /** Runs the problem from host tensors into one for each of its outputs, and waits. They may overlap the inputs. */
+    /** Runs the problem into some of its outputs, and waits. They may overlap the inputs, and lie anywhere. */
     public void run(Map<Slot, Tensor> outputs) {
+        boolean overlaps = overlapsAnInput(outputs);
+        boolean onCard = target.device().isGpu() && target.place().device().isGpu() && !problem.isEmpty();
+        List<Chunk> pieces = onCard && chunks.size() == 1 && !overlaps ? Pipeline.pieces(problem, outputs) : List.of();
+        if (pieces.size() > 1) {
+            Pipeline.run(pieces, outputs, target, pool);
+        } else if (chunks.size() == 1 && (onCard || !overlaps)) {
+            run(problem, outputs, Optional.empty());
+            return;
+        } else {
+            runInChunks(outputs);
+        }
+        outputs.forEach((slot, tensor) -> Margins.fill(problem, slot, tensor));
+    }
+
+    /** Runs after a card's queue's earlier work. If all that is large lies on that card, this only enqueues. */
+    public void run(Map<Slot, Tensor> outputs, WorkQueue queue) {
+        if (!target.runsOn(queue, problem) || chunks.size() > 1) {
+            requireState(
+                    !queue.isCapturing(),
+                    "a capture holds only work on the card, but this call runs as " + this
+                            + (passedOver.isEmpty() ? "" : ", since it passed over " + passedOver));
+            queue.synchronize();
+            run(outputs);
+            return;
+        }
         Map<Slot, Tensor> written = new EnumMap<>(outputs);
-        written.replaceAll((slot, tensor) -> isSummed(slot) || overlapsAnInput(tensor) ? zerosLike(tensor) : tensor);
+        List<Allocation> between = new ArrayList<>();
+        try {
+            written.replaceAll((_, tensor) -> {
+                if (!Tensors.isOnCard(tensor) || !problem.reads(tensor)) {
+                    return tensor;
+                }
+                between.add(queue.allocate(Tensors.bytes(tensor)));
+                return between.getLast().tensor(tensor.type(), tensor.shape());
+            });
+            if (queue.isCapturing()) {
+                record(written, queue);
+            } else {
+                run(problem, written, Optional.of(queue));
+            }
+            written.forEach((slot, tensor) -> {
+                if (!tensor.equals(outputs.get(slot))) {
+                    queue.copy(List.of(new Transfer(tensor, outputs.get(slot))));
+                }
+            });
+        } finally {
+            between.forEach(Allocation::close);
+        }
+    }
+
+    /** Keeps this problem, as a capacity, on its device; or on the host, if it needs chunks. */
+    public Resident open() {
+        return open(Optional.empty());
+    }
+
+    /** The same, on a caller's queue if that is on the device. */
+    public Resident open(Optional<WorkQueue> stream) {
+        Lane lane = chunks.size() == 1
+                ? target.open(problem, stream.filter(queue -> target.runsOn(queue, problem)))
+                : new Lane(
+                        HostPlace.PROCESSOR,
+                        Optional.empty(),
+                        queue -> new HostSession(new ChunkedPasses(this), queue),
+                        _ -> Set.of());
+        return new Resident(lane, problem);
+    }
+
+    private void run(Problem part, Map<Slot, Tensor> outputs, Optional<WorkQueue> queue) {
+        LanePool.Kept kept = pool.take(target, part, queue);
+        try {
+            kept.lane().start(Pass.of(part), part, outputs);
+            kept.lane().finish();
+        } catch (RuntimeException | Error e) {
+            kept.lane().close();
+            throw e;
+        }
+        pool.give(kept);
+    }
+
+    /** A recorded call gets a session of its own, which lives as long as the graph. */
+    private void record(Map<Slot, Tensor> outputs, WorkQueue queue) {
+        BiConsumer<Slot, Tensor> requireOnCard = (slot, tensor) -> requireState(
+                Tensors.isOnCard(tensor) || !slot.isLarge(),
+                "in a capture " + slot + " must lie on the card, since a replay cannot wait for the host");
+        problem.inputs().forEach(requireOnCard);
+        outputs.forEach(requireOnCard);
+        Lane lane =
+                target.open(problem.withoutElements(), Optional.of(queue.place().sideQueue()));
+        queue.whenDone(lane::close);
+        lane.startOn(queue, Pass.of(problem), problem, outputs);
+    }
+
+    private void runInChunks(Map<Slot, Tensor> outputs) {
+        Map<Slot, Tensor> written = new EnumMap<>(outputs);
+        written.replaceAll(
+                (slot, tensor) -> isSummed(slot) || problem.reads(tensor) ? zerosLike(slot, tensor) : tensor);
         chunks.forEach(chunk -> run(chunk, written));
         outputs.forEach((slot, tensor) -> {
-            if (isSummed(slot) || overlapsAnInput(tensor)) {
+            if (!tensor.equals(written.get(slot))) {
                 tensor.copyFrom(written.get(slot));
             }
-            Margins.fill(problem, slot, tensor);
         });
     }
 
-    /** Opens a session with this problem as its capacity. One that needs chunks keeps its tensors on the host. */
-    public Session open() {
-        return chunks.size() == 1
-                ? target.open(problem)
-                : new HostSession(new ChunkedPasses(target), problem, Set.of());
-    }
-
     private void run(Chunk chunk, Map<Slot, Tensor> outputs) {
-        Problem part = chunk.problem();
         Map<Slot, Tensor> terms = new EnumMap<>(outputs);
-        terms.replaceAll((slot, all) -> chunk.shares(slot) ? zerosLike(chunk.view(slot, all)) : chunk.view(slot, all));
-        target.run(part, terms);
+        terms.replaceAll(
+                (slot, all) -> chunk.shares(slot) ? zerosLike(slot, chunk.view(slot, all)) : chunk.view(slot, all));
+        run(chunk.problem(), terms, Optional.empty());
         terms.forEach((slot, term) -> {
             if (chunk.shares(slot)) {
                 Copier.add(term, chunk.view(slot, outputs.get(slot)));
@@ -83,12 +180,23 @@ public final class Route implements Plan {
         return chunks.stream().anyMatch(chunk -> chunk.shares(output));
     }
 
-    private boolean overlapsAnInput(Tensor output) {
-        return problem.inputs().values().stream().anyMatch(input -> Segments.overlap(input, output));
+    private boolean overlapsAnInput(Map<Slot, Tensor> outputs) {
+        boolean overlaps = false;
+        for (Slot slot : Slot.ALL) {
+            overlaps |= outputs.containsKey(slot) && problem.reads(outputs.get(slot));
+        }
+        return overlaps;
     }
 
-    private static Tensor zerosLike(Tensor tensor) {
-        return Tensor.allocate(DataType.FLOAT32, tensor.shape());
+    private Tensor zerosLike(Slot slot, Tensor tensor) {
+        return Tensor.allocate(isSummed(slot) ? DataType.FLOAT32 : tensor.type(), tensor.shape());
+    }
+
+    private synchronized TileMap tiles() {
+        if (tiles == null) {
+            tiles = new TileMap(problem, target.tiling());
+        }
+        return tiles;
     }
 
     @Override
@@ -131,12 +239,12 @@ public final class Route implements Plan {
 
     @Override
     public Map<Coverage, Long> tileCounts() {
-        return tiles.counts();
+        return tiles().counts();
     }
 
     @Override
     public Coverage tile(int batch, int head, long row, long column) {
-        return tiles.coverage(batch, head, row, column);
+        return tiles().coverage(batch, head, row, column);
     }
 
     @Override

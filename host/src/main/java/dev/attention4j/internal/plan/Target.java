@@ -2,15 +2,16 @@ package dev.attention4j.internal.plan;
 
 import dev.attention4j.Device;
 import dev.attention4j.RefusalException;
-import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
 import dev.attention4j.internal.engine.Backend;
 import dev.attention4j.internal.engine.Footprint;
-import dev.attention4j.internal.engine.Session;
+import dev.attention4j.internal.memory.Place;
+import dev.attention4j.internal.memory.WorkQueue;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import java.util.List;
-import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 
 /**
  * An engine with its device and tiling chosen. It keeps empty problems from the engine: they hold no product, so the
@@ -19,12 +20,25 @@ import java.util.Map;
  * @param room the most that one chunk may take
  */
 public record Target(Backend backend, Device device, Tiling tiling, Footprint room) {
-    public Session open(Problem capacity) {
-        return backendFor(capacity).open(capacity, device, tiling);
+    public Place place() {
+        return backend.place(device);
     }
 
-    void run(Problem problem, Map<Slot, Tensor> outputs) {
-        backendFor(problem).run(problem, device, tiling, outputs);
+    /** Opens a lane on a queue of the {@link #place}, or else on one of its own. */
+    public Lane open(Problem capacity, Optional<WorkQueue> shared) {
+        Backend runner = backendFor(capacity);
+        return new Lane(
+                runner.place(device), shared, queue -> runner.open(capacity, device, tiling, queue), runner::saved);
+    }
+
+    /** Returns whether a problem runs on this queue's card, and so takes its tensors where they lie. */
+    public boolean runsOn(WorkQueue queue, Problem problem) {
+        return device.isGpu() && device.equals(queue.place().device()) && !problem.isEmpty();
+    }
+
+    /** Returns the slots in which forward saves what backward needs. */
+    public Set<Slot> saved(Problem problem) {
+        return backendFor(problem).saved(problem);
     }
 
     Footprint footprint(Problem problem) {
@@ -32,7 +46,7 @@ public record Target(Backend backend, Device device, Tiling tiling, Footprint ro
     }
 
     boolean fits(Problem problem) {
-        return footprint(problem).fitsIn(room);
+        return room.equals(Footprint.UNLIMITED) || footprint(problem).fitsIn(room);
     }
 
     /** Refuses a problem that does not fit, in a sentence that starts with {@code subject}. */
@@ -56,7 +70,7 @@ public record Target(Backend backend, Device device, Tiling tiling, Footprint ro
                 backend.engine(), List.of(subject + " needs " + shortfall + " or use another engine"));
     }
 
-    private Backend backendFor(Problem problem) {
+    Backend backendFor(Problem problem) {
         return problem.isEmpty() ? Backends.REFERENCE : backend;
     }
 }

@@ -4,10 +4,12 @@ import static dev.attention4j.internal.base.Checks.requireState;
 
 import dev.attention4j.Counters;
 import dev.attention4j.Options;
-import dev.attention4j.internal.engine.Session;
+import dev.attention4j.internal.memory.Place;
+import dev.attention4j.internal.memory.WorkQueue;
 import dev.attention4j.internal.problem.Capacity;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
@@ -18,19 +20,21 @@ import java.util.Set;
 public final class Workspace implements AutoCloseable {
     private final Planner planner;
     private final Options options;
+    private final Optional<WorkQueue> stream;
     private Route route;
-    private Optional<Session> main;
-    private Optional<Session> empty = Optional.empty();
+    private Optional<Resident> main;
+    private Optional<Resident> empty = Optional.empty();
     private Problem current;
     private Counters spent = Counters.ZERO;
     private boolean closed;
 
-    public Workspace(Planner planner, Problem capacity, Options options) {
+    public Workspace(Planner planner, Problem capacity, Options options, Optional<WorkQueue> stream) {
+        this.stream = stream;
         this.planner = planner;
-        this.route = planner.route(Capacity.of(capacity), options);
+        this.route = route(Capacity.of(capacity).withoutElements(), options);
         this.options = options.withDevice(route.device().id());
-        this.main = Optional.of(route.open());
-        this.current = capacity;
+        this.main = Optional.of(route.open(stream));
+        this.current = route.problem();
     }
 
     public Route route() {
@@ -41,7 +45,7 @@ public final class Workspace implements AutoCloseable {
         return current;
     }
 
-    public Session session() {
+    public Resident resident() {
         requireOpen();
         return empty.or(() -> main)
                 .orElseThrow(() -> new IllegalStateException("the last upload failed; upload again"));
@@ -58,44 +62,49 @@ public final class Workspace implements AutoCloseable {
 
     /** Uploads every input of a problem that fits. */
     public void load(Problem problem) {
-        empty.ifPresent(Session::close);
+        empty.ifPresent(Resident::close);
         empty = Optional.empty();
         if (problem.isEmpty()) {
-            empty = Optional.of(route.target().open(problem));
+            empty = Optional.of(route.forProblem(problem).open());
         } else if (main.isEmpty() || Capacity.summaryWords(problem) > Capacity.summaryWords(route.problem())) {
             closeMain();
-            route = planner.route(route.problem().withRule(Capacity.of(problem).rule()), options);
-            main = Optional.of(route.open());
+            route = route(route.problem().withRule(Capacity.of(problem).rule()), options);
+            main = Optional.of(route.open(stream));
         }
         update(problem, problem.inputSlots());
     }
 
     /** Uploads some inputs of a problem that has the current one's shapes. */
     public void update(Problem problem, Set<Slot> inputs) {
-        session().load(problem, inputs);
-        current = problem;
+        resident().load(problem, inputs);
+        current = problem.withoutElements();
     }
 
     public Counters counters() {
         requireOpen();
-        return spent.plus(main.map(Session::counters).orElse(Counters.ZERO));
+        return spent.plus(main.map(Resident::counters).orElse(Counters.ZERO));
     }
 
     @Override
     public void close() {
         if (!closed) {
             closed = true;
-            empty.ifPresent(Session::close);
+            empty.ifPresent(Resident::close);
             closeMain();
         }
     }
 
+    private Route route(Problem capacity, Options where) {
+        Optional<Place> card = planner.cardOf(stream, Map.of(), Map.of());
+        return planner.route(capacity, where, Planner.Residence.STAGED, card);
+    }
+
     private void closeMain() {
-        Optional<Session> closing = main;
+        Optional<Resident> closing = main;
         main = Optional.empty();
-        closing.ifPresent(session -> {
-            spent = spent.plus(session.counters());
-            session.close();
+        closing.ifPresent(resident -> {
+            spent = spent.plus(resident.counters());
+            resident.close();
         });
     }
 }

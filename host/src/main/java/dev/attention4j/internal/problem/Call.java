@@ -11,6 +11,7 @@ import dev.attention4j.Result;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.base.Checks;
 import dev.attention4j.internal.memory.Segments;
+import dev.attention4j.internal.memory.Tensors;
 import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.Map;
@@ -55,15 +56,19 @@ public record Call(Inputs inputs, Views views, Problem problem) {
         };
     }
 
-    /** Requires elements on the host in every input; dout may be missing if {@code doutLater}. */
-    public void requireHostInputs(boolean doutLater) {
+    /** Requires elements, anywhere, in every input; dout may be missing if {@code doutLater}. */
+    public void requireInputs(boolean doutLater) {
         boolean noDout = inputs.dout().isEmpty();
         require(doutLater || !noDout || !problem.has(Slot.DOUT), () -> "backward needs a dout");
-        problem.inputs().forEach((slot, tensor) -> {
-            if (slot != Slot.DOUT || !noDout) {
-                Checks.requireOnHost(slot, tensor);
+        for (Slot slot : Slot.ALL) {
+            if (problem.has(slot) && (slot != Slot.DOUT || !noDout)) {
+                Tensors.requireUsable(slot, problem.tensor(slot));
             }
-        });
+        }
+    }
+
+    public Call with(Problem other) {
+        return new Call(inputs, views, other);
     }
 
     public Result newResult() {
@@ -80,31 +85,22 @@ public record Call(Inputs inputs, Views views, Problem problem) {
 
     /** Checks the caller's tensors for out and lse, and returns the engines' views of them. */
     public Map<Slot, Tensor> targets(Result result) {
-        Map<Slot, Tensor> targets = new EnumMap<>(Slot.class);
-        targets.put(Slot.OUT, target(Slot.OUT, result.out()));
-        targets.put(Slot.LSE, target(Slot.LSE, result.lse()));
-        return targets;
+        return targets(Outputs.of(result));
     }
 
-    /** Checks the caller's tensors for gradients, and returns the engines' views of them. */
-    public Map<Slot, Tensor> targets(Gradients gradients) {
-        return targets(bySlot(gradients));
-    }
-
-    /** Checks the caller's tensors for all outputs, and returns the engines' views of them. */
+    /** The same for all outputs; with a total, there is no result. */
     public Map<Slot, Tensor> targets(Result result, Gradients gradients) {
-        Map<Slot, Tensor> given = bySlot(gradients);
-        if (problem.runsForward()) {
-            given.put(Slot.OUT, result.out());
-            given.put(Slot.LSE, result.lse());
-        }
-        return targets(given);
+        return targets(problem.runsForward() ? Outputs.of(result, gradients) : Outputs.of(gradients));
     }
 
-    /** Checks the caller's tensors for any outputs, and returns the engines' views of them. */
+    /** The same for any outputs. */
     public Map<Slot, Tensor> targets(Map<Slot, Tensor> given) {
         Map<Slot, Tensor> targets = new EnumMap<>(Slot.class);
-        given.forEach((slot, tensor) -> targets.put(slot, target(slot, tensor)));
+        for (Slot slot : Slot.ALL) {
+            if (given.containsKey(slot)) {
+                targets.put(slot, target(slot, given.get(slot)));
+            }
+        }
         return targets;
     }
 
@@ -117,15 +113,13 @@ public record Call(Inputs inputs, Views views, Problem problem) {
         return views.target(slot, tensor);
     }
 
-    /** Completes the caller's result from the targets that an engine has written. */
-    public void deliver(Map<Slot, Tensor> targets, Result result) {
-        deliver(targets, Slot.OUT, result.out());
-        deliver(targets, Slot.LSE, result.lse());
-    }
-
-    /** Completes the caller's gradients from the targets that an engine has written. */
-    public void deliver(Map<Slot, Tensor> targets, Gradients gradients) {
-        gradients.present().forEach(gradient -> deliver(targets, Slot.of(gradient), gradients.get(gradient)));
+    /** Completes the caller's outputs from the targets that an engine has written. */
+    public void deliver(Map<Slot, Tensor> targets, Map<Slot, Tensor> outputs) {
+        for (Slot slot : Slot.ALL) {
+            if (outputs.containsKey(slot)) {
+                deliver(targets, slot, outputs.get(slot));
+            }
+        }
     }
 
     /** Completes one of the caller's outputs, if it has a target. Unless that is a stand-in, there is nothing to do. */
@@ -149,12 +143,6 @@ public record Call(Inputs inputs, Views views, Problem problem) {
             right = tensor.size(axis) == q.size(axis);
         }
         return right;
-    }
-
-    private static Map<Slot, Tensor> bySlot(Gradients gradients) {
-        Map<Slot, Tensor> tensors = new EnumMap<>(Slot.class);
-        gradients.present().forEach(gradient -> tensors.put(Slot.of(gradient), gradients.get(gradient)));
-        return tensors;
     }
 
     private Tensor allocate(Slot output) {

@@ -77,10 +77,10 @@ final class Describer {
         checkShapes(q, k, v);
         Inputs flat = batch.areSeveral() ? withFlatTables() : inputs;
         List<Sequence> sequences = Sequences.read(flat, options, q, k);
-        SlotMap tensors = SlotMap.of(q, k, v);
+        SlotMap tensors = Sequences.withThoseOnCard(SlotMap.of(q, k, v), flat, views);
         if (storage.pagedKeys()) {
-            Tensor table = Sequences.pageTable(flat.pageTable().orElseThrow(), sequences, k);
-            tensors = tensors.with(Slot.PAGE_TABLE, views.arrange(Slot.PAGE_TABLE, table));
+            tensors = tensors.with(
+                    Slot.PAGE_TABLE, views.arrange(Slot.PAGE_TABLE, Sequences.pageTable(flat, sequences, k)));
         }
         return new Problem(
                 tensors,

@@ -12,6 +12,8 @@ import dev.attention4j.internal.mask.MaskSummary;
 import dev.attention4j.internal.mask.Scope;
 import dev.attention4j.internal.mask.Summarizer;
 import dev.attention4j.internal.memory.Elements;
+import dev.attention4j.internal.memory.Segments;
+import dev.attention4j.internal.memory.Tensors;
 import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.List;
@@ -166,6 +168,15 @@ public record Problem(
                 : byBand.and(summary().orElseThrow().coverage(batch, head, queries, keys));
     }
 
+    /** Returns whether any input spans memory that a tensor does. */
+    public boolean reads(Tensor tensor) {
+        boolean overlaps = false;
+        for (Slot slot : Slot.ALL) {
+            overlaps |= has(slot) && Segments.overlap(tensor(slot), tensor);
+        }
+        return overlaps;
+    }
+
     /** Returns the slots that hold something to upload, with MASK for a mask of either kind. */
     public Set<Slot> inputSlots() {
         Set<Slot> slots = EnumSet.copyOf(inputs.keySet());
@@ -181,7 +192,12 @@ public record Problem(
 
     /** Returns whether only the card knows the lengths. The {@link #sequences} are then the longest that they can be. */
     public boolean hasLengthsOnDevice() {
-        return has(Slot.KV_LENGTHS) || has(Slot.Q_OFFSETS);
+        return has(Slot.KV_LENGTHS) || has(Slot.Q_OFFSETS) || has(Slot.KV_OFFSETS);
+    }
+
+    /** Returns whether only the card knows the lengths or the page table. */
+    public boolean hasTablesOnDevice() {
+        return hasLengthsOnDevice() || (has(Slot.PAGE_TABLE) && Tensors.isOnCard(tensor(Slot.PAGE_TABLE)));
     }
 
     /** Returns the slots of the wanted gradients, after OUT and LSE if it {@link #runsForward}. */
@@ -232,6 +248,23 @@ public record Problem(
 
     public Problem with(Slot slot, Tensor tensor) {
         return new Problem(SlotMap.copyOf(inputs).with(slot, tensor), storage, sequences, rule, settings, dropout);
+    }
+
+    public Problem without(Slot slot) {
+        var others = new EnumMap<>(inputs);
+        others.remove(slot);
+        return withInputs(others);
+    }
+
+    public Problem withInputs(Map<Slot, Tensor> newInputs) {
+        return new Problem(newInputs, storage, sequences, rule, settings, dropout);
+    }
+
+    /** Returns this problem on placeholders, which holds on to none of the caller's tensors. */
+    public Problem withoutElements() {
+        var shapes = new EnumMap<>(inputs);
+        shapes.replaceAll((slot, _) -> like(slot));
+        return withInputs(shapes);
     }
 
     public Problem withSequences(List<Sequence> newSequences) {

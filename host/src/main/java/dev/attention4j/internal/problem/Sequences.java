@@ -6,13 +6,26 @@ import dev.attention4j.DataType;
 import dev.attention4j.Inputs;
 import dev.attention4j.Options;
 import dev.attention4j.Tensor;
-import dev.attention4j.internal.base.Checks;
+import dev.attention4j.internal.base.Range;
+import dev.attention4j.internal.memory.Elements;
+import dev.attention4j.internal.memory.Tensors;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.stream.IntStream;
 
-/** Reads and checks the integer inputs that say where each sequence lies: lengths, offsets and page tables. */
+/**
+ * Reads and checks the integer inputs that say where each sequence lies: lengths, offsets and page tables. Those on a
+ * card are not read: they become inputs of the problem, whose sequences are then the longest that they can be.
+ */
 public final class Sequences {
+    private static final long MOST_SEQUENCES = 1 << 27;
+    /** The heap that planning takes for each of many equal sequences, and for one of its own length. */
+    private static final int EQUAL_BYTES = 16;
+
+    public static final int OWN_BYTES = 96;
+
     private Sequences() {}
 
     static Storage storage(Inputs inputs) {
@@ -26,63 +39,127 @@ public final class Sequences {
         return packed ? Storage.PACKED : paged ? Storage.PAGED : Storage.DENSE;
     }
 
+    /** Returns the inputs with their lengths, offsets and page table on the host, for which it waits. */
+    public static Inputs onHost(Inputs inputs) {
+        Inputs moved = inputs;
+        if (inputs.qOffsets().isPresent()) {
+            moved = moved.withOffsets(
+                    Tensors.onHost(inputs.qOffsets().get()),
+                    Tensors.onHost(inputs.kvOffsets().orElseThrow()));
+        }
+        if (inputs.kvLengths().isPresent()) {
+            moved = moved.withKvLengths(Tensors.onHost(inputs.kvLengths().get()));
+        }
+        return inputs.pageTable().isPresent()
+                ? moved.withPageTable(Tensors.onHost(inputs.pageTable().get()))
+                : moved;
+    }
+
     /** Returns the sequences of a call, given the 4-D views of its q and k. */
     static List<Sequence> read(Inputs inputs, Options options, Tensor q, Tensor k) {
         if (inputs.qOffsets().isPresent()) {
-            long[] queries = offsets("q_offsets", inputs.qOffsets().orElseThrow(), "q", q.size(2));
-            long[] keys = offsets("kv_offsets", inputs.kvOffsets().orElseThrow(), "k", k.size(2));
-            require(
-                    queries.length == keys.length,
-                    () -> "q_offsets has " + queries.length + " entries, but kv_offsets has " + keys.length);
-            return IntStream.range(0, queries.length - 1)
-                    .mapToObj(b -> of(options, queries[b], queries[b + 1] - queries[b], keys[b], keys[b + 1] - keys[b]))
-                    .toList();
+            return packed(inputs.qOffsets().get(), inputs.kvOffsets().orElseThrow(), options, q.size(2), k.size(2));
         }
+        requireFew(q.size(0), inputs.kvLengths().isEmpty() ? EQUAL_BYTES : OWN_BYTES);
         if (inputs.kvLengths().isEmpty()) {
             return Collections.nCopies((int) q.size(0), of(options, 0, q.size(2), 0, k.size(2)));
         }
         long room = k.size(2)
-                * inputs.pageTable().map(table -> tableWidth(table, q.size(0))).orElse(1L);
-        long[] lengths = integers("kv_lengths", inputs.kvLengths().orElseThrow(), 1);
+                * (inputs.pageTable().isEmpty()
+                        ? 1
+                        : tableWidth(inputs.pageTable().get(), q.size(0)));
+        Tensor lengths = integers("kv_lengths", inputs.kvLengths().get(), 1);
         require(
-                lengths.length == q.size(0),
+                lengths.size(0) == q.size(0),
                 () -> "kv_lengths must have one entry for each of " + q.size(0) + " sequences, but has "
-                        + lengths.length);
-        return IntStream.range(0, lengths.length)
+                        + lengths.size(0));
+        Sequence[] sequences = new Sequence[(int) q.size(0)];
+        for (int b = 0; b < sequences.length; b++) {
+            long length = Tensors.isOnCard(lengths)
+                    ? Math.min(room, options.longestKeys().orElse(room))
+                    : get(lengths, b);
+            if (length < 0 || length > room) {
+                throw new IllegalArgumentException(
+                        "kv_lengths[" + b + "] must be from 0 to " + room + ", but is " + length);
+            }
+            sequences[b] = of(options, 0, q.size(2), 0, length);
+        }
+        return List.of(sequences);
+    }
+
+    public static Sequence of(Options options, long queryStart, long queryLength, long keyStart, long keyLength) {
+        OptionalLong offset = options.queryOffset();
+        return new Sequence(
+                queryStart, queryLength, keyStart, keyLength, offset.orElse(keyLength - queryLength), offset.isEmpty());
+    }
+
+    /** Adds the lengths and offsets that lie on a card to a problem's inputs. */
+    static SlotMap withThoseOnCard(SlotMap tensors, Inputs inputs, Views views) {
+        SlotMap all = withIfOnCard(tensors, Slot.KV_LENGTHS, inputs.kvLengths(), views);
+        all = withIfOnCard(all, Slot.Q_OFFSETS, inputs.qOffsets(), views);
+        return withIfOnCard(all, Slot.KV_OFFSETS, inputs.kvOffsets(), views);
+    }
+
+    /** Returns a table that is on a card, or else a checked int32 copy, with page 0 where no sequence reaches. */
+    static Tensor pageTable(Inputs inputs, List<Sequence> sequences, Tensor k) {
+        Tensor table = integers("page_table", inputs.pageTable().orElseThrow(), 2);
+        if (Tensors.isOnCard(table)) {
+            return table;
+        }
+        boolean lengthsAreKnown = !Tensors.isOnCard(inputs.kvLengths().orElseThrow());
+        int width = (int) table.size(1);
+        int[] pages = new int[(int) table.elements()];
+        for (int b = 0; b < sequences.size(); b++) {
+            for (int n = 0; n * k.size(2) < sequences.get(b).keyLength(); n++) {
+                long page = at(table, b * table.stride(0) + n * table.stride(1));
+                if (page >= 0 && page < k.size(0)) {
+                    pages[b * width + n] = (int) page;
+                } else if (lengthsAreKnown) {
+                    throw new IllegalArgumentException("page_table[" + b + "," + n + "] must name one of the "
+                            + k.size(0) + " pages of k, but is " + page);
+                }
+            }
+        }
+        return Tensor.of(pages, table.shape());
+    }
+
+    private static SlotMap withIfOnCard(SlotMap tensors, Slot slot, Optional<Tensor> given, Views views) {
+        return given.isPresent() && Tensors.isOnCard(given.get())
+                ? tensors.with(slot, views.arrange(slot, given.get()))
+                : tensors;
+    }
+
+    private static List<Sequence> packed(Tensor qOffsets, Tensor kvOffsets, Options options, long queries, long keys) {
+        checkOffsets("q_offsets", qOffsets, "q", queries);
+        checkOffsets("kv_offsets", kvOffsets, "k", keys);
+        require(
+                qOffsets.size(0) == kvOffsets.size(0),
+                () -> "q_offsets has " + qOffsets.size(0) + " entries, but kv_offsets has " + kvOffsets.size(0));
+        requireFew(qOffsets.size(0) - 1, OWN_BYTES);
+        return IntStream.range(0, (int) qOffsets.size(0) - 1)
                 .mapToObj(b -> {
-                    require(
-                            lengths[b] >= 0 && lengths[b] <= room,
-                            () -> "kv_lengths[" + b + "] must be from 0 to " + room + ", but is " + lengths[b]);
-                    return of(options, 0, q.size(2), 0, lengths[b]);
+                    Range ofQueries = rows(qOffsets, b, queries, options.longestQueries());
+                    Range ofKeys = rows(kvOffsets, b, keys, options.longestKeys());
+                    return of(options, ofQueries.from(), ofQueries.length(), ofKeys.from(), ofKeys.length());
                 })
                 .toList();
     }
 
-    public static Sequence of(Options options, long queryStart, long queryLength, long keyStart, long keyLength) {
-        return new Sequence(
-                queryStart,
-                queryLength,
-                keyStart,
-                keyLength,
-                options.queryOffset().orElse(keyLength - queryLength));
+    /** Returns a sequence's rows; if only a card knows them, as many as it can have and as far on as they can lie. */
+    private static Range rows(Tensor offsets, int batch, long tokens, OptionalLong longest) {
+        return Tensors.isOnCard(offsets)
+                ? new Range(tokens - Math.min(tokens, longest.orElse(tokens)), tokens)
+                : new Range(get(offsets, batch), get(offsets, batch + 1));
     }
 
-    /** Returns a checked int32 copy of a page table, with page 0 in the entries that no sequence reaches. */
-    static Tensor pageTable(Tensor table, List<Sequence> sequences, Tensor k) {
-        long[] entries = integers("page_table", table, 2);
-        int width = (int) table.size(1);
-        int[] pages = new int[entries.length];
-        for (int b = 0; b < sequences.size(); b++) {
-            for (int n = 0; n * k.size(2) < sequences.get(b).keyLength(); n++) {
-                long page = entries[b * width + n];
-                if (page < 0 || page >= k.size(0)) {
-                    throw new IllegalArgumentException("page_table[" + b + "," + n + "] must name one of the "
-                            + k.size(0) + " pages of k, but is " + page);
-                }
-                pages[b * width + n] = (int) page;
-            }
+    /** Refuses more sequences than a call can describe. */
+    public static void requireFew(long sequences, int bytesEach) {
+        long heap = Runtime.getRuntime().maxMemory();
+        if (sequences > MOST_SEQUENCES || sequences * bytesEach > heap) {
+            throw new IllegalArgumentException("a call may have 2^27 sequences, as far as the heap of " + heap
+                    + " bytes holds their lengths, but has " + sequences + ", which need " + sequences * bytesEach
+                    + " bytes; split the batch");
         }
-        return Tensor.of(pages, table.shape());
     }
 
     private static long tableWidth(Tensor table, long batch) {
@@ -92,29 +169,40 @@ public final class Sequences {
         return table.size(1);
     }
 
-    private static long[] offsets(String name, Tensor tensor, String of, long tokens) {
-        long[] offsets = integers(name, tensor, 1);
-        require(offsets.length > 0, () -> name + " must start at 0, but is empty");
-        require(offsets[0] == 0, () -> name + " must start at 0, but starts at " + offsets[0]);
-        for (int n = 1; n < offsets.length; n++) {
-            if (offsets[n] < offsets[n - 1]) {
-                throw new IllegalArgumentException(
-                        name + " must never fall, but entry " + n + " is " + offsets[n] + " after " + offsets[n - 1]);
+    private static void checkOffsets(String name, Tensor offsets, String of, long tokens) {
+        integers(name, offsets, 1);
+        require(offsets.size(0) > 0, () -> name + " must start at 0, but is empty");
+        if (Tensors.isOnCard(offsets)) {
+            return;
+        }
+        require(get(offsets, 0) == 0, () -> name + " must start at 0, but starts at " + get(offsets, 0));
+        for (int n = 1; n < offsets.size(0); n++) {
+            if (get(offsets, n) < get(offsets, n - 1)) {
+                throw new IllegalArgumentException(name + " must never fall, but entry " + n + " is " + get(offsets, n)
+                        + " after " + get(offsets, n - 1));
             }
         }
-        long last = offsets[offsets.length - 1];
+        long last = get(offsets, offsets.size(0) - 1);
         require(last <= tokens, () -> name + " ends at " + last + ", but " + of + " has " + tokens + " tokens");
-        return offsets;
     }
 
-    private static long[] integers(String name, Tensor tensor, int rank) {
+    private static Tensor integers(String name, Tensor tensor, int rank) {
         require(
                 (tensor.type() == DataType.INT32 || tensor.type() == DataType.INT64) && tensor.rank() == rank,
                 () -> name + " must be int32 or int64 of rank " + rank + ", but is " + tensor);
         require(tensor.elements() < 1 << 30, () -> name + " must have fewer than 2^30 entries, but is " + tensor);
-        Checks.requireOnHost(name, tensor);
-        long[] values = new long[(int) tensor.elements()];
-        Tensor.of(values, tensor.shape()).copyFrom(tensor);
-        return values;
+        Tensors.requireUsable(name, tensor);
+        return tensor;
+    }
+
+    private static long get(Tensor integers, long index) {
+        return at(integers, index * integers.stride(0));
+    }
+
+    private static long at(Tensor integers, long element) {
+        return Elements.getInteger(
+                integers.type(),
+                integers.memory(),
+                integers.origin() + element * integers.type().bytes());
     }
 }

@@ -1,6 +1,7 @@
 package dev.attention4j.internal.problem;
 
 import dev.attention4j.Gradient;
+import java.util.List;
 import java.util.Locale;
 
 /**
@@ -22,7 +23,7 @@ public enum Slot {
     ALIBI_SLOPES(Axes.HEADS),
     /** {@code [1,H,1,1]}, of any float type. */
     SINKS(Axes.HEADS),
-    /** Int32 {@code [B,1,1,pages]}, on the host. Every entry names a real page, also past a sequence's length. */
+    /** {@code [B,1,1,pages]}. From the host it is int32, and every entry names a real page; a card's may hold anything. */
     PAGE_TABLE(Axes.SEQUENCES),
     /** Integers {@code [1,1,1,B]}. Like the two below, it is an input only if it lies on a card. */
     KV_LENGTHS(Axes.LENGTHS),
@@ -53,6 +54,9 @@ public enum Slot {
     DBIAS(Axes.SCORES),
     DSINKS(Axes.HEADS);
 
+    /** All of them; unlike {@link #values}, no copy. */
+    public static final List<Slot> ALL = List.of(values());
+
     /** What a tensor's first three axes count. */
     public enum Axes {
         QUERIES,
@@ -76,6 +80,11 @@ public enum Slot {
     /** Returns whether the caller's tensor has one number for each query, and so lacks the last axis. */
     public boolean isPerRow() {
         return this == LSE || this == DLSE || this == TOTAL_LSE;
+    }
+
+    /** Returns whether the tensor grows with the queries or the keys, and is no table of sequences or heads. */
+    public boolean isLarge() {
+        return axes == Axes.QUERIES || axes == Axes.KEYS || axes == Axes.SCORES;
     }
 
     /** Returns the output that holds a gradient. */

@@ -2,13 +2,12 @@ package dev.attention4j.internal.problem;
 
 import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
-import dev.attention4j.internal.base.Checks;
 import dev.attention4j.internal.memory.Copier;
-import java.util.Map;
+import dev.attention4j.internal.memory.Tensors;
 
 /**
  * Makes the row-major tensors that engines use in place of those of the caller's that have no 4-D view: one whose batch
- * axes do not step evenly, or a gradient that several sequences share. A stand-in lies where its original does.
+ * axes do not step evenly, or a gradient that several sequences share.
  */
 public interface StandIns {
     StandIns HOST = new OnHost();
@@ -22,7 +21,7 @@ public interface StandIns {
     /** Overwrites an output with its stand-in, summed in float32 over the axes along which the output broadcasts. */
     void deliver(Tensor standIn, Tensor output);
 
-    /** Serves host tensors and placeholders. */
+    /** Serves any tensor through the host, and waits for one that is on a card. */
     final class OnHost implements StandIns {
         private OnHost() {}
 
@@ -31,15 +30,13 @@ public interface StandIns {
             if (input.location() == Tensor.Location.NONE) {
                 return Tensor.placeholder(input.type(), input.shape());
             }
-            requireOffDevice(slot, input);
-            Checks.requireOnHost(slot, input);
+            Tensors.requireUsable(slot, input);
             return input.copyAs(input.type());
         }
 
         @Override
         public Tensor forOutput(Slot slot, Tensor output, long[] shape) {
-            requireOffDevice(slot, output);
-            Checks.writable(Map.of(slot, output));
+            Tensors.requireWritable(slot, output);
             boolean summed = output.broadcastTo(shape).elements() != output.elements();
             return Tensor.allocate(summed ? DataType.FLOAT32 : output.type(), shape);
         }
@@ -53,14 +50,6 @@ public interface StandIns {
                 Copier.add(standIn, sums.broadcastTo(standIn.shape()));
                 output.copyFrom(sums);
             }
-        }
-
-        private static void requireOffDevice(Slot slot, Tensor tensor) {
-            Checks.require(
-                    tensor.location() != Tensor.Location.DEVICE,
-                    () -> "this call can neither copy nor sum on a device, so " + slot
-                            + " must have every batch axis of q, with strides that make them one axis, but is "
-                            + tensor);
         }
     }
 }

@@ -2,6 +2,7 @@ package dev.attention4j.internal.problem;
 
 import dev.attention4j.Layout;
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.memory.Tensors;
 
 /** Turns the caller's tensors into the 4-D views that {@link Slot} describes, and back. */
 public final class Views {
@@ -69,9 +70,9 @@ public final class Views {
     /** Returns the 4-D view of a tensor that has at most one batch axis. */
     Tensor arrange(Slot slot, Tensor tensor) {
         return switch (slot.axes()) {
-            case QUERIES, KEYS -> swap(pad(slot.isPerRow() ? tensor.insertAxis(tensor.rank()) : tensor));
-            case SCORES, LENGTHS -> pad(tensor);
-            case HEADS -> pad(tensor.insertAxis(tensor.rank()).insertAxis(tensor.rank()));
+            case QUERIES, KEYS -> Tensors.withFourAxes(tensor, slot.isPerRow() ? 1 : 0, swaps);
+            case SCORES, LENGTHS -> Tensors.withFourAxes(tensor, 0, false);
+            case HEADS -> Tensors.withFourAxes(tensor, 2, false);
             case SEQUENCES -> tensor.insertAxis(1).insertAxis(1);
         };
     }
@@ -87,9 +88,5 @@ public final class Views {
 
     private Tensor swap(Tensor tensor) {
         return swaps ? tensor.transpose(1, 2) : tensor;
-    }
-
-    private static Tensor pad(Tensor tensor) {
-        return tensor.rank() < 4 ? pad(tensor.insertAxis(0)) : tensor;
     }
 }

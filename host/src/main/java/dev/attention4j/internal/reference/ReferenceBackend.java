@@ -89,6 +89,11 @@ public final class ReferenceBackend extends HostBackend {
     protected HostPasses passes(Tiling tiling) {
         return new HostPasses() {
             @Override
+            public boolean readsDenseMasks() {
+                return true;
+            }
+
+            @Override
             public void forward(Problem problem, Map<Slot, Tensor> results) {
                 write(problem.withGradients(Set.of()), results, Set.of(Slot.OUT, Slot.LSE));
             }

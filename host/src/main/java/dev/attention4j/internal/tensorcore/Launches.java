@@ -11,7 +11,6 @@ import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.mma.BiasGradient;
-import dev.attention4j.kernels.support.Append;
 import dev.attention4j.kernels.support.Delta;
 import dev.attention4j.kernels.support.Fill;
 import dev.attention4j.kernels.support.Merge;
@@ -49,14 +48,6 @@ final class Launches {
                 .set(Scalar.BATCH_ORIGIN, dropout.batchOrigin())
                 .set(Scalar.HEAD_ORIGIN, dropout.headOrigin())
                 .set(Scalar.QUERY_ORIGIN, dropout.queryOrigin());
-    }
-
-    /** Returns the kernel that copies rows of {@code tokens}, both on the device, into pages. */
-    static Launch append(Tensor tokens, Tensor pages, long places) {
-        var arguments = new Arguments().set(Operand.PLACES, places);
-        set(arguments, Operand.SOURCE, tokens);
-        set(arguments, Operand.TARGET, pages);
-        return Launch.of(new Append(), new Grid(1, tokens.size(1), tokens.size(2), 1), arguments);
     }
 
     /** Returns the kernel that writes the rows of an output which belong to no sequence, before the others run. */

@@ -1,117 +1,109 @@
 package dev.attention4j.internal.tensorcore;
 
-import dev.attention4j.AttentionException;
 import dev.attention4j.Gradient;
 import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
-import dev.attention4j.internal.cuda.Context;
-import dev.attention4j.internal.engine.Occupancy;
-import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.internal.problem.Storage;
 import dev.attention4j.kernels.attention.Operand;
+import java.util.ArrayList;
 import java.util.EnumMap;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 
-/**
- * The summary pass, forward and backward over tensors that are on the device, with the scratch memory for one capacity.
- * Pointing at a problem does all the thinking, so that a pass only enqueues.
- */
+/** The kernels of each pass over one problem whose operands are all on the card. */
 final class Passes {
-    /** A launch whose kernel is loaded. */
-    @SuppressWarnings("ArrayRecordComponent") // Never compared, and never changed.
-    record Ready(Context.Function function, int blocks, byte[] parameters) {
-        void enqueue(long stream) {
-            if (blocks > 0) {
-                function.launch(blocks, parameters, stream);
-            }
-        }
-    }
-
-    private final Resources resources;
     private final Families families;
     private final Job capacity;
-    private final Tiling planned;
-    private final long partialRows;
-    private final Map<Operand, Buffer> scratch = new EnumMap<>(Operand.class);
-    private final Tables tables;
-    private final Map<Set<Gradient>, List<Ready>> backward = new HashMap<>();
+    private final Job job;
+    private final Map<Slot, Tensor> results;
+    private final Families.Choice choice;
+    private final Map<Operand, Tensor> tensors = new EnumMap<>(Operand.class);
+    private final Launches launches;
+    private final boolean mayMerge;
 
-    private Job job;
-    private Launches launches;
-    private Tiling tiling;
-    private List<Ready> summarize = List.of();
-    private List<Ready> forward = List.of();
-
-    Passes(Resources resources, Families families, Job capacity, Tiling planned) {
-        this.resources = resources;
-        this.families = families;
-        this.capacity = capacity;
-        this.planned = planned;
-        this.partialRows = Scratch.partialRows(capacity, planned);
-        Scratch.sizes(capacity, planned).forEach((operand, size) -> scratch.put(operand, size.allocate(resources)));
-        resources.context().clear(scratch.get(Operand.TICKETS).address(), Integer.BYTES, resources.stream());
-        resources.synchronize();
-        this.tables = new Tables(scratch);
+    /** @param tables the views of {@link Tables} */
+    Passes(Setup setup, Job job, Map<Slot, Tensor> results, Map<Operand, Tensor> tables, ScratchMemory scratch) {
+        this.families = setup.families;
+        this.capacity = setup.capacity;
+        this.job = job;
+        this.results = results;
+        long partialRows = Scratch.partialRows(capacity, setup.planned);
+        mayMerge = partialRows > 0;
+        choice = choose(setup.planned, partialRows);
+        job.problem().inputs().forEach(this::put);
+        results.forEach(this::put);
+        scratch.addresses().forEach(tensors::putIfAbsent);
+        tensors.putAll(tables);
+        Scratch.views(job, choice.tiling()).forEach((operand, shape) -> {
+            if (scratch.has(operand)) {
+                tensors.put(operand, scratch.view(operand, shape));
+            }
+        });
+        launches = new Launches(job, tensors, choice.tiling().splits());
     }
 
-    Tables tables() {
-        return tables;
+    /** What was decided before any problem came. */
+    record Setup(Families families, Job capacity, Tiling planned) {}
+
+    int threads() {
+        return choice.tiling().threads();
     }
 
-    /** Makes a problem the current one and loads its kernels. Its {@link #tables} are left to the caller. */
-    void point(Problem problem, Map<Slot, Tensor> outputs, Alignment alignment) {
-        boolean cache = problem.storage() == Storage.PACKED_PAGED;
-        job = Job.of(problem, capacity.device(), alignment, cache ? Job.hasFewQueries(problem) : capacity.fewQueries());
-        Families.Choice choice = choose();
-        tiling = choice.tiling();
-        launches = new Launches(job, tensors(outputs), tiling.splits());
-        summarize = problem.has(Slot.MASK) ? load(List.of(launches.summarize(alignment))) : List.of();
-        Launch attend = launches.attend(choice);
-        forward = load(partialRows > 0 ? List.of(attend, launches.merge(tiling.splits())) : List.of(attend));
-        backward.clear();
-        if (!problem.gradients().isEmpty()) {
-            backwardFor(problem.gradients());
+    Launch attend() {
+        return launches.attend(choice);
+    }
+
+    List<Launch> summarize(Alignment alignment) {
+        return job.problem().has(Slot.MASK) ? List.of(launches.summarize(alignment)) : List.of();
+    }
+
+    List<Launch> forward() {
+        List<Launch> all = margins(List.of(Slot.OUT, Slot.LSE));
+        all.add(attend());
+        if (mayMerge) {
+            all.add(launches.merge(choice.tiling().splits()));
         }
+        return all;
     }
 
-    void summarizeMask(long stream) {
-        enqueue(summarize, stream);
+    /** Returns the sums that must be zero before {@link #backward}, if it adds to any. */
+    Optional<Tensor> sums() {
+        return Optional.ofNullable(tensors.get(Operand.QUERY_SUMS)).filter(_ -> isAtomic());
     }
 
-    void forward(long stream) {
-        enqueue(forward, stream);
+    List<Launch> backward() {
+        Set<Gradient> wanted = job.problem().gradients();
+        List<Launch> all = margins(wanted.stream().map(Slot::of).toList());
+        all.addAll(launches.backward(families, wanted, isAtomic()));
+        return all;
     }
 
-    void backward(Set<Gradient> wanted, long stream) {
-        List<Ready> kernels = backwardFor(wanted);
-        if (Scratch.isAtomic(capacity, wanted)) {
-            long bytes = Scratch.querySums(job.problem()).elements() * Float.BYTES;
-            resources.context().clear(scratch.get(Operand.QUERY_SUMS).address(), bytes, stream);
+    private boolean isAtomic() {
+        return Scratch.isAtomic(capacity, job.problem().gradients());
+    }
+
+    private List<Launch> margins(List<Slot> outputs) {
+        List<Launch> fills = new ArrayList<>();
+        for (Slot slot : outputs) {
+            Storage storage = job.problem().storage();
+            if (slot.axes() == Slot.Axes.KEYS || (slot.axes() == Slot.Axes.QUERIES && storage == Storage.PACKED)) {
+                fills.add(Launches.margins(job.problem(), slot, results.get(slot)));
+            }
         }
-        enqueue(kernels, stream);
+        return fills;
     }
 
-    Occupancy occupancy() {
-        Context.Function attend = forward.getFirst().function();
-        double threads = attend.residentBlocks() * tiling.threads();
-        return new Occupancy(attend.registers(), threads / capacity.device().residentThreads());
-    }
-
-    Ready load(Launch launch) {
-        if (launch.blocks() > Integer.MAX_VALUE) {
-            throw new AttentionException("a kernel may have 2^31 - 1 blocks, but would need " + launch.blocks()
-                    + "; use larger tiles, fewer splits or a smaller batch");
+    private void put(Slot slot, Tensor tensor) {
+        if (slot.axes() != Slot.Axes.LENGTHS) {
+            tensors.put(Job.operand(slot), tensor);
         }
-        byte[] parameters = TensorMaps.parameters(resources.context(), launch);
-        return new Ready(resources.kernel(launch.recipe()), (int) launch.blocks(), parameters);
     }
 
     /** Keeps the planned tiles unless a cache decodes, and the splits unless they may adapt. */
-    private Families.Choice choose() {
+    private Families.Choice choose(Tiling planned, long partialRows) {
         boolean decodes = job.problem().storage() == Storage.PACKED_PAGED && job.fewQueries();
         Tiling shape = decodes ? families.choose(job).tiling() : planned;
         if (!Scratch.adaptsSplits(capacity)
@@ -121,44 +113,5 @@ final class Passes {
         int best = families.choose(job.requesting(shape.withSplits(0))).tiling().splits();
         long room = partialRows / Math.max(1, Scratch.rows(job.problem()));
         return families.choose(job, shape.withSplits(Math.clamp(room, 1, best)));
-    }
-
-    private Map<Operand, Tensor> tensors(Map<Slot, Tensor> outputs) {
-        Problem problem = job.problem();
-        Map<Operand, Tensor> tensors = tables.views(problem);
-        problem.inputs().forEach((slot, tensor) -> tensors.put(Job.operand(slot), tensor));
-        outputs.forEach((slot, tensor) -> tensors.put(Job.operand(slot), tensor));
-        Map.of(
-                        Operand.TICKETS,
-                        Scratch.tickets(),
-                        Operand.STATISTICS,
-                        Scratch.statistics(job),
-                        Operand.RESIDUAL,
-                        problem.like(Slot.RESIDUAL),
-                        Operand.PARTIALS,
-                        Scratch.partials(problem, tiling.splits()),
-                        Operand.QUERY_SUMS,
-                        Scratch.querySums(problem))
-                .forEach((operand, shape) -> {
-                    if (scratch.containsKey(operand)) {
-                        tensors.put(operand, scratch.get(operand).view(shape));
-                    }
-                });
-        return tensors;
-    }
-
-    private List<Ready> backwardFor(Set<Gradient> wanted) {
-        return backward.computeIfAbsent(
-                Set.copyOf(wanted), _ -> load(launches.backward(families, wanted, Scratch.isAtomic(capacity, wanted))));
-    }
-
-    private List<Ready> load(List<Launch> all) {
-        return all.stream().map(this::load).toList();
-    }
-
-    private static void enqueue(List<Ready> kernels, long stream) {
-        for (Ready kernel : kernels) {
-            kernel.enqueue(stream);
-        }
     }
 }

@@ -11,9 +11,6 @@ import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Partials;
 import dev.attention4j.kernels.attention.QuerySums;
-import dev.attention4j.kernels.attention.RowStatistics;
-import dev.attention4j.kernels.attention.SequenceInfo;
-import dev.attention4j.kernels.attention.Variant.Feature;
 import java.util.EnumMap;
 import java.util.Map;
 import java.util.Set;
@@ -26,10 +23,9 @@ final class Scratch {
     private Scratch() {}
 
     /** Returns the buffers that serve every problem within a capacity. */
-    static Map<Operand, Buffer.Size> sizes(Job capacity, Tiling tiling) {
+    static Map<Operand, Tensor> sizes(Job capacity, Tiling tiling) {
         Problem problem = capacity.problem();
         Map<Operand, Tensor> shapes = new EnumMap<>(Operand.class);
-        shapes.put(Operand.SEQUENCES, words(1, 1, problem.batch(), SequenceInfo.ENTRY_WORDS));
         shapes.put(Operand.TICKETS, tickets());
         if (problem.has(Slot.MASK)) {
             shapes.put(Operand.SUMMARY, summaryTable(problem));
@@ -38,21 +34,21 @@ final class Scratch {
         } else if (problem.isMasked()) {
             shapes.put(Operand.SUMMARY, words(1, 1, 1, Capacity.summaryWords(problem)));
         }
-        if (!problem.gradients().isEmpty()) {
-            shapes.put(Operand.STATISTICS, statistics(capacity));
-        }
         if (isAtomic(capacity, problem.gradients())) {
             shapes.put(Operand.QUERY_SUMS, querySums(problem));
         }
         if (partialRows(capacity, tiling) > 0) {
             shapes.put(Operand.PARTIALS, words(1, 1, partialRows(capacity, tiling), partialWords(problem)));
         }
-        Map<Operand, Buffer.Size> sizes = new EnumMap<>(Operand.class);
-        shapes.forEach((operand, shape) -> sizes.put(operand, new Buffer.Size(shape, 1)));
-        if (capacity.variant().has(Feature.SAVING)) {
-            sizes.put(Operand.RESIDUAL, new Buffer.Size(problem.like(Slot.RESIDUAL), Alignment.WIDEST / 2));
-        }
-        return sizes;
+        return shapes;
+    }
+
+    /** Returns how one job sees those of the buffers that are there. */
+    static Map<Operand, Tensor> views(Job job, Tiling tiling) {
+        return Map.of(
+                Operand.TICKETS, tickets(),
+                Operand.PARTIALS, partials(job.problem(), tiling.splits()),
+                Operand.QUERY_SUMS, querySums(job.problem()));
     }
 
     /** Returns whether the splits follow the lengths from call to call, as decoding needs. */
@@ -87,10 +83,6 @@ final class Scratch {
 
     static Tensor tickets() {
         return words(1, 1, 1, 1);
-    }
-
-    static Tensor statistics(Job job) {
-        return forEachRow(job.problem(), RowStatistics.bytes(job.variant()) / Integer.BYTES);
     }
 
     static Tensor partials(Problem problem, int splits) {

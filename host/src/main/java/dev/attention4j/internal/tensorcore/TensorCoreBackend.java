@@ -3,41 +3,40 @@ package dev.attention4j.internal.tensorcore;
 import dev.attention4j.AttentionException;
 import dev.attention4j.Device;
 import dev.attention4j.Engine;
+import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
+import dev.attention4j.internal.card.Card;
+import dev.attention4j.internal.card.CardQueue;
+import dev.attention4j.internal.card.CardRegistry;
 import dev.attention4j.internal.cuda.Cuda;
 import dev.attention4j.internal.cuda.CudaDevice;
 import dev.attention4j.internal.cuda.Driver;
 import dev.attention4j.internal.cuda.NoDriverException;
 import dev.attention4j.internal.engine.Backend;
-import dev.attention4j.internal.engine.Binding;
 import dev.attention4j.internal.engine.Estimate;
 import dev.attention4j.internal.engine.Footprint;
 import dev.attention4j.internal.engine.Session;
+import dev.attention4j.internal.memory.Place;
+import dev.attention4j.internal.memory.WorkQueue;
 import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.attention.Arguments;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.BiFunction;
+import java.util.Set;
 import java.util.function.Supplier;
 
 /** Attention on the tensor cores of NVIDIA cards, from PTX that is built at run time. It needs only the driver. */
 public final class TensorCoreBackend implements Backend {
-    /** The kernels that stay loaded on a card when no call uses them. */
-    static final int IDLE_KERNELS = 128;
-
     /** Left free for the kernels' code and for the driver's rounding of each buffer. */
     private static final long RESERVE_BYTES = 128 << 20;
 
     /** What looking for the driver gave. */
-    private record Found(Optional<Cuda> cuda, List<Device> devices, String absence, boolean missesGpu) {}
+    private record Found(Optional<CardRegistry> cards, List<Device> devices, String absence, boolean missesGpu) {}
 
     private final Supplier<Cuda> loader;
     private final Families families;
-    private final Map<CudaDevice, KernelCache> caches = new ConcurrentHashMap<>();
     private Found found;
 
     /** The engine on the installed driver. */
@@ -139,65 +138,61 @@ public final class TensorCoreBackend implements Backend {
         return choice.family().estimate(job, choice.tiling());
     }
 
+    /** Backward from a total works its statistics out first, and needs room for them all the same. */
+    @Override
+    public Set<Slot> saved(Problem problem) {
+        if (problem.gradients().isEmpty()) {
+            return Set.of();
+        }
+        return problem.has(Slot.TOTAL_LSE) ? Set.of(Slot.STATISTICS) : Set.of(Slot.STATISTICS, Slot.RESIDUAL);
+    }
+
     @Override
     public Footprint footprint(Problem problem, Device device, Tiling tiling) {
-        List<Buffer.Size> sizes =
-                new ArrayList<>(TensorCoreSession.sizes(problem).values());
-        sizes.addAll(Scratch.sizes(job(problem, device), tiling).values());
-        if (problem.storage().pagedKeys()) {
-            sizes.addAll(Pages.sizes(problem));
-        }
         Footprint footprint = Footprint.NONE;
-        for (Buffer.Size size : sizes) {
-            footprint = footprint.plus(size.elements(), size.like().type().bytes());
+        Set<Slot> slots = problem.outputs();
+        slots.addAll(problem.inputs().keySet());
+        slots.addAll(saved(problem));
+        for (Slot slot : slots) {
+            Tensor like = problem.like(slot);
+            footprint = footprint.plus(
+                    TensorCoreSession.PADDING.elements(slot, like), like.type().bytes());
+        }
+        for (Tensor like :
+                TensorCoreSession.scratchSizes(job(problem, device), tiling).values()) {
+            footprint = footprint.plus(like.elements(), like.type().bytes());
         }
         return footprint;
     }
 
     @Override
     public Footprint room(Device device) {
-        long free = cache((CudaDevice) device).context().freeBytes();
+        long free = place(device).freeBytes();
         return Footprint.ofBytes(free - Math.min(free / 2, RESERVE_BYTES));
     }
 
     @Override
-    public Session open(Problem capacity, Device device, Tiling tiling) {
-        return start(
-                cache((CudaDevice) device),
-                job(capacity, device),
-                tiling,
-                (resources, passes) -> new TensorCoreSession(resources, passes, capacity));
+    public Card place(Device device) {
+        return cards().card((CudaDevice) device);
     }
 
     @Override
-    public Binding bind(Problem capacity, Device device, Tiling tiling) {
-        // The caller may destroy a context of their own once the binding is closed, so no kernel may stay in it.
-        KernelCache cache = cuda().foreignContext((CudaDevice) device)
-                .map(context -> new KernelCache(context, 0))
-                .orElseGet(() -> cache((CudaDevice) device));
-        return start(
-                cache,
-                job(capacity, device),
-                tiling,
-                (resources, passes) -> new TensorCoreBinding(resources, passes, capacity));
+    public Optional<Place> foreignPlace(Device device) {
+        return cards().foreign((CudaDevice) device).map(Place.class::cast);
     }
 
-    private <T> T start(KernelCache cache, Job capacity, Tiling tiling, BiFunction<Resources, Passes, T> owner) {
-        var resources = new Resources(cache);
-        try {
-            return owner.apply(resources, new Passes(resources, families, capacity, tiling));
-        } catch (RuntimeException | Error e) {
-            resources.close();
-            throw e;
-        }
+    @Override
+    public Optional<Device> holderOf(Tensor tensor) {
+        return devices().isEmpty() ? Optional.empty() : Optional.of(cards().holderOf(tensor));
     }
 
-    private KernelCache cache(CudaDevice device) {
-        return caches.computeIfAbsent(device, _ -> new KernelCache(cuda().primaryContext(device), IDLE_KERNELS));
+    @Override
+    public Session open(Problem capacity, Device device, Tiling tiling, WorkQueue queue) {
+        return new TensorCoreSession((CardQueue) queue, families, job(capacity, device), tiling);
     }
 
-    private Cuda cuda() {
-        return found().cuda.orElseThrow(() -> new AttentionException(absence()));
+    private CardRegistry cards() {
+        return found().cards.orElseThrow(() -> new AttentionException(absence()));
     }
 
     private synchronized Found found() {
@@ -217,7 +212,7 @@ public final class TensorCoreBackend implements Backend {
                     .map(Device.class::cast)
                     .toList();
             String absence = devices.isEmpty() ? "the NVIDIA driver sees no card; see what nvidia-smi says" : "";
-            return new Found(Optional.of(cuda), devices, absence, false);
+            return new Found(Optional.of(new CardRegistry(cuda)), devices, absence, false);
         } catch (AttentionException e) {
             boolean hasCard = !(e instanceof NoDriverException missing) || missing.hasCard();
             return new Found(Optional.empty(), List.of(), e.getMessage(), hasCard);

@@ -1,146 +1,215 @@
 package dev.attention4j.internal.tensorcore;
 
 import dev.attention4j.Counters;
-import dev.attention4j.Gradient;
 import dev.attention4j.Tensor;
+import dev.attention4j.Tiling;
+import dev.attention4j.internal.base.Recent;
+import dev.attention4j.internal.card.CardQueue;
+import dev.attention4j.internal.cuda.Context;
+import dev.attention4j.internal.cuda.CudaDevice;
 import dev.attention4j.internal.engine.Occupancy;
+import dev.attention4j.internal.engine.Pass;
+import dev.attention4j.internal.engine.QueueStore;
 import dev.attention4j.internal.engine.Session;
+import dev.attention4j.internal.engine.Signature;
+import dev.attention4j.internal.engine.Store;
+import dev.attention4j.internal.memory.Tensors;
+import dev.attention4j.internal.memory.WorkQueue;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.internal.problem.Storage;
+import dev.attention4j.kernels.attention.Operand;
+import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 
-/** A copy on the card of every tensor of a call, and the passes over those. Everything runs in order on one stream. */
+/** The primitive on a card. It remembers the launches of its last problems, which a loop then only enqueues again. */
 final class TensorCoreSession implements Session {
-    private final Resources resources;
-    private final Passes passes;
-    private final Alignment alignment;
-    private final Map<Slot, Buffer> buffers = new EnumMap<>(Slot.class);
-    private final Optional<Pages> pages;
-    private Problem current;
-
-    TensorCoreSession(Resources resources, Passes passes, Problem capacity) {
-        this.resources = resources;
-        this.passes = passes;
-        this.alignment = Alignment.ofBuffers(capacity);
-        sizes(capacity).forEach((slot, size) -> buffers.put(slot, size.allocate(resources)));
-        this.pages = capacity.storage().pagedKeys()
-                ? Optional.of(new Pages(resources, passes, capacity, buffers))
-                : Optional.empty();
-        if (capacity.storage() == Storage.PACKED_PAGED) {
-            // Loads the kernels of decode, which a cache will need beside those of prefill.
-            for (long queries : List.of(1, Math.max(1, Job.FEW_ROWS / capacity.group()))) {
-                long length = Math.min(queries, capacity.queryCapacity());
-                point(capacity.withSequences(List.of(new Sequence(0, length, 0, length, 0))));
-            }
-        }
-        point(capacity);
-    }
-
-    /** Returns the buffers for a problem's own tensors. Padded rows let every head size and length use wide accesses. */
-    static Map<Slot, Buffer.Size> sizes(Problem capacity) {
-        Map<Slot, Buffer.Size> sizes = new EnumMap<>(Slot.class);
-        capacity.inputs().keySet().forEach(slot -> sizes.put(slot, size(slot, capacity.like(slot))));
-        capacity.outputs().forEach(slot -> sizes.put(slot, size(slot, capacity.like(slot))));
-        return sizes;
-    }
-
-    @Override
-    public void upload(Problem problem, Set<Slot> inputs) {
-        point(problem);
-        passes.tables().update(problem);
-        for (Slot slot : inputs) {
-            if (problem.has(slot)) {
-                buffers.get(slot).upload(problem.tensor(slot));
-            }
-        }
-    }
-
-    @Override
-    public void remap(Problem problem, int[] entries) {
-        Tensor table = problem.tensor(Slot.PAGE_TABLE);
-        long address = buffers.get(Slot.PAGE_TABLE).address();
-        for (int entry : entries) {
-            long row = entry / table.size(3);
-            long column = entry % table.size(3);
-            new Buffer(resources, address + (long) entry * Integer.BYTES, 1)
-                    .upload(table.slice(0, row, row + 1).slice(3, column, column + 1));
-        }
-    }
-
-    @Override
-    public void summarizeMask() {
-        passes.summarizeMask(resources.stream());
-    }
-
-    @Override
-    public void forward() {
-        passes.forward(resources.stream());
-    }
-
-    @Override
-    public void backward(Set<Gradient> wanted) {
-        passes.backward(wanted, resources.stream());
-    }
-
-    @Override
-    public void synchronize() {
-        resources.synchronize();
-    }
-
-    @Override
-    public void download(Slot output, Tensor target) {
-        buffers.get(output).download(current.like(output), target);
-    }
-
-    @Override
-    public void append(Tensor k, Tensor v, long[] rows) {
-        pages.orElseThrow().append(k, v, rows);
-    }
-
-    @Override
-    public void copyPage(int from, int to, int rows) {
-        pages.orElseThrow().copy(from, to, rows);
-    }
-
-    @Override
-    public Counters counters() {
-        return resources.counters();
-    }
-
-    @Override
-    public Optional<Occupancy> occupancy() {
-        return Optional.of(passes.occupancy());
-    }
-
-    @Override
-    public void close() {
-        resources.close();
-    }
-
-    private void point(Problem problem) {
-        Map<Slot, Tensor> inputs = new EnumMap<>(Slot.class);
-        Map<Slot, Tensor> outputs = new EnumMap<>(Slot.class);
-        buffers.forEach(
-                (slot, buffer) -> (problem.has(slot) ? inputs : outputs).put(slot, buffer.view(problem.like(slot))));
-        current = new Problem(
-                inputs, problem.storage(), problem.sequences(), problem.rule(), problem.settings(), problem.dropout());
-        passes.point(current, outputs, alignment);
-    }
-
-    private static Buffer.Size size(Slot slot, Tensor like) {
+    /** Padded rows let every head size and length use wide accesses. */
+    static final QueueStore.Padding PADDING = (slot, like) -> {
         int granule = switch (slot) {
-            case Q, K, V, OUT, DOUT, DQ, DK, DV ->
-                Alignment.WIDEST / like.type().bytes();
+            case Q, K, V, OUT, DOUT, TOTAL_OUT, RESIDUAL, DQ, DK, DV -> Alignment.WIDEST / Short.BYTES;
             case MASK -> like.size(3) > 1 ? Alignment.WIDEST : 1;
             case BIAS -> like.size(3) > 1 ? 2 : 1;
             default -> 1;
         };
-        return new Buffer.Size(like, granule);
+        return Math.ceilDiv(like.size(3), granule) * granule;
+    };
+
+    /** Enough for every layer of a deep model, forward and backward. */
+    private static final int REMEMBERED = 256;
+
+    private static final int MOST_KERNELS = 64;
+    private static final int KEY_GRANULE = 128;
+
+    private final CardQueue queue;
+    private final Families families;
+    private final Tiling planned;
+    private final QueueStore store;
+    private final ScratchMemory scratch;
+    private final Tables tables;
+    private final LoadedKernels kernels;
+    private final Recent<Signature, List<Ready>> remembered = new Recent<>(REMEMBERED);
+    /** Empty once the session takes any problem, each as its own capacity. */
+    private Optional<Job> capacity;
+
+    private Supplier<Optional<Occupancy>> occupancy = Optional::empty;
+
+    TensorCoreSession(CardQueue queue, Families families, Job capacity, Tiling planned) {
+        this.queue = queue;
+        this.families = families;
+        this.capacity = Optional.of(capacity);
+        this.planned = planned;
+        store = new QueueStore(queue, PADDING);
+        scratch = new ScratchMemory(queue);
+        tables = new Tables(scratch, queue);
+        kernels = new LoadedKernels(queue.place());
+    }
+
+    static Map<Operand, Tensor> scratchSizes(Job capacity, Tiling planned) {
+        Map<Operand, Tensor> sizes = Scratch.sizes(capacity, planned);
+        sizes.putAll(Tables.sizes(capacity.problem()));
+        return sizes;
+    }
+
+    @Override
+    public void enqueue(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results, WorkQueue on) {
+        List<Ready> work = work(passes, problem, results);
+        List<Tensor> used = new ArrayList<>(problem.inputs().values());
+        used.addAll(results.values());
+        used.add(scratch.words(Operand.TICKETS));
+        on.using(used, () -> {
+            on.flush();
+            work.forEach(ready -> ready.enqueue(on.handle()));
+        });
+    }
+
+    @Override
+    public void prepare(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results) {
+        work(passes, problem, results);
+    }
+
+    @Override
+    public Store store() {
+        return store;
+    }
+
+    @Override
+    public boolean adopt(Problem problem) {
+        capacity = Optional.empty();
+        return kernels.count() < MOST_KERNELS;
+    }
+
+    @Override
+    public long bytes() {
+        return store.bytes() + scratch.bytes();
+    }
+
+    @Override
+    public Counters counters() {
+        return store.counters().plus(new Counters(kernels.count(), scratch.allocations(), tables.uploaded(), 0));
+    }
+
+    @Override
+    public Optional<Occupancy> occupancy() {
+        return occupancy.get();
+    }
+
+    @Override
+    public void close() {
+        queue.afterItsWork(() -> {
+            store.close();
+            scratch.close();
+            kernels.release();
+        });
+    }
+
+    private List<Ready> work(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results) {
+        if (!tables.hasSummaryOf(problem)) {
+            remembered.clear();
+        }
+        Problem rounded = rounded(problem);
+        Signature signature = Signature.ofOperands(rounded, results, passes);
+        List<Ready> work = remembered.find(signature).orElse(null);
+        if (work == null) {
+            work = workOut(passes, rounded, results);
+            remembered.put(signature, work);
+        }
+        tables.update(problem);
+        return work;
+    }
+
+    private List<Ready> workOut(Set<Pass> wanted, Problem problem, Map<Slot, Tensor> results) {
+        CudaDevice device = queue.place().device();
+        Job largest = capacity.orElseGet(() -> Job.of(problem, device));
+        Set<Operand> moved = scratch.reserve(scratchSizes(largest, planned));
+        if (!moved.isEmpty()) {
+            remembered.clear();
+            tables.moved(moved);
+        }
+        Alignment alignment = Alignment.ofBuffers(largest.problem())
+                .narrowedTo(foreign(problem.inputs()))
+                .narrowedTo(foreign(results));
+        boolean cache = problem.storage() == Storage.PACKED_PAGED;
+        Job job = Job.of(problem, device, alignment, cache ? Job.hasFewQueries(problem) : largest.fewQueries());
+        boolean trusted =
+                problem.storage() != Storage.PAGED || store.owns(Slot.PAGE_TABLE, problem.tensor(Slot.PAGE_TABLE));
+        var passes = new Passes(
+                new Passes.Setup(families, largest, planned), job, results, tables.views(problem, trusted), scratch);
+        List<Ready> work = new ArrayList<>();
+        Consumer<List<Launch>> add = launches -> launches.forEach(launch -> work.add(kernels.ready(launch)));
+        if (wanted.contains(Pass.LENGTHS)) {
+            work.addAll(tables.reading(problem, trusted, kernels));
+        }
+        if (wanted.contains(Pass.MASK)) {
+            add.accept(passes.summarize(alignment));
+        }
+        if (wanted.contains(Pass.FORWARD)) {
+            add.accept(passes.forward());
+            occupancy = occupancyOf(kernels.function(passes.attend().recipe()), passes.threads(), device);
+        }
+        if (wanted.contains(Pass.BACKWARD)) {
+            passes.sums().ifPresent(sums -> work.add(clearing(sums.origin(), Tensors.bytes(sums))));
+            add.accept(passes.backward());
+        }
+        return work;
+    }
+
+    /** Returns those of the tensors that lie in the caller's memory, and so may be badly aligned. */
+    private Map<Slot, Tensor> foreign(Map<Slot, Tensor> tensors) {
+        Map<Slot, Tensor> foreign = new EnumMap<>(tensors);
+        foreign.entrySet()
+                .removeIf(entry -> !Tensors.isOnCard(entry.getValue()) || store.owns(entry.getKey(), entry.getValue()));
+        return foreign;
+    }
+
+    private Ready clearing(long address, long bytes) {
+        return stream -> queue.place().context().clear(address, bytes, stream);
+    }
+
+    private static Supplier<Optional<Occupancy>> occupancyOf(Context.Function attend, int threads, CudaDevice device) {
+        return () -> Optional.of(new Occupancy(
+                attend.registers(), (double) attend.residentBlocks() * threads / device.residentThreads()));
+    }
+
+    /** Rounds up the lengths in a cache, which choose only the splits, so that many steps share their launches. */
+    private static Problem rounded(Problem problem) {
+        if (problem.storage() != Storage.PACKED_PAGED || problem.hasLengthsOnDevice()) {
+            return problem;
+        }
+        List<Sequence> sequences = new ArrayList<>(problem.batch());
+        for (Sequence sequence : problem.sequences()) {
+            long granule = Math.max(KEY_GRANULE, Long.highestOneBit(sequence.keyLength()) / 8);
+            long keys = Math.min(Math.ceilDiv(sequence.keyLength(), granule) * granule, problem.keyCapacity());
+            sequences.add(new Sequence(
+                    sequence.queryStart(), sequence.queryLength(), 0, keys, keys - sequence.queryLength()));
+        }
+        return problem.withSequences(sequences);
     }
 }

@@ -11,9 +11,9 @@ import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;
  *
  * @param view the elements of the one in use, on the host, in the engines' four dimensions
  */
-record ArrayTensor(FloatArray floats, ShortArray shorts, Tensor view) {
+public record ArrayTensor(FloatArray floats, ShortArray shorts, Tensor view) {
     /** Allocates a row-major buffer of a float type. */
-    static ArrayTensor like(Tensor like, HostArrays arrays) {
+    public static ArrayTensor like(Tensor like, HostArrays arrays) {
         boolean wide = like.type() == DataType.FLOAT32;
         FloatArray floats = arrays.floats(wide ? like.elements() : 0);
         ShortArray shorts = arrays.shorts(wide ? 0 : like.elements());
@@ -23,7 +23,7 @@ record ArrayTensor(FloatArray floats, ShortArray shorts, Tensor view) {
                 Tensor.wrap(like.type(), wide ? floats.getSegment() : shorts.getSegment(), like.shape()));
     }
 
-    TornadoNativeArray used() {
+    public TornadoNativeArray used() {
         return view.type() == DataType.FLOAT32 ? floats : shorts;
     }
 

@@ -3,6 +3,7 @@ package dev.attention4j.internal.tornado;
 import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.engine.Footprint;
+import dev.attention4j.internal.memory.Tensors;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.tornado.Numbers;
@@ -228,15 +229,7 @@ final class Buffers {
 
     /** Returns the part of that which has the shape of {@code like}. */
     Tensor corner(Slot slot, Tensor like) {
-        return corner(view(slot), like);
-    }
-
-    static Tensor corner(Tensor whole, Tensor like) {
-        Tensor corner = whole;
-        for (int axis = 0; axis < like.rank(); axis++) {
-            corner = corner.slice(axis, 0, like.size(axis));
-        }
-        return corner;
+        return Tensors.corner(view(slot), like);
     }
 
     /** Copies an input, or the summary that stands for a mask, to the host's side of its array. */

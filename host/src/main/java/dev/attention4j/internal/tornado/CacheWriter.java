@@ -3,6 +3,7 @@ package dev.attention4j.internal.tornado;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.engine.Footprint;
 import dev.attention4j.internal.memory.Elements;
+import dev.attention4j.internal.memory.Tensors;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.tornado.Copies;
@@ -64,8 +65,8 @@ final class CacheWriter {
                 .filter(it -> it.k.view().size(2) >= places.length)
                 .findFirst()
                 .orElseThrow();
-        Transfers.copy(k, Buffers.corner(inlet.k.view(), k));
-        Transfers.copy(v, Buffers.corner(inlet.v.view(), v));
+        Transfers.copy(k, Tensors.corner(inlet.k.view(), k));
+        Transfers.copy(v, Tensors.corner(inlet.v.view(), v));
         long size = capacity.pageSize();
         inlet.step.resize(new LaunchWriter(inlet.step.launch())
                 .listMoves(places.length, n -> n, n -> row(places[n] / size, places[n] % size)));

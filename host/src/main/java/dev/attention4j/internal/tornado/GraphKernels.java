@@ -4,7 +4,6 @@ import dev.attention4j.Engine;
 import dev.attention4j.RefusalException;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.engine.Backend;
-import dev.attention4j.internal.plan.Backends;
 import dev.attention4j.internal.problem.Capacity;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
@@ -29,7 +28,7 @@ import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
 import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;
 
 /** The engine's forward kernels in a caller's task graph. A 16-bit q or out passes through floats of its own. */
-final class GraphKernels implements GraphPart {
+public final class GraphKernels implements GraphPart {
     private final HostArrays own = HostArrays.collected();
     private final KernelContext context = new KernelContext();
     private final List<Step> steps = new ArrayList<>();
@@ -38,10 +37,14 @@ final class GraphKernels implements GraphPart {
     private final ForwardPasses forward;
     private List<TornadoNativeArray> sent = List.of();
 
-    GraphKernels(Problem problem, TornadoCard card, Map<Slot, TornadoNativeArray> arrays, Map<Slot, Tensor> outputs) {
+    public GraphKernels(
+            Backend backend,
+            Problem problem,
+            TornadoCard card,
+            Map<Slot, TornadoNativeArray> arrays,
+            Map<Slot, Tensor> outputs) {
         Problem capacity = Capacity.of(problem);
         TornadoTilings tilings = new TornadoTilings(capacity, card);
-        Backend backend = Backends.of(Engine.TORNADO);
         List<String> reasons = Installation.isStarted() && backend.devices().isEmpty()
                 ? List.of(backend.absence())
                 : backend.refusals(capacity, card);

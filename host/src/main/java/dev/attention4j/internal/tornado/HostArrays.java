@@ -10,7 +10,7 @@ import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
 import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;
 
 /** TornadoVM arrays that are freed together. Each is the host's side of a device buffer of the same size. */
-final class HostArrays implements AutoCloseable {
+public final class HostArrays implements AutoCloseable {
     private static final int ALIGNMENT = 64;
 
     private final Arena arena;
@@ -26,11 +26,11 @@ final class HostArrays implements AutoCloseable {
     }
 
     /** Returns arrays that the garbage collector frees. */
-    static HostArrays collected() {
+    public static HostArrays collected() {
         return new HostArrays(Arena.ofAuto());
     }
 
-    FloatArray floats(long size) {
+    public FloatArray floats(long size) {
         return FloatArray.fromSegmentShallow(allocate(size, Float.BYTES));
     }
 

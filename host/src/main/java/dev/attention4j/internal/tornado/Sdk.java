@@ -16,7 +16,7 @@ import uk.ac.manchester.tornado.api.runtime.TornadoRuntimeProvider;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 
 /** What TornadoVM has on this machine. */
-final class Sdk {
+public final class Sdk {
     /** The back ends from the fastest on, where several reach the same card. */
     private static final List<String> PREFERRED = List.of("cuda", "ptx", "opencl");
 
@@ -38,7 +38,7 @@ final class Sdk {
         });
     }
 
-    static TornadoCard describe(TornadoDevice device, int number) {
+    public static TornadoCard describe(TornadoDevice device, int number) {
         TornadoTargetDevice physical = device.getPhysicalDevice();
         var limits = new TornadoCard.Limits(
                 Math.min(device.getMaxGlobalMemory(), TornadoSettings.memoryCap()),

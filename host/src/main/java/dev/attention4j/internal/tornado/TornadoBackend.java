@@ -1,5 +1,6 @@
 package dev.attention4j.internal.tornado;
 
+import dev.attention4j.DataType;
 import dev.attention4j.Device;
 import dev.attention4j.Engine;
 import dev.attention4j.Tensor;
@@ -8,11 +9,14 @@ import dev.attention4j.internal.engine.Backend;
 import dev.attention4j.internal.engine.Estimate;
 import dev.attention4j.internal.engine.Footprint;
 import dev.attention4j.internal.engine.Session;
+import dev.attention4j.internal.memory.WorkQueue;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** The engine whose kernels are Java methods that TornadoVM compiles. */
 public final class TornadoBackend implements Backend {
@@ -21,7 +25,9 @@ public final class TornadoBackend implements Backend {
     /** Left to an array's header, and to a ragged tile's indices. */
     private static final int MARGIN = 1 << 16;
 
-    private final SessionPool pool = new SessionPool();
+    /** The memory that open sessions hold. */
+    private final Map<TornadoCard, Long> taken = new ConcurrentHashMap<>();
+
     private Installation installation;
 
     public TornadoBackend() {}
@@ -75,7 +81,7 @@ public final class TornadoBackend implements Backend {
 
     @Override
     public String source(Problem problem, Device device, Tiling tiling) {
-        try (TornadoSession session = pool.allocate(smallest(problem), (TornadoCard) device, tiling)) {
+        try (TornadoSession session = allocate(smallest(problem), (TornadoCard) device, tiling)) {
             return session.source();
         }
     }
@@ -99,18 +105,26 @@ public final class TornadoBackend implements Backend {
     @Override
     public Footprint room(Device device) {
         TornadoCard card = (TornadoCard) device;
-        long free = card.memoryBytes() / 10 * 9 - pool.busyBytes(card);
+        long free = card.memoryBytes() / 10 * 9 - taken.getOrDefault(card, 0L);
         return new Footprint(Math.max(0, free), card.limits().bufferBytes() - MARGIN, Integer.MAX_VALUE - MARGIN);
     }
 
+    /** Its out is never rounded, so a 16-bit one is saved beside the caller's. */
     @Override
-    public Session open(Problem capacity, Device device, Tiling tiling) {
-        return pool.allocate(capacity, (TornadoCard) device, tiling).compiled();
+    public Set<Slot> saved(Problem problem) {
+        Set<Slot> saved = Backend.super.saved(problem);
+        return saved.isEmpty() || problem.type() == DataType.FLOAT32 ? saved : Set.of(Slot.STATISTICS, Slot.UNROUNDED);
     }
 
     @Override
-    public void run(Problem problem, Device device, Tiling tiling, Map<Slot, Tensor> outputs) {
-        pool.run(problem, (TornadoCard) device, tiling, outputs);
+    public Session open(Problem capacity, Device device, Tiling tiling, WorkQueue queue) {
+        return allocate(capacity, (TornadoCard) device, tiling);
+    }
+
+    private TornadoSession allocate(Problem capacity, TornadoCard card, Tiling tiling) {
+        long bytes = TornadoSession.footprint(capacity, card, tiling).bytes();
+        taken.merge(card, bytes, Long::sum);
+        return TornadoSession.allocate(capacity, card, tiling, () -> taken.merge(card, -bytes, Long::sum));
     }
 
     private synchronized Installation installation() {

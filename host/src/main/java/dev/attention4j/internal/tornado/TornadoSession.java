@@ -5,11 +5,21 @@ import dev.attention4j.Gradient;
 import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
 import dev.attention4j.internal.engine.Footprint;
+import dev.attention4j.internal.engine.Pass;
 import dev.attention4j.internal.engine.Session;
+import dev.attention4j.internal.engine.Store;
+import dev.attention4j.internal.mask.MaskSummary;
+import dev.attention4j.internal.memory.Tensors;
+import dev.attention4j.internal.memory.Transfer;
+import dev.attention4j.internal.memory.WorkQueue;
+import dev.attention4j.internal.problem.Capacity;
+import dev.attention4j.internal.problem.Margins;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Slot;
+import dev.attention4j.kernels.tornado.LaunchBlock;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.EnumSet;
 import java.util.LinkedHashSet;
@@ -22,8 +32,20 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;
 
-/** The buffers and kernels of one capacity. Every step waits for the device, as TornadoVM's executions do. */
-final class TornadoSession implements Session {
+/**
+ * The buffers and kernels of one capacity. Kernels are compiled for their buffers, so every operand must lie in those, and
+ * the session is its own store. Every step waits for the device, as TornadoVM's executions do.
+ */
+final class TornadoSession implements Session, Store {
+    /** Whole buffers are sent, so a session that is much larger than a problem is no bargain. */
+    private static final int MOST_EXCESS = 4;
+
+    private static final long SMALL_BYTES = 1 << 20;
+
+    private final Problem capacity;
+    private final TornadoCard card;
+    private final Tiling tiling;
+    private final long bytes;
     private final HostArrays arrays;
     private final Runnable onClose;
     /** Forward at the capacity; before it, for a cache, forward with buffers for one query a sequence. */
@@ -33,12 +55,17 @@ final class TornadoSession implements Session {
     private final Optional<MaskFeed> maskFeed;
     private final Optional<CacheWriter> cache;
     private final Program program;
-    private Problem problem;
+    private boolean compiled;
+    private Optional<MaskSummary> sent = Optional.empty();
     private ForwardPasses forward;
     private SummaryLayout summary = SummaryLayout.NONE;
 
     /** Allocates the buffers. The session owns {@code arrays} once this returns. */
     private TornadoSession(Problem capacity, TornadoCard card, Tiling tiling, HostArrays arrays, Runnable onClose) {
+        this.capacity = capacity.withoutElements();
+        this.card = card;
+        this.tiling = tiling;
+        this.bytes = footprint(capacity, card, tiling).bytes();
         this.arrays = arrays;
         this.onClose = onClose;
         TornadoTilings tilings = new TornadoTilings(capacity, card);
@@ -49,17 +76,17 @@ final class TornadoSession implements Session {
                         forwards.add(new ForwardPasses(small, new Buffers(buffers, small.capacity(), arrays), arrays)));
         forward = new ForwardPasses(plan, buffers, arrays);
         forwards.add(forward);
-        backward = new BackwardPasses(capacity, tilings.forBackward(tiling), buffers, arrays);
+        Set<Gradient> gradients = capacity.has(Slot.DOUT) ? capacity.gradients() : Set.of();
+        backward = new BackwardPasses(capacity.withGradients(gradients), tilings.forBackward(tiling), buffers, arrays);
         maskFeed = Optional.ofNullable(capacity.tensor(Slot.MASK))
                 .map(mask -> new MaskFeed(mask, card, buffers.summary, arrays));
         cache = tilings.isCache() ? Optional.of(new CacheWriter(capacity, buffers, arrays)) : Optional.empty();
 
         List<KernelPass> passes = Stream.concat(
-                        forwards.stream().flatMap(each -> each.passes.stream()),
-                        backward.passes(capacity.gradients()).stream())
+                        forwards.stream().flatMap(each -> each.passes.stream()), backward.passes(gradients).stream())
                 .toList();
-        problem = capacity.withSequences(Collections.nCopies(capacity.batch(), new Sequence(0, 0, 0, 0, 0)));
-        passes.forEach(pass -> pass.prepare(problem, summary));
+        Problem idle = capacity.withSequences(Collections.nCopies(capacity.batch(), new Sequence(0, 0, 0, 0, 0)));
+        passes.forEach(pass -> pass.prepare(idle, summary));
         List<Step> steps = Stream.of(
                         passes.stream().map(KernelPass::step),
                         maskFeed.stream().map(feed -> feed.step),
@@ -95,25 +122,73 @@ final class TornadoSession implements Session {
         return tilings.isCache() ? CacheWriter.addScratch(footprint, capacity) : footprint;
     }
 
-    /** Compiles every kernel, and closes the session if one fails. */
-    TornadoSession compiled() {
-        try {
-            program.warmUp();
-            return this;
-        } catch (RuntimeException e) {
-            close();
-            throw e;
-        }
-    }
-
     /** Compiles forward, and returns the code that TornadoVM wrote for it. */
     String source() {
         return forward.passes.stream().map(pass -> program.print(pass.step())).collect(Collectors.joining());
     }
 
+    /** The first call compiles every kernel, and must come before any upload. */
     @Override
-    public void upload(Problem given, Set<Slot> inputs) {
-        problem = given;
+    public void prepare(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results) {
+        if (!compiled) {
+            program.warmUp();
+            compiled = true;
+        } else {
+            sendSummary(problem);
+        }
+    }
+
+    /** A dense mask needs no pass: it is summarised piece by piece as it is uploaded, and never lies here whole. */
+    @Override
+    public void enqueue(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results, WorkQueue queue) {
+        sendSummary(problem);
+        if (passes.contains(Pass.FORWARD)) {
+            for (KernelPass pass : forward.passes) {
+                if (pass.prepare(problem, summary)) {
+                    program.run(from(problem.tensor(Slot.K), pass.step()));
+                }
+            }
+        }
+        // Passes that have no items run too, since they write the zeros of dbias and dsinks.
+        for (KernelPass pass : backward.passes(passes.contains(Pass.BACKWARD) ? problem.gradients() : Set.of())) {
+            pass.prepare(problem, summary);
+            program.run(pass.step());
+        }
+    }
+
+    @Override
+    public Store store() {
+        return this;
+    }
+
+    @Override
+    public boolean adopt(Problem problem) {
+        return capacity.settings().equals(problem.settings())
+                && capacity.dropout().probability() == problem.dropout().probability()
+                && Capacity.excess(problem, capacity).isEmpty()
+                && SummaryLayout.ints(problem) <= SummaryLayout.ints(capacity)
+                && bytes
+                        <= SMALL_BYTES
+                                + MOST_EXCESS * footprint(problem, card, tiling).bytes();
+    }
+
+    @Override
+    public long bytes() {
+        return bytes;
+    }
+
+    @Override
+    public boolean takes(Tensor tensor) {
+        return tensor.location() == Tensor.Location.NONE;
+    }
+
+    @Override
+    public Tensor buffer(Slot slot, Tensor like) {
+        return Tensors.placeholder(like);
+    }
+
+    @Override
+    public Problem upload(Problem given, Set<Slot> inputs) {
         if (inputs.contains(Slot.Q)) {
             forward = forwards.stream()
                     .filter(each -> each.plan.takes(given))
@@ -121,61 +196,48 @@ final class TornadoSession implements Session {
                     .orElseThrow();
         }
         Set<TornadoNativeArray> changed = new LinkedHashSet<>();
+        Problem placed = given;
         for (Slot slot : inputs) {
-            if (slot == Slot.MASK && given.has(Slot.MASK)) {
-                Tensor mask = given.tensor(Slot.MASK);
-                summary = mask.elements() == 0
+            Tensor tensor = Tensors.onHost(given.tensor(slot));
+            if (slot == Slot.MASK) {
+                summary = tensor.elements() == 0
                         ? SummaryLayout.NONE
-                        : maskFeed.orElseThrow().summarize(mask, program);
-            } else {
-                forward.buffers.fill(slot, given);
+                        : maskFeed.orElseThrow().summarize(tensor, program);
+            } else if (slot != Slot.OUT || !given.has(Slot.UNROUNDED)) {
+                forward.buffers.fill(slot, given.with(slot, tensor));
                 changed.add(forward.buffers.array(slot));
-                summary = slot == Slot.MASK ? SummaryLayout.of(given.summary().orElseThrow()) : summary;
             }
+            placed = placed.with(slot, buffer(slot, tensor));
         }
         changed.forEach(program::upload);
+        return placed;
     }
 
-    /** Has nothing left to do: a mask is summarised piece by piece as it arrives, and is never on the device whole. */
     @Override
-    public void summarizeMask() {}
-
-    @Override
-    public void forward() {
-        for (KernelPass pass : forward.passes) {
-            if (pass.prepare(problem, summary)) {
-                program.run(pass.step());
+    public void download(Problem problem, Map<Slot, Tensor> targets) {
+        targets.keySet().stream().map(forward.buffers::array).distinct().forEach(program::download);
+        targets.forEach((slot, target) -> {
+            Tensor onHost = Tensors.isOnCard(target) ? Tensor.allocate(target.type(), target.shape()) : target;
+            forward.buffers.drain(slot, onHost);
+            Margins.fill(problem, slot, onHost);
+            if (Tensors.isOnCard(target)) {
+                target.copyFrom(onHost);
             }
-        }
-    }
-
-    /** Runs passes that have no items too, since they write the zeros of dbias and dsinks. */
-    @Override
-    public void backward(Set<Gradient> wanted) {
-        for (KernelPass pass : backward.passes(wanted)) {
-            pass.prepare(problem, summary);
-            program.run(pass.step());
-        }
+        });
     }
 
     @Override
-    public void synchronize() {}
-
-    @Override
-    public void download(Slot output, Tensor target) {
-        program.download(forward.buffers.array(output));
-        forward.buffers.drain(output, target);
+    public void append(Transfer keys, Transfer values, Tensor rows) {
+        long[] pairs = new long[(int) rows.elements()];
+        Tensor.of(pairs, rows.shape()).copyFrom(rows);
+        long[] places = new long[pairs.length / 2];
+        Arrays.setAll(places, token -> pairs[2 * token] * capacity.pageSize() + pairs[2 * token + 1]);
+        program.run(from(keys.target(), cache.orElseThrow().append(byHead(keys), byHead(values), places)));
     }
 
     @Override
-    public void append(Tensor k, Tensor v, long[] rows) {
-        program.run(cache.orElseThrow().append(k, v, rows));
-    }
-
-    @Override
-    public void remap(Problem given, int[] entries) {
-        problem = given;
-        program.run(cache.orElseThrow().remap(given.tensor(Slot.PAGE_TABLE), entries));
+    public void remap(Tensor table, int[] entries) {
+        program.run(cache.orElseThrow().remap(table, entries));
     }
 
     @Override
@@ -195,6 +257,27 @@ final class TornadoSession implements Session {
         } finally {
             onClose.run();
         }
+    }
+
+    private void sendSummary(Problem problem) {
+        if (problem.rule().isPresent() && !problem.summary().equals(sent)) {
+            sent = Optional.empty();
+            forward.buffers.fill(Slot.MASK, problem);
+            program.upload(forward.buffers.array(Slot.MASK));
+            summary = SummaryLayout.of(problem.summary().orElseThrow());
+            sent = problem.summary();
+        }
+    }
+
+    /** Points a step at one layer of a cache, whose pages are a slice of the placeholder for all. */
+    private static Step from(Tensor pages, Step step) {
+        long pageBytes = Tensors.bytes(pages) / pages.size(0);
+        step.launch().set(LaunchBlock.FIRST_PAGE, (int) (pages.origin() / pageBytes));
+        return step;
+    }
+
+    private static Tensor byHead(Transfer tokens) {
+        return Tensors.onHost(tokens.source()).transpose(0, 1).insertAxis(0);
     }
 
     private List<Program.Resident> residents(Problem capacity) {

@@ -8,6 +8,7 @@ import com.sun.management.ThreadMXBean;
 import dev.attention4j.Attention;
 import dev.attention4j.Engine;
 import dev.attention4j.Inputs;
+import dev.attention4j.KvCache;
 import dev.attention4j.Options;
 import dev.attention4j.Result;
 import dev.attention4j.Tensor;
@@ -53,16 +54,33 @@ class CpuGarbageTest {
     }
 
     @Test
-    void describingAPlainCallAllocatesLittle() {
-        Inputs inputs = Recipe.of(FLOAT32, 1, 9, 8).heads(1, 8, 2).inputs();
+    void aPlainCallOfDecodingAllocatesLittle() {
+        Inputs inputs = Recipe.of(FLOAT32, 1, 99, 8).heads(1, 8, 2).inputs();
         Result result = Attention.forward(inputs, CPU);
-        Object[] kept = new Object[2];
 
-        assertSteadyBytesAreBelow(900, _ -> {
-            Call call = Call.of(inputs, CPU, Set.of());
-            kept[0] = call;
-            kept[1] = call.targets(result);
-        });
+        assertSteadyBytesAreBelow(2000, _ -> Attention.forward(inputs, CPU, result));
+    }
+
+    @Test
+    void aStepOfACacheAllocatesLittle() {
+        Tensor q = Tensor.allocate(FLOAT32, 1, 8, 8);
+        Tensor k = Tensor.allocate(FLOAT32, 1, 2, 8);
+        Result result = new Result(Tensor.allocate(FLOAT32, q.shape()), Tensor.allocate(FLOAT32, 1, 8));
+        try (KvCache cache = KvCache.builder(FLOAT32, 8, 2, 8)
+                .options(CPU)
+                .paged(STEPS, 16, STEPS)
+                .build()) {
+            KvCache.Sequence sequence = cache.newSequence();
+            List<KvCache.Span> step = List.of(sequence.span(1));
+
+            assertSteadyBytesAreBelow(2000, n -> {
+                if (n == 0) {
+                    sequence.truncate(0);
+                }
+                cache.append(step, k, k);
+                cache.attend(step, q, result);
+            });
+        }
     }
 
     @Test

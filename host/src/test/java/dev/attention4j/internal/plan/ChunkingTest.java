@@ -25,7 +25,6 @@ import dev.attention4j.internal.check.Finding;
 import dev.attention4j.internal.check.Judge;
 import dev.attention4j.internal.check.Recipe;
 import dev.attention4j.internal.engine.Footprint;
-import dev.attention4j.internal.engine.Session;
 import dev.attention4j.internal.memory.Copier;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Problem;
@@ -80,8 +79,8 @@ class ChunkingTest {
         Call call = Call.of(recipe.inputs(), recipe.options(), Set.of(Gradient.values()));
         Route route = planner(Footprint.ofBytes(100_000)).route(call.problem(), recipe.options());
         Map<Slot, Tensor> outputs = call.targets(call.newResult(), call.newGradients(Set.of(Gradient.values())));
-        try (Session session = route.open()) {
-            session.run(call.problem(), outputs);
+        try (Resident resident = route.open()) {
+            resident.run(call.problem(), outputs);
         }
         assertThat(route.chunks()).isGreaterThan(1);
         assertThat(new Judge(call.problem()).judge(outputs)).hasSize(7).allMatch(Finding::isRight);

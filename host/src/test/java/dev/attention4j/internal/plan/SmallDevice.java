@@ -8,9 +8,12 @@ import dev.attention4j.internal.engine.Backend;
 import dev.attention4j.internal.engine.Estimate;
 import dev.attention4j.internal.engine.Footprint;
 import dev.attention4j.internal.engine.Session;
+import dev.attention4j.internal.memory.WorkQueue;
 import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** A pretended GPU and its engine, which holds every tensor in a given room and computes as the reference does. */
@@ -46,11 +49,16 @@ record SmallDevice(Engine engine, Footprint room, List<String> reasons) implemen
     }
 
     @Override
-    public Session open(Problem capacity, Device device, Tiling tiling) {
+    public Session open(Problem capacity, Device device, Tiling tiling, WorkQueue queue) {
         if (!footprint(capacity, device, tiling).fitsIn(room)) {
             throw new AssertionError("a chunk does not fit");
         }
-        return Backends.REFERENCE.open(capacity, device, tiling);
+        return Backends.REFERENCE.open(capacity, device, tiling, queue);
+    }
+
+    @Override
+    public Set<Slot> saved(Problem problem) {
+        return Set.of();
     }
 
     @Override

@@ -23,7 +23,9 @@ import dev.attention4j.internal.check.Verdict;
 import dev.attention4j.internal.cuda.Context;
 import dev.attention4j.internal.cuda.Cuda;
 import dev.attention4j.internal.cuda.CudaDevice;
-import dev.attention4j.internal.engine.Binding;
+import dev.attention4j.internal.engine.Pass;
+import dev.attention4j.internal.plan.Bound;
+import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Sequence;
@@ -43,9 +45,6 @@ abstract class BindingContract {
     private static final Layout PLAIN = new Layout(0, 1);
 
     abstract Cuda cuda();
-
-    /** Captures what an action enqueues on the stream that it is given, and returns a replay that waits. */
-    abstract Runnable capture(Context context, LongConsumer action);
 
     @ParameterizedTest
     @CsvSource({"0,1", "4,1", "2,1", "1,1", "0,3", "0,-1"})
@@ -96,6 +95,16 @@ abstract class BindingContract {
         }
     }
 
+    /** Captures, as a framework would, what an action enqueues on the stream that it is given. A replay waits. */
+    private static Runnable capture(Context context, LongConsumer action) {
+        long stream = context.createStream();
+        long graph = context.capture(stream, () -> action.accept(stream));
+        return () -> {
+            context.launchGraph(graph, stream);
+            context.synchronize(stream);
+        };
+    }
+
     private static Problem describe(Recipe recipe, Options options) {
         Inputs inputs = recipe.inputs();
         Set<Gradient> wanted = recipe.has(BACKWARD) ? Call.allGradients(inputs) : Set.of();
@@ -106,7 +115,7 @@ abstract class BindingContract {
     private final class BoundCall implements AutoCloseable {
         final Map<Slot, Placement> placements = new EnumMap<>(Slot.class);
         final Context context;
-        final Binding binding;
+        final Bound bound;
         Problem problem;
 
         BoundCall(Problem given, Layout layout) {
@@ -121,7 +130,7 @@ abstract class BindingContract {
                 }
             });
             given.outputs().forEach(slot -> placements.put(slot, Placement.of(context, given.like(slot), layout)));
-            binding = backend.bind(given, device, backend.tiling(given, device));
+            bound = new Bound(new Planner(List.of(backend)).route(given, Options.defaults(), Planner.Residence.CALLER));
             point(given);
         }
 
@@ -136,15 +145,11 @@ abstract class BindingContract {
                     outputs.put(entry.getKey(), entry.getValue().onDevice());
                 }
             }
-            binding.point(onDevice, outputs);
+            bound.point(onDevice, outputs);
         }
 
         void enqueue(long stream) {
-            binding.summarizeMask(stream);
-            binding.forward(stream);
-            if (!problem.gradients().isEmpty()) {
-                binding.backward(problem.gradients(), stream);
-            }
+            bound.enqueue(Pass.of(problem), stream);
         }
 
         void assertRight() {
@@ -157,7 +162,7 @@ abstract class BindingContract {
 
         @Override
         public void close() {
-            binding.close();
+            bound.close();
             placements.values().forEach(placement -> context.free(placement.address()));
         }
     }

@@ -27,8 +27,8 @@ import dev.attention4j.internal.check.Verdict;
 import dev.attention4j.internal.check.Verifier;
 import dev.attention4j.internal.cuda.CudaDevice;
 import dev.attention4j.internal.cuda.sim.Cards;
-import dev.attention4j.internal.engine.Session;
 import dev.attention4j.internal.memory.Copier;
+import dev.attention4j.internal.plan.Resident;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Margins;
@@ -105,8 +105,8 @@ class HopperKernelsTest {
         assertThat(Scratch.isAtomic(Job.of(route.problem(), CARD), wanted)).isTrue();
         Call call = Call.of(inputs, options, wanted);
         Map<Slot, Tensor> outputs = call.targets(call.newResult(), call.newGradients(wanted));
-        try (Session session = route.open()) {
-            session.run(call.problem(), outputs);
+        try (Resident resident = route.open()) {
+            resident.run(call.problem(), outputs);
         }
         outputs.forEach((slot, tensor) -> Margins.fill(call.problem(), slot, tensor));
         assertPassed(Verdict.of(Engine.TENSOR_CORE, new Judge(call.problem()).judge(outputs)));

@@ -1,11 +1,8 @@
 package dev.attention4j.internal.tensorcore;
 
-import dev.attention4j.internal.cuda.Context;
 import dev.attention4j.internal.cuda.Cuda;
 import dev.attention4j.internal.cuda.CudaDevice;
 import dev.attention4j.internal.cuda.Driver;
-import dev.attention4j.internal.cuda.DriverGraphs;
-import java.util.function.LongConsumer;
 import org.junit.jupiter.api.condition.EnabledIf;
 
 @EnabledIf(value = "hasCard", disabledReason = "needs an NVIDIA card of sm_80 or newer")
@@ -17,10 +14,5 @@ class InstalledBindingTest extends BindingContract {
     @Override
     Cuda cuda() {
         return Driver.load();
-    }
-
-    @Override
-    Runnable capture(Context context, LongConsumer action) {
-        return DriverGraphs.capture(context, action);
     }
 }

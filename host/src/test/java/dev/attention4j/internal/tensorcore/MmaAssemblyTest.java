@@ -16,9 +16,18 @@ import dev.attention4j.internal.cuda.CudaDevice;
 import dev.attention4j.internal.cuda.sim.Cards;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.kernels.attention.KernelRecipe;
-import dev.attention4j.kernels.support.Append;
+import dev.attention4j.kernels.ptx.Element;
 import dev.attention4j.kernels.support.Fill;
 import dev.attention4j.kernels.support.Summarize;
+import dev.attention4j.kernels.transfer.Append;
+import dev.attention4j.kernels.transfer.ClampIndices;
+import dev.attention4j.kernels.transfer.Gather;
+import dev.attention4j.kernels.transfer.MergePair;
+import dev.attention4j.kernels.transfer.Move;
+import dev.attention4j.kernels.transfer.NextRow;
+import dev.attention4j.kernels.transfer.ReadLengths;
+import dev.attention4j.kernels.transfer.StridedCopy;
+import dev.attention4j.kernels.transfer.SumAxis;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -43,7 +52,13 @@ class MmaAssemblyTest {
     @MethodSource("cards")
     void noKernelSpillsARegister(CudaDevice card, @TempDir Path folder) {
         Ptxas.require();
-        Set<KernelRecipe> recipes = new LinkedHashSet<>(List.of(new Summarize(true), new Fill(2), new Append()));
+        Set<KernelRecipe> recipes = new LinkedHashSet<>(List.of(new Summarize(true), new Fill(2)));
+        Move wide = new Move.Bytes(16);
+        Move rounding = new Move.Converted(Element.FLOAT, Element.BF16);
+        recipes.addAll(
+                List.of(new Append(wide, rounding), new StridedCopy(new Move.Bytes(1)), new Gather(), new NextRow()));
+        recipes.addAll(List.of(new ReadLengths(), new ClampIndices(), new SumAxis(Element.F16)));
+        recipes.add(new MergePair(Element.BF16, Element.F16, Element.FLOAT));
         for (int size : new int[] {64, 128, 256}) {
             Inputs plain = inputs(BFLOAT16, LENGTH, size);
             recipes.addAll(training(card, plain, Options.causal()));

@@ -5,6 +5,7 @@ import dev.attention4j.internal.cuda.Context;
 import dev.attention4j.internal.memory.Geometry;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
 
 /** A caller's 4-D tensor on a card, in poisoned memory of exactly its size, with its mirror on the host. */
@@ -43,13 +44,26 @@ record Placement(Context context, long address, Tensor host) {
     }
 
     Tensor read() {
-        context.synchronize();
-        context.download(address, host.memory(), 0);
+        through((pinned, bytes) -> {
+            context.copy(address, pinned.address(), bytes, 0);
+            context.synchronize();
+            host.memory().copyFrom(pinned.memory());
+        });
         return host;
     }
 
     private void upload() {
-        context.upload(host.memory(), address, 0);
+        through((pinned, bytes) -> {
+            pinned.memory().copyFrom(host.memory());
+            context.copy(pinned.address(), address, bytes, 0);
+            context.synchronize();
+        });
+    }
+
+    private void through(BiConsumer<Context.Pinned, Long> copy) {
+        Context.Pinned pinned = context.allocatePinned(host.memory().byteSize(), Arena.global());
         context.synchronize();
+        copy.accept(pinned, host.memory().byteSize());
+        context.freePinned(pinned.address());
     }
 }

@@ -1,26 +1,31 @@
 package dev.attention4j.internal.tensorcore;
 
 import static dev.attention4j.DataType.FLOAT16;
-import static dev.attention4j.DataType.FLOAT32;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.attention4j.AttentionException;
+import dev.attention4j.BoundCalls;
 import dev.attention4j.Gradient;
 import dev.attention4j.Inputs;
+import dev.attention4j.KvCache;
+import dev.attention4j.KvCacheBuilder;
 import dev.attention4j.Options;
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.card.Card;
+import dev.attention4j.internal.card.KernelCache;
 import dev.attention4j.internal.check.Recipe;
 import dev.attention4j.internal.check.Trait;
 import dev.attention4j.internal.cuda.CudaDevice;
 import dev.attention4j.internal.cuda.sim.Cards;
 import dev.attention4j.internal.cuda.sim.SimulatedCuda;
-import dev.attention4j.internal.engine.Session;
+import dev.attention4j.internal.engine.QueueStore;
+import dev.attention4j.internal.memory.Tensors;
+import dev.attention4j.internal.plan.Resident;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Problem;
-import dev.attention4j.internal.problem.Sequence;
-import dev.attention4j.internal.problem.Storage;
+import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.support.Fill;
 import dev.attention4j.kernels.support.Summarize;
 import java.util.List;
@@ -35,19 +40,21 @@ class ResourcesTest {
                     new CudaDevice(0, "small", 80, 4, Cards.A100.sharedBytes(), 1 << 20, MEMORY, 12_000))
             .withoutKernels();
     private final Simulation simulation = Simulation.of(cuda);
+    private final Card card = simulation.backend().place(cuda.devices().getFirst());
 
     @Test
-    void tenThousandCallsLeaveNothingButTheirKernel() {
+    void tenThousandCallsKeepOnlyWhatTheFirstTook() {
         Inputs inputs = Recipe.of(FLOAT16, 3, 5, 8).inputs();
         Call call = Call.of(inputs, Options.defaults(), Set.of());
         var targets = call.targets(call.newResult());
         Route route = simulation.route(inputs, Options.defaults(), Set.of());
+        route.run(targets);
+        List<Long> first = List.of(cuda.usedBytes(), cuda.pinnedBytes(), cuda.loads(), (long) cuda.openStreams());
         for (int cycle = 0; cycle < 10_000; cycle++) {
             route.run(targets);
         }
-        assertThat(cuda.usedBytes()).isZero();
-        assertThat(cuda.openStreams()).isZero();
-        assertThat(cuda.loads()).isEqualTo(1);
+        assertThat(List.of(cuda.usedBytes(), cuda.pinnedBytes(), cuda.loads(), (long) cuda.openStreams()))
+                .isEqualTo(first);
     }
 
     @Test
@@ -58,39 +65,46 @@ class ResourcesTest {
             Inputs inputs = recipe.inputs();
             Set<Gradient> wanted = recipe.has(Trait.BACKWARD) ? Call.allGradients(inputs) : Set.of();
             Route route = simulation.route(inputs, Options.defaults().withRepeatable(false), wanted);
-            try (Session _ = route.open()) {
+            long free = card.freeBytes();
+            try (Resident _ = route.open()) {
                 // No allocation is smaller than the widest access.
-                assertThat(cuda.usedBytes()).isBetween(route.memoryBytes(), route.memoryBytes() + Alignment.WIDEST);
+                assertThat(free - card.freeBytes())
+                        .isBetween(route.memoryBytes(), route.memoryBytes() + Alignment.WIDEST);
             }
         }
     }
 
     @Test
     void aCacheHasLoadedTheKernelsForStepsOfAnyLength() {
-        Problem paged = Call.of(
-                        Recipe.of(FLOAT16, 90, 600, 64)
-                                .heads(1, 8, 2)
-                                .pagesOf(16)
-                                .inputs(),
-                        Options.causal(),
-                        Set.of())
-                .problem();
-        var capacity = new Problem(
-                paged.inputs(),
-                Storage.PACKED_PAGED,
-                paged.sequences(),
-                paged.rule(),
-                paged.settings(),
-                paged.dropout());
-        try (Session session =
-                simulation.planner().route(capacity, Options.causal()).open()) {
-            long loaded = session.counters().compilations();
+        KvCacheBuilder builder =
+                KvCache.builder(FLOAT16, 8, 2, 64).paged(40, 16, 600).largestStep(1, 90);
+        try (KvCache cache = BoundCalls.build(simulation.planner(), builder)) {
+            long loaded = cache.counters().compilations();
+            KvCache.Sequence sequence = cache.newSequence();
+            Tensor six = Tensor.allocate(FLOAT16, 6, 2, 64);
             for (long queries = 1; queries <= 90; queries++) {
-                long keys = 6 * queries;
-                session.upload(
-                        capacity.withSequences(List.of(new Sequence(0, queries, 0, keys, keys - queries))), Set.of());
+                cache.append(sequence, six, six);
+                cache.attend(sequence, Tensor.allocate(FLOAT16, queries, 8, 64));
             }
-            assertThat(session.counters().compilations()).isEqualTo(loaded);
+            assertThat(cache.counters().compilations()).isEqualTo(loaded);
+        }
+    }
+
+    @Test
+    void aDecodingStepFromTheHostTakesFiveLaunches() {
+        try (KvCache cache = BoundCalls.build(
+                simulation.planner(), KvCache.builder(FLOAT16, 8, 1, 64).contiguous(1, 900))) {
+            KvCache.Sequence sequence = cache.newSequence();
+            Tensor prompt = Tensor.allocate(FLOAT16, 800, 1, 64);
+            Tensor q = Tensor.allocate(FLOAT16, 1, 8, 64);
+            cache.append(sequence, prompt, prompt);
+            cache.attend(sequence, q);
+            long before = cuda.launches();
+            cache.append(sequence, prompt.slice(0, 0, 1), prompt.slice(0, 0, 1));
+            cache.attend(sequence, q);
+            assertThat(cuda.launches() - before)
+                    .as("append, copies in, attend, merge, copies out")
+                    .isEqualTo(5);
         }
     }
 
@@ -100,12 +114,12 @@ class ResourcesTest {
         long taken = MEMORY - route.memoryBytes() / 2;
         long other = cuda.allocate(taken);
         assertThatThrownBy(route::open).isInstanceOf(AttentionException.class).hasMessageContaining("cannot allocate");
-        assertThat(cuda.usedBytes()).isEqualTo(taken);
-        assertThat(cuda.openStreams()).isZero();
+        assertThat(card.freeBytes()).isEqualTo(MEMORY - taken);
+        assertThat(cuda.openStreams()).as("the card's own").isOne();
 
         cuda.free(other);
-        try (Session session = route.open()) {
-            assertThat(session.counters().allocations()).isPositive();
+        try (Resident resident = route.open()) {
+            assertThat(resident.counters().allocations()).isPositive();
         }
     }
 
@@ -123,20 +137,16 @@ class ResourcesTest {
     }
 
     @Test
-    void aLargeTensorCrossesInPiecesAndItsRowsArePaddedWithZeros() {
-        float[] values = new float[3 * 100_000 * 7];
-        for (int n = 0; n < values.length; n++) {
-            values[n] = n % 2039;
-        }
-        Tensor source = Tensor.of(values, 1, 3, 100_000, 7).copyAs(FLOAT16);
-        try (var resources = new Resources(new KernelCache(cuda, 0))) {
-            Buffer buffer = new Buffer.Size(source, 8).allocate(resources);
-            buffer.upload(source);
-            Tensor padded = Tensor.allocate(FLOAT32, 1, 3, 100_000, 8);
-            buffer.download(Tensor.placeholder(FLOAT16, padded.shape()), padded);
-
-            assertThat(padded.slice(3, 0, 7).toFloatArray()).isEqualTo(values);
-            assertThat(padded.select(3, 7).toFloatArray()).isEqualTo(new float[3 * 100_000]);
+    void aBuffersRowsArePaddedWithZeros() {
+        Card running = Simulation.of(Cards.shrunk(Cards.A100, 4)).card();
+        Problem problem = Call.of(Recipe.of(FLOAT16, 5, 5, 7).inputs(), Options.defaults(), Set.of())
+                .problem();
+        try (var store = new QueueStore(running.sideQueue(), TensorCoreSession.PADDING)) {
+            Tensor q = store.upload(problem, Set.of(Slot.Q)).tensor(Slot.Q);
+            Tensor padded = Tensors.allocation(q).orElseThrow().tensor(FLOAT16, 1, 1, 5, 8);
+            assertThat(padded.slice(3, 0, 7).toFloatArray())
+                    .isEqualTo(problem.tensor(Slot.Q).toFloatArray());
+            assertThat(padded.select(3, 7).toFloatArray()).isEqualTo(new float[5]);
         }
     }
 }

@@ -1,10 +1,8 @@
 package dev.attention4j.internal.tensorcore;
 
-import dev.attention4j.internal.cuda.Context;
 import dev.attention4j.internal.cuda.Cuda;
 import dev.attention4j.internal.cuda.sim.Cards;
 import dev.attention4j.internal.cuda.sim.SimulatedCuda;
-import java.util.function.LongConsumer;
 
 class SimulatedBindingTest extends BindingContract {
     private final SimulatedCuda cuda = new SimulatedCuda(Cards.shrunk(Cards.A100, 4));
@@ -12,10 +10,5 @@ class SimulatedBindingTest extends BindingContract {
     @Override
     Cuda cuda() {
         return cuda;
-    }
-
-    @Override
-    Runnable capture(Context context, LongConsumer action) {
-        return cuda.capture(() -> action.accept(0));
     }
 }

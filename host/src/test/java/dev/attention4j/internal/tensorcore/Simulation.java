@@ -4,6 +4,7 @@ import dev.attention4j.Engine;
 import dev.attention4j.Gradient;
 import dev.attention4j.Inputs;
 import dev.attention4j.Options;
+import dev.attention4j.internal.card.Card;
 import dev.attention4j.internal.cuda.CudaDevice;
 import dev.attention4j.internal.cuda.sim.SimulatedCuda;
 import dev.attention4j.internal.plan.Planner;
@@ -24,6 +25,10 @@ record Simulation(SimulatedCuda cuda, TensorCoreBackend backend) {
 
     Planner planner() {
         return new Planner(List.of(backend));
+    }
+
+    Card card() {
+        return backend.place(backend.devices().getFirst());
     }
 
     Route route(Inputs inputs, Options options, Set<Gradient> wanted) {

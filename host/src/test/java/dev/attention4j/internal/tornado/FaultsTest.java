@@ -14,8 +14,8 @@ import dev.attention4j.internal.check.Trait;
 import dev.attention4j.internal.check.Verdict;
 import dev.attention4j.internal.check.Verifier;
 import dev.attention4j.internal.engine.Footprint;
-import dev.attention4j.internal.engine.Session;
 import dev.attention4j.internal.plan.Planner;
+import dev.attention4j.internal.plan.Resident;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Slot;
 import java.util.Set;
@@ -52,11 +52,11 @@ class FaultsTest {
 
     @Test
     void anEarlierReceiptDoesNotHideAFailedLaunch() {
-        try (Session session = route.open()) {
-            session.load(route.problem(), route.problem().inputSlots());
-            session.forward();
+        try (Resident resident = route.open()) {
+            resident.load(route.problem(), route.problem().inputSlots());
+            resident.forward();
             System.setProperty("tornado.sim.failLaunch", "forward");
-            assertThatThrownBy(session::forward).isInstanceOf(AttentionException.class);
+            assertThatThrownBy(resident::forward).isInstanceOf(AttentionException.class);
         }
     }
 
@@ -72,7 +72,7 @@ class FaultsTest {
 
     @Test
     void anOpenSessionTakesItsFootprintFromTheRoom() {
-        try (Session _ = route.open()) {
+        try (Resident _ = route.open()) {
             assertThat(room().bytes()).isEqualTo(room.bytes() - route.memoryBytes());
         }
         assertThat(room()).isEqualTo(room);
@@ -80,9 +80,9 @@ class FaultsTest {
 
     @Test
     void anInterruptStaysSetAndBreaksNothing() {
-        try (Session session = route.open()) {
+        try (Resident resident = route.open()) {
             Thread.currentThread().interrupt();
-            session.upload(route.problem(), Set.of(Slot.Q));
+            resident.load(route.problem(), Set.of(Slot.Q));
             assertThat(Thread.interrupted()).isTrue();
         }
     }

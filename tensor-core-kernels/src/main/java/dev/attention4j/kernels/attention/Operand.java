@@ -52,9 +52,7 @@ public enum Operand {
     /** What a kernel that only moves data reads. */
     SOURCE,
     /** What a kernel that only moves data writes. */
-    TARGET,
-    /** Where in the pages new tokens go. */
-    PLACES;
+    TARGET;
 
     public static final int AXES = 4;
     public static final int ROW = 2;

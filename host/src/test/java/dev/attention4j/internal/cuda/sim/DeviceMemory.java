@@ -5,6 +5,7 @@ import java.util.Arrays;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicLong;
 
 /** A card's memory: poisoned allocations, more than 2³² bytes apart, so that a stray address finds none. */
 final class DeviceMemory {
@@ -22,14 +23,15 @@ final class DeviceMemory {
     }
 
     private final NavigableMap<Long, Allocation> allocations = new TreeMap<>();
-    private long next = SPACING;
+    private static final AtomicLong NEXT = new AtomicLong(SPACING);
+
     private Allocation recent = new Allocation(0, new byte[0]);
 
     long allocate(int size) {
         byte[] bytes = new byte[size];
         Arrays.fill(bytes, Bytes.POISON);
         // An allocation that straddles a multiple of 2^32 shows a lost carry.
-        long start = (next += SPACING) - 256;
+        long start = NEXT.addAndGet(SPACING) - 256;
         allocations.put(start, new Allocation(start, bytes));
         return start;
     }
@@ -39,6 +41,11 @@ final class DeviceMemory {
             throw new AssertionError("freed memory that is not allocated");
         }
         recent = new Allocation(0, new byte[0]);
+    }
+
+    boolean holds(long address) {
+        Map.Entry<Long, Allocation> below = allocations.floorEntry(address);
+        return below != null && below.getValue().holds(address, 1);
     }
 
     long used() {

@@ -6,21 +6,31 @@ import dev.attention4j.internal.cuda.Cuda;
 import dev.attention4j.internal.cuda.CudaDevice;
 import dev.attention4j.internal.cuda.TiledTensor;
 import dev.attention4j.kernels.ptx.Kernel;
-import java.lang.foreign.MemorySegment;
+import java.lang.foreign.Arena;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 
-/** A driver with one card and one context. What is enqueued runs at once, or is recorded while a graph is captured. */
+/**
+ * A driver with one card and one context. What is enqueued runs only when something waits for its stream, so a missing
+ * wait, or memory that is reused too soon, shows.
+ */
 public final class SimulatedCuda implements Cuda, Context {
     private final CudaDevice device;
     private final DeviceMemory memory = new DeviceMemory();
-    private final Set<Long> streams = new HashSet<>();
+    private final Map<Long, Deque<Runnable>> streams = new HashMap<>(Map.of(0L, new ArrayDeque<>()));
     private final Set<Function> functions = new HashSet<>();
-    private Optional<List<Runnable>> graph = Optional.empty();
+    private final Map<Long, List<Runnable>> captures = new HashMap<>();
+    private final Map<Long, List<Runnable>> graphs = new HashMap<>();
+    private final Map<Long, Long> pinned = new HashMap<>();
+    private long launches;
     private long lastStream;
     private long loads;
     private boolean runsKernels = true;
@@ -36,11 +46,11 @@ public final class SimulatedCuda implements Cuda, Context {
     }
 
     public synchronized long usedBytes() {
-        return memory.used();
+        return memory.used() - pinnedBytes();
     }
 
     public synchronized int openStreams() {
-        return streams.size();
+        return streams.size() - 1;
     }
 
     public synchronized int loadedKernels() {
@@ -52,16 +62,18 @@ public final class SimulatedCuda implements Cuda, Context {
         return loads;
     }
 
-    /** Records what an action enqueues, and returns its replay. As on a card, the action may do nothing else. */
-    public synchronized Runnable capture(Runnable action) {
-        List<Runnable> nodes = new ArrayList<>();
-        graph = Optional.of(nodes);
-        try {
-            action.run();
-        } finally {
-            graph = Optional.empty();
-        }
-        return () -> nodes.forEach(this::enqueue);
+    /** Returns how many kernels have been launched or captured. */
+    public synchronized long launches() {
+        return launches;
+    }
+
+    public synchronized long pinnedBytes() {
+        return pinned.values().stream().mapToLong(Long::longValue).sum();
+    }
+
+    @Override
+    public synchronized Optional<CudaDevice> holderOf(long address) {
+        return Optional.of(device).filter(_ -> memory.holds(address));
     }
 
     @Override
@@ -81,12 +93,11 @@ public final class SimulatedCuda implements Cuda, Context {
 
     @Override
     public synchronized long freeBytes() {
-        return device.memoryBytes() - memory.used();
+        return device.memoryBytes() - usedBytes();
     }
 
     @Override
     public synchronized long allocate(long bytes) {
-        requireNoCapture();
         if (bytes > freeBytes()) {
             throw new AttentionException("cannot allocate " + bytes + " bytes on the card");
         }
@@ -95,23 +106,31 @@ public final class SimulatedCuda implements Cuda, Context {
 
     @Override
     public synchronized void free(long address) {
-        requireNoCapture();
+        List.copyOf(streams.keySet()).forEach(this::drain);
         memory.free(address);
     }
 
     @Override
-    public synchronized void upload(MemorySegment source, long address, long stream) {
-        memory.segment(address, source.byteSize()).copyFrom(crossing(source));
+    public synchronized Pinned allocatePinned(long bytes, Arena arena) {
+        long address = memory.allocate(Math.toIntExact(bytes));
+        pinned.put(address, bytes);
+        return new Pinned(address, memory.segment(address, bytes));
     }
 
     @Override
-    public synchronized void download(long address, MemorySegment target, long stream) {
-        crossing(target).copyFrom(memory.segment(address, target.byteSize()));
+    public synchronized void freePinned(long address) {
+        pinned.remove(address);
+        free(address);
+    }
+
+    @Override
+    public void copy(long source, long target, long bytes, long stream) {
+        enqueue(stream, () -> memory.segment(target, bytes).copyFrom(memory.segment(source, bytes)));
     }
 
     @Override
     public void clear(long address, long bytes, long stream) {
-        enqueue(() -> memory.segment(address, bytes).fill((byte) 0));
+        enqueue(stream, () -> memory.segment(address, bytes).fill((byte) 0));
     }
 
     @Override
@@ -121,7 +140,6 @@ public final class SimulatedCuda implements Cuda, Context {
 
     @Override
     public synchronized Function load(Kernel kernel) {
-        requireNoCapture();
         if (kernel.sharedBytes() > device.sharedBytes()) {
             throw new AssertionError(kernel.name() + " asks for " + kernel.sharedBytes() + " bytes of shared memory");
         }
@@ -133,40 +151,74 @@ public final class SimulatedCuda implements Cuda, Context {
 
     @Override
     public synchronized long createStream() {
-        streams.add(++lastStream);
+        streams.put(++lastStream, new ArrayDeque<>());
         return lastStream;
     }
 
     @Override
     public synchronized void destroyStream(long stream) {
+        drain(stream);
         streams.remove(stream);
     }
 
     @Override
-    public void synchronize(long stream) {
-        requireNoCapture();
+    public synchronized void synchronize(long stream) {
+        if (isCapturing(stream)) {
+            throw new AssertionError("waiting for a stream would break its capture");
+        }
+        drain(stream);
     }
 
     @Override
-    public void synchronize() {
-        requireNoCapture();
+    public synchronized void synchronize() {
+        List.copyOf(streams.keySet()).forEach(this::synchronize);
     }
 
-    private synchronized void enqueue(Runnable work) {
-        graph.ifPresentOrElse(nodes -> nodes.add(work), work);
+    @Override
+    public synchronized void waitFor(long stream, long other) {
+        boolean[] reached = {false};
+        enqueue(other, () -> reached[0] = true);
+        enqueue(stream, () -> {
+            while (!reached[0]) {
+                streams.get(other).removeFirst().run();
+            }
+        });
     }
 
-    private MemorySegment crossing(MemorySegment host) {
-        requireNoCapture();
-        if (!host.isNative()) {
-            throw new AssertionError("the driver cannot reach the Java heap");
+    @Override
+    public synchronized boolean isCapturing(long stream) {
+        return captures.containsKey(stream);
+    }
+
+    @Override
+    public synchronized long capture(long stream, Runnable action) {
+        captures.put(stream, new ArrayList<>());
+        try {
+            action.run();
+            graphs.put(++lastStream, captures.get(stream));
+            return lastStream;
+        } finally {
+            captures.remove(stream);
         }
-        return host;
     }
 
-    private synchronized void requireNoCapture() {
-        if (graph.isPresent()) {
-            throw new AssertionError("a call that waits or allocates would break the capture of a graph");
+    @Override
+    public synchronized void launchGraph(long graph, long stream) {
+        graphs.get(graph).forEach(node -> enqueue(stream, node));
+    }
+
+    @Override
+    public synchronized void destroyGraph(long graph) {
+        graphs.remove(graph);
+    }
+
+    private synchronized void enqueue(long stream, Runnable work) {
+        (isCapturing(stream) ? captures.get(stream) : streams.get(stream)).add(work);
+    }
+
+    private void drain(long stream) {
+        for (Runnable work; (work = streams.get(stream).poll()) != null; ) {
+            work.run();
         }
     }
 
@@ -180,7 +232,8 @@ public final class SimulatedCuda implements Cuda, Context {
         @Override
         public void launch(int blocks, byte[] parameters, long stream) {
             byte[] copy = parameters.clone();
-            enqueue(() -> {
+            launches++;
+            enqueue(stream, () -> {
                 if (blocks < 1 || !functions.contains(this)) {
                     throw new AssertionError("a launch with no blocks, or of a kernel that is not loaded");
                 }

@@ -1,4 +1,4 @@
-package dev.attention4j.internal.tornado;
+package dev.attention4j.internal.graph;
 
 import dev.attention4j.AttentionException;
 import dev.attention4j.DataType;
@@ -6,17 +6,28 @@ import dev.attention4j.Engine;
 import dev.attention4j.Options;
 import dev.attention4j.RefusalException;
 import dev.attention4j.Tensor;
-import dev.attention4j.internal.engine.Binding;
+import dev.attention4j.internal.engine.Pass;
+import dev.attention4j.internal.memory.Copier;
+import dev.attention4j.internal.memory.Place;
+import dev.attention4j.internal.memory.Tensors;
+import dev.attention4j.internal.memory.Transfer;
+import dev.attention4j.internal.plan.Bound;
 import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Capacity;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
+import dev.attention4j.internal.tornado.ArrayTensor;
+import dev.attention4j.internal.tornado.GraphPart;
+import dev.attention4j.internal.tornado.HostArrays;
+import dev.attention4j.internal.tornado.TornadoCard;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.stream.IntStream;
 import uk.ac.manchester.tornado.api.GridScheduler;
 import uk.ac.manchester.tornado.api.TaskGraph;
@@ -27,7 +38,10 @@ import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;
 
 /** The tensor-core engine as a library task: it runs on TornadoVM's own buffers and stream, in TornadoVM's context. */
 final class GraphLibraryCall implements GraphPart {
-    private final Route route;
+    private static final Set<Pass> FORWARD = Set.of(Pass.FORWARD);
+
+    private final Problem capacity;
+    private final Options options;
     /** The task's arguments, in the order of their slots. */
     private final Map<Slot, TornadoNativeArray> arrays;
 
@@ -49,8 +63,14 @@ final class GraphLibraryCall implements GraphPart {
                     List.of("a library task needs TornadoVM's cuda back end, but the device is on " + card.backend()
                             + "; choose a device of that back end, or the tornado engine"));
         }
-        route = Planner.INSTALLED.route(
-                Capacity.of(problem), options.withEngine(Engine.TENSOR_CORE), Planner.Residence.CALLER);
+        this.capacity = Capacity.of(problem);
+        this.options = options.withEngine(Engine.TENSOR_CORE);
+        // The two drivers may number the cards differently, but cards of one name refuse the same.
+        route(Planner.INSTALLED.devices().stream()
+                .filter(device ->
+                        device.engine() == Engine.TENSOR_CORE && device.name().equals(card.name()))
+                .findFirst()
+                .map(device -> Planner.INSTALLED.place(Optional.of(device.id()))));
         arrays = new EnumMap<>(given);
         views = new EnumMap<>(outputs);
         HostArrays own = HostArrays.collected();
@@ -83,7 +103,8 @@ final class GraphLibraryCall implements GraphPart {
     public synchronized void update(Problem next) {
         problem = next;
         if (next.has(Slot.BIAS)) {
-            Transfers.copy(next.tensor(Slot.BIAS), Buffers.corner(views.get(Slot.BIAS), next.tensor(Slot.BIAS)));
+            Tensor bias = next.tensor(Slot.BIAS);
+            Copier.copyAll(List.of(new Transfer(bias, Tensors.corner(views.get(Slot.BIAS), bias))));
         }
     }
 
@@ -96,8 +117,8 @@ final class GraphLibraryCall implements GraphPart {
     }
 
     /** The kernels of one execution plan, which are loaded when it first runs this task. */
-    final class Bound implements AutoCloseable {
-        private final Binding binding = route.target().backend().bind(route.problem(), route.device(), route.tiling());
+    final class Loaded implements AutoCloseable {
+        private Optional<Bound> bound = Optional.empty();
         private Problem pointedAt;
         private long[] pointers = {};
 
@@ -107,14 +128,14 @@ final class GraphLibraryCall implements GraphPart {
                 if (!problem.equals(pointedAt) || !Arrays.equals(addresses, pointers)) {
                     point(addresses);
                 }
-                binding.forward(stream);
+                bound.orElseThrow().enqueue(FORWARD, stream);
                 hasRun = true;
             }
         }
 
         @Override
         public void close() {
-            binding.close();
+            bound.ifPresent(Bound::close);
         }
 
         private void point(long[] addresses) {
@@ -125,15 +146,23 @@ final class GraphLibraryCall implements GraphPart {
                 long address = addresses[argument++];
                 if (problem.has(slot)) {
                     Tensor input = problem.tensor(slot);
-                    onDevice = onDevice.with(slot, at(address, Buffers.corner(views.getOrDefault(slot, input), input)));
+                    onDevice = onDevice.with(slot, at(address, Tensors.corner(views.getOrDefault(slot, input), input)));
                 } else if (problem.outputs().contains(slot)) {
                     outputs.put(slot, at(address, views.get(slot)));
                 }
             }
-            binding.point(onDevice, outputs);
+            if (bound.isEmpty()) {
+                bound = Optional.of(
+                        new Bound(route(Planner.INSTALLED.cardOf(Optional.empty(), onDevice.inputs(), outputs))));
+            }
+            bound.orElseThrow().point(onDevice, outputs);
             pointedAt = problem;
             pointers = addresses;
         }
+    }
+
+    private Route route(Optional<Place> card) {
+        return Planner.INSTALLED.route(capacity, options, Planner.Residence.CALLER, card);
     }
 
     private LibraryTaskDescriptor descriptor() {

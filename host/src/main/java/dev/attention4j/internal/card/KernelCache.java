@@ -1,4 +1,4 @@
-package dev.attention4j.internal.tensorcore;
+package dev.attention4j.internal.card;
 
 import dev.attention4j.internal.cuda.Context;
 import dev.attention4j.kernels.attention.KernelRecipe;
@@ -8,23 +8,19 @@ import java.util.Map;
 import java.util.SequencedMap;
 
 /** The kernels loaded in one context: those in use, and a bounded number of idle ones. Safe between threads. */
-final class KernelCache {
+public final class KernelCache {
     private final Context context;
     private final int idleLimit;
     private final Map<KernelRecipe, Entry> inUse = new HashMap<>();
     private final SequencedMap<KernelRecipe, Entry> idle = new LinkedHashMap<>();
 
-    KernelCache(Context context, int idleLimit) {
+    public KernelCache(Context context, int idleLimit) {
         this.context = context;
         this.idleLimit = idleLimit;
     }
 
-    Context context() {
-        return context;
-    }
-
     /** Returns a kernel, which stays loaded until it is released. Only threads that need the same one wait for it. */
-    Context.Function acquire(KernelRecipe recipe) {
+    public Context.Function acquire(KernelRecipe recipe) {
         Entry entry = hold(recipe);
         try {
             return entry.load(recipe);
@@ -35,7 +31,7 @@ final class KernelCache {
     }
 
     /** Ends one use of a kernel, whose launches have all finished. */
-    synchronized void release(KernelRecipe recipe) {
+    public synchronized void release(KernelRecipe recipe) {
         if (--inUse.get(recipe).users == 0) {
             idle.put(recipe, inUse.remove(recipe));
         }

@@ -1,4 +1,4 @@
-package dev.attention4j.internal.tornado;
+package dev.attention4j.internal.graph;
 
 import java.util.HashMap;
 import java.util.Map;
@@ -14,7 +14,7 @@ import uk.ac.manchester.tornado.runtime.library.spi.TornadoNativeStreamSupport;
 public final class TensorCoreLibrary implements TornadoLibraryProvider {
     static final String NAME = "attention4j";
 
-    private record PlanContext(LongSupplier stream, Map<GraphLibraryCall, GraphLibraryCall.Bound> calls)
+    private record PlanContext(LongSupplier stream, Map<GraphLibraryCall, GraphLibraryCall.Loaded> calls)
             implements LibraryContext {}
 
     public TensorCoreLibrary() {}
@@ -42,12 +42,12 @@ public final class TensorCoreLibrary implements TornadoLibraryProvider {
                 .mapToLong(invocation::getDevicePointer)
                 .toArray();
         context.calls
-                .computeIfAbsent((GraphLibraryCall) invocation.getTuning(), call -> call.new Bound())
+                .computeIfAbsent((GraphLibraryCall) invocation.getTuning(), call -> call.new Loaded())
                 .forward(addresses, context.stream.getAsLong());
     }
 
     @Override
     public void destroyContext(LibraryContext context) {
-        ((PlanContext) context).calls.values().forEach(GraphLibraryCall.Bound::close);
+        ((PlanContext) context).calls.values().forEach(GraphLibraryCall.Loaded::close);
     }
 }

@@ -1,0 +1,290 @@
+package dev.attention4j.internal.cache;
+
+import dev.attention4j.Counters;
+import dev.attention4j.DataType;
+import dev.attention4j.Inputs;
+import dev.attention4j.Options;
+import dev.attention4j.Tensor;
+import dev.attention4j.internal.base.Checks;
+import dev.attention4j.internal.engine.Pass;
+import dev.attention4j.internal.engine.Store;
+import dev.attention4j.internal.memory.Segments;
+import dev.attention4j.internal.memory.Tensors;
+import dev.attention4j.internal.memory.Transfer;
+import dev.attention4j.internal.memory.WorkQueue;
+import dev.attention4j.internal.plan.Lane;
+import dev.attention4j.internal.plan.Planner;
+import dev.attention4j.internal.plan.Route;
+import dev.attention4j.internal.problem.Call;
+import dev.attention4j.internal.problem.Dropout;
+import dev.attention4j.internal.problem.Outputs;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Sequence;
+import dev.attention4j.internal.problem.Sequences;
+import dev.attention4j.internal.problem.Settings;
+import dev.attention4j.internal.problem.Slot;
+import dev.attention4j.internal.problem.Storage;
+import dev.attention4j.internal.problem.Views;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * The pages of all of a cache's layers on their device, and the steps that write and read them. Each step checks all
+ * before it acts. For one thread at a time.
+ */
+public final class CacheLayers implements AutoCloseable {
+    /** Kernels count a step's elements in ints. */
+    private static final long MOST_ELEMENTS = 1 << 30;
+
+    private static final Set<Slot> TABLE = Set.of(Slot.PAGE_TABLE);
+    private static final Set<Pass> FORWARD = Set.of(Pass.FORWARD);
+
+    final Planner planner;
+    final CacheShape shape;
+    final Options options;
+    final Lane lane;
+    private final Views views;
+    private final Ledger ledger;
+    private final Route route;
+    private final Store store;
+    private final PageTable table;
+    /** For each layer, the largest step on its pages in the store. */
+    private final List<Problem> layers = new ArrayList<>();
+
+    private final Ledger.PageCopier copier = this::copyPage;
+    private Tensor tableInStore;
+    private int[] places = {};
+    private Tensor placesView = Tensor.of(places, 0, 2);
+    /** Counts what the host's engine reads in place as if it had crossed, so that counters mean the same everywhere. */
+    private long readInPlace;
+
+    /**
+     * Allocates the pages and compiles the kernels.
+     *
+     * @param perHead the slopes and sinks, if any, each {@code [H]}
+     */
+    public CacheLayers(
+            Planner planner, CacheShape shape, Options options, Optional<WorkQueue> stream, Map<Slot, Tensor> perHead) {
+        this.planner = planner;
+        this.shape = shape;
+        this.options = options;
+        views = new Views(options.layout(), true);
+        Sequences.requireFew(shape.sequences(), Sequences.OWN_BYTES);
+        Problem capacity = capacity(perHead);
+        route = planner.route(capacity, options, Planner.Residence.DEVICE, planner.cardOf(stream, Map.of(), Map.of()));
+        lane = route.target()
+                .open(capacity, stream.filter(queue -> route.target().runsOn(queue, capacity)));
+        store = lane.session().store();
+        try {
+            allocate(capacity, perHead.keySet());
+            table = new PageTable(shape.sequences(), (int) shape.tableWidth());
+        } catch (RuntimeException | Error e) {
+            lane.close();
+            throw e;
+        }
+        ledger = new Ledger(shape.pages(), shape.pageSize(), shape.longest());
+    }
+
+    public Route route() {
+        return route;
+    }
+
+    public Ledger ledger() {
+        return ledger;
+    }
+
+    public WorkQueue queue() {
+        return lane.queue();
+    }
+
+    public Ledger.Entry newEntry() {
+        return ledger.newEntry(shape.layers());
+    }
+
+    public int layers() {
+        return shape.layers();
+    }
+
+    public void append(int layer, List<Ledger.Growth> growths, Tensor k, Tensor v) {
+        int tokens = requireNew(growths, k, v);
+        ledger.makeRoom(growths, layer, 1, copier);
+        if (places.length != 2 * tokens) {
+            places = new int[2 * tokens];
+            placesView = Tensor.of(places, tokens, 2);
+        }
+        ledger.locate(growths, layer, 0, places, 0);
+        write(layer, k, v, placesView);
+        for (Ledger.Growth growth : growths) {
+            growth.entry().wrote(layer, growth.tokens());
+        }
+    }
+
+    /** Describes a step in which each sequence's last tokens are the queries. */
+    public Call describe(int layer, List<Ledger.Growth> batch, Tensor q) {
+        shape.requireQueries(batch.size(), tokens(batch), q);
+        Problem problem = layers.get(layer).with(Slot.Q, views.inward(Slot.Q, q));
+        return new Call(Inputs.of(q, q, q), views, problem.withSequences(sequences(batch, layer, 0)));
+    }
+
+    public void attend(List<Ledger.Growth> batch, Call call, Map<Slot, Tensor> outputs) {
+        Map<Slot, Tensor> targets = targets(call, outputs);
+        Problem problem = call.problem();
+        if (problem.isEmpty()) {
+            return;
+        }
+        sendTable(batch, problem);
+        run(lane, FORWARD, problem.with(Slot.PAGE_TABLE, tableInStore), targets);
+    }
+
+    public Counters counters() {
+        return lane.session().counters().plus(new Counters(0, 0, readInPlace, 0));
+    }
+
+    @Override
+    public void close() {
+        lane.close();
+    }
+
+    /** Checks new keys and values, and returns their tokens. */
+    int requireNew(List<Ledger.Growth> growths, Tensor k, Tensor v) {
+        long tokens = tokens(growths);
+        shape.requireNew(Slot.K, k, tokens);
+        shape.requireNew(Slot.V, v, tokens);
+        return (int) tokens;
+    }
+
+    /** Writes checked tokens to the pages and rows that are listed, as many at a time as a step can have. */
+    void write(int layer, Tensor k, Tensor v, Tensor rows) {
+        long tokens = k.size(0);
+        long most = Math.clamp(MOST_ELEMENTS / (k.size(1) * Math.max(k.size(2), v.size(2))), 1, shape.stepTokens());
+        if (tokens > most) {
+            for (long from = 0; from < tokens; from += most) {
+                long to = Math.min(tokens, from + most);
+                write(layer, k.slice(0, from, to), v.slice(0, from, to), rows.slice(0, from, to));
+            }
+        } else if (tokens > 0) {
+            Problem pages = layers.get(layer);
+            store.append(new Transfer(k, pages.tensor(Slot.K)), new Transfer(v, pages.tensor(Slot.V)), rows);
+        }
+    }
+
+    Problem layer(int layer) {
+        return layers.get(layer);
+    }
+
+    void copyPage(int from, int to, int rows) {
+        for (int first = 0; first < shape.keys().size(0); first += shape.pages()) {
+            store.copyPage(first + from, first + to, rows);
+        }
+    }
+
+    /** Returns a step's sequences as they are in a layer after so many more steps. */
+    List<Sequence> sequences(List<Ledger.Growth> batch, int layer, long steps) {
+        Sequence[] sequences = new Sequence[batch.size()];
+        long start = 0;
+        for (int n = 0; n < sequences.length; n++) {
+            int tokens = batch.get(n).tokens();
+            sequences[n] =
+                    Sequences.of(options, start, tokens, 0, batch.get(n).entry().written(layer) + steps * tokens);
+            start += tokens;
+        }
+        return Arrays.asList(sequences);
+    }
+
+    static Map<Slot, Tensor> targets(Call call, Map<Slot, Tensor> outputs) {
+        Map<Slot, Tensor> targets = call.targets(outputs);
+        Outputs.requireWritable(outputs);
+        return targets;
+    }
+
+    /** Runs a step on a lane. Queries that an output overlaps go to its store first. */
+    void run(Lane on, Set<Pass> passes, Problem step, Map<Slot, Tensor> targets) {
+        Tensor q = step.tensor(Slot.Q);
+        Store own = on.session().store();
+        boolean overlaps = Segments.overlap(q, targets.get(Slot.OUT))
+                || (targets.containsKey(Slot.LSE) && Segments.overlap(q, targets.get(Slot.LSE)));
+        boolean moves = overlaps && own.takes(q);
+        readInPlace += own.takes(q) && !moves && !Tensors.isOnCard(q) ? Tensors.bytes(q) : 0;
+        on.start(passes, moves ? own.upload(step, Set.of(Slot.Q)) : step, targets);
+        on.finish();
+    }
+
+    static long tokens(List<Ledger.Growth> growths) {
+        long tokens = 0;
+        for (Ledger.Growth growth : growths) {
+            tokens += growth.tokens();
+        }
+        if (tokens >= 1 << 30) {
+            throw new IllegalArgumentException("a step must have fewer than 2^30 tokens, but has " + tokens);
+        }
+        return tokens;
+    }
+
+    private void sendTable(List<Ledger.Growth> batch, Problem problem) {
+        Optional<int[]> changed = table.list(batch);
+        Tensor listed = table.tensor(batch.size());
+        try {
+            if (changed.isEmpty()) {
+                tableInStore = store.upload(problem.with(Slot.PAGE_TABLE, listed), TABLE)
+                        .tensor(Slot.PAGE_TABLE);
+            } else if (changed.get().length > 0) {
+                store.remap(listed, changed.get());
+            }
+        } catch (RuntimeException e) {
+            table.invalidate();
+            throw e;
+        }
+    }
+
+    private Problem capacity(Map<Slot, Tensor> perHead) {
+        Map<Slot, Tensor> inputs =
+                new EnumMap<>(Map.of(Slot.Q, shape.queries(), Slot.K, shape.keys(), Slot.V, shape.values()));
+        inputs.put(Slot.PAGE_TABLE, Tensor.placeholder(DataType.INT32, shape.sequences(), 1, 1, shape.tableWidth()));
+        perHead.forEach((slot, tensor) -> {
+            Checks.requirePerHead(slot, tensor, shape.queries().size(1));
+            Tensors.requireUsable(slot, tensor);
+            inputs.put(slot, views.inward(slot, tensor.copyAs(tensor.type())));
+        });
+        // Engines choose their tiles for this step: one long prefill, beside sequences that have no query.
+        List<Sequence> sequences = new ArrayList<>(Collections.nCopies(
+                shape.sequences(), Sequences.of(options, shape.stepTokens(), 0, 0, shape.longest())));
+        sequences.set(0, Sequences.of(options, 0, shape.stepTokens(), 0, shape.longest()));
+        return new Problem(
+                inputs,
+                Storage.PACKED_PAGED,
+                List.copyOf(sequences),
+                Optional.empty(),
+                Settings.of(options, shape.queries().size(3), Set.of()),
+                new Dropout(options.dropout(), options.seed()));
+    }
+
+    private void allocate(Problem capacity, Set<Slot> perHead) {
+        Map<Slot, Tensor> inputs = new EnumMap<>(capacity.withoutElements().inputs());
+        Map<Slot, Tensor> results = new EnumMap<>(Slot.class);
+        capacity.outputs().forEach(slot -> results.put(slot, capacity.like(slot)));
+        Map<Slot, Tensor> all = new EnumMap<>(inputs);
+        all.putAll(results);
+        store.reserve(all);
+        inputs.replaceAll(store::buffer);
+        results.replaceAll(store::buffer);
+        Problem placed = capacity.withInputs(inputs);
+        // Prefill, decode, and the few queries between them each have their kernels.
+        lane.session().prepare(FORWARD, placed, results);
+        for (long queries : List.of(1, Math.max(1, 64 / capacity.group()))) {
+            long length = Math.min(queries, capacity.queryCapacity());
+            lane.session()
+                    .prepare(FORWARD, placed.withSequences(List.of(new Sequence(0, length, 0, length, 0))), results);
+        }
+        store.upload(capacity, perHead);
+        for (long first = 0; first < shape.keys().size(0); first += shape.pages()) {
+            layers.add(placed.with(Slot.K, inputs.get(Slot.K).slice(0, first, first + shape.pages()))
+                    .with(Slot.V, inputs.get(Slot.V).slice(0, first, first + shape.pages())));
+        }
+    }
+}

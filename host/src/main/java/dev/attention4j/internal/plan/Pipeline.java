@@ -1,0 +1,88 @@
+package dev.attention4j.internal.plan;
+
+import dev.attention4j.Tensor;
+import dev.attention4j.internal.base.Range;
+import dev.attention4j.internal.engine.Pass;
+import dev.attention4j.internal.memory.Tensors;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Runs a problem from the host in pieces, so that the copies in, the kernels and the copies out of three overlap. */
+final class Pipeline {
+    private static final int LANES = 3;
+    /** Smaller pieces would lose more between their copies than they gain. */
+    private static final long SMALLEST_BYTES = 4 << 20;
+
+    private static final long LARGEST_BYTES = 40 << 20;
+    /** Only the last piece's kernel and output are left in the open. */
+    private static final int ENOUGH_PIECES = 8;
+
+    private Pipeline() {}
+
+    /** Cuts by sequences, and then by key heads, as far as the pieces share no large input and no output. */
+    static List<Chunk> pieces(Problem problem, Map<Slot, Tensor> outputs) {
+        List<Map.Entry<Slot, Tensor>> tensors = new ArrayList<>(problem.inputs().entrySet());
+        tensors.addAll(outputs.entrySet());
+        long bytes = 0;
+        long[] sharedAlong = new long[2];
+        for (var entry : tensors) {
+            Tensor tensor = entry.getValue();
+            Slot.Axes axes = entry.getKey().axes();
+            bytes += Tensors.bytes(tensor);
+            boolean packed = problem.storage().packedQueries() && axes != Slot.Axes.SCORES;
+            boolean paged = problem.storage().pagedKeys() && axes == Slot.Axes.KEYS;
+            sharedAlong[0] += paged || (tensor.stride(0) == 0 && !packed) ? Tensors.bytes(tensor) : 0;
+            sharedAlong[1] += tensor.size(1) == 1 ? Tensors.bytes(tensor) : 0;
+        }
+        long wanted = Math.max(Math.min(ENOUGH_PIECES, bytes / SMALLEST_BYTES), bytes / LARGEST_BYTES);
+        if (wanted < 2 || outputs.containsKey(Slot.DBIAS) || outputs.containsKey(Slot.DSINKS)) {
+            return List.of(Chunk.all(problem));
+        }
+        long batches = sharedAlong[0] * wanted > bytes / 8 ? 1 : Math.min(wanted, problem.batch());
+        long heads = sharedAlong[1] * wanted > bytes / 8 ? 1 : Math.min(wanted / batches, problem.keyHeads());
+        List<Chunk> pieces = new ArrayList<>();
+        for (long n = 0; n < batches * heads; n++) {
+            pieces.add(Chunk.all(problem)
+                    .withBatches(part(n / heads, batches, problem.batch(), 1))
+                    .withHeads(part(n % heads, heads, problem.keyHeads(), problem.group())));
+        }
+        return pieces;
+    }
+
+    static void run(List<Chunk> pieces, Map<Slot, Tensor> outputs, Target target, LanePool pool) {
+        Deque<LanePool.Kept> busy = new ArrayDeque<>();
+        try {
+            for (Chunk piece : pieces) {
+                Problem problem = piece.problem();
+                Map<Slot, Tensor> parts = new EnumMap<>(outputs);
+                parts.replaceAll(piece::view);
+                if (busy.size() == LANES) {
+                    finishOldest(busy, pool);
+                }
+                busy.add(pool.take(target, problem, Optional.empty()));
+                busy.getLast().lane().start(Pass.of(problem), problem, parts);
+            }
+            while (!busy.isEmpty()) {
+                finishOldest(busy, pool);
+            }
+        } finally {
+            busy.forEach(failed -> failed.lane().close());
+        }
+    }
+
+    private static void finishOldest(Deque<LanePool.Kept> busy, LanePool pool) {
+        busy.getFirst().lane().finish();
+        pool.give(busy.removeFirst());
+    }
+
+    private static Range part(long index, long parts, long count, long granule) {
+        return new Range(count * index / parts * granule, count * (index + 1) / parts * granule);
+    }
+}

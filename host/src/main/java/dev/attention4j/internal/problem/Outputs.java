@@ -1,0 +1,54 @@
+package dev.attention4j.internal.problem;
+
+import dev.attention4j.Gradients;
+import dev.attention4j.Result;
+import dev.attention4j.Tensor;
+import dev.attention4j.internal.memory.Segments;
+import dev.attention4j.internal.memory.Tensors;
+import java.util.EnumMap;
+import java.util.Map;
+
+/** The caller's own tensors for some outputs, by their slots. */
+public final class Outputs {
+    private Outputs() {}
+
+    public static Map<Slot, Tensor> of(Tensor out) {
+        return Map.of(Slot.OUT, out);
+    }
+
+    public static Map<Slot, Tensor> of(Result result) {
+        return Map.of(Slot.OUT, result.out(), Slot.LSE, result.lse());
+    }
+
+    public static Map<Slot, Tensor> of(Gradients gradients) {
+        Map<Slot, Tensor> tensors = new EnumMap<>(Slot.class);
+        gradients.present().forEach(gradient -> tensors.put(Slot.of(gradient), gradients.get(gradient)));
+        return tensors;
+    }
+
+    public static Map<Slot, Tensor> of(Result result, Gradients gradients) {
+        Map<Slot, Tensor> tensors = of(gradients);
+        tensors.putAll(of(result));
+        return tensors;
+    }
+
+    /** Requires tensors that can be written now, and of which no two share an element. */
+    public static void requireWritable(Map<Slot, Tensor> outputs) {
+        for (int n = 0; n < Slot.ALL.size(); n++) {
+            Slot slot = Slot.ALL.get(n);
+            if (outputs.containsKey(slot)) {
+                Tensors.requireWritable(slot, outputs.get(slot));
+                for (int earlier = 0; earlier < n; earlier++) {
+                    requireApart(Slot.ALL.get(earlier), slot, outputs);
+                }
+            }
+        }
+    }
+
+    private static void requireApart(Slot one, Slot other, Map<Slot, Tensor> outputs) {
+        if (outputs.containsKey(one) && Segments.collide(outputs.get(one), outputs.get(other))) {
+            throw new IllegalArgumentException(
+                    one + " and " + other + " share elements, so one would be lost; give each its own");
+        }
+    }
+}
