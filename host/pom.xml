@@ -32,12 +32,6 @@
       <version>${tornado.version}</version>
       <scope>provided</scope>
     </dependency>
-    <dependency>
-      <groupId>net.jqwik</groupId>
-      <artifactId>jqwik</artifactId>
-      <version>1.9.3</version>
-      <scope>test</scope>
-    </dependency>
   </dependencies>
 
   <build>

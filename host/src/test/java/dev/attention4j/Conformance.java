@@ -10,15 +10,21 @@ import static dev.attention4j.internal.check.Trait.MASK;
 import static dev.attention4j.internal.check.Trait.PACKED;
 import static dev.attention4j.internal.check.Trait.SINKS;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
+import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.check.Recipe;
 import dev.attention4j.internal.check.Sampler;
 import dev.attention4j.internal.check.Sweep;
 import dev.attention4j.internal.check.Verdict;
 import dev.attention4j.internal.check.Verifier;
 import dev.attention4j.internal.memory.Copier;
+import dev.attention4j.internal.plan.Chunk;
+import dev.attention4j.internal.problem.Call;
+import dev.attention4j.internal.problem.Slot;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.Executors;
@@ -30,18 +36,23 @@ import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** What every engine must do. A subclass names the engine; the superclasses add prepared calls and caches. */
-public abstract class Conformance extends CacheConformance {
+/** What every engine must do. A subclass names the engine; the superclasses add drawn cases, prepared calls and caches. */
+public abstract class Conformance extends DrawnConformance {
+    /** The most work that a slow engine takes on in a case that gets no shorter. */
+    private static final long PATIENCE = 20_000_000;
+
+    /** A slow engine runs the larger cases with shorter sequences, and reports one that stays too large as skipped. */
     @TestFactory
     Stream<DynamicTest> passesTheSweep() {
-        return Sweep.cases().stream()
-                .filter(recipe -> recipe.work() <= workLimit())
-                .map(recipe -> dynamicTest(recipe.name(), () -> {
-                    Verdict verdict = new Verifier(planner()).verify(recipe, this::where);
-                    assertThat(verdict.status())
-                            .as("%s: %s", recipe, verdict.message())
-                            .isEqualTo(takes(recipe) ? Verdict.Status.PASSED : Verdict.Status.REFUSED);
-                }));
+        return Sweep.cases().stream().map(full -> {
+            Recipe recipe = full.work() <= workLimit() ? full : full.shortenedTo(workLimit() / 4);
+            return dynamicTest(recipe.equals(full) ? full.name() : full + ", shortened to " + recipe, () -> {
+                assumeTrue(
+                        !takes(recipe) || recipe.work() <= Math.max(workLimit(), PATIENCE),
+                        "it has too many heads for a simulator");
+                assertAsExpected(recipe, new Verifier(planner()).verify(recipe, this::where));
+            });
+        });
     }
 
     /** Tokens past the last offset keep q, k and v from being empty, while the bias and the mask are. */
@@ -166,16 +177,21 @@ public abstract class Conformance extends CacheConformance {
         }
     }
 
-    /** A narrow window makes 2^33 scores cheap. */
+    /** A narrow window makes 2^33 scores cheap. A slow engine runs the last of them alone, as a chunk of the whole. */
     @Test
     void dropoutKeepsItsPatternPastFourBillionScores() {
-        int length = isSlow() ? 100 : 1 << 16;
-        Inputs inputs = recipe(length, length).heads(1, 2, 2).inputs();
-        Options options = Options.defaults().withWindow(8, 0).withDropout(0.5, 7);
-        List<?> wrong = Sampler.check(inputs, options, forward(inputs, options), Gradients.none()).stream()
-                .filter(finding -> !finding.isRight())
-                .toList();
-        assertThat(wrong).isEmpty();
+        int length = 1 << 16;
+        Inputs inputs = Recipe.of(type(), length, length, 8).heads(1, 2, 2).inputs();
+        Options options = where(Options.defaults().withWindow(8, 0).withDropout(0.5, 7));
+        Call call = Call.of(inputs, options, Set.of());
+        Chunk all = Chunk.all(call.problem());
+        Chunk part = isSlow() ? all.withHeads(new Range(1, 2)).withQueries(new Range(length - 64, length)) : all;
+        Map<Slot, Tensor> outputs = call.targets(call.newResult());
+        outputs.replaceAll(part::view);
+
+        planner().route(part.problem(), options).run(outputs);
+
+        assertPassed(Verdict.of(engine(), Sampler.check(part.problem(), outputs)));
     }
 
     private static List<float[]> bothPasses(PreparedAttention call) {

@@ -24,7 +24,7 @@ public abstract class EngineFixture {
         return Planner.INSTALLED;
     }
 
-    /** Returns the most {@link Recipe#work} in a case of the sweep. Any limit also makes the other tests tiny. */
+    /** Returns the most {@link Recipe#work} in a case that runs at its full size. Any limit also makes the other tests tiny. */
     protected long workLimit() {
         return Long.MAX_VALUE;
     }
@@ -75,6 +75,13 @@ public abstract class EngineFixture {
     final void assertRight(Inputs inputs, Options options, Result result, Gradients gradients) {
         Call call = Call.of(inputs, options.withEngine(Engine.REFERENCE), gradients.present());
         assertPassed(Verdict.of(engine(), new Judge(call.problem()).judge(call.targets(result, gradients))));
+    }
+
+    /** Requires a pass, or a refusal of what the engine does not take. */
+    final void assertAsExpected(Recipe recipe, Verdict verdict) {
+        assertThat(verdict.status())
+                .as("%s: %s", recipe, verdict.message())
+                .isEqualTo(takes(recipe) ? Verdict.Status.PASSED : Verdict.Status.REFUSED);
     }
 
     static void assertPassed(Verdict verdict) {

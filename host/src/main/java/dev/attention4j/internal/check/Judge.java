@@ -20,8 +20,6 @@ import java.util.Map;
 public final class Judge {
     private static final int PLAIN_ERRORS = 4;
     private static final int TERM_ROUNDINGS = 2;
-    /** A float32 term has been through a sum, an exponential and a few products, not just one rounding. */
-    private static final double FLOAT32_TERM = 0x1p-19;
 
     private final Problem problem;
     private final Map<Slot, Tensor> exact;
@@ -52,12 +50,12 @@ public final class Judge {
         float[] spread = spreads.get(slot).toFloatArray();
         float[] model = plain.get(slot).toFloatArray();
         DataType stored = problem.like(slot).type();
-        double term = Math.max(FLOAT32_TERM, slot == Slot.LSE ? 0 : roundoff(problem.type()));
+        double term = Precision.termError(slot == Slot.LSE ? DataType.FLOAT32 : problem.type());
         double common = PLAIN_ERRORS * worstError(model, expected) + smallest(stored);
         Finding worst = Finding.none(slot);
         for (int n = 0; n < actual.length; n++) {
             double allowed = Float.isFinite(expected[n])
-                    ? common + TERM_ROUNDINGS * term * spread[n] + roundoff(stored) * Math.abs(expected[n])
+                    ? common + TERM_ROUNDINGS * term * spread[n] + Precision.roundoff(stored) * Math.abs(expected[n])
                     : 0;
             worst = worst.orWorse(n, actual[n], expected[n], allowed);
         }
@@ -71,11 +69,6 @@ public final class Judge {
             worst = Double.isFinite(error) ? Math.max(worst, error) : worst;
         }
         return worst;
-    }
-
-    /** Returns the greatest relative error of rounding to a type. */
-    private static double roundoff(DataType type) {
-        return type == DataType.BFLOAT16 ? 0x1p-8 : type == DataType.FLOAT16 ? 0x1p-11 : 0x1p-24;
     }
 
     /** Returns the step between the least values of a type that a GPU keeps. */

@@ -1,24 +1,27 @@
 package dev.attention4j.internal.check;
 
+import dev.attention4j.Attention;
 import dev.attention4j.DataType;
+import dev.attention4j.Engine;
 import dev.attention4j.Inputs;
 import dev.attention4j.Mask;
+import dev.attention4j.Result;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.memory.Copier;
-import java.lang.foreign.Arena;
+import dev.attention4j.internal.problem.Slot;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Random;
+import java.util.function.IntFunction;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
 
 /** Makes the tensors of a {@link Recipe}. */
 final class RandomInputs {
-    private static final double SCORE_DEVIATION = 2;
-    private static final double LARGE_SCORE_DEVIATION = 100;
     private static final int UNUSED_TOKENS = 3;
+    private static final int SPARE_SCORES = 67;
 
     private final Recipe recipe;
     private final Recipe.Sizes sizes;
@@ -26,6 +29,13 @@ final class RandomInputs {
     private final DataType queryType;
     private final int[] queryLengths;
     private final int[] keyLengths;
+    private final Presenter presenter;
+    private final boolean sharesKeys;
+
+    /** The rows and columns of a mask or bias. */
+    private final int scoreRows;
+
+    private final int scoreColumns;
 
     RandomInputs(Recipe recipe) {
         this.recipe = recipe;
@@ -35,16 +45,29 @@ final class RandomInputs {
         boolean ragged = recipe.has(Trait.PACKED) || recipe.has(Trait.KV_LENGTHS) || recipe.has(Trait.PAGED);
         queryLengths = lengths(sizes.queries(), recipe.has(Trait.PACKED), 1);
         keyLengths = lengths(sizes.keys(), ragged, 2);
+        presenter = new Presenter(recipe);
+        boolean dense = !recipe.has(Trait.PACKED) && !recipe.has(Trait.PAGED);
+        sharesKeys = dense && recipe.has(Trait.SHARED_KEYS);
+        int spare = !dense && recipe.has(Trait.WIDE_SCORES) ? SPARE_SCORES : 0;
+        scoreRows = sizes.queries() + (recipe.has(Trait.PACKED) ? spare : 0);
+        scoreColumns = sizes.keys() + spare;
     }
 
     Inputs make() {
-        double deviation = recipe.has(Trait.LARGE_SCORES) ? LARGE_SCORE_DEVIATION : SCORE_DEVIATION;
-        Tensor q = queryRows(sizes.headSize(), deviation);
+        Tensor q = queryRows(queryType, sizes.headSize(), Spread.of(recipe, Slot.Q));
+        if (recipe.has(Trait.DOMINANT_KEY) && q.elements() > 0) {
+            Copier.fill(q.select(3, 0), dominantElement());
+        }
         if (recipe.has(Trait.NAN_QUERY) && q.elements() > 0) {
             q.set(Float.NaN, 0, 0, 0, 0);
         }
-        Inputs inputs = withMask(withScoreTerms(withKeys(present(q))));
-        return recipe.has(Trait.BACKWARD) ? inputs.withDout(present(queryRows(sizes.valueSize(), 1))) : inputs;
+        Inputs inputs = withMask(withBias(withPerHead(withKeys(presenter.queries(q)))));
+        return recipe.has(Trait.BACKWARD) ? withUpstream(inputs) : inputs;
+    }
+
+    /** Returns the first element of the queries and of the dominant key, whose product makes a score of 12. */
+    private float dominantElement() {
+        return (float) Math.sqrt(12 * Math.sqrt(sizes.headSize()));
     }
 
     /** The first sequence is the longest, and one of a batch of four or more is empty. */
@@ -55,23 +78,24 @@ final class RandomInputs {
                 .toArray();
     }
 
-    private Tensor queryRows(int size, double deviation) {
+    private Tensor queryRows(DataType type, int size, Spread spread) {
         return recipe.has(Trait.PACKED)
                 ? gaussian(
-                        queryType,
-                        deviation,
+                        type,
+                        spread,
                         1,
                         sizes.heads(),
                         IntStream.of(queryLengths).sum() + UNUSED_TOKENS,
                         size)
-                : gaussian(queryType, deviation, sizes.batch(), sizes.heads(), sizes.queries(), size);
+                : gaussian(type, spread, sizes.batch(), sizes.heads(), sizes.queries(), size);
     }
 
     private Inputs withKeys(Tensor q) {
         if (recipe.has(Trait.PACKED)) {
-            return Inputs.of(q, packedKeys(sizes.headSize()), packedKeys(sizes.valueSize()))
+            return Inputs.of(q, packedKeys(Slot.K), packedKeys(Slot.V))
                     .withOffsets(offsets(queryLengths), offsets(keyLengths));
         }
+        Tensor lengths = presenter.batched(Tensor.of(keyLengths));
         if (recipe.has(Trait.PAGED)) {
             int width = Math.ceilDiv(sizes.keys(), sizes.pageSize()) + 1;
             List<Integer> pages = new ArrayList<>(
@@ -80,77 +104,162 @@ final class RandomInputs {
             int[] table = IntStream.range(0, pages.size())
                     .map(n -> n % width * sizes.pageSize() < keyLengths[n / width] ? pages.get(n) : -1)
                     .toArray();
-            return Inputs.of(q, pagedKeys(sizes.headSize(), pages, width), pagedKeys(sizes.valueSize(), pages, width))
-                    .withKvLengths(Tensor.of(keyLengths))
-                    .withPageTable(Tensor.of(table, sizes.batch(), width));
+            return Inputs.of(q, pagedKeys(Slot.K, pages, width), pagedKeys(Slot.V, pages, width))
+                    .withKvLengths(lengths)
+                    .withPageTable(presenter.batched(Tensor.of(table, sizes.batch(), width)));
         }
-        Inputs inputs = Inputs.of(q, denseKeys(sizes.headSize()), denseKeys(sizes.valueSize()));
-        return recipe.has(Trait.KV_LENGTHS) ? inputs.withKvLengths(Tensor.of(keyLengths)) : inputs;
+        Inputs inputs = Inputs.of(q, denseKeys(Slot.K), denseKeys(Slot.V));
+        return recipe.has(Trait.KV_LENGTHS) ? inputs.withKvLengths(lengths) : inputs;
     }
 
-    private Tensor denseKeys(int size) {
-        Tensor keys = gaussian(recipe.type(), 1, sizes.batch(), sizes.keyHeads(), sizes.keys(), size);
-        for (int b = 0; b < sizes.batch(); b++) {
+    private Tensor denseKeys(Slot slot) {
+        Tensor keys = keyRows(slot, sharesKeys ? 1 : sizes.batch(), sizes.keys());
+        for (int b = 0; b < keys.size(0); b++) {
+            int batch = b;
+            mark(slot, keyLengths[b], key -> keys.select(0, batch).select(1, key));
             poisonFrom(keys, b, keyLengths[b]);
         }
-        return present(keys);
+        return presenter.keys(keys);
     }
 
-    private Tensor packedKeys(int size) {
-        int used = IntStream.of(keyLengths).sum();
-        Tensor keys = gaussian(recipe.type(), 1, 1, sizes.keyHeads(), used + UNUSED_TOKENS, size);
+    private Tensor packedKeys(Slot slot) {
+        Tensor keys = keyRows(slot, 1, IntStream.of(keyLengths).sum() + UNUSED_TOKENS);
+        int used = 0;
+        for (int length : keyLengths) {
+            int start = used;
+            mark(slot, length, key -> keys.select(0, 0).select(1, start + key));
+            used += length;
+        }
         poisonFrom(keys, 0, used);
-        return present(keys);
+        return presenter.keys(keys);
     }
 
-    private Tensor pagedKeys(int size, List<Integer> pages, int width) {
-        Tensor keys = gaussian(recipe.type(), 1, pages.size(), sizes.keyHeads(), sizes.pageSize(), size);
-        for (int n = 0; n < pages.size(); n++) {
-            long used = keyLengths[n / width] - (long) (n % width) * sizes.pageSize();
-            poisonFrom(keys, pages.get(n), Math.clamp(used, 0, sizes.pageSize()));
+    private Tensor pagedKeys(Slot slot, List<Integer> pages, int width) {
+        int pageSize = sizes.pageSize();
+        Tensor keys = keyRows(slot, pages.size(), pageSize);
+        for (int b = 0; b < sizes.batch(); b++) {
+            List<Integer> own = pages.subList(b * width, (b + 1) * width);
+            mark(
+                    slot,
+                    keyLengths[b],
+                    key -> keys.select(0, own.get(key / pageSize)).select(1, key % pageSize));
+            for (int n = 0; n < width; n++) {
+                poisonFrom(keys, own.get(n), Math.clamp(keyLengths[b] - (long) n * pageSize, 0, pageSize));
+            }
         }
-        return present(keys);
+        return presenter.keys(keys);
     }
 
-    private Inputs withScoreTerms(Inputs given) {
-        int keys = sizes.keys();
+    private Tensor keyRows(Slot slot, int batch, int rows) {
+        int size = slot == Slot.K ? sizes.headSize() : sizes.valueSize();
+        Tensor keys = gaussian(recipe.type(), Spread.of(recipe, slot), batch, sizes.keyHeads(), rows, size);
+        if (slot == Slot.K && recipe.has(Trait.DOMINANT_KEY) && keys.elements() > 0) {
+            Copier.fill(keys.select(3, 0), 0);
+        }
+        return keys;
+    }
+
+    /** Gives a sequence its special keys, through a function that returns a key as {@code [heads, size]}. */
+    private void mark(Slot slot, int length, IntFunction<Tensor> key) {
+        if (slot == Slot.K && recipe.has(Trait.DOMINANT_KEY) && length > 0) {
+            Copier.fill(key.apply(0).select(1, 0), dominantElement());
+        }
+        if (slot == Slot.K && recipe.has(Trait.NAN_BEHIND_BIAS) && length > 1) {
+            Copier.fill(key.apply(1), Float.NaN);
+        }
+    }
+
+    private Inputs withPerHead(Inputs given) {
+        int heads = sizes.heads();
         Inputs inputs = given;
-        if (recipe.has(Trait.ALIBI)) {
-            inputs = inputs.withAlibiSlopes(tensor(DataType.FLOAT32, h -> 0.1 / (h % 8 + 1), sizes.heads()));
+        if (recipe.has(Trait.BATCH_SLOPES)) {
+            IntToDoubleFunction slope = n -> 0.1 * (n / heads + 1) / (n % heads % 8 + 1);
+            inputs = inputs.withAlibiSlopes(presenter.batched(tensor(DataType.FLOAT32, slope, sizes.batch(), heads)));
+        } else if (recipe.has(Trait.ALIBI)) {
+            inputs = inputs.withAlibiSlopes(tensor(DataType.FLOAT32, h -> 0.1 / (h % 8 + 1), heads));
         }
-        if (recipe.has(Trait.SINKS)) {
-            inputs = inputs.withSinks(tensor(queryType, _ -> 3 + 2 * random.nextGaussian(), sizes.heads()));
-        }
-        if (recipe.has(Trait.BIAS)) {
-            IntToDoubleFunction bias = _ -> random.nextInt(10) == 0 ? Double.NEGATIVE_INFINITY : random.nextGaussian();
-            inputs = inputs.withBias(
-                    strided(tensor(DataType.FLOAT32, bias, sizes.batch(), sizes.heads(), sizes.queries(), keys)));
-        } else if (recipe.has(Trait.KEY_BIAS)) {
-            inputs = inputs.withBias(strided(gaussian(queryType, 1, sizes.heads(), 1, keys)));
-        } else if (recipe.has(Trait.LOWEST_BIAS)) {
-            IntToDoubleFunction bias = n -> n / keys % 5 == 0 || n % keys % 3 == 0 ? -Float.MAX_VALUE : 0;
-            inputs = inputs.withBias(strided(tensor(DataType.FLOAT32, bias, sizes.queries(), keys)));
+        if (recipe.has(Trait.SINKS) || recipe.has(Trait.INFINITE_SINK)) {
+            IntToDoubleFunction sink = h -> h == 0 && recipe.has(Trait.INFINITE_SINK)
+                    ? Double.POSITIVE_INFINITY
+                    : 3 + 2 * random.nextGaussian();
+            inputs = inputs.withSinks(tensor(queryType, sink, heads));
         }
         return inputs;
     }
 
+    private Inputs withBias(Inputs inputs) {
+        int keys = scoreColumns;
+        Tensor bias;
+        if (recipe.has(Trait.NAN_BEHIND_BIAS)) {
+            bias = tensor(DataType.FLOAT32, n -> n % keys == 1 ? Double.NEGATIVE_INFINITY : 0.5, 1, keys);
+        } else if (recipe.has(Trait.BIAS)) {
+            IntToDoubleFunction any = _ -> random.nextInt(10) == 0 ? Double.NEGATIVE_INFINITY : random.nextGaussian();
+            bias = presenter.batched(tensor(DataType.FLOAT32, any, sizes.batch(), sizes.heads(), scoreRows, keys));
+        } else if (recipe.has(Trait.KEY_BIAS)) {
+            bias = gaussian(queryType, Spread.UNIT, presenter.sharedByLastAxis(sizes.heads(), 1, keys));
+        } else if (recipe.has(Trait.LOWEST_BIAS)) {
+            IntToDoubleFunction lowest = n -> n / keys % 5 == 0 || n % keys % 3 == 0 ? -Float.MAX_VALUE : 0;
+            bias = tensor(DataType.FLOAT32, lowest, scoreRows, keys);
+        } else if (recipe.has(Trait.STEEP_BIAS)) {
+            bias = tensor(DataType.FLOAT32, n -> -14.0 * Math.abs(n / keys - n % keys), scoreRows, keys);
+        } else {
+            return inputs;
+        }
+        return inputs.withBias(presenter.strided(bias));
+    }
+
     private Inputs withMask(Inputs inputs) {
-        int queries = sizes.queries();
-        int keys = sizes.keys();
+        int queries = scoreRows;
+        int keys = scoreColumns;
         int heads = sizes.heads();
         Mask blocks = RandomInputs::blocksOfEachKind;
+        Tensor mask;
         if (recipe.has(Trait.MASK)) {
-            IntToDoubleFunction mask = n -> {
+            IntToDoubleFunction each = n -> {
                 int head = n / keys / queries;
                 return blocks.allows(head / heads, head % heads, n / keys % queries, n % keys) ? 1 : 0;
             };
-            return inputs.withMask(strided(tensor(DataType.BOOL, mask, sizes.batch(), heads, queries, keys)));
+            mask = tensor(DataType.BOOL, each, sizes.batch(), heads, queries, keys);
+        } else if (recipe.has(Trait.PADDING_MASK)) {
+            IntToDoubleFunction padding = n -> n % keys * (n / keys % 3 + 2) < sizes.keys() * 2 - 3 ? 1 : 0;
+            mask = tensor(DataType.BOOL, padding, sizes.batch(), 1, 1, keys);
+        } else {
+            return recipe.has(Trait.LAMBDA_MASK) ? inputs.withMask(blocks) : inputs;
         }
-        if (recipe.has(Trait.PADDING_MASK)) {
-            IntToDoubleFunction mask = n -> n % keys * (n / keys % 3 + 2) < keys * 2 - 3 ? 1 : 0;
-            return inputs.withMask(strided(tensor(DataType.BOOL, mask, sizes.batch(), 1, 1, keys)));
+        return inputs.withMask(presenter.strided(presenter.batched(mask)));
+    }
+
+    private Inputs withUpstream(Inputs given) {
+        Inputs inputs = given.withDout(
+                presenter.queries(queryRows(queryType, sizes.valueSize(), Spread.of(recipe, Slot.DOUT))));
+        if (recipe.has(Trait.DLSE)) {
+            inputs = inputs.withDlse(presenter.perQuery(queryRows(DataType.FLOAT32, 1, Spread.UNIT)));
         }
-        return recipe.has(Trait.LAMBDA_MASK) ? inputs.withMask(blocks) : inputs;
+        if (recipe.has(Trait.TOTAL)) {
+            var others = new Result(
+                    presenter.queries(queryRows(DataType.FLOAT32, sizes.valueSize(), Spread.of(recipe, Slot.V))),
+                    presenter.perQuery(queryRows(DataType.FLOAT32, 1, new Spread(5, 2))));
+            inputs = inputs.withTotal(total(given, others));
+        }
+        return inputs;
+    }
+
+    /** Overwrites a made-up result over other keys with that over those and the recipe's own. */
+    private Result total(Inputs inputs, Result others) {
+        Result own = Attention.forward(inputs, recipe.options().withEngine(Engine.REFERENCE));
+        float[] ownOut = own.out().toFloatArray(), ownLse = own.lse().toFloatArray();
+        float[] out = others.out().toFloatArray(), lse = others.lse().toFloatArray();
+        for (int row = 0; row < lse.length; row++) {
+            double share = 1 / (1 + Math.exp((double) lse[row] - ownLse[row]));
+            double gap = Math.abs((double) lse[row] - ownLse[row]);
+            lse[row] = (float) (Math.max(lse[row], ownLse[row]) + Math.log1p(Math.exp(-gap)));
+            for (int at = row * sizes.valueSize(); at < (row + 1) * sizes.valueSize(); at++) {
+                out[at] = (float) (share * ownOut[at] + (1 - share) * out[at]);
+            }
+        }
+        others.out().copyFrom(Tensor.of(out, others.out().shape()));
+        others.lse().copyFrom(Tensor.of(lse, others.lse().shape()));
+        return others;
     }
 
     private static boolean blocksOfEachKind(int batch, int head, int query, int key) {
@@ -163,35 +272,8 @@ final class RandomInputs {
         };
     }
 
-    /** Turns {@code [batch, heads, length, size]} into the recipe's layout and strides. */
-    private Tensor present(Tensor rows) {
-        Tensor arranged = recipe.has(Trait.PACKED) || recipe.has(Trait.BSHD) ? rows.transpose(1, 2) : rows;
-        return strided((recipe.has(Trait.PACKED) ? arranged.select(0, 0) : arranged).copyAs(rows.type()));
-    }
-
-    private Tensor strided(Tensor tensor) {
-        if (!recipe.has(Trait.STRIDED) || tensor.elements() == 0) {
-            return tensor;
-        }
-        long[] shape = tensor.shape();
-        long[] strides = new long[shape.length];
-        long step = 2;
-        for (int axis = shape.length - 1; axis >= 0; axis--) {
-            strides[axis] = step;
-            step = step * shape[axis] + 1;
-        }
-        int bytes = tensor.type().bytes();
-        int falling = shape.length - 2;
-        long origin = 1 + (shape[falling] - 1) * strides[falling] * bytes;
-        strides[falling] = -strides[falling];
-        Tensor view = Tensor.wrap(tensor.type(), Arena.ofAuto().allocate(step * bytes + 1), origin, shape, strides);
-        view.memory().fill((byte) -1);
-        view.copyFrom(tensor);
-        return view;
-    }
-
-    private Tensor gaussian(DataType type, double deviation, long... shape) {
-        return tensor(type, _ -> deviation * random.nextGaussian(), shape);
+    private Tensor gaussian(DataType type, Spread spread, long... shape) {
+        return tensor(type, _ -> spread.mean() + spread.deviation() * random.nextGaussian(), shape);
     }
 
     private static Tensor tensor(DataType type, IntToDoubleFunction element, long... shape) {

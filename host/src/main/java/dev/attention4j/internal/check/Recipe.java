@@ -12,6 +12,9 @@ import java.util.stream.Collectors;
 
 /** A made-up problem. Equal recipes have equal values, which are signed and give peaked weights. */
 public record Recipe(DataType type, Sizes sizes, Set<Trait> traits) {
+    private static final int FEWEST_QUERIES = 11;
+    private static final int FEWEST_KEYS = 21;
+
     /**
      * The sizes of a problem; with sequences of various lengths, those of the longest.
      *
@@ -79,11 +82,28 @@ public record Recipe(DataType type, Sizes sizes, Set<Trait> traits) {
         return traits.contains(trait);
     }
 
-    /** Returns about how many multiply-adds it takes, so that a slow simulator can choose the small ones. */
+    /** Returns about how many multiply-adds it takes, so that cases can be fitted to a slow simulator. */
     public long work() {
         // However small a head is, it costs a tile.
         long scores = (long) sizes.batch * sizes.heads * Math.max((long) sizes.queries * sizes.keys, 16 * 16);
         return scores * (sizes.headSize + sizes.valueSize) * (has(Trait.BACKWARD) ? 4 : 1);
+    }
+
+    /**
+     * Returns this recipe with sequences short enough for so much {@link #work}, or else as short as they get while they
+     * keep their awkward lengths. All else stays.
+     */
+    public Recipe shortenedTo(long work) {
+        Recipe shorter = sized(new Sizes(
+                sizes.batch,
+                sizes.heads,
+                sizes.keyHeads,
+                shorten(sizes.queries, FEWEST_QUERIES),
+                shorten(sizes.keys, FEWEST_KEYS),
+                sizes.headSize,
+                sizes.valueSize,
+                sizes.pageSize));
+        return work() <= work || shorter.equals(this) ? this : shorter.shortenedTo(work);
     }
 
     public Inputs inputs() {
@@ -97,7 +117,7 @@ public record Recipe(DataType type, Sizes sizes, Set<Trait> traits) {
                 case CAUSAL -> options.withCausal(true);
                 case TOP_LEFT -> options.withQueryOffset(0);
                 case NEGATIVE_OFFSET -> options.withQueryOffset(-7);
-                case WINDOW -> options.withWindow(70, 9);
+                case WINDOW -> sizes.keys > 80 ? options.withWindow(70, 9) : options.withWindow(sizes.keys / 3, 2);
                 case NEGATIVE_SCALE -> options.withScale(-0.7 / Math.sqrt(Math.max(1, sizes.headSize)));
                 case ZERO_SCALE -> options.withScale(0);
                 case SOFTCAP -> options.withSoftcap(3);
@@ -123,6 +143,10 @@ public record Recipe(DataType type, Sizes sizes, Set<Trait> traits) {
     @Override
     public String toString() {
         return name();
+    }
+
+    private static int shorten(int length, int least) {
+        return length <= least ? length : Math.max(least, (length * 4 / 5) | 1);
     }
 
     private Recipe sized(Sizes other) {

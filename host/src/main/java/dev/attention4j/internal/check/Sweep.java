@@ -5,26 +5,38 @@ import static dev.attention4j.DataType.FLOAT16;
 import static dev.attention4j.DataType.FLOAT32;
 import static dev.attention4j.internal.check.Trait.ALIBI;
 import static dev.attention4j.internal.check.Trait.BACKWARD;
+import static dev.attention4j.internal.check.Trait.BATCH_AXES;
+import static dev.attention4j.internal.check.Trait.BATCH_SLOPES;
 import static dev.attention4j.internal.check.Trait.BIAS;
 import static dev.attention4j.internal.check.Trait.BSHD;
 import static dev.attention4j.internal.check.Trait.CAUSAL;
+import static dev.attention4j.internal.check.Trait.DLSE;
+import static dev.attention4j.internal.check.Trait.DOMINANT_KEY;
 import static dev.attention4j.internal.check.Trait.DROPOUT;
 import static dev.attention4j.internal.check.Trait.F32_QUERY;
+import static dev.attention4j.internal.check.Trait.INFINITE_SINK;
 import static dev.attention4j.internal.check.Trait.KEY_BIAS;
 import static dev.attention4j.internal.check.Trait.KV_LENGTHS;
 import static dev.attention4j.internal.check.Trait.LAMBDA_MASK;
+import static dev.attention4j.internal.check.Trait.LARGE_DSCORES;
 import static dev.attention4j.internal.check.Trait.LARGE_SCORES;
 import static dev.attention4j.internal.check.Trait.LOWEST_BIAS;
 import static dev.attention4j.internal.check.Trait.MASK;
+import static dev.attention4j.internal.check.Trait.NAN_BEHIND_BIAS;
 import static dev.attention4j.internal.check.Trait.NAN_QUERY;
 import static dev.attention4j.internal.check.Trait.NEGATIVE_OFFSET;
 import static dev.attention4j.internal.check.Trait.NEGATIVE_SCALE;
 import static dev.attention4j.internal.check.Trait.PACKED;
 import static dev.attention4j.internal.check.Trait.PADDING_MASK;
+import static dev.attention4j.internal.check.Trait.SHARED_KEYS;
+import static dev.attention4j.internal.check.Trait.SHARED_MEAN;
 import static dev.attention4j.internal.check.Trait.SINKS;
 import static dev.attention4j.internal.check.Trait.SOFTCAP;
+import static dev.attention4j.internal.check.Trait.STEEP_BIAS;
 import static dev.attention4j.internal.check.Trait.STRIDED;
 import static dev.attention4j.internal.check.Trait.TOP_LEFT;
+import static dev.attention4j.internal.check.Trait.TOTAL;
+import static dev.attention4j.internal.check.Trait.WIDE_SCORES;
 import static dev.attention4j.internal.check.Trait.WINDOW;
 import static dev.attention4j.internal.check.Trait.ZERO_SCALE;
 
@@ -40,7 +52,17 @@ public final class Sweep {
     private Sweep() {}
 
     public static List<Recipe> cases() {
-        return Stream.of(manyTiles(), sizes(), edges(), options(), combinations(), decoding())
+        return Stream.of(
+                        manyTiles(),
+                        sizes(),
+                        edges(),
+                        options(),
+                        combinations(),
+                        decoding(),
+                        shapes(),
+                        limits(),
+                        training(),
+                        cancellation())
                 .flatMap(Function.identity())
                 .toList();
     }
@@ -66,7 +88,8 @@ public final class Sweep {
                         Recipe.of(BFLOAT16, 70, 90, 24).valueSize(200),
                         Recipe.of(FLOAT16, 45, 77, 255),
                         Recipe.of(BFLOAT16, 45, 77, 300).valueSize(3),
-                        Recipe.of(FLOAT32, 45, 77, 512).with(CAUSAL))
+                        Recipe.of(FLOAT32, 45, 77, 512).with(CAUSAL),
+                        Recipe.of(BFLOAT16, 19, 23, 576).valueSize(520))
                 .map(recipe -> recipe.with(BACKWARD));
     }
 
@@ -126,6 +149,46 @@ public final class Sweep {
                         Recipe.of(type, 330, 390, 128).heads(1, 2, 2).with(BACKWARD, MASK),
                         Recipe.of(type, 256, 256, 64).heads(2, 2, 2).with(BACKWARD, CAUSAL, PADDING_MASK, DROPOUT),
                         Recipe.of(type, 70, 90, 64).heads(2, 2, 2).with(BACKWARD, LOWEST_BIAS, CAUSAL, SINKS)));
+    }
+
+    /** Other ways to shape a batch, in views that engines can take and in some that they cannot. */
+    private static Stream<Recipe> shapes() {
+        return Stream.of(FLOAT32, BFLOAT16)
+                .map(type -> Recipe.of(type, 19, 45, 32).heads(4, 2, 1))
+                .flatMap(small -> Stream.of(
+                        small.with(BACKWARD, BATCH_AXES, BSHD, KV_LENGTHS, MASK, DROPOUT),
+                        small.with(BACKWARD, BATCH_AXES, STRIDED, KEY_BIAS, SHARED_KEYS),
+                        small.with(BACKWARD, SHARED_KEYS, KV_LENGTHS, BATCH_SLOPES),
+                        small.with(BACKWARD, PACKED, WIDE_SCORES, MASK, BIAS, BATCH_SLOPES),
+                        small.pagesOf(16).with(BATCH_AXES, WIDE_SCORES, MASK, BIAS)));
+    }
+
+    /** Infinities that must not become NaN, in prefill and where keys are split. */
+    private static Stream<Recipe> limits() {
+        return Stream.of(FLOAT32, BFLOAT16)
+                .flatMap(type -> Stream.of(
+                        Recipe.of(type, 37, 71, 32).heads(1, 2, 1).with(NAN_BEHIND_BIAS, SOFTCAP),
+                        Recipe.of(type, 37, 71, 32).heads(1, 2, 1).with(BACKWARD, INFINITE_SINK, DLSE, KEY_BIAS),
+                        Recipe.of(type, 1, 1100, 64).heads(1, 2, 1).with(NAN_BEHIND_BIAS, INFINITE_SINK)));
+    }
+
+    /** Backward with a gradient of lse, and over a part of the keys. */
+    private static Stream<Recipe> training() {
+        return Stream.of(FLOAT32, BFLOAT16)
+                .map(type -> Recipe.of(type, 37, 71, 32).heads(2, 2, 1).with(BACKWARD))
+                .flatMap(small -> Stream.of(
+                        small.with(DLSE, BSHD, SINKS, CAUSAL, NEGATIVE_OFFSET),
+                        small.with(TOTAL, CAUSAL, NEGATIVE_OFFSET),
+                        small.with(TOTAL, DLSE, PACKED, SINKS, BIAS, DROPOUT)));
+    }
+
+    /** Gradients that are small differences of large terms, and so show any 16-bit rounding on their way. */
+    private static Stream<Recipe> cancellation() {
+        Stream<Recipe> differences = Stream.of(FLOAT16, BFLOAT16)
+                .flatMap(type -> Stream.of(DOMINANT_KEY, SHARED_MEAN, STEEP_BIAS)
+                        .map(trait -> Recipe.of(type, 70, 70, 64).with(BACKWARD, CAUSAL, trait)));
+        return Stream.concat(
+                differences, Stream.of(Recipe.of(FLOAT16, 9, 5, 128).with(BACKWARD, LARGE_DSCORES)));
     }
 
     private static Recipe combined(DataType type, int headSize) {

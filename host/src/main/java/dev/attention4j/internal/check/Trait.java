@@ -10,7 +10,7 @@ public enum Trait {
     TOP_LEFT,
     /** A query offset that leaves the first queries no key. */
     NEGATIVE_OFFSET,
-    /** A window of 70 keys to the left and 9 to the right. */
+    /** A window of 70 keys to the left and 9 to the right, or less if the sequences are too short for that to hide any. */
     WINDOW,
     NEGATIVE_SCALE,
     ZERO_SCALE,
@@ -44,7 +44,31 @@ public enum Trait {
     /** Scores of some hundreds, whose exponentials overflow unless the maximum comes off first. */
     LARGE_SCORES,
     /** A NaN in the first query. */
-    NAN_QUERY;
+    NAN_QUERY,
+    /** The batch as two axes, unless it is packed. A {@link #KEY_BIAS} then differs along the first alone. */
+    BATCH_AXES,
+    /** One batch of k and v for all sequences, unless they are packed or paged. */
+    SHARED_KEYS,
+    /** {@link #ALIBI} with other slopes for each sequence. */
+    BATCH_SLOPES,
+    /** A mask and a bias that are longer than the longest sequence, if those are packed or paged. */
+    WIDE_SCORES,
+    /** A NaN in the second key, which a bias of −∞ hides. It takes the place of other biases. */
+    NAN_BEHIND_BIAS,
+    /** {@link #SINKS}, of which the first is +∞. */
+    INFINITE_SINK,
+    /** Backward also has a gradient of lse. */
+    DLSE,
+    /** Backward is over a part of the keys, and is given the result over all. */
+    TOTAL,
+    /** The first key of each sequence takes nearly all the weight, as in trained models. */
+    DOMINANT_KEY,
+    /** Values, and dout, that differ little from a common mean. */
+    SHARED_MEAN,
+    /** A bias that falls so steeply with distance that each query attends to little but its own position. */
+    STEEP_BIAS,
+    /** Gradients of scores that pass the range of f16 before they are scaled, though no result does. */
+    LARGE_DSCORES;
 
     @Override
     public String toString() {

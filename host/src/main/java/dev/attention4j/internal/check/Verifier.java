@@ -3,15 +3,18 @@ package dev.attention4j.internal.check;
 import dev.attention4j.AttentionException;
 import dev.attention4j.Engine;
 import dev.attention4j.Gradient;
+import dev.attention4j.Gradients;
 import dev.attention4j.Inputs;
 import dev.attention4j.Options;
 import dev.attention4j.RefusalException;
+import dev.attention4j.Result;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.check.Verdict.Status;
 import dev.attention4j.internal.memory.Copier;
 import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Call;
+import dev.attention4j.internal.problem.Outputs;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import java.util.List;
@@ -42,14 +45,22 @@ public record Verifier(Planner planner) {
 
     public Verdict verify(Inputs inputs, Options options, Set<Gradient> wanted) {
         Call call = Call.of(inputs, options, wanted);
+        return verify(inputs, options, call.newResult(), call.newGradients(wanted));
+    }
+
+    /** Verifies a call into the caller's tensors, which then hold its results. */
+    public Verdict verify(Inputs inputs, Options options, Result result, Gradients gradients) {
+        Set<Gradient> wanted = gradients.present();
+        Call call = Call.of(inputs, options, wanted);
         call.requireInputs(false);
         Engine engine = options.engine();
         try {
             Route route = planner.route(call.problem(), options);
             engine = route.engine();
-            Map<Slot, Tensor> outputs = call.targets(call.newResult(), call.newGradients(wanted));
+            Map<Slot, Tensor> outputs = call.targets(result, gradients);
             outputs.values().forEach(output -> Copier.fill(output, UNWRITTEN));
             route.run(outputs);
+            call.deliver(outputs, Outputs.of(result, gradients));
             return Verdict.of(engine, new Judge(unsummarized(inputs, options, wanted)).judge(outputs));
         } catch (RefusalException refusal) {
             return new Verdict(Status.REFUSED, engine, String.join("; ", refusal.reasons()), List.of());

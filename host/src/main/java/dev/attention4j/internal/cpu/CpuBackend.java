@@ -36,7 +36,7 @@ public final class CpuBackend extends HostBackend {
 
     @Override
     public List<String> refusals(Problem problem, Device device) {
-        return Tilings.refusals(problem.settings().requested());
+        return Tilings.refusals(problem);
     }
 
     @Override

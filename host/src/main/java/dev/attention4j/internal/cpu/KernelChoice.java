@@ -37,11 +37,9 @@ final class KernelChoice {
             return Optional.of("the Vector API is off; start Java with --add-modules jdk.incubator.vector");
         }
         KernelChoice.class.getModule().addReads(vectors.get());
-        String mode = System.getProperty("java.vm.info", "");
-        if (FORCED_LANES == 0 && (mode.contains("interpreted mode") || mode.contains("emulated-client"))) {
-            return Optional.of(
-                    "the Vector API needs the C2 compiler; start Java without -Xint or -XX:TieredStopAtLevel");
-        }
-        return Vectors.FUSES ? Optional.empty() : Optional.of("the vector form needs AVX2 on an x86 processor");
+        Optional<String> obstacle = FORCED_LANES == 0 ? Jvm.obstacle() : Optional.empty();
+        return obstacle.isPresent() || Vectors.SUFFICE
+                ? obstacle
+                : Optional.of("the vector form needs AVX2 on an x86 processor");
     }
 }

@@ -17,6 +17,10 @@ final class Tilings {
     private static final int BLOCK_N = 256;
 
     private static final int LARGEST_BLOCK = 4096;
+
+    /** The largest block of such rows fits in one array. */
+    private static final int LARGEST_HEAD = 1 << 18;
+
     private static final int MOST_THREADS = 1024;
     private static final int MOST_SPLITS = 4096;
     private static final int TASKS_PER_THREAD = 4;
@@ -26,11 +30,17 @@ final class Tilings {
 
     private Tilings() {}
 
-    static List<String> refusals(Tiling requested) {
-        if (requested.equals(Tiling.AUTO)) {
+    static List<String> refusals(Problem problem) {
+        Tiling requested = problem.settings().requested();
+        int size = Math.max(problem.headSize(), problem.valueSize());
+        if (requested.equals(Tiling.AUTO) && size <= LARGEST_HEAD) {
             return List.of();
         }
         List<String> refusals = new ArrayList<>();
+        if (size > LARGEST_HEAD) {
+            refusals.add("it takes head sizes up to " + LARGEST_HEAD + ", but those of k and v are "
+                    + problem.headSize() + " and " + problem.valueSize() + "; check the order of the axes");
+        }
         limit(refusals, "block-m", requested.blockM(), LARGEST_BLOCK);
         limit(refusals, "block-n", requested.blockN(), LARGEST_BLOCK);
         limit(refusals, "threads", requested.threads(), MOST_THREADS);

@@ -18,8 +18,8 @@ final class Vectors {
     /** Whether there are 32 vector registers, as with AVX-512 and on Arm, and not the 16 of AVX2. */
     static final boolean MANY_REGISTERS = LANES == 16 || !X86;
 
-    /** Whether the processor fuses multiply and add. Before AVX2 it may not, and the JDK then uses BigDecimal. */
-    static final boolean FUSES = !X86 || FloatVector.SPECIES_PREFERRED.length() >= 8;
+    /** Whether the processor has the instructions that the kernels need: on x86, those of AVX2. */
+    static final boolean SUFFICE = !X86 || VectorSpecies.ofPreferred(int.class).length() >= 8;
 
     private Vectors() {}
 

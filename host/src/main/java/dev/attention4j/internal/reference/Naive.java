@@ -108,8 +108,19 @@ public final class Naive {
             write(queryRow(Slot.OUT, place), out);
             write(queryRow(Slot.LSE, place), lse);
             if (!problem.gradients().isEmpty()) {
-                differentiate(place, q, weights, problem.has(Slot.TOTAL_OUT) ? total(place) : out);
+                differentiate(place, q, weights, problem.has(Slot.TOTAL_OUT) ? total(place) : unrounded(weights));
             }
+        }
+
+        private Sums unrounded(Weights weights) {
+            var out = new Sums(problem.valueSize(), precision);
+            for (int key = 0; key < keys.length; key++) {
+                if (weights.isVisible(key)) {
+                    double weight = precision.result(weights.of(key) * weights.dropout(key));
+                    out.add(weight, weight, values[key]);
+                }
+            }
+            return out;
         }
 
         private Sums total(Place place) {
@@ -120,19 +131,13 @@ public final class Naive {
 
         private void differentiate(Place place, float[] q, Weights weights, Sums out) {
             float[] dout = loadQuery(Slot.DOUT, place);
-            double delta = problem.has(Slot.DLSE) ? -place.number(problem, Slot.DLSE) : 0;
-            double deltaSquares = delta * delta;
-            for (int d = 0; d < dout.length; d++) {
-                delta = precision.result(delta + dout[d] * precision.operand(out.values[d]));
-                deltaSquares += dout[d] * dout[d] * (out.squares[d] + out.values[d] * out.values[d]);
-            }
+            var dscores = new ScoreGradients(problem, precision, place, weights, dout, values, out);
             var dq = new Sums(q.length, precision);
             for (int key = 0; key < keys.length; key++) {
                 if (weights.isVisible(key)) {
                     double weight = weights.of(key);
-                    double dweight = weights.dropout(key) * precision.dot(dout, values[key]);
-                    double dscore = precision.result(weight * (dweight - delta));
-                    double size = weight * (Math.abs(dweight) + Math.sqrt(deltaSquares));
+                    double dscore = dscores.of(key);
+                    double size = dscores.size(key);
                     double ddot = precision.operand(dscore * weights.slope(key));
                     double dropped = precision.operand(weight * weights.dropout(key));
                     dq.add(ddot, size * problem.scale(), keys[key]);
@@ -143,7 +148,7 @@ public final class Naive {
                     addBroadcast(Slot.DBIAS, place, key, dscore, size);
                 }
             }
-            addBroadcast(Slot.DSINKS, place, 0, -weights.ofSink() * delta, weights.ofSink() * Math.sqrt(deltaSquares));
+            addBroadcast(Slot.DSINKS, place, 0, dscores.ofSink(), dscores.sizeOfSink());
             write(queryRow(Slot.DQ, place), dq);
         }
 

@@ -13,6 +13,16 @@ public record Precision(Optional<DataType> plain) {
         return new Precision(Optional.of(type));
     }
 
+    /** Returns the greatest relative error of rounding to a type. */
+    public static double roundoff(DataType type) {
+        return type == DataType.BFLOAT16 ? 0x1p-8 : type == DataType.FLOAT16 ? 0x1p-11 : 0x1p-24;
+    }
+
+    /** Returns the relative error of a term in a type: at least that of a sum, an exponential and a few products. */
+    public static double termError(DataType type) {
+        return Math.max(0x1p-19, roundoff(type));
+    }
+
     boolean isExact() {
         return plain.isEmpty();
     }

@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 class JudgeTest {
@@ -37,6 +38,34 @@ class JudgeTest {
 
         Attention.backward(inputs.withMask(Mask.padding(202)), REFERENCE, result, gradients);
         assertThat(judge.judge(call.targets(result, gradients))).hasSize(5).noneMatch(Finding::isRight);
+    }
+
+    /** A total stands in for the out that such a backward would read. */
+    @ParameterizedTest
+    @CsvSource({
+        "FLOAT16,DOMINANT_KEY",
+        "BFLOAT16,DOMINANT_KEY",
+        "FLOAT16,SHARED_MEAN",
+        "BFLOAT16,SHARED_MEAN",
+        "FLOAT16,STEEP_BIAS",
+        "BFLOAT16,STEEP_BIAS"
+    })
+    void rejectsGradientsThatComeFromARoundedOut(DataType type, Trait trait) {
+        Recipe recipe = Recipe.of(type, 70, 70, 64).with(Trait.BACKWARD, Trait.CAUSAL, trait);
+        assertThat(Sweep.cases()).contains(recipe);
+        Inputs inputs = recipe.inputs();
+        Options options = recipe.options().withEngine(Engine.REFERENCE);
+        Call call = Call.of(inputs, options, QKV);
+        Result result = Attention.forward(inputs, options);
+        Gradients gradients = call.newGradients(QKV);
+        var rounded = new Result(result.out().copyAs(DataType.FLOAT32), result.lse());
+
+        Attention.backward(inputs.withTotal(rounded), options, gradients);
+
+        assertThat(new Judge(call.problem()).judge(call.targets(result, gradients)))
+                .filteredOn(finding -> !finding.isRight())
+                .extracting(Finding::slot)
+                .containsExactly(Slot.DQ, Slot.DK);
     }
 
     @Test

@@ -113,6 +113,17 @@ class CpuScheduleTest {
     }
 
     @Test
+    void takesHeadSizesUpToItsLimitAndRefusesLargerOnes() {
+        Inputs largest = Recipe.of(FLOAT32, 1, 2, 1 << 18).inputs();
+        assertThat(Verifier.INSTALLED.verify(largest, CPU).status()).isEqualTo(Verdict.Status.PASSED);
+
+        Tensor larger = Tensor.placeholder(FLOAT32, 1, 1, 2, (1 << 18) + 1);
+        assertThatThrownBy(() -> Attention.plan(Inputs.of(larger, larger, larger), CPU))
+                .isInstanceOf(RefusalException.class)
+                .hasMessageContaining("head sizes up to 262144");
+    }
+
+    @Test
     void refusesATilingWithEveryReason() {
         Options options = CPU.withTiling(new Tiling(5000, 64, 1, 2, 1));
         assertThatThrownBy(() -> Attention.forward(Recipe.of(FLOAT32, 4, 4, 4).inputs(), options))

@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The form of the kernels is fixed for the life of a JVM, so each gets its own. */
@@ -28,11 +29,10 @@ class KernelFormsTest {
         assertThat(check()).contains("passed with 1 lanes").containsOnlyOnce("--add-modules jdk.incubator.vector");
     }
 
-    @Test
-    void withoutC2ScalarCodeRunsSinceItIsThenFaster() throws Exception {
-        assertThat(check(VECTORS, "-XX:TieredStopAtLevel=1"))
-                .contains("passed with 1 lanes")
-                .containsOnlyOnce("C2");
+    @ParameterizedTest
+    @CsvSource({"-XX:TieredStopAtLevel=1,C2", "-XX:TieredStopAtLevel=3,C2", "-XX:-UseFMA,needs FMA"})
+    void whereVectorsWouldBeSlowerScalarCodeRuns(String flag, String cause) throws Exception {
+        assertThat(check(VECTORS, flag)).contains("passed with 1 lanes").containsOnlyOnce(cause);
     }
 
     private static String check(String... flags) throws IOException, InterruptedException {

@@ -5,7 +5,7 @@ import dev.attention4j.Engine;
 import dev.attention4j.Options;
 import dev.attention4j.internal.plan.Planner;
 
-/** The suite's small cases, on the simulator or on the SDK's best device, which may be a CPU. */
+/** The suite with short sequences, on the simulator or on the SDK's best device, which may be a CPU. */
 class TornadoConformanceTest extends Conformance {
     /** With little local memory the tiles are small, so that short sequences span several. */
     private static final Planner PLANNER = Cards.planner(Cards.shrunk(1L << 30, 12 * 1024));
@@ -22,6 +22,6 @@ class TornadoConformanceTest extends Conformance {
 
     @Override
     protected long workLimit() {
-        return 500_000;
+        return 2_000_000;
     }
 }
