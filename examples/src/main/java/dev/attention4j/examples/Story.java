@@ -20,20 +20,19 @@ public final class Story implements AutoCloseable {
 
     private final LlamaModel model;
     private final LlamaModel.Sizes sizes;
-    private final List<KvCache> caches = new ArrayList<>();
-    private final List<KvCache.Sequence> texts = new ArrayList<>();
+    private final KvCache cache;
+    private final KvCache.Sequence text;
 
     Story(LlamaModel model, Engine engine) {
         this.model = model;
         sizes = model.sizes();
-        for (int layer = 0; layer < sizes.layers(); layer++) {
-            caches.add(KvCache.builder(DataType.FLOAT32, sizes.heads(), sizes.keyHeads(), sizes.headSize())
-                    .contiguous(1, sizes.context())
-                    .largestStep(1, 1)
-                    .options(Options.causal().withEngine(engine))
-                    .build());
-            texts.add(caches.getLast().newSequence());
-        }
+        cache = KvCache.builder(DataType.FLOAT32, sizes.heads(), sizes.keyHeads(), sizes.headSize())
+                .layers(sizes.layers())
+                .contiguous(1, sizes.context())
+                .largestStep(1, 1)
+                .options(Options.causal().withEngine(engine))
+                .build();
+        text = cache.newSequence();
     }
 
     /** Takes a model and its tokenizer in the format of llama2.c, and perhaps the name of an engine. */
@@ -72,11 +71,11 @@ public final class Story implements AutoCloseable {
 
     /** Appends a token to the text, and returns the logits of the one after it. */
     float[] next(int token) {
-        long position = texts.getFirst().length();
+        long position = text.length();
         float[] x = Arrays.copyOfRange(model.embedding(), token * sizes.width(), (token + 1) * sizes.width());
         for (int n = 0; n < sizes.layers(); n++) {
             LlamaModel.Layer layer = model.layers().get(n);
-            add(x, attend(n, layer, norm(x, layer.attentionNorm()), position));
+            add(x, attend(cache.layer(n), layer, norm(x, layer.attentionNorm()), position));
             add(x, feedForward(layer, norm(x, layer.feedForwardNorm())));
         }
         return multiply(model.classifier(), norm(x, model.finalNorm()));
@@ -84,16 +83,18 @@ public final class Story implements AutoCloseable {
 
     @Override
     public void close() {
-        caches.forEach(KvCache::close);
+        cache.close();
     }
 
-    private float[] attend(int n, LlamaModel.Layer layer, float[] x, long position) {
+    private float[] attend(KvCache.Layer past, LlamaModel.Layer layer, float[] x, long position) {
         Tensor q = heads(rotate(multiply(layer.query(), x), position));
         Tensor k = heads(rotate(multiply(layer.key(), x), position));
         Tensor v = heads(multiply(layer.value(), x));
-        caches.get(n).append(texts.get(n), k, v);
-        return multiply(
-                layer.output(), caches.get(n).attend(texts.get(n), q).out().toFloatArray());
+        float[] out = new float[x.length];
+        List<KvCache.Span> step = List.of(text.span(1));
+        past.append(step, k, v);
+        past.attend(step, q, heads(out));
+        return multiply(layer.output(), out);
     }
 
     /** SwiGLU. */
