@@ -3,19 +3,22 @@ package dev.attention4j.cli;
 import dev.attention4j.Options;
 import dev.attention4j.cli.bench.Bench;
 import dev.attention4j.cli.bench.Workload;
+import dev.attention4j.cli.input.Given;
 import dev.attention4j.cli.report.Destinations;
 import dev.attention4j.cli.report.Field;
 import dev.attention4j.internal.plan.Planner;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
 
 @Command(
         name = "bench",
         description =
-                "Check and time made-up problems, on every device unless some are named: time, TFLOP/s and memory.")
+                "Check and time files or made-up problems, on every device unless some are named: time, FLOP/s and memory.")
 final class BenchCommand extends Subcommand {
     /** A device that was not named is not made to run a call of more seconds than this. */
     private static final double PATIENCE = 5;
@@ -38,6 +41,9 @@ final class BenchCommand extends Subcommand {
             Field.CHUNKS,
             Field.STATUS,
             Field.REASON);
+
+    @Parameters(paramLabel = "INPUT", description = "Files, as for attn run, in place of a made-up problem.")
+    private List<String> files = new ArrayList<>();
 
     @Mixin
     private WorkloadFlags madeUp = new WorkloadFlags();
@@ -63,8 +69,9 @@ final class BenchCommand extends Subcommand {
     @Override
     boolean run() {
         Options options = meaning.applyTo(tiling.applyTo(Options.defaults()));
-        List<Workload> workloads = selection.select(madeUp.workloads(options), w -> w.label() + " " + w.pass());
-        Destinations destinations = results.destinations(out(), COLUMNS);
+        List<Workload> workloads =
+                selection.select(madeUp.workloads(files, options, this::say), w -> w.label() + " " + w.pass());
+        Destinations destinations = results.destinations(out(), COLUMNS, Given.files(files));
         if (results.onlyLists()) {
             destinations.publish(workloads.stream().map(Workload::row).toList());
             return true;

@@ -58,7 +58,9 @@ final class ExplainCommand extends Subcommand {
     @Override
     boolean run() {
         require(files.isEmpty() == madeUp.namesProblem(), () -> "give either input files or a --shape");
-        require(files.isEmpty() || !madeUp.variesProblem(), () -> "files have their own sizes and types; use --shape");
+        require(
+                files.isEmpty() || !(madeUp.variesProblem() || madeUp.namesPass()),
+                () -> "files have their own sizes, types and passes; use --shape");
         if (image != null) {
             require(image.toString().toLowerCase(Locale.ROOT).endsWith(".png"), () -> "--image must end in .png");
             OutputFiles.check(List.of(image), Given.files(files));
@@ -69,14 +71,11 @@ final class ExplainCommand extends Subcommand {
             explain(given.inputs(), options, given.gradients());
             return true;
         }
-        List<Workload> workloads = madeUp.workloads(options);
+        List<Workload> workloads = madeUp.workloads(files, options, this::say);
         require(workloads.size() == 1, () -> "explain takes one problem, but these flags make " + workloads.size());
         Workload workload = workloads.getFirst();
         try (var data = new MadeUpData()) {
-            explain(
-                    workload.inputs(Workload.Source.PLACEHOLDERS, data),
-                    workload.options(),
-                    workload.pass().gradients());
+            explain(workload.inputs(Workload.Source.PLACEHOLDERS, data), workload.options(), workload.gradients());
         }
         return true;
     }

@@ -27,18 +27,24 @@ final class Measurements implements AutoCloseable {
         Runtime.getRuntime().addShutdownHook(onInterrupt);
     }
 
-    /** Adds a row. That of a sweep takes the place of an earlier one for its tiling. */
     synchronized void add(Row row) {
         if (published) {
             return;
         }
-        if (!(row.has(Field.DEFAULT) && rows.removeIf(earlier -> isSameTrial(earlier, row)))) {
-            progress.step();
-        }
+        progress.step();
         rows.add(row);
         destinations.save(rows);
         if (Status.OK.isOf(row) || Status.FAILED.isOf(row)) {
             aside(() -> err.println(announcement(row)));
+        }
+    }
+
+    /** Replaces the rows that came last, such as those of a sweep once it has raced. */
+    synchronized void revise(List<Row> last) {
+        if (!published) {
+            rows.subList(rows.size() - last.size(), rows.size()).clear();
+            rows.addAll(last);
+            destinations.save(rows);
         }
     }
 
@@ -107,18 +113,13 @@ final class Measurements implements AutoCloseable {
                 .toList();
     }
 
-    private static boolean isSameTrial(Row one, Row other) {
-        return subject(one).equals(subject(other)) && Plans.tiling(one).equals(Plans.tiling(other));
-    }
-
     private static String subject(Row row) {
         return row.text(Field.WORKLOAD) + " " + row.text(Field.PASS) + " on " + row.text(Field.DEVICE);
     }
 
     private static String announcement(Row row) {
         String outcome = Status.OK.isOf(row)
-                ? row.display(Field.MEDIAN_MS) + ", " + row.display(Field.TFLOPS) + " TFLOP/s, "
-                        + row.display(Field.TBPS) + " TB/s"
+                ? row.display(Field.MEDIAN_MS) + ", " + row.display(Field.TFLOPS) + ", " + row.display(Field.TBPS)
                 : "failed: " + row.text(Field.REASON);
         return (subject(row) + " " + Plans.tiling(row)).strip() + ": " + outcome;
     }

@@ -25,7 +25,8 @@ final class ResultFlags {
     @Option(
             names = "--seconds",
             paramLabel = "S",
-            description = "The time for each row. Default: 0.15 on a GPU, 1.5 on a CPU.")
+            description =
+                    "The time for each row of bench, or for 12 turns of tune. Default: 0.15 on a GPU, 1.5 on a CPU.")
     private Double seconds;
 
     @Option(names = "--list", description = "List what would be measured, and run nothing.")
@@ -57,8 +58,10 @@ final class ResultFlags {
         return new Bench(Planner.INSTALLED, seconds == null ? OptionalDouble.empty() : OptionalDouble.of(seconds));
     }
 
-    Destinations destinations(PrintWriter out, List<Field> columns) {
-        OutputFiles.check(Stream.of(json, report).filter(Objects::nonNull).toList(), saved);
+    Destinations destinations(PrintWriter out, List<Field> columns, List<Path> inputs) {
+        OutputFiles.check(
+                Stream.of(json, report).filter(Objects::nonNull).toList(),
+                Stream.concat(saved.stream(), inputs.stream()).toList());
         require(saved.isEmpty() || report != null, () -> "--with needs --report");
         List<Row> others =
                 saved.stream().flatMap(path -> Json.read(path).stream()).toList();

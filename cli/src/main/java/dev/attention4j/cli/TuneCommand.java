@@ -6,21 +6,29 @@ import dev.attention4j.Options;
 import dev.attention4j.Tiling;
 import dev.attention4j.cli.bench.Bench;
 import dev.attention4j.cli.bench.Choices;
+import dev.attention4j.cli.bench.Conclusion;
+import dev.attention4j.cli.bench.Decision;
 import dev.attention4j.cli.bench.TilingSweep;
 import dev.attention4j.cli.bench.Workload;
+import dev.attention4j.cli.input.Given;
 import dev.attention4j.cli.report.Destinations;
 import dev.attention4j.cli.report.Field;
 import dev.attention4j.cli.report.Row;
-import dev.attention4j.cli.report.Units;
+import dev.attention4j.internal.tuning.Tuning;
 import dev.attention4j.internal.tuning.TuningFile;
-import java.io.UncheckedIOException;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
 
-@Command(name = "tune", description = "Check, time and rank the tilings of made-up problems, and save the winners.")
+@Command(
+        name = "tune",
+        description = "Check and race the tilings of files or made-up problems, and save those that clearly win.")
 final class TuneCommand extends Subcommand {
     private static final List<Field> COLUMNS = List.of(
             Field.WORKLOAD,
@@ -34,7 +42,7 @@ final class TuneCommand extends Subcommand {
             Field.SPLITS,
             Field.DEFAULT,
             Field.MEDIAN_MS,
-            Field.SPREAD,
+            Field.NOISE,
             Field.TFLOPS,
             Field.PREDICTED_MS,
             Field.COMPILE_MS,
@@ -44,6 +52,9 @@ final class TuneCommand extends Subcommand {
             Field.TILES_VISITED,
             Field.STATUS,
             Field.REASON);
+
+    @Parameters(paramLabel = "INPUT", description = "Files, as for attn run, in place of a made-up problem.")
+    private List<String> files = new ArrayList<>();
 
     @Mixin
     private WorkloadFlags madeUp = new WorkloadFlags();
@@ -88,8 +99,9 @@ final class TuneCommand extends Subcommand {
     boolean run() {
         require(budget >= 0, () -> "--budget must not be negative, but is " + budget);
         List<Workload> workloads = selection.select(
-                madeUp.workloads(meaning.applyTo(Options.defaults())), w -> w.label() + " " + w.pass());
-        Destinations destinations = results.destinations(out(), COLUMNS);
+                madeUp.workloads(files, meaning.applyTo(Options.defaults()), this::say),
+                w -> w.label() + " " + w.pass());
+        Destinations destinations = results.destinations(out(), COLUMNS, Given.files(files));
         try (Bench bench = results.bench()) {
             List<TilingSweep> sweeps = sweeps(bench, workloads);
             List<Row> listed =
@@ -98,36 +110,35 @@ final class TuneCommand extends Subcommand {
                 destinations.publish(listed);
                 return true;
             }
+            Optional<TuningFile> file = noSave ? Optional.empty() : Optional.of(TuningFile.standard());
             try (var rows = new Measurements(err(), listed.size(), destinations)) {
                 for (TilingSweep sweep : sweeps) {
-                    sweep.run(budget, rows::add);
-                    sweep.winner().ifPresent(winner -> rows.aside(() -> conclude(sweep, winner)));
+                    Decision<Tiling> decision = sweep.run(budget, rows::add);
+                    rows.revise(sweep.rows());
+                    rows.aside(() -> new Conclusion(sweep, file, this::say).draw(decision));
                 }
                 return rows.finish(bench);
             }
         }
     }
 
-    private List<TilingSweep> sweeps(Bench bench, List<Workload> workloads) {
-        var ranges = new TilingSweep.Ranges(blockM, blockN, threads, stages, splits);
-        List<UnaryOperator<Options>> places = devices.isEmpty() ? List.of(UnaryOperator.identity()) : devices.named();
-        return workloads.stream()
-                .flatMap(workload ->
-                        places.stream().map(place -> new TilingSweep(bench, workload.withOptions(place), ranges)))
-                .toList();
+    private Tuning saved() {
+        try {
+            return new Tuning(TuningFile.standard().read());
+        } catch (IllegalArgumentException e) {
+            say("warning: nothing can be saved: " + e.getMessage());
+            noSave = true;
+            return new Tuning(Map.of());
+        }
     }
 
-    private void conclude(TilingSweep sweep, Tiling winner) {
-        say(sweep + ": the default takes " + Units.percent(sweep.gain()) + " longer than the best");
-        if (noSave) {
-            return;
-        }
-        TuningFile file = TuningFile.standard();
-        try {
-            file.record(sweep.key(), winner);
-            say("saved " + winner.blockM() + "x" + winner.blockN() + " in " + file.path());
-        } catch (IllegalArgumentException | UncheckedIOException e) {
-            say("warning: the winner is not saved: " + e.getMessage());
-        }
+    private List<TilingSweep> sweeps(Bench bench, List<Workload> workloads) {
+        var ranges = new TilingSweep.Ranges(blockM, blockN, threads, stages, splits);
+        Tuning tuned = saved();
+        List<UnaryOperator<Options>> places = devices.isEmpty() ? List.of(UnaryOperator.identity()) : devices.named();
+        return workloads.stream()
+                .flatMap(workload -> places.stream()
+                        .map(place -> new TilingSweep(bench, workload.withOptions(place), ranges, tuned)))
+                .toList();
     }
 }

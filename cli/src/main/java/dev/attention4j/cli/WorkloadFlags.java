@@ -1,7 +1,11 @@
 package dev.attention4j.cli;
 
+import static dev.attention4j.internal.base.Checks.require;
+
 import dev.attention4j.DataType;
 import dev.attention4j.Options;
+import dev.attention4j.cli.bench.FileWorkload;
+import dev.attention4j.cli.bench.MadeUpWorkload;
 import dev.attention4j.cli.bench.MaskPattern;
 import dev.attention4j.cli.bench.Preset;
 import dev.attention4j.cli.bench.Shape;
@@ -11,6 +15,7 @@ import dev.attention4j.internal.problem.Call;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import picocli.CommandLine.Option;
 
@@ -63,7 +68,7 @@ final class WorkloadFlags {
             names = "--pass",
             split = ",",
             paramLabel = "PASS",
-            description = "forward, backward, or both as one. Default: forward, or the preset's.")
+            description = "forward, backward, or both as one. Default: forward, or that of the preset or the files.")
     private List<TimedPass> passes = new ArrayList<>();
 
     /** Returns whether a shape or a preset is given. */
@@ -71,17 +76,31 @@ final class WorkloadFlags {
         return !shapes.isEmpty() || !presets.isEmpty();
     }
 
+    /** Returns the problem of some files in each pass that is asked for, or with no files those that the flags make up. */
+    List<Workload> workloads(List<String> files, Options options, Consumer<String> messages) {
+        if (files.isEmpty()) {
+            return List.copyOf(workloads(options));
+        }
+        require(!namesProblem(), () -> "give either input files or a --shape");
+        require(!variesProblem(), () -> "files have their own sizes, types and masks; use --shape");
+        return FileWorkload.read(files, options, passes, messages);
+    }
+
+    boolean namesPass() {
+        return !passes.isEmpty();
+    }
+
     /** Returns whether a flag is given that only changes a shape or a preset. */
     boolean variesProblem() {
-        return !Stream.of(batches, heads, lengths, headSizes, kvHeads, kvLengths, types, masks, pageSizes, passes)
+        return !Stream.of(batches, heads, lengths, headSizes, kvHeads, kvLengths, types, masks, pageSizes)
                 .allMatch(List::isEmpty);
     }
 
     /** Returns every problem, once all are known to be valid. */
-    List<Workload> workloads(Options options) {
-        Stream<Workload> all = Stream.concat(
+    List<MadeUpWorkload> workloads(Options options) {
+        Stream<MadeUpWorkload> all = Stream.concat(
                 (namesProblem() ? shapes : List.of(DEFAULT_SHAPE))
-                        .stream().map(shape -> Workload.of(shape, DataType.FLOAT32, options)),
+                        .stream().map(shape -> MadeUpWorkload.of(shape, DataType.FLOAT32, options)),
                 presets.stream().flatMap(preset -> preset.workloads(options).stream()));
         all = resize(all, batches, Shape::withBatch);
         all = resize(all, heads, Shape::withHeads);
@@ -89,22 +108,22 @@ final class WorkloadFlags {
         all = resize(all, lengths, Shape::withLength);
         all = resize(all, kvHeads, Shape::withKvHeads);
         all = resize(all, kvLengths, Shape::withKvLength);
-        all = vary(all, types, Workload::withType);
-        all = vary(all, masks, Workload::withMask);
-        all = vary(all, pageSizes, Workload::withPageSize);
-        List<Workload> workloads =
-                vary(all, passes, Workload::withPass).distinct().toList();
-        workloads.forEach(w -> Call.of(w.outline(), w.options(), w.pass().gradients()));
+        all = vary(all, types, MadeUpWorkload::withType);
+        all = vary(all, masks, MadeUpWorkload::withMask);
+        all = vary(all, pageSizes, MadeUpWorkload::withPageSize);
+        List<MadeUpWorkload> workloads =
+                vary(all, passes, MadeUpWorkload::withPass).distinct().toList();
+        workloads.forEach(w -> Call.of(w.outline(), w.options(), w.gradients()));
         return workloads;
     }
 
-    private static Stream<Workload> resize(
-            Stream<Workload> all, List<Integer> sizes, BiFunction<Shape, Integer, Shape> with) {
+    private static Stream<MadeUpWorkload> resize(
+            Stream<MadeUpWorkload> all, List<Integer> sizes, BiFunction<Shape, Integer, Shape> with) {
         return vary(all, sizes, (workload, size) -> workload.withShape(shape -> with.apply(shape, size)));
     }
 
-    private static <T> Stream<Workload> vary(
-            Stream<Workload> all, List<T> values, BiFunction<Workload, T, Workload> with) {
+    private static <T> Stream<MadeUpWorkload> vary(
+            Stream<MadeUpWorkload> all, List<T> values, BiFunction<MadeUpWorkload, T, MadeUpWorkload> with) {
         return values.isEmpty()
                 ? all
                 : all.flatMap(workload -> values.stream().map(value -> with.apply(workload, value)));

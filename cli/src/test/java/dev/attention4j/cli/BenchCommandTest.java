@@ -79,7 +79,7 @@ class BenchCommandTest {
         assertThat(attn(QUICK + "--length=8,16").succeeded().out())
                 .hasLineCount(3)
                 .startsWith("workload")
-                .contains("TFLOP/s");
+                .containsPattern("\\d [GMk]FLOP/s +[\\d.]+ [GMk]B/s");
         assertThat(attn(QUICK + "--window=3,4 --format=csv").succeeded().out())
                 .startsWith("workload,preset,pass,")
                 .contains("\n\"f32 2x4x70x16 window=3,4\",,forward,");

@@ -3,7 +3,6 @@ package dev.attention4j.cli;
 import static dev.attention4j.cli.Outcome.attn;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.attention4j.internal.tuning.TuningFile;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -29,7 +28,7 @@ class TuneCommandTest {
     }
 
     @Test
-    void ranksTheLegalTilingsAndSavesTheWinner() {
+    void ranksTheLegalTilingsAndRacesTheBest() {
         Outcome outcome = attn(QUICK + "--block-m=32..64 --block-n=32,99999").succeeded();
 
         assertThat(outcome.column("status")).containsExactly("ok", "ok", "ok", "refused", "refused");
@@ -39,11 +38,17 @@ class TuneCommandTest {
                 .isSorted();
         assertThat(outcome.column("reason").getLast()).contains("block-n", "99999");
         assertThat(outcome.rows().getFirst().keySet())
-                .contains("spread", "compile_ms", "local_bytes", "tiles_visited", "predicted_ms", "thread_block");
-        assertThat(new TuningFile(file).read().keySet())
-                .singleElement()
-                .satisfies(
-                        key -> assertThat(key.problem()).isEqualTo("forward f32 d=16 heads<=2 queries<=128 keys<=128"));
+                .contains(
+                        "spread",
+                        "noise",
+                        "compile_ms",
+                        "local_bytes",
+                        "tiles_visited",
+                        "predicted_ms",
+                        "thread_block");
+        assertThat(outcome.column("gain_low")).filteredOn(low -> !low.isEmpty()).hasSize(1);
+        assertThat(outcome.err()).contains("the default takes", "99% interval");
+        assertThat(Files.exists(file)).isEqualTo(outcome.err().contains("attn: saved "));
     }
 
     @Test

@@ -50,9 +50,9 @@ public final class Bench implements AutoCloseable {
                     + "; name the engine or device to run it anyway"));
         }
         return plan.with(guarded(() -> {
-            Route route = route(workload, workload.inputs(data, data));
-            try (var trial = new Trial(workload, route)) {
-                return trial.measure(data, seconds.orElse(route.device().isGpu() ? GPU_SECONDS : CPU_SECONDS));
+            try (Trial trial = open(workload)) {
+                Row check = trial.check();
+                return Status.OK.isOf(check) ? check.with(trial.warmUp()).with(trial.time()) : check;
             }
         }));
     }
@@ -74,7 +74,13 @@ public final class Bench implements AutoCloseable {
     public Row baseline(Workload workload, double patience) {
         return workload.row()
                 .with(StoredScores.identity())
-                .with(guarded(() -> StoredScores.measure(workload, data, seconds.orElse(CPU_SECONDS), patience)));
+                .with(
+                        switch (workload) {
+                            case MadeUpWorkload madeUp ->
+                                guarded(() ->
+                                        StoredScores.measure(madeUp, data, seconds.orElse(CPU_SECONDS), patience));
+                            case FileWorkload _ -> Status.REFUSED.because("it takes only made-up problems");
+                        });
     }
 
     /** Measures how fast each device of some rows reads, by decoding from more keys than any processor's cache holds. */
@@ -84,7 +90,7 @@ public final class Bench implements AutoCloseable {
                 .filter(device -> rows.stream()
                         .anyMatch(row ->
                                 Status.OK.isOf(row) && row.text(Field.DEVICE).equals(device.id())))
-                .map(device -> Workload.of(
+                .map(device -> MadeUpWorkload.of(
                         LONG_DECODE, DataType.BFLOAT16, Options.defaults().withDevice(device.id())))
                 .map(decode -> measure(decode, Double.POSITIVE_INFINITY).with(Field.PRESET, "roof"))
                 .toList();
@@ -100,6 +106,11 @@ public final class Bench implements AutoCloseable {
                 Planner.INSTALLED.route(problem.withRequested(tiling), anywhere).tileCounts());
     }
 
+    Trial open(Workload workload) {
+        Route route = route(workload, workload.inputs(data, data));
+        return new Trial(workload, route, data, seconds.orElse(route.device().isGpu() ? GPU_SECONDS : CPU_SECONDS));
+    }
+
     /** Plans a workload from its shapes. */
     Route route(Workload workload) {
         return route(workload, workload.outline());
@@ -112,11 +123,12 @@ public final class Bench implements AutoCloseable {
 
     private Route route(Workload workload, Inputs inputs) {
         Problem problem =
-                Call.of(inputs, workload.options(), workload.pass().gradients()).problem();
+                Call.of(inputs, workload.options(), workload.gradients()).problem();
         return planner.route(problem, workload.options());
     }
 
-    private static Row guarded(Supplier<Row> step) {
+    /** Turns a refusal or a fault into a row that says so. */
+    static Row guarded(Supplier<Row> step) {
         try {
             return step.get();
         } catch (RefusalException refusal) {

@@ -26,9 +26,9 @@ public enum Preset {
     private static final int GRID_WIDTH = 2048;
 
     /** Returns the workloads, each with its own options on top of the given ones. */
-    public List<Workload> workloads(Options base) {
+    public List<MadeUpWorkload> workloads(Options base) {
         var make = new Maker(base);
-        Stream<Workload> workloads = switch (this) {
+        Stream<MadeUpWorkload> workloads = switch (this) {
             case GRID -> make.grid();
             case F32 -> Stream.of(64, 128).map(size -> make.plain(FLOAT32, gridPoint(4096, size)));
             case MASKED -> make.masked();
@@ -52,52 +52,52 @@ public enum Preset {
     }
 
     private record Maker(Options base) {
-        Workload plain(DataType type, Shape shape) {
-            return Workload.of(shape, type, base);
+        MadeUpWorkload plain(DataType type, Shape shape) {
+            return MadeUpWorkload.of(shape, type, base);
         }
 
-        Workload causal(DataType type, Shape shape) {
-            return Workload.of(shape, type, base.withCausal(true));
+        MadeUpWorkload causal(DataType type, Shape shape) {
+            return MadeUpWorkload.of(shape, type, base.withCausal(true));
         }
 
-        Stream<Workload> pair(DataType type, Shape shape) {
+        Stream<MadeUpWorkload> pair(DataType type, Shape shape) {
             return Stream.of(plain(type, shape), causal(type, shape));
         }
 
         /** FlashAttention's twelve points. */
-        Stream<Workload> grid() {
+        Stream<MadeUpWorkload> grid() {
             return Stream.of(64, 128)
                     .flatMap(size -> Stream.of(1024, 4096, 16_384).map(length -> gridPoint(length, size)))
                     .flatMap(shape -> pair(BFLOAT16, shape));
         }
 
         /** Masks of more than 2^31 elements. */
-        Stream<Workload> masked() {
+        Stream<MadeUpWorkload> masked() {
             return Stream.of(plain(FLOAT16, Shape.of(64, 16, 2048, 64)), plain(BFLOAT16, Shape.of(8, 28, 4096, 128)))
                     .flatMap(workload -> Stream.of(MaskPattern.TRIANGULAR, MaskPattern.PER_HEAD, MaskPattern.RANDOM)
                             .map(workload::withMask));
         }
 
         /** Causal attention, and the same with a window of 512 keys. */
-        Stream<Workload> window() {
-            Workload whole = causal(BFLOAT16, gridPoint(16_384, 128));
+        Stream<MadeUpWorkload> window() {
+            MadeUpWorkload whole = causal(BFLOAT16, gridPoint(16_384, 128));
             return Stream.of(whole, whole.withOptions(options -> options.withWindow(511, Options.NO_LIMIT)));
         }
 
-        Workload dropout() {
+        MadeUpWorkload dropout() {
             return causal(FLOAT16, Shape.of(32, 8, 256, 64))
                     .withOptions(options -> options.withDropout(0.1, options.seed()))
                     .withPass(TimedPass.BOTH);
         }
 
-        Stream<Workload> decode() {
+        Stream<MadeUpWorkload> decode() {
             return Stream.of(new Shape(16, 32, 1, 128, 8, 8192), new Shape(1, 32, 1, 128, 8, 32_768))
                     .map(shape -> plain(BFLOAT16, shape))
                     .flatMap(workload -> Stream.of(workload, workload.withPageSize(16)));
         }
 
         /** Shapes on which a default tiling is hard to get right. */
-        Stream<Workload> awkward() {
+        Stream<MadeUpWorkload> awkward() {
             return Stream.of(
                     causal(BFLOAT16, Shape.of(32, 8, 256, 64)),
                     plain(BFLOAT16, Shape.of(64, 12, 197, 64)),
@@ -107,7 +107,7 @@ public enum Preset {
                     causal(BFLOAT16, Shape.of(2, 8, 3000, 256)));
         }
 
-        Stream<Workload> models() {
+        Stream<MadeUpWorkload> models() {
             return Stream.of(
                     plain(FLOAT16, Shape.of(32, 12, 512, 64)), // BERT base
                     plain(FLOAT16, Shape.of(64, 12, 197, 64)), // ViT-B/16

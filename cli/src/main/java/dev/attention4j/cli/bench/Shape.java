@@ -1,6 +1,9 @@
 package dev.attention4j.cli.bench;
 
-/** The sizes of a made-up problem. */
+import dev.attention4j.cli.report.Field;
+import dev.attention4j.cli.report.Row;
+
+/** The sizes of a problem. */
 public record Shape(int batch, int heads, int length, int headSize, int kvHeads, int kvLength) {
     public Shape {
         if (batch < 1 || heads < 1 || length < 1 || headSize < 1 || kvHeads < 1 || kvLength < 1) {
@@ -36,6 +39,16 @@ public record Shape(int batch, int heads, int length, int headSize, int kvHeads,
 
     public Shape withKvLength(int n) {
         return new Shape(batch, heads, length, headSize, kvHeads, n);
+    }
+
+    Row row() {
+        return Row.EMPTY
+                .with(Field.BATCH, batch)
+                .with(Field.HEADS, heads)
+                .with(Field.KV_HEADS, kvHeads)
+                .with(Field.LENGTH, length)
+                .with(Field.KV_LENGTH, kvLength)
+                .with(Field.HEAD_SIZE, headSize);
     }
 
     double scores() {

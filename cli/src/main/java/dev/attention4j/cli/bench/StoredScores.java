@@ -55,7 +55,7 @@ final class StoredScores {
         return Machine.row(Machine.host()).with(Field.ENGINE, NAME).with(Field.DEVICE, NAME);
     }
 
-    static Row measure(Workload workload, MadeUpData data, double seconds, double patience) {
+    static Row measure(MadeUpWorkload workload, MadeUpData data, double seconds, double patience) {
         double bytes = workload.shape().scores() * Float.BYTES;
         Row row = Row.EMPTY.with(Field.MEMORY_BYTES, Math.round(bytes));
         List<String> refusals = refusals(workload, bytes);
@@ -79,7 +79,7 @@ final class StoredScores {
                                 : Status.FAILED.because(verdict.message()));
     }
 
-    private static List<String> refusals(Workload workload, double bytes) {
+    private static List<String> refusals(MadeUpWorkload workload, double bytes) {
         List<String> refusals = new ArrayList<>();
         long room = Runtime.getRuntime().maxMemory() / 2;
         if (bytes > (double) room) {

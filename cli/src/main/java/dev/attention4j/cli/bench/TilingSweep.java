@@ -7,21 +7,23 @@ import dev.attention4j.cli.report.Row;
 import dev.attention4j.internal.engine.Backend;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.tuning.Tuning;
 import dev.attention4j.internal.tuning.TuningKey;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.ToLongFunction;
+import java.util.stream.Collectors;
 
 /** The tilings of one workload on one device: the engine's own first, and then the others, most promising first. */
 public final class TilingSweep {
-    /** A winner must beat the engine's own tiling by this share, or it may be noise. */
-    private static final double LEAST_GAIN = 0.02;
-
     /** The values that each part of a tiling may take. */
     public record Ranges(Choices blockM, Choices blockN, Choices threads, Choices stages, Choices splits) {
         List<Tiling> apply(List<Tiling> offered) {
@@ -33,29 +35,22 @@ public final class TilingSweep {
         }
     }
 
-    /** A tiling as it is asked for, and what is known of it. */
-    private record Candidate(Tiling tiling, Row row) {
-        Candidate with(Row more) {
-            return new Candidate(tiling, row.with(more));
-        }
-
-        double milliseconds(Field field) {
-            return row.number(field).orElse(Double.POSITIVE_INFINITY);
-        }
-    }
-
     private final Bench bench;
     private final Workload workload;
     private final Route route;
     private final ToLongFunction<Tiling> tileCounter;
-    private final List<Candidate> candidates = new ArrayList<>();
+    private final Tiling standard;
+    private final Optional<Tiling> saved;
+
+    /** Each tiling as it is asked for, and what is known of it. */
+    private final Map<Tiling, Row> candidates = new LinkedHashMap<>();
 
     /**
-     * Lists the candidates, and runs none.
+     * Lists the candidates, and runs none. A tiling that was tuned before is one of them, whatever the ranges.
      *
      * @throws dev.attention4j.RefusalException if the engine cannot run the workload with any tiling
      */
-    public TilingSweep(Bench bench, Workload workload, Ranges ranges) {
+    public TilingSweep(Bench bench, Workload workload, Ranges ranges, Tuning tuning) {
         this.bench = bench;
         this.route = bench.route(workload);
         Device device = route.device();
@@ -63,65 +58,65 @@ public final class TilingSweep {
         this.tileCounter = bench.tileCounter(workload);
         Backend backend = route.target().backend();
         Problem problem = route.problem();
-        Candidate own = describe(backend.tiling(problem, device));
-        candidates.add(own.with(Row.EMPTY.with(Field.DEFAULT, true)));
+        standard = backend.tiling(problem, device);
+        candidates.put(standard, describe(standard).with(Field.DEFAULT, true));
+        saved = Optional.of(tuning.tiling(backend, problem, device)).filter(tuned -> !tuned.equals(standard));
+        saved.ifPresent(tuned -> candidates.put(tuned, describe(tuned)));
         // Two requests that the engine completes alike are one candidate.
-        Set<String> seen = new HashSet<>(Set.of(Plans.tiling(own.row)));
+        Set<String> seen =
+                candidates.values().stream().map(Plans::tiling).collect(Collectors.toCollection(HashSet::new));
         ranges.apply(backend.candidates(problem, device)).stream()
-                .map(this::describe)
-                .filter(candidate -> seen.add(Plans.tiling(candidate.row)))
-                .sorted(Comparator.comparingDouble(candidate -> candidate.milliseconds(Field.PREDICTED_MS)))
-                .forEach(candidates::add);
+                .map(tiling -> Map.entry(tiling, describe(tiling)))
+                .filter(candidate -> seen.add(Plans.tiling(candidate.getValue())))
+                .sorted(Comparator.comparingDouble(candidate ->
+                        candidate.getValue().number(Field.PREDICTED_MS).orElse(Double.POSITIVE_INFINITY)))
+                .forEach(candidate -> candidates.put(candidate.getKey(), candidate.getValue()));
     }
 
     public List<Row> rows() {
-        return candidates.stream().map(Candidate::row).toList();
+        return List.copyOf(candidates.values());
     }
 
     /**
-     * Measures the legal candidates until the seconds are spent, but the first in any case, and reports every row. If the
-     * engine's own tiling lost, it and the winner get a second turn, since it ran first, on a machine that was cold.
+     * Screens the legal candidates until the seconds are spent, but the first in any case, and reports each row. Then it
+     * races the best of them, after which {@link #rows} has better times.
      */
-    public void run(double seconds, Consumer<Row> report) {
+    public Decision<Tiling> run(double seconds, Consumer<Row> report) {
         long start = System.nanoTime();
-        for (int n = 0; n < candidates.size(); n++) {
-            Candidate candidate = candidates.get(n);
-            if (Status.LEGAL.isOf(candidate.row)) {
-                boolean inTime = n == 0 || (System.nanoTime() - start) / 1e9 < seconds;
-                candidate = inTime
-                        ? measured(candidate)
-                        : candidate.with(Status.SKIPPED.because("the time budget was spent"));
-            }
-            candidates.set(n, candidate);
-            report.accept(candidate.row);
-        }
-        if (gain() >= LEAST_GAIN && Status.OK.isOf(candidates.getFirst().row)) {
-            for (int n : List.of(0, candidates.indexOf(fastest().orElseThrow()))) {
-                Candidate first = candidates.get(n);
-                Candidate second = measured(first);
-                if (second.milliseconds(Field.MEDIAN_MS) < first.milliseconds(Field.MEDIAN_MS)
-                        || Status.FAILED.isOf(second.row)) {
-                    // Only the first turn compiled anything.
-                    candidates.set(
-                            n, second.with(Row.EMPTY.with(Field.COMPILE_MS, first.milliseconds(Field.COMPILE_MS))));
-                    report.accept(candidates.get(n).row);
+        BooleanSupplier inTime = () -> (System.nanoTime() - start) / 1e9 < seconds;
+        try (var track = new TrialTrack(bench, this::with)) {
+            var race = new Race<>(track, standard);
+            saved.ifPresent(race::seed);
+            List<Tiling> screened = new ArrayList<>();
+            for (Tiling tiling : List.copyOf(candidates.keySet())) {
+                if (Status.LEGAL.isOf(candidates.get(tiling)) && (screened.isEmpty() || inTime.getAsBoolean())) {
+                    race.screen(tiling);
+                    screened.add(tiling);
+                    record(tiling, race, track);
+                } else if (Status.LEGAL.isOf(candidates.get(tiling))) {
+                    add(tiling, Status.SKIPPED.because("the time budget was spent"));
                 }
+                report.accept(candidates.get(tiling));
             }
+            Decision<Tiling> decision = race.decide(inTime);
+            screened.forEach(tiling -> record(tiling, race, track));
+            if (decision instanceof Decision.Final<Tiling> raced) {
+                add(raced.challenger(), raced.gain().row());
+            }
+            return decision;
         }
     }
 
-    /** Returns the fastest tiling, which is the engine's own unless another clearly beats it; none if none passed. */
-    public Optional<Tiling> winner() {
-        Candidate own = candidates.getFirst();
-        return fastest().map(best -> gain() >= LEAST_GAIN ? best.tiling : own.tiling);
+    /** Returns whether a tiling that was tuned before has taken part. */
+    public boolean racedSaved() {
+        return saved.map(candidates::get)
+                .filter(row -> !Status.SKIPPED.isOf(row))
+                .isPresent();
     }
 
-    /** Returns how much longer the engine's own tiling takes than the fastest, as a share of that. */
-    public double gain() {
-        double own = candidates.getFirst().milliseconds(Field.MEDIAN_MS);
-        return fastest()
-                .map(best -> own / best.milliseconds(Field.MEDIAN_MS) - 1)
-                .orElse(0.0);
+    /** Returns a candidate in short, as the engine completes it. */
+    public String name(Tiling candidate) {
+        return Plans.tiling(candidates.get(candidate));
     }
 
     public TuningKey key() {
@@ -134,31 +129,30 @@ public final class TilingSweep {
                 + route.device().id();
     }
 
-    private Optional<Candidate> fastest() {
-        return candidates.stream()
-                .filter(candidate -> Status.OK.isOf(candidate.row))
-                .min(Comparator.comparingDouble(candidate -> candidate.milliseconds(Field.MEDIAN_MS)));
+    private void record(Tiling tiling, Race<Tiling> race, TrialTrack track) {
+        Row row = candidates.get(tiling).without(Field.MEDIAN_MS, Field.MIN_MS, Field.MAX_MS, Field.TFLOPS, Field.TBPS);
+        List<Double> times = race.times(tiling);
+        if (!times.isEmpty()) {
+            row = row.with(new Timing(times, 0).row(workload)).with(Field.NOISE, race.noise(tiling));
+        }
+        candidates.put(tiling, row.with(track.findings(tiling)));
     }
 
-    private Candidate measured(Candidate candidate) {
-        return candidate.with(
-                Row.EMPTY.with(Field.REASON, "").with(bench.measure(with(candidate.tiling), Double.POSITIVE_INFINITY)));
+    private void add(Tiling tiling, Row more) {
+        candidates.merge(tiling, more, Row::with);
     }
 
-    private Candidate describe(Tiling tiling) {
+    private Row describe(Tiling tiling) {
         Row row = Machine.row(route.device())
                 .with(Plans.row(tiling))
                 .with(bench.plan(with(tiling)))
                 .with(Field.ENGINE, route.engine())
                 .with(Field.DEFAULT, false);
-        if (!Status.LEGAL.isOf(row)) {
-            return new Candidate(tiling, row);
-        }
-        return new Candidate(
-                tiling,
-                row.with(
+        return Status.LEGAL.isOf(row)
+                ? row.with(
                         Field.TILES_VISITED,
-                        tileCounter.applyAsLong(bench.route(with(tiling)).tiling())));
+                        tileCounter.applyAsLong(bench.route(with(tiling)).tiling()))
+                : row;
     }
 
     private Workload with(Tiling tiling) {

@@ -1,8 +1,6 @@
 package dev.attention4j.cli.bench;
 
-import dev.attention4j.Gradient;
 import java.util.Locale;
-import java.util.Set;
 
 /** What is timed. */
 public enum TimedPass {
@@ -15,10 +13,6 @@ public enum TimedPass {
 
     TimedPass(double work) {
         this.work = work;
-    }
-
-    public Set<Gradient> gradients() {
-        return this == FORWARD ? Set.of() : Set.of(Gradient.Q, Gradient.K, Gradient.V);
     }
 
     /** Returns its operations as a multiple of forward's. */

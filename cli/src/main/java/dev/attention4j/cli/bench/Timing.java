@@ -5,17 +5,20 @@ import dev.attention4j.cli.report.Row;
 import java.lang.management.CompilationMXBean;
 import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
+import java.util.DoubleSummaryStatistics;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /**
  * The time of one call, by the caller's clock.
  *
- * @param samples in milliseconds a call, in rising order
+ * @param samples in milliseconds a call, in the order in which they were taken
  * @param calls those that were timed, in all samples together
  */
 record Timing(List<Double> samples, long calls) {
     private static final int FEWEST_SAMPLES = 3;
     private static final int MOST_SAMPLES = 200;
+    private static final int SPELLS = 5;
     private static final int LONGEST_COMPILING = 10;
     private static final double RESTING_SHARE = 0.02;
 
@@ -33,7 +36,7 @@ record Timing(List<Double> samples, long calls) {
         for (double spent = 0; spent < budget / 3; ) {
             double time = sample(call, await, batch);
             spent += time;
-            batch = Math.clamp((long) Math.ceil(batch * SAMPLE_MS / time), 1, 8 * batch);
+            batch = Math.clamp((long) Math.ceil(batch * Math.min(SAMPLE_MS, budget / 6) / time), 1, 8 * batch);
         }
         List<Double> samples = new ArrayList<>();
         for (double spent = 0; samples.size() < (spent < budget * 2 / 3 ? MOST_SAMPLES : FEWEST_SAMPLES); ) {
@@ -41,7 +44,7 @@ record Timing(List<Double> samples, long calls) {
             spent += time;
             samples.add(time / batch);
         }
-        return new Timing(samples.stream().sorted().toList(), batch * samples.size());
+        return new Timing(List.copyOf(samples), batch * samples.size());
     }
 
     /**
@@ -77,26 +80,45 @@ record Timing(List<Double> samples, long calls) {
         return Math.max(1, System.nanoTime() - start) / 1e6;
     }
 
+    /** Returns the value that a share of some sorted values lies below. */
+    static double quantile(double[] sorted, double share) {
+        double place = share * (sorted.length - 1);
+        double below = sorted[(int) place];
+        return below + (place - Math.floor(place)) * (sorted[(int) Math.ceil(place)] - below);
+    }
+
     double median() {
-        return quantile(0.5);
+        return quantile(sorted(), 0.5);
     }
 
     /** Returns the times and rates. The spread is the range of the middle half of the samples, over the median. */
     Row row(Workload workload) {
+        double[] sorted = sorted();
+        double median = median();
+        double spread = (quantile(sorted, 0.75) - quantile(sorted, 0.25)) / median;
         return Row.EMPTY
-                .with(Field.MEDIAN_MS, median())
-                .with(Field.MIN_MS, samples.getFirst())
-                .with(Field.MAX_MS, samples.getLast())
-                .with(Field.SPREAD, (quantile(0.75) - quantile(0.25)) / median())
+                .with(Field.MEDIAN_MS, median)
+                .with(Field.MIN_MS, sorted[0])
+                .with(Field.MAX_MS, sorted[sorted.length - 1])
+                .with(Field.SPREAD, spread)
+                .with(Field.NOISE, Math.max(spread, drift() / median))
                 .with(Field.CALLS, calls)
-                .with(Field.TFLOPS, workload.flops() / median() / 1e9)
-                .with(Field.TBPS, workload.bytes() / median() / 1e9);
+                .with(Field.TFLOPS, workload.flops() / median / 1e9)
+                .with(Field.TBPS, workload.bytes() / median / 1e9);
     }
 
-    private double quantile(double share) {
-        double place = share * (samples.size() - 1);
-        double below = samples.get((int) place);
-        return below + (place - Math.floor(place)) * (samples.get((int) Math.ceil(place)) - below);
+    /** Returns the range of the medians of a few spells, one after the other. A machine's speed wanders. */
+    private double drift() {
+        int spells = Math.min(SPELLS, samples.size());
+        DoubleSummaryStatistics medians = IntStream.range(0, spells)
+                .mapToObj(n -> samples.subList(n * samples.size() / spells, (n + 1) * samples.size() / spells))
+                .mapToDouble(spell -> new Timing(spell, 0).median())
+                .summaryStatistics();
+        return medians.getMax() - medians.getMin();
+    }
+
+    private double[] sorted() {
+        return samples.stream().mapToDouble(Double::doubleValue).sorted().toArray();
     }
 
     private static double sample(Runnable call, Runnable await, long batch) {

@@ -11,60 +11,66 @@ import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import java.util.EnumMap;
+import java.util.List;
 import java.util.Map;
 
 /** One workload resident on its device: first checked, and then timed with its data on the device. */
 final class Trial implements AutoCloseable {
+    /** A turn with room for fewer calls than this is one call. */
+    private static final int FEWEST_CALLS = 4;
+
     private final Workload workload;
     private final Problem problem;
+    private final MadeUpData data;
+    private final double seconds;
     private final Resident resident;
     private final double openingMs;
     private final boolean inJvm;
 
-    Trial(Workload workload, Route route) {
+    /** The last time that the pass took. */
+    private double passMs;
+
+    /** @param seconds the time that a whole measurement is to take */
+    Trial(Workload workload, Route route, MadeUpData data, double seconds) {
         this.workload = workload;
         this.problem = route.problem();
+        this.data = data;
+        this.seconds = seconds;
         this.inJvm = route.engine() == Engine.CPU;
         long start = System.nanoTime();
         this.resident = route.open();
         this.openingMs = (System.nanoTime() - start) / 1e6;
     }
 
+    double seconds() {
+        return seconds;
+    }
+
     /** Checks the second call rather than the first, so that one that leaves state behind shows. */
-    Row measure(MadeUpData data, double seconds) {
+    Row check() {
         double uploadMs = finished(() -> resident.load(problem, problem.inputSlots()));
         double firstMs = finished(this::everything);
-        double secondMs = finished(this::everything);
+        passMs = finished(this::everything);
         Map<Slot, Tensor> outputs = new EnumMap<>(Slot.class);
         problem.outputs().forEach(slot -> outputs.put(slot, data.output(slot, problem.like(slot))));
         double downloadMs = finished(() -> resident.download(outputs));
         var verdict = Verdict.of(workload.options().engine(), SpotCheck.of(problem, outputs));
-        Row row = Row.EMPTY
-                .with(Field.COMPILE_MS, openingMs + Math.max(0, firstMs - secondMs))
+        return (verdict.status() == Verdict.Status.PASSED ? Status.OK.row() : Status.FAILED.because(verdict.message()))
+                .with(Field.COMPILE_MS, openingMs + Math.max(0, firstMs - passMs))
                 .with(Field.TRANSFER_MS, uploadMs + downloadMs)
                 .with(Field.ERROR, verdict.share())
                 .with(occupancy());
-        return row.with(
-                verdict.status() == Verdict.Status.PASSED ? time(seconds) : Status.FAILED.because(verdict.message()));
     }
 
-    @Override
-    public void close() {
-        resident.close();
+    /** Waits for the JIT compiler, if the engine runs in the JVM, and returns a remark if that took too long. */
+    Row warmUp() {
+        return !inJvm || Timing.awaitCompiler(this::pass, seconds)
+                ? Row.EMPTY
+                : Row.EMPTY.with(Field.REASON, "the JIT compiler was still at work; raise --seconds");
     }
 
-    private Row time(double seconds) {
-        Runnable pass = switch (workload.pass()) {
-            case FORWARD, BOTH -> this::everything;
-            case BACKWARD -> () -> resident.backward(problem.gradients());
-        };
-        boolean warm = !inJvm || Timing.awaitCompiler(pass, seconds);
-        Row row = Timing.of(pass, resident::synchronize, seconds)
-                .row(workload)
-                .with(
-                        warm
-                                ? Status.OK.row()
-                                : Status.OK.because("the JIT compiler was still at work; raise --seconds"));
+    Row time() {
+        Row row = Timing.of(this::pass, resident::synchronize, seconds).row(workload);
         if (problem.has(Slot.MASK) && workload.pass() != TimedPass.BACKWARD) {
             return row.with(
                     Field.SUMMARY_MS,
@@ -74,11 +80,35 @@ final class Trial implements AutoCloseable {
         return row;
     }
 
+    /** Takes one short turn of a race, and returns its median and its calls. */
+    Row turn(double turnSeconds) {
+        Timing timing = FEWEST_CALLS * passMs > 1000 * turnSeconds
+                ? new Timing(List.of(finished(this::pass)), 1)
+                : Timing.of(this::pass, resident::synchronize, turnSeconds);
+        passMs = timing.median();
+        return Row.EMPTY.with(Field.MEDIAN_MS, passMs).with(Field.CALLS, timing.calls());
+    }
+
+    @Override
+    public void close() {
+        resident.close();
+    }
+
+    private void pass() {
+        if (workload.pass() == TimedPass.BACKWARD) {
+            resident.backward(problem.gradients());
+        } else {
+            everything();
+        }
+    }
+
     private void everything() {
         if (problem.has(Slot.MASK)) {
             resident.summarizeMask();
         }
-        resident.forward();
+        if (problem.runsForward()) {
+            resident.forward();
+        }
         if (!problem.gradients().isEmpty()) {
             resident.backward(problem.gradients());
         }

@@ -7,6 +7,7 @@ import java.util.function.Function;
 public enum Field {
     WORKLOAD,
     PRESET,
+    FILES,
     PASS,
     DTYPE,
     BATCH,
@@ -48,9 +49,19 @@ public enum Field {
     MIN_MS("least", numeric(Units::time)),
     MAX_MS("most", numeric(Units::time)),
     SPREAD("spread", numeric(Units::percent)),
+    /** How far the median may be off, as a share of it. */
+    NOISE("noise", numeric(Units::percent)),
+    /** In a sweep, how much longer the default takes than its challenger in the final, with an interval. */
+    GAIN("gain", numeric(Units::change)),
+    GAIN_LOW,
+    GAIN_HIGH,
+    /** In a comparison, the earlier time, the share by which it has grown, and what that means. */
+    BEFORE_MS("before", numeric(Units::time)),
+    CHANGE("change", numeric(Units::change)),
+    VERDICT,
     CALLS,
-    TFLOPS("TFLOP/s", numeric(Units::figure)),
-    TBPS("TB/s", numeric(Units::figure)),
+    TFLOPS("speed", numeric(tera -> Units.rate(tera, "FLOP/s"))),
+    TBPS("traffic", numeric(tera -> Units.rate(tera, "B/s"))),
     SUMMARY_MS("summary", numeric(Units::time)),
     COMPILE_MS("compile", numeric(Units::time)),
     TRANSFER_MS("transfer", numeric(Units::time)),

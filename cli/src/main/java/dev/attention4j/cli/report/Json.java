@@ -28,6 +28,13 @@ public final class Json {
             Field.BLOCK_M,
             Field.BLOCK_N,
             Field.MEDIAN_MS,
+            Field.SPREAD,
+            Field.NOISE,
+            Field.GAIN,
+            Field.GAIN_LOW,
+            Field.GAIN_HIGH,
+            Field.BEFORE_MS,
+            Field.CHANGE,
             Field.TFLOPS,
             Field.TBPS);
 

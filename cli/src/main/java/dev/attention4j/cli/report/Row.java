@@ -1,6 +1,7 @@
 package dev.attention4j.cli.report;
 
 import java.util.EnumMap;
+import java.util.List;
 import java.util.Map;
 import java.util.OptionalDouble;
 
@@ -29,6 +30,18 @@ public final class Row {
     public Row with(Row other) {
         var copy = new EnumMap<>(values);
         copy.putAll(other.values);
+        return new Row(copy);
+    }
+
+    public Row without(Field... fields) {
+        var copy = new EnumMap<>(values);
+        List.of(fields).forEach(copy::remove);
+        return new Row(copy);
+    }
+
+    Row only(List<Field> fields) {
+        var copy = new EnumMap<>(values);
+        copy.keySet().retainAll(fields);
         return new Row(copy);
     }
 

@@ -7,6 +7,7 @@ import java.util.Locale;
 /** Figures for people to read, the same in every locale. */
 public final class Units {
     private static final List<String> BYTE_UNITS = List.of("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB");
+    private static final List<String> RATE_PREFIXES = List.of("T", "G", "M", "k");
 
     private Units() {}
 
@@ -24,6 +25,16 @@ public final class Units {
         return milliseconds < 1 ? figure(milliseconds * 1000) + " us" : figure(milliseconds) + " ms";
     }
 
+    /** Returns a rate that is given in 10^12 a second with the prefix that fits it, such as {@code 55.08 GB/s}. */
+    public static String rate(double tera, String unit) {
+        int prefix = 0;
+        double rate = tera;
+        for (; rate > 0 && rate < 1 && prefix < RATE_PREFIXES.size() - 1; prefix++) {
+            rate *= 1000;
+        }
+        return figure(rate) + " " + RATE_PREFIXES.get(prefix) + unit;
+    }
+
     public static String bytes(double bytes) {
         int unit = 0;
         double size = bytes;
@@ -35,6 +46,11 @@ public final class Units {
 
     public static String percent(double share) {
         return String.format(Locale.ROOT, "%.1f%%", 100 * share);
+    }
+
+    /** Returns a share with its sign. */
+    public static String change(double share) {
+        return String.format(Locale.ROOT, "%+.1f%%", 100 * share);
     }
 
     public static String error(double error) {

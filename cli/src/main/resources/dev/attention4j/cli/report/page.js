@@ -3,8 +3,21 @@
 const COLOURS = ["#1f5fa8", "#e07b13", "#2c9153", "#c23b4b", "#7a55b5", "#0f9aa8", "#8c6239", "#d162a8", "#6b7482"];
 const MACHINE_COLUMNS = ["engine", "device", "device_name", "device_details", "processor", "cores", "os", "java", "version"];
 const RESULT_COLUMNS = [
-  "workload", "pass", "engine", "device", "block_m", "block_n", "threads", "stages", "splits", "median_ms", "tflops", "tbps", "status", "reason",
+  "workload", "pass", "engine", "device", "block_m", "block_n", "threads", "stages", "splits", "median_ms", "noise", "tflops", "tbps",
+  "status", "reason",
 ];
+const CHANGE_COLUMNS = ["verdict", "change", "noise", "before_ms", "median_ms", "workload", "pass", "engine", "device", "block_m", "block_n", "reason"];
+const VERDICTS = ["broken", "slower", "faster", "same", "new", "missing"];
+
+/** The heading and the text of each column that has a unit. */
+const UNITS = {
+  median_ms: ["time", time],
+  before_ms: ["before", time],
+  noise: ["noise", percent],
+  change: ["change", change],
+  tflops: ["speed", tera => rate(tera, "FLOP/s")],
+  tbps: ["traffic", tera => rate(tera, "B/s")],
+};
 
 const allRows = JSON.parse(document.getElementById("rows").textContent);
 const places = distinct(allRows.map(placeOf));
@@ -41,21 +54,25 @@ function addTable(title, explanation, rows, columns) {
   const shown = columns.filter(column => rows.some(row => (row[column] ?? "") !== ""));
   const table = add(addSection(title, explanation, "scroll"), "table");
   const heading = add(table, "tr");
-  shown.forEach(column => add(heading, "th", "", column.replaceAll("_", " ")));
+  shown.forEach(column => add(heading, "th", UNITS[column] ? "number" : "", UNITS[column]?.[0] ?? column.replaceAll("_", " ")));
   for (const row of rows) {
-    const line = add(table, "tr");
-    for (const value of shown.map(column => row[column] ?? "")) {
+    const line = add(table, "tr", VERDICTS.includes(row.verdict) ? row.verdict : "");
+    for (const column of shown) {
+      const value = row[column] ?? "";
       const kind = typeof value === "number" ? "number" : String(value).length < 40 ? "short" : "";
-      add(line, "td", kind, kind === "number" && !Number.isInteger(value) ? figure(value) : value);
+      add(line, "td", kind, kind === "number" && UNITS[column] ? UNITS[column][1](value) : value);
     }
   }
 }
 
 function sweepChart([title, rows]) {
-  const best = fastest(rows.filter(isTimed));
-  const own = rows.find(row => row.default && isTimed(row));
-  const lag = own ? ` The default takes ${(100 * (own.median_ms / best.median_ms - 1)).toFixed(1)}% longer.` : "";
-  return {title, note: `Best: ${tilingOf(best)}.${lag}`, options: heatMap(rows)};
+  const timed = rows.filter(isTimed);
+  const raced = timed.find(row => "gain" in row);
+  const verdict = raced
+    ? ` Time of the default against ${raced.block_m}×${raced.block_n}, by turns: ${change(raced.gain)} (${change(raced.gain_low)} to ${change(raced.gain_high)}).`
+    : "";
+  const height = Math.max(240, GRID.top + GRID.bottom + 48 * distinct(rows.map(row => row.block_m)).length);
+  return {title, height, note: `In ${measureOf(timed).name}. Best: ${tilingOf(fastest(timed))}.${verdict}`, options: heatMap(rows)};
 }
 
 /** Names what problems must share to lie on one line against length. */
@@ -78,13 +95,22 @@ function layOut() {
   const single = shown.filter(row => !lines.some(([, rows]) => rows.includes(row)));
   const sweeps = groupBy(allRows.filter(row => "default" in row), row => `${problemOf(row)}: ${placeOf(row)}`);
   const sized = best.filter(row => intensity(row) > 0);
+  const compared = VERDICTS.flatMap(verdict => allRows.filter(row => row.verdict === verdict));
 
-  addCharts("Tilings", "TFLOP/s of the fastest tiling with each size of tile. Point at a cell for the rest of it, or for why it did not run.",
+  if (compared.length > 0) {
+    addTable("Before and after", "A change of time counts only beyond its noise. The rest of the page shows the later results.", compared, CHANGE_COLUMNS);
+  }
+  addCharts("Tilings", "The fastest tiling with each size of tile; framed cells cannot be told from the best. " +
+    "Point at a cell for the rest of its tiling, or for why it did not run.",
     sweeps.filter(([, rows]) => rows.some(isTimed)).map(sweepChart));
   addCharts("Speed against length", "Device time alone, with each engine's fastest tiling.",
     lines.map(([title, rows]) => ({title, options: speedByLength(rows, colourOf)})));
   addCharts("Speed at one length", "Measure several, as with --length=1024,4096, to see speed against length.",
     groupBy(single, problemOf).map(([title, rows]) => ({title, height: 12 + 30 * rows.length, options: speedByPlace(rows, colourOf)})));
+  addCharts("Where the time goes", "Each kernel's share of a call, by the device's own clock.",
+    shown.filter(row => row.kernel_ms).map(row => ({
+      title: `${problemOf(row)}: ${placeOf(row)}`, height: 48 + 20 * Object.keys(row.kernel_ms).length, options: kernelShares(row, COLOURS),
+    })));
   addCharts("Roofline", "A roof is the best that any row reached on that device: flat for arithmetic, and sloped for memory if a row is bound by it.",
     sized.length === 0 ? [] : [{title: "", wide: true, height: 480, options: roofline(sized, colourOf)}]);
   addTable("Machines", "", groupBy(allRows.filter(row => row.device_name), placeOf).map(([, rows]) => rows[0]), MACHINE_COLUMNS);

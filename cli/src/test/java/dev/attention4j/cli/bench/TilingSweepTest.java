@@ -13,37 +13,90 @@ import dev.attention4j.internal.engine.Backend;
 import dev.attention4j.internal.engine.Session;
 import dev.attention4j.internal.plan.Backends;
 import dev.attention4j.internal.plan.Planner;
+import dev.attention4j.internal.tuning.Tuning;
+import dev.attention4j.internal.tuning.TuningFile;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalDouble;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class TilingSweepTest {
     private static final int CRASHES = 32;
     private static final int DOES_NOTHING = 64;
 
+    private static final Workload WORKLOAD = MadeUpWorkload.of(
+            Shape.of(1, 2, 100, 16), DataType.FLOAT32, Options.defaults().withEngine(Engine.CPU));
+
+    private static final TilingSweep.Ranges RANGES = new TilingSweep.Ranges(
+            Choices.parse("32..128"), Choices.parse("32"), Choices.ANY, Choices.ANY, Choices.ANY);
+
+    private final Bench bench = new Bench(new Planner(List.of(faultyCpu())), OptionalDouble.of(0.001));
+    private final List<String> messages = new ArrayList<>();
+    private TuningFile file;
+
+    @BeforeEach
+    void useATuningFileOfOurOwn(@TempDir Path folder) {
+        file = new TuningFile(folder.resolve("new folder/tuning.txt"));
+    }
+
+    @AfterEach
+    void freeTheData() {
+        bench.close();
+    }
+
     @Test
     void neitherTimesNorChoosesATilingThatFails() {
-        var workload = Workload.of(
-                Shape.of(1, 2, 100, 16), DataType.FLOAT32, Options.defaults().withEngine(Engine.CPU));
-        var ranges = new TilingSweep.Ranges(
-                Choices.parse("32..128"), Choices.parse("32"), Choices.ANY, Choices.ANY, Choices.ANY);
+        TilingSweep sweep = sweep(WORKLOAD);
         Map<String, Row> rows = new HashMap<>();
 
-        try (var bench = new Bench(new Planner(List.of(faultyCpu())), OptionalDouble.of(0.001))) {
-            var sweep = new TilingSweep(bench, workload, ranges);
-            sweep.run(Double.POSITIVE_INFINITY, row -> rows.put(row.text(Field.BLOCK_M), row));
+        Decision<Tiling> decision = sweep.run(Double.POSITIVE_INFINITY, _ -> {});
+        sweep.rows().forEach(row -> rows.put(row.text(Field.BLOCK_M), row));
 
-            assertThat(sweep.winner().orElseThrow().blockM()).isNotIn(CRASHES, DOES_NOTHING);
-        }
+        assertThat(((Decision.Final<Tiling>) decision).challenger().blockM()).isEqualTo(128);
         assertThat(rows.get("32").text(Field.REASON)).isEqualTo("the launch failed");
         assertThat(rows.get("64").text(Field.REASON)).contains("times the error allowed");
         assertThat(List.of(rows.get("32"), rows.get("64")))
                 .allMatch(row -> Status.FAILED.isOf(row) && !row.has(Field.MEDIAN_MS));
-        assertThat(Status.OK.isOf(rows.get("128"))).isTrue();
+        assertThat(rows.get("128")).matches(row -> Status.OK.isOf(row) && row.has(Field.GAIN_LOW));
+    }
+
+    @Test
+    void changesTheTuningFileOnlyByWhatIsClearOfTheNoise() {
+        var winner = new Tiling(128, 32, 1, 1, 1);
+
+        conclude(WORKLOAD, Decision.of(winner, new Gain(0.3, -0.01, 0.5)));
+        assertThat(messages.getLast()).contains("too noisy to tell", "30.0% longer", "-1.0% to +50.0%");
+        assertThat(file.path()).doesNotExist();
+
+        conclude(WORKLOAD, Decision.of(winner, new Gain(0.1, 0.01, 0.2)));
+        assertThat(messages.getLast()).isEqualTo("saved 128/32/1/1/1 in " + file.path());
+        assertThat(file.path())
+                .content()
+                .contains("| forward f32 d=16 heads<=2 queries<=128 keys<=128 | block-m=128 block-n=32 ");
+
+        conclude(WORKLOAD, Decision.of(winner, new Gain(0, -0.3, 0.3)));
+        assertThat(file.read()).containsValue(winner);
+
+        conclude(WORKLOAD, Decision.of(winner, new Gain(-0.1, -0.2, 0.01)));
+        assertThat(messages.getLast()).startsWith("removed");
+        assertThat(file.read()).isEmpty();
+    }
+
+    private TilingSweep sweep(Workload workload) {
+        return new TilingSweep(bench, workload, RANGES, Tuning.of(file));
+    }
+
+    private void conclude(Workload workload, Decision<Tiling> decision) {
+        new Conclusion(sweep(workload), Optional.of(file), messages::add).draw(decision);
     }
 
     private static Backend faultyCpu() {
@@ -56,11 +109,11 @@ class TilingSweepTest {
 
     private static Session faulty(Session session, Tiling tiling) {
         return proxy(Session.class, (_, method, arguments) -> {
-            boolean forward = method.getName().equals("enqueue");
-            if (forward && tiling.blockM() == CRASHES) {
+            boolean runs = method.getName().equals("enqueue");
+            if (runs && tiling.blockM() == CRASHES) {
                 throw new AttentionException("the launch failed");
             }
-            return forward && tiling.blockM() == DOES_NOTHING ? null : method.invoke(session, arguments);
+            return runs && tiling.blockM() == DOES_NOTHING ? null : method.invoke(session, arguments);
         });
     }
 

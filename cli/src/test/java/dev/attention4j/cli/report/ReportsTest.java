@@ -13,6 +13,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class ReportsTest {
@@ -58,6 +59,15 @@ class ReportsTest {
                 cpu          250.0 us
                 tensor-core   12.35 s
                 """);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"578.04, 578.0 TB/s", "1, 1.000 TB/s", "0.256, 256.0 GB/s", "0.0005508, 550.8 MB/s", "0, 0.000 TB/s"})
+    void givesRatesInUnitsThatFitButKeepsThemInTeraForPrograms(double tera, String shown) {
+        List<Row> rows = List.of(Row.EMPTY.with(Field.TBPS, tera));
+
+        assertThat(Style.TABLE.render(rows, List.of(Field.TBPS))).endsWith(shown + "\n");
+        assertThat(Style.CSV.render(rows, List.of())).isEqualTo("tbps\n" + tera + "\n");
     }
 
     @Test

@@ -11,7 +11,7 @@ import java.util.Map;
 public final class Tuning {
     private final Map<TuningKey, Tiling> entries;
 
-    private Tuning(Map<TuningKey, Tiling> entries) {
+    public Tuning(Map<TuningKey, Tiling> entries) {
         this.entries = Map.copyOf(entries);
     }
 

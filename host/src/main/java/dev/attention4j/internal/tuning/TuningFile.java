@@ -13,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
 
 /** The winners of sweeps. Readers need no lock, since the file is only ever replaced whole. */
 public record TuningFile(Path path) {
@@ -57,6 +58,15 @@ public record TuningFile(Path path) {
      * @throws IllegalArgumentException if the file cannot be {@linkplain #read read}; it is then left as it is
      */
     public void record(TuningKey key, Tiling tiling) {
+        change(entries -> entries.put(key, tiling));
+    }
+
+    /** Removes one entry, with the same care. */
+    public void forget(TuningKey key) {
+        change(entries -> entries.remove(key));
+    }
+
+    private void change(Consumer<Map<TuningKey, Tiling>> change) {
         Path file = path.toAbsolutePath();
         synchronized (WRITERS) {
             try {
@@ -64,7 +74,7 @@ public record TuningFile(Path path) {
                 try (var turn = FileChannel.open(file.resolveSibling(file.getFileName() + ".lock"), CREATE, WRITE)) {
                     turn.lock();
                     Map<TuningKey, Tiling> entries = read();
-                    entries.put(key, tiling);
+                    change.accept(entries);
                     AtomicFile.write(path, TuningText.format(entries));
                 }
             } catch (IOException e) {
