@@ -6,7 +6,7 @@ import dev.attention4j.cli.check.SpotCheck;
 import dev.attention4j.cli.report.Field;
 import dev.attention4j.cli.report.Row;
 import dev.attention4j.internal.check.Verdict;
-import dev.attention4j.internal.plan.Resident;
+import dev.attention4j.internal.plan.ResidentCall;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
@@ -23,7 +23,7 @@ final class Trial implements AutoCloseable {
     private final Problem problem;
     private final MadeUpData data;
     private final double seconds;
-    private final Resident resident;
+    private final ResidentCall resident;
     private final double openingMs;
     private final boolean inJvm;
 

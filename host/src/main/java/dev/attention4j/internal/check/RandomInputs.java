@@ -1,19 +1,24 @@
 package dev.attention4j.internal.check;
 
-import dev.attention4j.Attention;
 import dev.attention4j.DataType;
 import dev.attention4j.Engine;
 import dev.attention4j.Inputs;
 import dev.attention4j.Mask;
+import dev.attention4j.Options;
 import dev.attention4j.Result;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.memory.Copier;
+import dev.attention4j.internal.plan.Planner;
+import dev.attention4j.internal.problem.Call;
+import dev.attention4j.internal.problem.Outputs;
 import dev.attention4j.internal.problem.Slot;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
+import java.util.Set;
 import java.util.function.IntFunction;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
@@ -246,7 +251,12 @@ final class RandomInputs {
 
     /** Overwrites a made-up result over other keys with that over those and the recipe's own. */
     private Result total(Inputs inputs, Result others) {
-        Result own = Attention.forward(inputs, recipe.options().withEngine(Engine.REFERENCE));
+        Options options = recipe.options().withEngine(Engine.REFERENCE);
+        Call call = Call.of(inputs, options, Set.of());
+        Result own = call.newResult();
+        Map<Slot, Tensor> targets = call.targets(own);
+        Planner.INSTALLED.route(call.problem(), options).run(targets);
+        call.deliver(targets, Outputs.of(own));
         float[] ownOut = own.out().toFloatArray(), ownLse = own.lse().toFloatArray();
         float[] out = others.out().toFloatArray(), lse = others.lse().toFloatArray();
         for (int row = 0; row < lse.length; row++) {

@@ -12,7 +12,7 @@ import java.util.Set;
 /** One session's passes. Forward keeps its workers from call to call, so a step of decoding leaves next to no garbage. */
 final class CpuPasses implements HostPasses {
     private final Tiling planned;
-    private Forward forward;
+    private CpuForward forward;
 
     CpuPasses(Tiling planned) {
         this.planned = planned;
@@ -23,7 +23,7 @@ final class CpuPasses implements HostPasses {
         KernelChoice.warnOnce();
         WarmUp.before(problem);
         if (forward == null || !forward.suits(problem, planned)) {
-            forward = new Forward(problem, planned);
+            forward = new CpuForward(problem, planned);
         }
         forward.run(problem, Tilings.refit(planned, problem), results);
     }

@@ -111,12 +111,12 @@ public final class Route implements Plan {
     }
 
     /** Keeps this problem, as a capacity, on its device; or on the host, if it needs chunks. */
-    public Resident open() {
+    public ResidentCall open() {
         return open(Optional.empty());
     }
 
     /** The same, on a caller's queue if that is on the device. */
-    public Resident open(Optional<WorkQueue> stream) {
+    public ResidentCall open(Optional<WorkQueue> stream) {
         Lane lane = chunks.size() == 1
                 ? target.open(problem, stream.filter(queue -> target.runsOn(queue, problem)))
                 : new Lane(
@@ -124,7 +124,7 @@ public final class Route implements Plan {
                         Optional.empty(),
                         queue -> new HostSession(new ChunkedPasses(this), queue),
                         _ -> Set.of());
-        return new Resident(lane, problem);
+        return new ResidentCall(lane, problem);
     }
 
     private void run(Problem part, Map<Slot, Tensor> outputs, Optional<WorkQueue> queue) {

@@ -22,8 +22,8 @@ public final class Workspace implements AutoCloseable {
     private final Options options;
     private final Optional<WorkQueue> stream;
     private Route route;
-    private Optional<Resident> main;
-    private Optional<Resident> empty = Optional.empty();
+    private Optional<ResidentCall> main;
+    private Optional<ResidentCall> empty = Optional.empty();
     private Problem current;
     private Counters spent = Counters.ZERO;
     private boolean closed;
@@ -45,7 +45,7 @@ public final class Workspace implements AutoCloseable {
         return current;
     }
 
-    public Resident resident() {
+    public ResidentCall resident() {
         requireOpen();
         return empty.or(() -> main)
                 .orElseThrow(() -> new IllegalStateException("the last upload failed; upload again"));
@@ -62,7 +62,7 @@ public final class Workspace implements AutoCloseable {
 
     /** Uploads every input of a problem that fits. */
     public void load(Problem problem) {
-        empty.ifPresent(Resident::close);
+        empty.ifPresent(ResidentCall::close);
         empty = Optional.empty();
         if (problem.isEmpty()) {
             empty = Optional.of(route.forProblem(problem).open());
@@ -82,14 +82,14 @@ public final class Workspace implements AutoCloseable {
 
     public Counters counters() {
         requireOpen();
-        return spent.plus(main.map(Resident::counters).orElse(Counters.ZERO));
+        return spent.plus(main.map(ResidentCall::counters).orElse(Counters.ZERO));
     }
 
     @Override
     public void close() {
         if (!closed) {
             closed = true;
-            empty.ifPresent(Resident::close);
+            empty.ifPresent(ResidentCall::close);
             closeMain();
         }
     }
@@ -100,7 +100,7 @@ public final class Workspace implements AutoCloseable {
     }
 
     private void closeMain() {
-        Optional<Resident> closing = main;
+        Optional<ResidentCall> closing = main;
         main = Optional.empty();
         closing.ifPresent(resident -> {
             spent = spent.plus(resident.counters());

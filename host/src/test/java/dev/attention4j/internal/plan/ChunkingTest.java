@@ -79,7 +79,7 @@ class ChunkingTest {
         Call call = Call.of(recipe.inputs(), recipe.options(), Set.of(Gradient.values()));
         Route route = planner(Footprint.ofBytes(100_000)).route(call.problem(), recipe.options());
         Map<Slot, Tensor> outputs = call.targets(call.newResult(), call.newGradients(Set.of(Gradient.values())));
-        try (Resident resident = route.open()) {
+        try (ResidentCall resident = route.open()) {
             resident.run(call.problem(), outputs);
         }
         assertThat(route.chunks()).isGreaterThan(1);

@@ -28,7 +28,7 @@ import dev.attention4j.internal.check.Verifier;
 import dev.attention4j.internal.cuda.CudaDevice;
 import dev.attention4j.internal.cuda.sim.Cards;
 import dev.attention4j.internal.memory.Copier;
-import dev.attention4j.internal.plan.Resident;
+import dev.attention4j.internal.plan.ResidentCall;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Margins;
@@ -105,7 +105,7 @@ class HopperKernelsTest {
         assertThat(Scratch.isAtomic(Job.of(route.problem(), CARD), wanted)).isTrue();
         Call call = Call.of(inputs, options, wanted);
         Map<Slot, Tensor> outputs = call.targets(call.newResult(), call.newGradients(wanted));
-        try (Resident resident = route.open()) {
+        try (ResidentCall resident = route.open()) {
             resident.run(call.problem(), outputs);
         }
         outputs.forEach((slot, tensor) -> Margins.fill(call.problem(), slot, tensor));

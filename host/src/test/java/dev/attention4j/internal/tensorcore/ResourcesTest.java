@@ -21,7 +21,7 @@ import dev.attention4j.internal.cuda.sim.Cards;
 import dev.attention4j.internal.cuda.sim.SimulatedCuda;
 import dev.attention4j.internal.engine.QueueStore;
 import dev.attention4j.internal.memory.Tensors;
-import dev.attention4j.internal.plan.Resident;
+import dev.attention4j.internal.plan.ResidentCall;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Problem;
@@ -66,7 +66,7 @@ class ResourcesTest {
             Set<Gradient> wanted = recipe.has(Trait.BACKWARD) ? Call.allGradients(inputs) : Set.of();
             Route route = simulation.route(inputs, Options.defaults().withRepeatable(false), wanted);
             long free = card.freeBytes();
-            try (Resident _ = route.open()) {
+            try (ResidentCall _ = route.open()) {
                 // No allocation is smaller than the widest access.
                 assertThat(free - card.freeBytes())
                         .isBetween(route.memoryBytes(), route.memoryBytes() + Alignment.WIDEST);
@@ -118,7 +118,7 @@ class ResourcesTest {
         assertThat(cuda.openStreams()).as("the card's own").isOne();
 
         cuda.free(other);
-        try (Resident resident = route.open()) {
+        try (ResidentCall resident = route.open()) {
             assertThat(resident.counters().allocations()).isPositive();
         }
     }

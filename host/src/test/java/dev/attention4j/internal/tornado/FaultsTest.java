@@ -15,7 +15,7 @@ import dev.attention4j.internal.check.Verdict;
 import dev.attention4j.internal.check.Verifier;
 import dev.attention4j.internal.engine.Footprint;
 import dev.attention4j.internal.plan.Planner;
-import dev.attention4j.internal.plan.Resident;
+import dev.attention4j.internal.plan.ResidentCall;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Slot;
 import java.util.Set;
@@ -52,7 +52,7 @@ class FaultsTest {
 
     @Test
     void anEarlierReceiptDoesNotHideAFailedLaunch() {
-        try (Resident resident = route.open()) {
+        try (ResidentCall resident = route.open()) {
             resident.load(route.problem(), route.problem().inputSlots());
             resident.forward();
             System.setProperty("tornado.sim.failLaunch", "forward");
@@ -72,7 +72,7 @@ class FaultsTest {
 
     @Test
     void anOpenSessionTakesItsFootprintFromTheRoom() {
-        try (Resident _ = route.open()) {
+        try (ResidentCall _ = route.open()) {
             assertThat(room().bytes()).isEqualTo(room.bytes() - route.memoryBytes());
         }
         assertThat(room()).isEqualTo(room);
@@ -80,7 +80,7 @@ class FaultsTest {
 
     @Test
     void anInterruptStaysSetAndBreaksNothing() {
-        try (Resident resident = route.open()) {
+        try (ResidentCall resident = route.open()) {
             Thread.currentThread().interrupt();
             resident.load(route.problem(), Set.of(Slot.Q));
             assertThat(Thread.interrupted()).isTrue();

@@ -18,7 +18,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** A problem whose operands all stay in a session's buffers, from which it can run again and again. */
-public final class Resident implements AutoCloseable {
+public final class ResidentCall implements AutoCloseable {
     private static final Set<Pass> MASK = Set.of(Pass.MASK);
     private static final Set<Pass> FORWARD = Set.of(Pass.FORWARD);
     private static final Set<Pass> BACKWARD = Set.of(Pass.BACKWARD);
@@ -32,7 +32,7 @@ public final class Resident implements AutoCloseable {
     private Optional<Tensor> mask = Optional.empty();
 
     /** Allocates the buffers and compiles the kernels of a capacity, or else closes the lane. */
-    Resident(Lane lane, Problem capacity) {
+    ResidentCall(Lane lane, Problem capacity) {
         this.lane = lane;
         session = lane.session();
         store = session.store();

@@ -11,7 +11,7 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** The workers of forward, and what they share, for one call after another. */
-final class Forward {
+final class CpuForward {
     private final CpuCall job;
     private final Blocks blocks = new Blocks();
     private final Splits splits;
@@ -19,7 +19,7 @@ final class Forward {
     private final Supplier<ForwardWorker> nextWorker;
 
     /** Makes a worker for each planned thread at once, since a sequence that grows would ask for them one by one. */
-    Forward(Problem first, Tiling planned) {
+    CpuForward(Problem first, Tiling planned) {
         job = new CpuCall(first, planned);
         splits = new Splits(job);
         List<ForwardWorker> workers = Stream.generate(() -> new ForwardWorker(job, first, blocks, splits))
