@@ -14,6 +14,7 @@ import dev.attention4j.kernels.hopper.HopperQueryGradient;
 import dev.attention4j.kernels.hopper.HopperRecipe;
 import dev.attention4j.kernels.hopper.TileShape;
 import dev.attention4j.kernels.hopper.Traffic;
+import dev.attention4j.kernels.ptx.Element;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -100,13 +101,16 @@ final class HopperShapes {
 
     private static TileShape byQueries(Job job) {
         boolean roomy = job.size() <= 64 && !isCrowded(job) && !job.variant().has(Operand.BIAS);
-        return new TileShape(128, job.size() > 128 ? 32 : roomy ? 128 : 64);
+        boolean tight =
+                job.size() > 64 && costlyOptions(job) > 2 && job.variant().type() == Element.F16;
+        return new TileShape(128, job.size() > 128 || tight ? 32 : roomy ? 128 : 64);
     }
 
     private static TileShape byKeys(Job job, boolean needsScoreGradient) {
         if (job.size() <= 64) {
-            return new TileShape(
-                    128, costlyOptions(job) > 0 ? 64 : job.variant().has(Feature.MASK) ? 96 : 128);
+            // In f16, dS stays beside its rounded copy until that is known to fit.
+            boolean tight = job.variant().has(Feature.MASK) || job.variant().type() == Element.F16;
+            return new TileShape(128, costlyOptions(job) > 0 ? 64 : tight ? 96 : 128);
         }
         return new TileShape(128, isCrowded(job) || (job.size() > 128 && needsScoreGradient) ? 32 : 64);
     }

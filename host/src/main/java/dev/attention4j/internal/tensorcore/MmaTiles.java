@@ -4,8 +4,10 @@ import dev.attention4j.Gradient;
 import dev.attention4j.Tiling;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.kernels.attention.Tiles;
+import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.mma.KeyGradients;
 import dev.attention4j.kernels.mma.QueryGradient;
+import dev.attention4j.kernels.ptx.Element;
 import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.Ptx;
 import java.util.Comparator;
@@ -61,7 +63,8 @@ final class MmaTiles {
         } else if (job.size() > 128) {
             choices = List.of(new Tiles(32, 64, 4, 2), new Tiles(16, 64, 4, 2));
         } else if (job.size() > 64) {
-            choices = List.of(new Tiles(vector > 0 ? 32 : 64, 64, 4, 2), new Tiles(32, 64, 4, 2));
+            boolean crowded = vector > 0 || job.variant().type() == Element.F16;
+            choices = List.of(new Tiles(crowded ? 32 : 64, 64, 4, 2), new Tiles(32, 64, 4, 2));
         } else {
             choices = List.of(new Tiles(32, 128, 4, 2));
         }
@@ -82,8 +85,10 @@ final class MmaTiles {
         if (job.hasCostlyScores() || job.size() > 128) {
             return List.of(small);
         }
-        var medium = new Tiles(128, 64, 4, job.problem().isMasked() ? 1 : stages(job));
-        return job.size() == 64 ? List.of(new Tiles(128, 128, 4, 1), medium, small) : List.of(medium, small);
+        boolean masked = job.problem().isMasked();
+        boolean saving = job.variant().has(Feature.SAVING);
+        var medium = new Tiles(128, masked && saving && job.size() > 64 ? 32 : 64, 4, masked ? 1 : stages(job));
+        return job.size() == 64 && !saving ? List.of(new Tiles(128, 128, 4, 1), medium, small) : List.of(medium, small);
     }
 
     private static List<Tiles> decodeChoices(Job job) {

@@ -9,6 +9,7 @@ import static dev.attention4j.internal.check.Trait.CAUSAL;
 import static dev.attention4j.internal.check.Trait.KV_LENGTHS;
 import static dev.attention4j.internal.check.Trait.MASK;
 import static dev.attention4j.internal.check.Trait.PACKED;
+import static dev.attention4j.internal.check.Trait.SHARED_MEAN;
 import static dev.attention4j.internal.check.Trait.SINKS;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -51,6 +52,15 @@ abstract class BindingContract {
     void takesAnyAlignmentAndStrides(int skew, int step) {
         Recipe recipe = Recipe.of(BFLOAT16, 40, 80, 24).heads(1, 2, 1).with(BACKWARD, BIAS, MASK, ALIBI, SINKS);
         try (var call = new BoundCall(describe(recipe, recipe.options()), new Layout(skew, step))) {
+            call.enqueue(0);
+            call.assertRight();
+        }
+    }
+
+    @Test
+    void gradientsAreExactWhereValuesShareAMean() {
+        Recipe recipe = Recipe.of(BFLOAT16, 70, 80, 64).with(BACKWARD, SHARED_MEAN);
+        try (var call = new BoundCall(describe(recipe, recipe.options()), PLAIN)) {
             call.enqueue(0);
             call.assertRight();
         }

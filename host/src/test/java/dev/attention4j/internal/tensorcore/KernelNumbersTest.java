@@ -52,11 +52,26 @@ record KernelNumbersTest(CudaDevice card) {
 
     /** The mean cancels in dS, so any error that it multiplies swamps dq and dk. */
     @ParameterizedTest
-    @CsvSource({"BFLOAT16, 0, 0.01", "FLOAT16, 0, 0.002", "BFLOAT16, 2, 0.01"})
-    void gradientsStayExactWhereValuesShareAMean(DataType type, int splits, double error) {
-        Inputs inputs = Recipe.of(type, 70, 140, 24).with(BACKWARD).inputs();
+    @CsvSource({"BFLOAT16, 24, 0, 0.01", "BFLOAT16, 128, 0, 0.01", "FLOAT16, 64, 0, 0.002", "BFLOAT16, 24, 2, 0.01"})
+    void gradientsStayExactWhereValuesShareAMean(DataType type, int size, int splits, double error) {
+        Inputs inputs = Recipe.of(type, 70, 140, size).with(BACKWARD).inputs();
         change(inputs.v(), value -> value + 100);
         assertNear(inputs, Options.causal().withTiling(Tiling.AUTO.withSplits(splits)), error);
+    }
+
+    /** The reference lags behind the peak, whose weight is then rounded like any other. */
+    @Test
+    void aPeakedRowGivesItsValueWhereBackwardFollows() {
+        Inputs inputs = Recipe.of(BFLOAT16, 70, 300, 64).with(BACKWARD).inputs();
+        Copier.fill(inputs.q(), 1);
+        Copier.fill(inputs.k(), -4);
+        Copier.fill(inputs.k().select(2, 0), 0);
+        Copier.fill(inputs.k().select(2, 299), 0.52f);
+        inputs.v().select(2, 0).copyFrom(inputs.v().select(2, 299));
+        Tensor out =
+                run(Simulation.of(card).planner(), inputs, Options.defaults()).get(Slot.OUT);
+        assertThat(out.select(2, 69).toFloatArray())
+                .containsExactly(inputs.v().select(2, 0).toFloatArray());
     }
 
     @ParameterizedTest

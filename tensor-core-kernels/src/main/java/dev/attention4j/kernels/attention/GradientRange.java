@@ -2,11 +2,12 @@ package dev.attention4j.kernels.attention;
 
 import dev.attention4j.kernels.ptx.Element;
 import dev.attention4j.kernels.ptx.F32;
+import dev.attention4j.kernels.ptx.Fragment;
+import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.tile.Accumulator;
 import dev.attention4j.kernels.tile.Factor;
-import java.util.function.Consumer;
 
 /**
  * Keeps dS within the range of f16 on its way into a product, which may well fit where dS does not. The rows of each
@@ -49,17 +50,16 @@ public final class GradientRange {
         if (shared) {
             return inUnit(gradient);
         }
-        // Scaling in place, in a branch, would make the assembler keep a second copy of the tile.
-        Factor result =
-                gradient.paired((_, _) -> ptx.of(0)).held(gradient.strips().count(), gradient.columns());
-        Consumer<Factor> keep = values -> result.set(values, gradient.strips().count(), gradient.columns());
-        ptx.either(
-                mayNotFit(gradient).inAnyLane(),
+        int strips = gradient.strips().count();
+        Factor result = gradient.rounded(type).held(strips, gradient.columns());
+        ptx.when(
+                unit.ne(1)
+                        .or(mayHaveOverflowed(result, strips, gradient.columns()))
+                        .inAnyLane(),
                 () -> {
                     grow(gradient);
-                    keep.accept(inUnit(gradient));
-                },
-                () -> keep.accept(gradient.rounded(type)));
+                    result.set(inUnit(gradient), strips, gradient.columns());
+                });
         return result;
     }
 
@@ -74,17 +74,19 @@ public final class GradientRange {
         return gradient.paired((first, second) -> type.pack(first.times(inverse), second.times(inverse)));
     }
 
-    /** A sum of squares costs half of what a search for the maximum does. */
-    private Pred mayNotFit(Accumulator gradient) {
-        Pred doubt = unit.ne(1);
-        for (int r = 0; r < gradient.heldRows(); r++) {
-            F32 squares = ptx.of(0f);
-            for (int c = 0; c < gradient.heldColumns(); c++) {
-                squares = gradient.get(r, c).fma(gradient.get(r, c), squares);
+    /** An infinity spoils a sum of products, which takes in four values with each instruction. */
+    private Pred mayHaveOverflowed(Factor rounded, int strips, int columns) {
+        I32 zeros = ptx.of(0);
+        I32 top = zeros;
+        I32 bottom = zeros;
+        for (int step = 0; step * Fragment.SIZE < columns; step++) {
+            for (int strip = 0; strip < strips; strip++) {
+                Fragment fragment = rounded.at(strip, step);
+                top = type.fma(fragment.first(), fragment.third(), top);
+                bottom = type.fma(fragment.second(), fragment.fourth(), bottom);
             }
-            doubt = doubt.or(squares.gt(2 * LARGEST * LARGEST));
         }
-        return doubt;
+        return type.fma(type.fma(top, zeros, bottom), zeros, zeros).ne(0);
     }
 
     private void grow(Accumulator gradient) {

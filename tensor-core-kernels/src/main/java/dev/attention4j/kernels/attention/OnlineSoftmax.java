@@ -28,22 +28,28 @@ public final class OnlineSoftmax {
     private final F32[] references;
     private final F32[] sums;
 
-    /** The type of the weights, where backward needs the sums of them as they are rounded. */
-    private final Optional<Element> rounding;
-
+    /** Where backward needs them, the sums of the weights as they are rounded, over all of a row's lanes; else none. */
     private final F32[] roundedSums;
 
+    /** The type of the weights, if those sums are made here. */
+    private final Optional<Element> rounding;
+
     public OnlineSoftmax(SequenceInfo sequence, Strips strips) {
+        this(sequence, strips, Optional.empty());
+    }
+
+    /** @param byCaller the sums of the rounded weights, if the caller makes them as a part of its output */
+    public OnlineSoftmax(SequenceInfo sequence, Strips strips, Optional<Accumulator> byCaller) {
         Variant variant = sequence.variant();
         this.toLog2 = new ScorePipeline(sequence).toLog2();
-        this.rounding = Optional.of(variant.type()).filter(_ -> variant.has(Feature.SAVING));
-        this.roundedSums = new F32[strips.held()];
+        this.rounding = Optional.of(variant.type()).filter(_ -> variant.has(Feature.SAVING) && byCaller.isEmpty());
+        this.roundedSums = new F32[variant.has(Feature.SAVING) ? strips.held() : 0];
         this.ptx = toLog2.ptx();
         this.references = new F32[strips.held()];
         this.sums = new F32[strips.held()];
         Arrays.setAll(references, _ -> ptx.of(Float.NEGATIVE_INFINITY));
         Arrays.setAll(sums, _ -> ptx.of(0f));
-        Arrays.setAll(roundedSums, _ -> ptx.of(0f));
+        Arrays.setAll(roundedSums, r -> byCaller.isPresent() ? byCaller.get().get(r, 0) : ptx.of(0f));
     }
 
     /** Returns the value, or zero for minus infinity: the reference of a row that has seen nothing. */
@@ -73,13 +79,13 @@ public final class OnlineSoftmax {
             subtractLargeReferences(scores, shifts);
         });
         scores.update((r, _, score) -> score.fma(toLog2, shifts[r]).exp2());
-        add(sums, totals(scores), ptx.always());
-        rounding.ifPresent(type -> add(roundedSums, totals(scores.asRounded(type)), ptx.always()));
+        add(totals(scores), ptx.always());
+        rounding.ifPresent(type -> scores.addRoundedTo(roundedSums, type));
     }
 
     /**
      * As {@link #step}, but on the bet that no reference must move, which spares the search for the maximum. The sums
-     * of the weights show a lost bet; then the step is done again, and {@code use} gets the weights a second time.
+     * of the weights show a lost bet; then the step is done again, and {@code use} gets the weights a second time. Any rounded sums are the caller's.
      *
      * @param awaitProduct runs midway, before {@code use} and before the output is touched
      */
@@ -99,15 +105,14 @@ public final class OnlineSoftmax {
                 return score.fma(toLog2, shifts[r]).exp2();
             });
             F32[] totals = totals(weights);
-            Optional<F32[]> roundedTotals = rounding.map(type -> totals(weights.asRounded(type)));
+
             use.accept(weights);
             doubts.set(Arrays.stream(totals)
                     .reduce(F32::max)
                     .orElseThrow()
                     .gt(1 << (int) HEADROOM)
                     .ballot());
-            add(sums, totals, doubts.eq(0));
-            roundedTotals.ifPresent(terms -> add(roundedSums, terms, doubts.eq(0)));
+            add(totals, doubts.eq(0));
         });
         ptx.when(doubts.ne(0), () -> {
             awaitProduct.run();
@@ -131,10 +136,10 @@ public final class OnlineSoftmax {
      * do. Otherwise their error would multiply all that the values have in common, which dS is the small rest of.
      */
     F32 corrected(int r, F32 factor) {
-        if (rounding.isEmpty()) {
+        if (roundedSums.length == 0) {
             return factor;
         }
-        F32 rounded = roundedSums[r].acrossLanes(Accumulator.QUAD, F32::plus);
+        F32 rounded = roundedSums[r];
         return rounded.ne(0).select(sum(r).times(rounded.reciprocal()).times(factor), factor);
     }
 
@@ -144,7 +149,7 @@ public final class OnlineSoftmax {
         return totals;
     }
 
-    private static void add(F32[] sums, F32[] terms, Pred counts) {
+    private void add(F32[] terms, Pred counts) {
         for (int r = 0; r < sums.length; r++) {
             sums[r].set(counts.select(sums[r].plus(terms[r]), sums[r]));
         }
@@ -157,7 +162,9 @@ public final class OnlineSoftmax {
         F32 factor = moves.select(references[r].minus(peak).times(toLog2).exp2(), 1);
         references[r].set(moves.select(peak, references[r]));
         sums[r].set(sums[r].times(factor));
-        roundedSums[r].set(roundedSums[r].times(factor));
+        if (rounding.isPresent()) {
+            roundedSums[r].set(roundedSums[r].times(factor));
+        }
         return factor;
     }
 

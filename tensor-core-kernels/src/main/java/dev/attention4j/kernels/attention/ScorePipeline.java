@@ -59,7 +59,7 @@ public final class ScorePipeline {
             F32 inner = Scalar.SCALE_OVER_SOFTCAP.asFloat(ptx);
             F32 cap = Scalar.SOFTCAP.asFloat(ptx);
             scores.update((_, _, score) -> tanh(score.times(inner)).times(cap));
-        } else if (!variant.foldsScale()) {
+        } else if (!variant.foldsScale() && !variant.has(Operand.BIAS)) {
             F32 scale = Scalar.SCALE.asFloat(ptx);
             scores.update((_, _, score) -> score.times(scale));
         }
@@ -115,9 +115,10 @@ public final class ScorePipeline {
         });
     }
 
-    /** A bias of minus infinity hides a key, whatever its score. */
-    private static F32 biased(F32 score, F32 bias) {
-        return bias.ne(Float.NEGATIVE_INFINITY).select(score, 0).plus(bias);
+    /** A bias of minus infinity hides a key, whatever its score. Without a softcap, the scale has waited for this. */
+    private F32 biased(F32 score, F32 bias) {
+        F32 term = bias.ne(Float.NEGATIVE_INFINITY).select(score, 0);
+        return variant.has(Feature.SOFTCAP) ? term.plus(bias) : term.fma(Scalar.SCALE.asFloat(ptx), bias);
     }
 
     private List<Global> biasRows(Positions at) {

@@ -115,11 +115,13 @@ sealed class KeyWorker extends Worker permits FusedWorker {
             var derivation = new Derivation(KeyWorker.this, scores, rows, at);
             if (results.contains(DK)) {
                 derivation.differentiate(gradient);
-                scoreGradient.set(range.rounded(gradient));
             } else {
                 derivation.weigh();
             }
             weights.set(scores.rounded(variant.type()));
+            if (results.contains(DK)) {
+                scoreGradient.set(range.rounded(gradient));
+            }
             statistics.slot().release();
         }
 

@@ -16,6 +16,7 @@ import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.tile.Accumulator;
 import dev.attention4j.kernels.tile.SharedTile;
 import java.util.List;
+import java.util.Optional;
 
 /** The worker of {@link HopperForward}: S = Q·Kᵀ, the online softmax, and O += P·V. */
 final class OutputWorker extends Worker {
@@ -24,7 +25,15 @@ final class OutputWorker extends Worker {
     private final Resident q;
     private final Accumulator scores;
     private final Rounded weights;
+    private final boolean hasOnes;
+
+    /** The result, and after it the product with the {@link Ones}, if there are any. */
     private final Accumulator output;
+
+    private final Accumulator result;
+
+    /** What the product with V adds to. */
+    private final Accumulator sums;
 
     OutputWorker(ThreadBlock block) {
         super(block);
@@ -33,7 +42,11 @@ final class OutputWorker extends Worker {
         q = resident(Q, false);
         scores = new Accumulator(strip, shape.columns());
         weights = new Rounded(ptx, shape.columns());
-        output = new Accumulator(strip, variant.valueSize());
+        hasOnes = block.traffic().hasOnes();
+        int columns = Accumulator.padded(variant.valueSize());
+        output = new Accumulator(strip, columns + Ones.COLUMNS).slice(0, columns + (hasOnes ? Ones.COLUMNS : 0));
+        result = output.slice(0, columns);
+        sums = Ones.adjoin(variant) ? output : result;
     }
 
     @Override
@@ -72,7 +85,7 @@ final class OutputWorker extends Worker {
             startScores();
         });
         products.endTurn();
-        products.await(output);
+        products.await(sums);
         turn.ifScores(values::awaitFull);
     }
 
@@ -82,8 +95,15 @@ final class OutputWorker extends Worker {
     }
 
     private void startSums() {
-        products.add(output, weights, tile(values, V));
+        if (hasOnes && !Ones.adjoin(variant)) {
+            products.add(roundedSums(), weights, Ones.after(tile(values, V)));
+        }
+        products.add(sums, weights, tile(values, V));
         products.afterwards(values::release);
+    }
+
+    private Accumulator roundedSums() {
+        return output.slice(result.columns(), Ones.COLUMNS);
     }
 
     private final class Rows implements Task {
@@ -95,7 +115,7 @@ final class OutputWorker extends Worker {
         Rows(WorkTile job) {
             queries = job.queries(shape).held(strip);
             pipeline = new ScorePipeline(job.sequence());
-            softmax = new OnlineSoftmax(job.sequence(), strip);
+            softmax = new OnlineSoftmax(job.sequence(), strip, hasOnes ? Optional.of(roundedSums()) : Optional.empty());
             dropout = DropoutMask.of(job.sequence(), queries);
         }
 
@@ -104,7 +124,7 @@ final class OutputWorker extends Worker {
             var at = Positions.byQueries(queries, step.start(), shape.columns());
             products.await(scores);
             pipeline.apply(scores, at, step.isPartial());
-            Runnable awaitSums = () -> products.awaitInBranch(output);
+            Runnable awaitSums = () -> products.awaitInBranch(sums);
             // With a bias, the maximum may rise from tile to tile; with dropout, the registers are too few.
             if (!first && variant.foldsScale() && !variant.has(Feature.DROPOUT)) {
                 softmax.stepOnTrust(scores, output, awaitSums, exact -> weights.set(exact.rounded(variant.type())));
@@ -128,14 +148,14 @@ final class OutputWorker extends Worker {
 
         @Override
         public List<Accumulator> finish(WorkTile job) {
-            new Epilogue(job.sequence()).normalize(job.queries(shape).held(strip), softmax, output);
+            new Epilogue(job.sequence()).normalize(job.queries(shape).held(strip), softmax, result);
             if (variant.has(Feature.SAVING)) {
                 // Shared memory has no room for a second result, so this one cannot wait there for the copy engine.
                 SharedTile tile = resultTile(Operand.OUT);
-                tile.writeFragments(Residual.of(output, variant.type()), strip);
+                tile.writeFragments(Residual.of(result, variant.type()), strip);
                 tile.storeStrip(strip.top(), job.queries(shape).rows(Operand.RESIDUAL));
             }
-            return List.of(output);
+            return List.of(result);
         }
     }
 }

@@ -11,9 +11,13 @@ import dev.attention4j.kernels.attention.Query;
 import dev.attention4j.kernels.attention.RowStatistics;
 import dev.attention4j.kernels.attention.ScorePipeline;
 import dev.attention4j.kernels.attention.SequenceInfo;
+import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.support.Delta;
 import dev.attention4j.kernels.tile.Accumulator;
+import dev.attention4j.kernels.tile.SharedTile;
 import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
 
 /** The worker of {@link HopperQueryGradient}: S = Q·Kᵀ and dP = dO·Vᵀ give dS, and dQ += scale · dS·K. */
 final class QueryWorker extends Worker {
@@ -86,8 +90,12 @@ final class QueryWorker extends Worker {
         Rows(WorkTile job) {
             SequenceInfo sequence = job.sequence();
             queries = job.queries(shape).held(strip);
-            List<RowStatistics> folded = queries.stream()
-                    .map(query -> new Delta(variant).complete(sequence, query).folded(new ScorePipeline(sequence)))
+            SharedTile upstream = dout.tile().get();
+            List<I32> rows = strip.rows();
+            List<RowStatistics> folded = IntStream.range(0, rows.size())
+                    .mapToObj(r -> new Delta(variant)
+                            .complete(sequence, queries.get(r), Optional.of(column -> upstream.at(rows.get(r), column)))
+                            .folded(new ScorePipeline(sequence)))
                     .toList();
             statistics = new Derivation.Rows(
                     sequence, _ -> folded, RowStatistics.anyReference(folded).inAnyLane());

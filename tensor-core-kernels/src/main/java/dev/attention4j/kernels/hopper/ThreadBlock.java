@@ -45,6 +45,9 @@ record ThreadBlock(Ptx ptx, Traffic traffic, Ring residents, List<Ring> feeds) {
         ptx.when(ptx.warp().eq(0), () -> {
             residents.initialize(shape().workerWarps() + Producers.readers(traffic));
             feeds.forEach(ring -> ring.initialize(shape().workerWarps()));
+            if (traffic.hasOnes()) {
+                Ones.fill(feeds.getLast(), variant(), shape().columns());
+            }
             TensorMap.publishWrites(ptx);
         });
         ptx.barrier();

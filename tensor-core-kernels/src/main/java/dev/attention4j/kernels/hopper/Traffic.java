@@ -7,6 +7,7 @@ import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.ptx.Shared;
 import dev.attention4j.kernels.ptx.TensorMap;
+import dev.attention4j.kernels.tile.SharedTile;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -106,6 +107,11 @@ public record Traffic(
         return rings;
     }
 
+    /** Whether the slots of the last feed end with {@link Ones}. */
+    boolean hasOnes() {
+        return results.contains(Operand.OUT) && Ones.areNeeded(variant);
+    }
+
     TensorMap map(Ptx ptx, Box box) {
         return TensorMap.inParameters(ptx, Box.MAPS_OFFSET + boxes().indexOf(box) * TensorMap.BYTES);
     }
@@ -147,6 +153,9 @@ public record Traffic(
     private List<Integer> slotBytes() {
         List<Integer> bytes = new ArrayList<>(List.of(Math.max(Box.bytes(residentBoxes()), Box.bytes(resultBoxes()))));
         feeds.forEach(feed -> bytes.add(Box.bytes(boxes(feed))));
+        if (hasOnes()) {
+            bytes.add(bytes.removeLast() + SharedTile.bytes(shape.columns(), Ones.COLUMNS));
+        }
         if (ownsKeys()) {
             bytes.add(ColumnStatistics.bytes(variant, shape.columns()));
         }

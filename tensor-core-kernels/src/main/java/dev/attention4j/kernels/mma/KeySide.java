@@ -122,12 +122,12 @@ final class KeySide {
         } else {
             scores.drop(statistics);
         }
+        if (recipe.values()) {
+            dv.addProduct(type, weights.rounded(type), stage.dout.right(), tiles.queries());
+        }
         Factor rounded = range.rounded(gradient);
         if (recipe.addsQueries()) {
             scoreGradients.write(rounded, strips);
-        }
-        if (recipe.values()) {
-            dv.addProduct(type, weights.rounded(type), stage.dout.right(), tiles.queries());
         }
         if (recipe.keys()) {
             dk.addProduct(type, rounded, stage.q.right(), tiles.queries());

@@ -23,6 +23,11 @@ public enum Element {
         return first.ptx.i32("cvt.rn." + suffix + "x2.f32", second, first);
     }
 
+    /** {@code a * b + c} for both elements of pairs of this 16-bit type. */
+    public I32 fma(I32 a, I32 b, I32 c) {
+        return a.ptx.i32("fma.rn." + suffix + "x2", a, b, c);
+    }
+
     /** The element in the low bits of a register. */
     public F32 widen(I32 bits) {
         return switch (this) {

@@ -20,10 +20,13 @@ import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Kernel;
 import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.ptx.Ptx;
+import dev.attention4j.kernels.ptx.Shared;
+import dev.attention4j.kernels.tile.SharedTile;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BiFunction;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /**
@@ -43,12 +46,16 @@ public record Delta(Variant variant) implements KernelRecipe {
         var sequence = SequenceInfo.load(variant, place.batch());
         var query = new Query(
                 place.head(), place.tile().times(ROWS).plus(ptx.thread().div(ROW_LANES)));
-        complete(sequence, query);
+        complete(sequence, query, Optional.empty());
         return ptx.finish(Arguments.BYTES, 0, 1);
     }
 
-    /** Four neighbouring lanes complete a row's statistics in device memory, and each gets them. */
-    public RowStatistics complete(SequenceInfo sequence, Query query) {
+    /**
+     * Four neighbouring lanes complete a row's statistics in device memory, and each gets them.
+     *
+     * @param doutAt finds a column of the row's dout in shared memory, if it is there
+     */
+    public RowStatistics complete(SequenceInfo sequence, Query query, Optional<Function<I32, Shared>> doutAt) {
         Ptx ptx = sequence.ptx();
         I32 lane = ptx.lane().rem(ROW_LANES);
         Pred exists = query.index().lt(sequence.queryLength());
@@ -59,7 +66,7 @@ public record Delta(Variant variant) implements KernelRecipe {
             I32 column = lane.times(CHUNK).plus(start);
             var chunk = new RowChunk(sequence, query, column);
             List<F32> out = total ? chunk.floats(Operand.TOTAL_OUT) : chunk.unroundedOut();
-            List<F32> dout = chunk.elements(Operand.DOUT);
+            List<F32> dout = doutAt.map(chunk::inSharedMemory).orElseGet(() -> chunk.elements(Operand.DOUT));
             for (int n = 0; n < CHUNK; n++) {
                 sum = chunk.withoutPadding(n, out.get(n).fma(dout.get(n), sum), sum);
             }
@@ -100,6 +107,13 @@ public record Delta(Variant variant) implements KernelRecipe {
 
         List<F32> elements(Operand operand) {
             return halves(operand, (pair, n) -> sequence.variant().type().widen(pair, half(n)));
+        }
+
+        List<F32> inSharedMemory(Function<I32, Shared> row) {
+            I32[] pairs = row.apply(column).load(SharedTile.CHUNK_BYTES);
+            return IntStream.range(0, CHUNK)
+                    .mapToObj(n -> sequence.variant().type().widen(pairs[n / 2], n % 2))
+                    .toList();
         }
 
         List<F32> unroundedOut() {

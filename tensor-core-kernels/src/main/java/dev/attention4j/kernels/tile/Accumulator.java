@@ -45,8 +45,12 @@ public final class Accumulator {
 
     /** The 16 columns from {@code first} on, in the same registers. */
     public Accumulator slice(int first) {
-        int from = first / 4;
-        var parts = Arrays.stream(values).map(row -> Arrays.copyOfRange(row, from, from + Fragment.SIZE / 4));
+        return slice(first, Fragment.SIZE);
+    }
+
+    /** Some groups of eight columns, in the same registers. */
+    public Accumulator slice(int first, int columns) {
+        var parts = Arrays.stream(values).map(row -> Arrays.copyOfRange(row, first / 4, (first + columns) / 4));
         return new Accumulator(strips, parts.toArray(F32[][]::new));
     }
 
@@ -163,8 +167,16 @@ public final class Accumulator {
         };
     }
 
-    /** The values that {@link #rounded} stands for. */
-    public Accumulator asRounded(Element type) {
-        return map((r, c, _) -> type.widen(type.pack(values[r][c & ~1], values[r][c | 1]), c % 2));
+    /** Adds each row's values, as they are {@link #rounded}, to its sum, which all lanes of the row hold. */
+    public void addRoundedTo(F32[] sums, Element type) {
+        Ptx ptx = strips.top().ptx();
+        I32 pair = type.pack(ptx.of(1f), ptx.of(1f));
+        var ones = new Fragment(pair, pair, pair, pair);
+        for (int strip = 0; strip < strips.count(); strip++) {
+            F32[] group = {sums[2 * strip], ptx.of(0f), sums[2 * strip + 1], ptx.of(0f)};
+            for (int step = 0; step * Fragment.SIZE < columns(); step++) {
+                rounded(type).at(strip, step).multiplyAdd(type, ones, 0, group);
+            }
+        }
     }
 }

@@ -16,6 +16,10 @@ final class Arithmetic {
         boolean holds(int a, int b);
     }
 
+    private interface Ternary {
+        int apply(int a, int b, int c);
+    }
+
     private Arithmetic() {}
 
     static Optional<Action> decode(Instruction in) {
@@ -65,7 +69,8 @@ final class Arithmetic {
             case "ex2.approx.ftz.f32" -> reals(in, (a, _) -> flush(Math.exp(a * Math.log(2))));
             case "lg2.approx.ftz.f32" -> reals(in, (a, _) -> Math.log(flush(a)) / Math.log(2));
             case "rcp.approx.ftz.f32" -> reals(in, (a, _) -> flush(1 / flush(a)));
-            case "fma.rn.f32" -> fma(in);
+            case "fma.rn.f32" -> fma(in, (a, b, c) -> bits(Math.fma(real(a), real(b), real(c))));
+            case "fma.rn.f16x2" -> fma(in, (a, b, c) -> halfFma(a >>> 16, b >>> 16, c >>> 16) << 16 | halfFma(a, b, c));
             case "cvt.rn.f32.s32" -> words(in, (a, _) -> bits((float) a));
             case "cvt.f32.f16" -> words(in, (a, _) -> bits(widen(DataType.FLOAT16, a)));
             case "cvt.rn.f16x2.f32" -> words(in, (high, low) -> half(high) << 16 | half(low));
@@ -169,14 +174,15 @@ final class Arithmetic {
                         Integer.toUnsignedLong(warp.words[a + lane]), Integer.toUnsignedLong(warp.words[b + lane])));
     }
 
-    private static Action fma(Instruction in) {
+    private static Action fma(Instruction in, Ternary operation) {
         int to = in.word(0);
         int a = in.word(1);
         int b = in.word(2);
         int c = in.word(3);
         return warp -> {
             for (int lane = 0; lane < LANES; lane++) {
-                warp.words[to + lane] = bits(Math.fma(warp.real(a + lane), warp.real(b + lane), warp.real(c + lane)));
+                warp.words[to + lane] =
+                        operation.apply(warp.words[a + lane], warp.words[b + lane], warp.words[c + lane]);
             }
         };
     }
@@ -217,6 +223,10 @@ final class Arithmetic {
 
     private static int saturated(int value) {
         return Math.clamp(value, Short.MIN_VALUE, Short.MAX_VALUE) & 0xFFFF;
+    }
+
+    private static int halfFma(int a, int b, int c) {
+        return half(bits(Math.fma(widen(DataType.FLOAT16, a), widen(DataType.FLOAT16, b), widen(DataType.FLOAT16, c))));
     }
 
     private static int half(int bits) {
