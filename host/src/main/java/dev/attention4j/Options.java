@@ -124,6 +124,18 @@ public final class Options {
         return change(v -> v.tiling = Objects.requireNonNull(tiling, "tiling"));
     }
 
+    /**
+     * Fixes some or all of backward's tiles, apart from forward's. It has no splits. On {@link Engine#TENSOR_CORE} they are
+     * those of the kernel that makes dk and dv; on the other engines, what is left open follows forward's.
+     */
+    public Options withBackwardTiling(Tiling tiling) {
+        require(
+                tiling.splits() <= 1,
+                "backward does not split the keys, so its splits must be 0 or 1",
+                tiling.splits());
+        return change(v -> v.backwardTiling = tiling);
+    }
+
     /** With false, lets backward sum in an order that varies from run to run, where that is faster. */
     public Options withRepeatable(boolean repeatable) {
         return change(v -> v.repeatable = repeatable);
@@ -195,6 +207,10 @@ public final class Options {
         return values.tiling;
     }
 
+    public Tiling backwardTiling() {
+        return values.backwardTiling;
+    }
+
     public boolean isRepeatable() {
         return values.repeatable;
     }
@@ -247,6 +263,7 @@ public final class Options {
         OptionalLong longestQueries = OptionalLong.empty();
         OptionalLong longestKeys = OptionalLong.empty();
         Tiling tiling = Tiling.AUTO;
+        Tiling backwardTiling = Tiling.AUTO;
         boolean repeatable = true;
         OptionalLong memoryLimit = OptionalLong.empty();
 
@@ -268,6 +285,7 @@ public final class Options {
                                     ? longestQueries.getAsLong() + "," + longestKeys.getAsLong()
                                     : "default"),
                     tiling.toString(),
+                    "backward=" + backwardTiling,
                     "repeatable=" + repeatable,
                     "memoryLimit=" + (memoryLimit.isPresent() ? memoryLimit.getAsLong() : "none"));
         }

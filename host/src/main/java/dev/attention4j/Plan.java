@@ -2,6 +2,7 @@ package dev.attention4j;
 
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** How a problem would run. Only the library implements this. */
 public interface Plan {
@@ -15,6 +16,11 @@ public interface Plan {
 
     /** Returns the tiling of forward, with every choice made. */
     Tiling tiling();
+
+    /** Returns the tiling of backward, with every choice made, if the plan has one. */
+    default Optional<Tiling> backwardTiling() {
+        return Optional.empty();
+    }
 
     /** Returns the number of pieces in which the problem runs: more than 1 if it passes a limit of the device. */
     int chunks();

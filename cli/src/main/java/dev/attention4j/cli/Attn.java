@@ -10,6 +10,7 @@ import dev.attention4j.cli.bench.Preset;
 import dev.attention4j.cli.bench.Shape;
 import dev.attention4j.cli.bench.TimedPass;
 import dev.attention4j.cli.report.Style;
+import dev.attention4j.internal.plan.NamedCard;
 import java.io.PrintWriter;
 import java.util.Locale;
 import java.util.Optional;
@@ -93,6 +94,8 @@ public final class Attn {
                 .registerConverter(Preset.class, Words.among(Preset.values()))
                 .registerConverter(MaskPattern.class, Words.among(MaskPattern.values()))
                 .registerConverter(Style.class, Words.among(Style.values()))
+                .registerConverter(
+                        NamedCard.class, word -> Words.among(NamedCard.values()).convert(word.replaceAll("[ _-]", "")))
                 .registerConverter(Choices.class, Words::choices)
                 .registerConverter(Shape.class, Words::shape);
     }

@@ -30,6 +30,7 @@ final class BenchCommand extends Subcommand {
             Field.DEVICE,
             Field.BLOCK_M,
             Field.BLOCK_N,
+            Field.BACKWARD_TILING,
             Field.MEDIAN_MS,
             Field.SPREAD,
             Field.TFLOPS,
@@ -40,6 +41,7 @@ final class BenchCommand extends Subcommand {
             Field.MEMORY_BYTES,
             Field.CHUNKS,
             Field.STATUS,
+            Field.KERNEL_MS,
             Field.REASON);
 
     @Parameters(paramLabel = "INPUT", description = "Files, as for attn run, in place of a made-up problem.")
@@ -63,6 +65,9 @@ final class BenchCommand extends Subcommand {
     @Option(names = "--baseline", description = "Add a row for plain attention that stores its scores, on the host.")
     private boolean baseline;
 
+    @Option(names = "--profile", description = "Add each kernel's share of a call, by the device's own clock.")
+    private boolean profile;
+
     @Mixin
     private ResultFlags results = new ResultFlags();
 
@@ -80,11 +85,11 @@ final class BenchCommand extends Subcommand {
         places.forEach(place -> Planner.INSTALLED.requireDevice(place.apply(options)));
         double patience = devices.isEmpty() ? PATIENCE : Double.POSITIVE_INFINITY;
         int count = workloads.size() * (places.size() + (baseline ? 1 : 0));
-        try (Bench bench = results.bench();
+        try (Bench bench = results.bench(Planner.INSTALLED);
                 var rows = new Measurements(err(), count, destinations)) {
             for (Workload workload : workloads) {
                 for (UnaryOperator<Options> place : places) {
-                    rows.add(bench.measure(workload.withOptions(place), patience));
+                    rows.add(bench.measure(workload.withOptions(place), patience, profile));
                 }
                 if (baseline) {
                     rows.add(bench.baseline(workload, 2 * PATIENCE));

@@ -14,7 +14,6 @@ import dev.attention4j.cli.files.OutputFiles;
 import dev.attention4j.cli.input.Given;
 import dev.attention4j.cli.report.Style;
 import dev.attention4j.internal.files.AtomicFile;
-import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Call;
 import java.nio.file.Path;
@@ -53,6 +52,9 @@ final class ExplainCommand extends Subcommand {
     private PlaceFlags place = new PlaceFlags();
 
     @Mixin
+    private CardFlag card = new CardFlag();
+
+    @Mixin
     private WorkloadFlags madeUp = new WorkloadFlags();
 
     @Override
@@ -65,7 +67,7 @@ final class ExplainCommand extends Subcommand {
             require(image.toString().toLowerCase(Locale.ROOT).endsWith(".png"), () -> "--image must end in .png");
             OutputFiles.check(List.of(image), Given.files(files));
         }
-        Options options = meaning.applyTo(place.options());
+        Options options = card.applyTo(meaning.applyTo(place.options()));
         if (!files.isEmpty()) {
             Given given = Given.read(files, options, this::say);
             explain(given.inputs(), options, given.gradients());
@@ -82,9 +84,8 @@ final class ExplainCommand extends Subcommand {
 
     /** A refusal by the engine that was asked for is thrown, as a {@link RefusalException} with every reason. */
     private void explain(Inputs inputs, Options options, Set<Gradient> gradients) {
-        Route route =
-                Planner.INSTALLED.route(Call.of(inputs, options, gradients).problem(), options);
-        var explanation = new Explanation(route);
+        Route route = card.planner().route(Call.of(inputs, options, gradients).problem(), options);
+        var explanation = new Explanation(route, options);
         long[] whose = Words.integers(map, "BATCH,HEAD");
         require(image == null || !route.problem().isEmpty(), () -> "an empty problem has no tiles to draw");
         TilePicture picture = route.problem().isEmpty() ? null : TilePicture.of(route, whose[0], whose[1]);

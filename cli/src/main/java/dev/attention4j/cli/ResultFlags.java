@@ -51,11 +51,11 @@ final class ResultFlags {
         return list;
     }
 
-    Bench bench() {
+    Bench bench(Planner planner) {
         require(
                 seconds == null || (seconds > 0 && seconds <= 3600),
                 () -> "--seconds must be above 0 and at most 3600");
-        return new Bench(Planner.INSTALLED, seconds == null ? OptionalDouble.empty() : OptionalDouble.of(seconds));
+        return new Bench(planner, seconds == null ? OptionalDouble.empty() : OptionalDouble.of(seconds));
     }
 
     Destinations destinations(PrintWriter out, List<Field> columns, List<Path> inputs) {

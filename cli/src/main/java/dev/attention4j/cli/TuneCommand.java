@@ -68,6 +68,9 @@ final class TuneCommand extends Subcommand {
     @Mixin
     private DeviceListFlags devices = new DeviceListFlags();
 
+    @Mixin
+    private CardFlag card = new CardFlag();
+
     @Option(names = "--block-m", paramLabel = "VALUES", description = "Numbers and ranges, such as 16,64..256.")
     private Choices blockM = Choices.ANY;
 
@@ -89,6 +92,9 @@ final class TuneCommand extends Subcommand {
             description = "The time for each problem's sweep. Default: no limit.")
     private double budget = Double.POSITIVE_INFINITY;
 
+    @Option(names = "--fastest", description = "Sweep the backward that may sum in an order that varies.")
+    private boolean fastest;
+
     @Option(names = "--no-save", description = "Leave the tuning file as it is.")
     private boolean noSave;
 
@@ -98,11 +104,12 @@ final class TuneCommand extends Subcommand {
     @Override
     boolean run() {
         require(budget >= 0, () -> "--budget must not be negative, but is " + budget);
+        require(!card.isGiven() || results.onlyLists(), () -> "--card needs --list, since nothing can run on it");
         List<Workload> workloads = selection.select(
-                madeUp.workloads(files, meaning.applyTo(Options.defaults()), this::say),
+                madeUp.workloads(files, meaning.applyTo(Options.defaults().withRepeatable(!fastest)), this::say),
                 w -> w.label() + " " + w.pass());
         Destinations destinations = results.destinations(out(), COLUMNS, Given.files(files));
-        try (Bench bench = results.bench()) {
+        try (Bench bench = results.bench(card.planner())) {
             List<TilingSweep> sweeps = sweeps(bench, workloads);
             List<Row> listed =
                     sweeps.stream().flatMap(sweep -> sweep.rows().stream()).toList();
@@ -138,7 +145,8 @@ final class TuneCommand extends Subcommand {
         List<UnaryOperator<Options>> places = devices.isEmpty() ? List.of(UnaryOperator.identity()) : devices.named();
         return workloads.stream()
                 .flatMap(workload -> places.stream()
-                        .map(place -> new TilingSweep(bench, workload.withOptions(place), ranges, tuned)))
+                        .map(place -> new TilingSweep(
+                                bench, workload.withOptions(place).withOptions(card::applyTo), ranges, tuned)))
                 .toList();
     }
 }

@@ -86,6 +86,22 @@ class BenchCommandTest {
     }
 
     @Test
+    void profilesEachKernelAndKeepsThatInSavedResults(@TempDir Path folder) {
+        Path file = folder.resolve("rows.json");
+
+        assertThat(attn(QUICK + "--profile --mask=random --pass=both --json", file)
+                        .succeeded()
+                        .out())
+                .containsPattern("mask .+%\\), forward .+%\\), backward .+%\\)");
+        assertThat(attn("report --compare --format=json", file, file)
+                        .rows()
+                        .getFirst()
+                        .getAsJsonObject("kernel_ms")
+                        .keySet())
+                .containsExactly("mask", "forward", "backward");
+    }
+
+    @Test
     void refusesBadUsageBeforeMeasuring() {
         attn(QUICK + "--kv-heads=1,3").ended(2, "must divide");
         attn(QUICK + "--length=0").ended(2, "must be positive");

@@ -9,6 +9,8 @@ import java.nio.file.Path;
 import javax.imageio.ImageIO;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class ExplainCommandTest {
     private static final String TILES = "explain --engine=cpu --block-m=64 --block-n=64 ";
@@ -27,6 +29,26 @@ class ExplainCommandTest {
         assertThat(attn(masked + "0,0").succeeded().out()).endsWith(" + . .\n # + .\n # # +\n");
         assertThat(attn(masked + "1,24").succeeded().out()).endsWith(" # + .\n # # +\n # # #\n");
         attn(masked + "2,0").ended(2, "a batch below 2");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"a100, sm_80, mma.sync", "RTX 4090, sm_8, mma.sync", "H100, sm_90a, wgmma"})
+    void writesThePtxOfACardThatIsNotHere(String card, String target, String instruction) {
+        assertThat(attn("explain --shape=4,16,4096,128 --dtype=f16 --kernel --card", card)
+                        .succeeded()
+                        .out())
+                .contains(".target " + target, instruction);
+    }
+
+    @Test
+    void givesBackwardsTilesApartFromForwards() {
+        assertThat(attn(TILES + "--shape=1,1,64,8 --pass=both --threads=1 --backward-tiling=16,0")
+                        .succeeded()
+                        .out())
+                .contains("--block-m=64 --block-n=64", "backward --backward-tiling=16,64,1,1\n");
+        attn(TILES + "--shape=1,1,64,8 --backward-tiling=16").ended(2, "is not M,N");
+        attn(TILES + "--shape=1,1,64,8 --pass=both --backward-tiling=99999,16").ended(2, "backward's block-m");
+        attn(TILES + "--shape=1,1,64,8 --card=h100").ended(2, "no other --engine");
     }
 
     @Test

@@ -71,6 +71,20 @@ class TuneCommandTest {
     }
 
     @Test
+    void listsTheTilingsOfACardThatIsNotHere() {
+        String sweep = "tune --card=h100 --shape=4,16,4096,64 --dtype=bf16 --format=json --pass=forward,backward";
+        Outcome outcome = attn(sweep + " --list").succeeded();
+
+        assertThat(outcome.column("device_name")).containsOnly("H100");
+        assertThat(outcome.column("status")).contains("legal").doesNotContain("ok");
+        assertThat(outcome.rows())
+                .filteredOn(row -> row.get("default").getAsBoolean())
+                .extracting(row -> row.get("pass").getAsString() + " " + row.get("block_n"))
+                .containsExactly("forward 64", "backward 128");
+        attn(sweep).ended(2, "--card needs --list");
+    }
+
+    @Test
     void leavesAFileOfANewerVersionAsItIs() throws IOException {
         Files.createDirectories(file.getParent());
         Files.writeString(file, "attention4j tuning, version 2\n");

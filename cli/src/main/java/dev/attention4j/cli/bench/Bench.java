@@ -38,8 +38,12 @@ public final class Bench implements AutoCloseable {
         this.seconds = seconds;
     }
 
-    /** Measures a workload where its options say, unless one call is predicted to take more than {@code patience} seconds. */
-    public Row measure(Workload workload, double patience) {
+    /**
+     * Measures a workload where its options say, unless one call is predicted to take more than {@code patience} seconds.
+     *
+     * @param profile whether to time each kernel too
+     */
+    public Row measure(Workload workload, double patience, boolean profile) {
         Row plan = plan(workload);
         if (!Status.LEGAL.isOf(plan)) {
             return plan;
@@ -52,7 +56,9 @@ public final class Bench implements AutoCloseable {
         return plan.with(guarded(() -> {
             try (Trial trial = open(workload)) {
                 Row check = trial.check();
-                return Status.OK.isOf(check) ? check.with(trial.warmUp()).with(trial.time()) : check;
+                return Status.OK.isOf(check)
+                        ? check.with(trial.warmUp()).with(trial.time()).with(profile ? trial.profile() : Row.EMPTY)
+                        : check;
             }
         }));
     }
@@ -63,7 +69,7 @@ public final class Bench implements AutoCloseable {
                 .with(Field.ENGINE, workload.options().engine())
                 .with(Field.DEVICE, workload.options().device().orElse(""));
         return asked.with(guarded(() -> {
-            Row plan = Plans.row(route(workload, workload.outline()));
+            Row plan = Plans.row(route(workload), workload.pass());
             double forwardMs = plan.number(Field.PREDICTED_MS).orElseThrow();
             return plan.with(Field.PREDICTED_MS, forwardMs * workload.pass().work())
                     .with(Status.LEGAL.row());
@@ -92,7 +98,7 @@ public final class Bench implements AutoCloseable {
                                 Status.OK.isOf(row) && row.text(Field.DEVICE).equals(device.id())))
                 .map(device -> MadeUpWorkload.of(
                         LONG_DECODE, DataType.BFLOAT16, Options.defaults().withDevice(device.id())))
-                .map(decode -> measure(decode, Double.POSITIVE_INFINITY).with(Field.PRESET, "roof"))
+                .map(decode -> measure(decode, Double.POSITIVE_INFINITY, false).with(Field.PRESET, "roof"))
                 .toList();
     }
 

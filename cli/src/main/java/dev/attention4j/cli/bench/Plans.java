@@ -14,6 +14,15 @@ import java.util.stream.Stream;
 public final class Plans {
     private Plans() {}
 
+    /** Returns the same for a timed pass. The tiling of a row is that of its pass, and for both of them forward's. */
+    static Row row(Route route, TimedPass pass) {
+        return pass == TimedPass.BACKWARD
+                ? row(route)
+                        .with(row(route.backwardTiling().orElseThrow()))
+                        .without(Field.BACKWARD_TILING, Field.THREAD_BLOCK, Field.LOCAL_BYTES)
+                : row(route);
+    }
+
     public static Row row(Route route) {
         Row row = Machine.row(route.device())
                 .with(row(route.tiling()))
@@ -23,6 +32,11 @@ public final class Plans {
         if (route.problem().isEmpty()) {
             return row;
         }
+        row = route.backwardTiling()
+                .map(Plans::flag)
+                .map(flag -> Row.EMPTY.with(Field.BACKWARD_TILING, flag))
+                .orElse(Row.EMPTY)
+                .with(row);
         Estimate estimate = route.target().backend().estimate(route.problem(), route.device(), route.tiling());
         return row.with(Field.THREAD_BLOCK, estimate.threadBlock())
                 .with(Field.LOCAL_BYTES, estimate.localBytes())
@@ -39,6 +53,16 @@ public final class Plans {
                 .filter(row::has)
                 .map(row::text)
                 .collect(Collectors.joining("/"));
+    }
+
+    /** Returns backward's tiling as {@code --backward-tiling} takes it. */
+    public static String flag(Tiling backward) {
+        return backward.blockM() + "," + backward.blockN() + "," + backward.threads() + "," + backward.stages();
+    }
+
+    static Tiling blocks(Row row) {
+        return Tiling.AUTO.withBlocks((int) row.number(Field.BLOCK_M).orElseThrow(), (int)
+                row.number(Field.BLOCK_N).orElseThrow());
     }
 
     static Row row(Tiling tiling) {

@@ -22,7 +22,10 @@ import java.util.function.Consumer;
 import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
 
-/** The tilings of one workload on one device: the engine's own first, and then the others, most promising first. */
+/**
+ * The tilings of one workload on one device: the engine's own first, and then the others, most promising first. They are
+ * backward's if that alone is timed, and otherwise forward's.
+ */
 public final class TilingSweep {
     /** The values that each part of a tiling may take. */
     public record Ranges(Choices blockM, Choices blockN, Choices threads, Choices stages, Choices splits) {
@@ -57,15 +60,19 @@ public final class TilingSweep {
         this.workload = workload.withOptions(options -> options.withDevice(device.id()));
         this.tileCounter = bench.tileCounter(workload);
         Backend backend = route.target().backend();
-        Problem problem = route.problem();
-        standard = backend.tiling(problem, device);
+        Problem problem = route.problem().withBackwardTiling(Tiling.AUTO);
+        standard = isBackward()
+                ? backend.backwardTiling(problem, device, route.tiling())
+                : backend.tiling(problem, device);
         candidates.put(standard, describe(standard).with(Field.DEFAULT, true));
-        saved = Optional.of(tuning.tiling(backend, problem, device)).filter(tuned -> !tuned.equals(standard));
+        saved = tuning.entry(key()).filter(tuned -> !tuned.equals(standard));
         saved.ifPresent(tuned -> candidates.put(tuned, describe(tuned)));
         // Two requests that the engine completes alike are one candidate.
         Set<String> seen =
                 candidates.values().stream().map(Plans::tiling).collect(Collectors.toCollection(HashSet::new));
-        ranges.apply(backend.candidates(problem, device)).stream()
+        ranges
+                .apply(isBackward() ? backend.backwardCandidates(problem, device) : backend.candidates(problem, device))
+                .stream()
                 .map(tiling -> Map.entry(tiling, describe(tiling)))
                 .filter(candidate -> seen.add(Plans.tiling(candidate.getValue())))
                 .sorted(Comparator.comparingDouble(candidate ->
@@ -120,7 +127,9 @@ public final class TilingSweep {
     }
 
     public TuningKey key() {
-        return TuningKey.of(route.problem(), route.device());
+        return isBackward()
+                ? TuningKey.ofBackward(route.problem(), route.device())
+                : TuningKey.of(route.problem(), route.device());
     }
 
     @Override
@@ -148,14 +157,15 @@ public final class TilingSweep {
                 .with(bench.plan(with(tiling)))
                 .with(Field.ENGINE, route.engine())
                 .with(Field.DEFAULT, false);
-        return Status.LEGAL.isOf(row)
-                ? row.with(
-                        Field.TILES_VISITED,
-                        tileCounter.applyAsLong(bench.route(with(tiling)).tiling()))
-                : row;
+        return Status.LEGAL.isOf(row) ? row.with(Field.TILES_VISITED, tileCounter.applyAsLong(Plans.blocks(row))) : row;
     }
 
     private Workload with(Tiling tiling) {
-        return workload.withOptions(options -> options.withTiling(tiling));
+        return workload.withOptions(
+                options -> isBackward() ? options.withBackwardTiling(tiling) : options.withTiling(tiling));
+    }
+
+    private boolean isBackward() {
+        return workload.pass() == TimedPass.BACKWARD;
     }
 }

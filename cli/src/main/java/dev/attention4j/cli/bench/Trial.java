@@ -4,20 +4,29 @@ import dev.attention4j.Engine;
 import dev.attention4j.Tensor;
 import dev.attention4j.cli.check.SpotCheck;
 import dev.attention4j.cli.report.Field;
+import dev.attention4j.cli.report.KernelTimes;
 import dev.attention4j.cli.report.Row;
 import dev.attention4j.internal.check.Verdict;
+import dev.attention4j.internal.engine.Pass;
 import dev.attention4j.internal.plan.ResidentCall;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
+import java.util.ArrayList;
 import java.util.EnumMap;
+import java.util.EnumSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.SequencedMap;
+import java.util.Set;
 
 /** One workload resident on its device: first checked, and then timed with its data on the device. */
 final class Trial implements AutoCloseable {
     /** A turn with room for fewer calls than this is one call. */
     private static final int FEWEST_CALLS = 4;
+
+    private static final int MOST_PROFILES = 25;
 
     private final Workload workload;
     private final Problem problem;
@@ -80,6 +89,26 @@ final class Trial implements AutoCloseable {
         return row;
     }
 
+    /** Returns the median time of each kernel over a few calls, by the device's clock. */
+    Row profile() {
+        Set<Pass> passes = EnumSet.allOf(Pass.class);
+        passes.removeIf(pass -> !switch (pass) {
+            case LENGTHS -> false;
+            case MASK -> problem.has(Slot.MASK) && workload.pass() != TimedPass.BACKWARD;
+            case FORWARD -> workload.pass() != TimedPass.BACKWARD;
+            case BACKWARD -> workload.pass() != TimedPass.FORWARD;
+        });
+        Map<String, List<Double>> samples = new LinkedHashMap<>();
+        for (long call = 0; call < Math.clamp((long) (1000 * seconds / 3 / passMs), 3, MOST_PROFILES); call++) {
+            resident.profile(passes)
+                    .forEach((kernel, ms) -> samples.computeIfAbsent(kernel, _ -> new ArrayList<>())
+                            .add(ms));
+        }
+        SequencedMap<String, Double> medians = new LinkedHashMap<>();
+        samples.forEach((kernel, times) -> medians.put(kernel, new Timing(times, times.size()).median()));
+        return Row.EMPTY.with(Field.KERNEL_MS, new KernelTimes(medians));
+    }
+
     /** Takes one short turn of a race, and returns its median and its calls. */
     Row turn(double turnSeconds) {
         Timing timing = FEWEST_CALLS * passMs > 1000 * turnSeconds
@@ -116,6 +145,7 @@ final class Trial implements AutoCloseable {
 
     private Row occupancy() {
         return resident.occupancy()
+                .filter(_ -> workload.pass() != TimedPass.BACKWARD)
                 .map(found -> Row.EMPTY.with(Field.REGISTERS, found.registers()).with(Field.OCCUPANCY, found.share()))
                 .orElse(Row.EMPTY);
     }

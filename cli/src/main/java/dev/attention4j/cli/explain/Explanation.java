@@ -1,6 +1,7 @@
 package dev.attention4j.cli.explain;
 
 import dev.attention4j.Coverage;
+import dev.attention4j.Options;
 import dev.attention4j.Tiling;
 import dev.attention4j.cli.bench.Plans;
 import dev.attention4j.cli.report.Field;
@@ -14,16 +15,19 @@ import java.util.Locale;
 import java.util.Map;
 
 /** What the planner chose, and why it passed over the other engines. */
-public record Explanation(Route route) {
+public record Explanation(Route route, Options asked) {
     public String text() {
         Row plan = Plans.row(route);
         var text = new StringBuilder()
-                .append(line("problem", problem()))
+                .append(line("problem", route.problem().inWords()))
                 .append(line("engine", route.engine()))
                 .append(line(
                         "device", route.device().id() + ", " + route.device().name()))
                 .append(line("kernel", route.kernel()))
                 .append(line("tiling", tiling()))
+                .append(route.backwardTiling()
+                        .map(tiling -> line("backward", backward(tiling)))
+                        .orElse(""))
                 .append(line("tiles", tiles()))
                 .append(line("memory", memory(plan)));
         route.passedOver()
@@ -54,21 +58,17 @@ public record Explanation(Route route) {
                 : route.target().backend().source(route.problem(), route.device(), route.tiling());
     }
 
-    private String problem() {
-        Problem problem = route.problem();
-        return problem.type() + ", batch " + problem.batch() + ", " + problem.heads() + " heads on "
-                + problem.keyHeads()
-                + ", " + problem.longestQuery() + " queries, " + problem.longestKey() + " keys, head size "
-                + problem.headSize() + ", value size " + problem.valueSize()
-                + (problem.gradients().isEmpty() ? "" : ", with backward");
-    }
-
     private String tiling() {
         Tiling tiling = route.tiling();
         boolean tuned = !route.problem().isEmpty()
                 && !tiling.equals(route.target().backend().tiling(route.problem(), route.device()));
         return "--block-m=" + tiling.blockM() + " --block-n=" + tiling.blockN() + " --threads=" + tiling.threads()
                 + " --stages=" + tiling.stages() + " --splits=" + tiling.splits() + (tuned ? " (tuned)" : "");
+    }
+
+    private String backward(Tiling tiling) {
+        return "--backward-tiling=" + Plans.flag(tiling)
+                + (route.target().backward().equals(asked.backwardTiling()) ? "" : " (tuned)");
     }
 
     private String tiles() {

@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** Rows as an array of flat objects. */
+/** Rows as an array of objects. */
 public final class Json {
     private static final long LARGEST_FILE = 64 << 20;
 
@@ -68,7 +68,9 @@ public final class Json {
 
     private static Map<String, Object> object(Row row) {
         Map<String, Object> object = new LinkedHashMap<>();
-        row.values().forEach((field, value) -> object.put(field.key(), value));
+        row.values()
+                .forEach((field, value) ->
+                        object.put(field.key(), value instanceof KernelTimes times ? times.milliseconds() : value));
         return object;
     }
 
@@ -105,7 +107,22 @@ public final class Json {
                 row = row.with(field, plain(value));
             }
         }
-        return row;
+        return object.has(Field.KERNEL_MS.key())
+                ? row.with(Field.KERNEL_MS, kernels(object.get(Field.KERNEL_MS.key())))
+                : row;
+    }
+
+    private static KernelTimes kernels(JsonElement element) {
+        if (!(element instanceof JsonObject object)
+                || !object.asMap().values().stream()
+                        .allMatch(time -> time instanceof JsonPrimitive ms
+                                && ms.isNumber()
+                                && Double.isFinite(ms.getAsDouble()))) {
+            throw new BadFileException(Field.KERNEL_MS.key() + " must be an object of numbers");
+        }
+        var times = new LinkedHashMap<String, Double>();
+        object.asMap().forEach((kernel, time) -> times.put(kernel, time.getAsDouble()));
+        return new KernelTimes(times);
     }
 
     private static Object plain(JsonPrimitive value) {

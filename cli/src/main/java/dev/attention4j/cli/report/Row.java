@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.OptionalDouble;
 
-/** One result: some fields, each a string, a boolean or a finite number. Immutable. */
+/** One result: some fields, each a string, a boolean, a finite number or the times of kernels. Immutable. */
 public final class Row {
     public static final Row EMPTY = new Row(new EnumMap<>(Field.class));
 
@@ -15,12 +15,12 @@ public final class Row {
         this.values = values;
     }
 
-    /** Sets a field. Anything but a number or a boolean becomes its text; NaN and infinity leave the field unset. */
+    /** Sets a field. Any other kind of value becomes its text; NaN and infinity leave the field unset. */
     public Row with(Field field, Object value) {
         var copy = new EnumMap<>(values);
         switch (value) {
             case Double number when !Double.isFinite(number) -> copy.remove(field);
-            case Number _, Boolean _ -> copy.put(field, value);
+            case Number _, Boolean _, KernelTimes _ -> copy.put(field, value);
             default -> copy.put(field, value.toString());
         }
         return new Row(copy);

@@ -33,7 +33,7 @@ class TilingSweepTest {
     private static final int CRASHES = 32;
     private static final int DOES_NOTHING = 64;
 
-    private static final Workload WORKLOAD = MadeUpWorkload.of(
+    private static final MadeUpWorkload WORKLOAD = MadeUpWorkload.of(
             Shape.of(1, 2, 100, 16), DataType.FLOAT32, Options.defaults().withEngine(Engine.CPU));
 
     private static final TilingSweep.Ranges RANGES = new TilingSweep.Ranges(
@@ -89,6 +89,24 @@ class TilingSweepTest {
         conclude(WORKLOAD, Decision.of(winner, new Gain(-0.1, -0.2, 0.01)));
         assertThat(messages.getLast()).startsWith("removed");
         assertThat(file.read()).isEmpty();
+    }
+
+    @Test
+    void sweepsAndSavesBackwardsTilesApartFromForwards() {
+        Workload backward = WORKLOAD.withPass(TimedPass.BACKWARD);
+        TilingSweep sweep = sweep(backward);
+
+        sweep.run(Double.POSITIVE_INFINITY, _ -> {});
+        conclude(backward, Decision.of(new Tiling(32, 32, 1, 1, 1), new Gain(0.1, 0.05, 0.2)));
+
+        assertThat(sweep.rows())
+                .as("the faults lie in forward's tiles")
+                .allMatch(Status.OK::isOf)
+                .extracting(row -> row.text(Field.BLOCK_M))
+                .contains("32", "64", "128");
+        assertThat(file.path())
+                .content()
+                .contains("version 1", "| backward f32 d=16 heads<=2 queries<=128 keys<=128 | block-m=32 ");
     }
 
     private TilingSweep sweep(Workload workload) {

@@ -1,6 +1,8 @@
 package dev.attention4j.internal.card;
 
+import dev.attention4j.Engine;
 import dev.attention4j.internal.cuda.Context;
+import dev.attention4j.internal.events.CompileEvent;
 import dev.attention4j.kernels.attention.KernelRecipe;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -52,7 +54,9 @@ public final class KernelCache {
 
         synchronized Context.Function load(KernelRecipe recipe) {
             if (function == null) {
+                var event = CompileEvent.start();
                 function = context.load(recipe.build());
+                event.finish(Engine.TENSOR_CORE, recipe);
             }
             return function;
         }

@@ -78,13 +78,14 @@ public final class CpuBackend extends HostBackend {
         if (problem.gradients().isEmpty()) {
             return Footprint.NONE.plus(scratch * tiling.threads(), 1);
         }
+        Tiling backward = backwardTiling(problem, device, tiling);
         long keySums = Math.min(problem.longestKey() * Tilings.rowFloats(problem), Backward.MOST_KEY_SUMS);
         long saved = saved(problem).stream()
                 .mapToLong(slot -> problem.like(slot).elements())
                 .sum();
         return Footprint.NONE
-                .plus(2 * scratch * tiling.threads(), 1)
-                .plus(keySums * tiling.threads(), Float.BYTES)
+                .plus(scratch * tiling.threads() + Tilings.scratchBytes(problem, backward) * backward.threads(), 1)
+                .plus(keySums * backward.threads(), Float.BYTES)
                 .plus(saved, Float.BYTES);
     }
 

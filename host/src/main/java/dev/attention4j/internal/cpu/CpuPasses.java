@@ -32,8 +32,9 @@ final class CpuPasses implements HostPasses {
     public void backward(Problem problem, Set<Gradient> wanted, Map<Slot, Tensor> results) {
         KernelChoice.warnOnce();
         WarmUp.before(problem);
-        var job = new CpuCall(problem, planned);
-        job.begin(problem, Tilings.refit(planned, problem), results);
+        Tiling tiling = problem.settings().backward().orElse(Tilings.refit(planned, problem));
+        var job = new CpuCall(problem, tiling);
+        job.begin(problem, tiling, results);
         Backward.run(job, wanted);
     }
 }

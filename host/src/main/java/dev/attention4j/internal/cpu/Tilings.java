@@ -33,7 +33,8 @@ final class Tilings {
     static List<String> refusals(Problem problem) {
         Tiling requested = problem.settings().requested();
         int size = Math.max(problem.headSize(), problem.valueSize());
-        if (requested.equals(Tiling.AUTO) && size <= LARGEST_HEAD) {
+        Tiling backward = problem.settings().backward();
+        if (requested.equals(Tiling.AUTO) && backward.equals(Tiling.AUTO) && size <= LARGEST_HEAD) {
             return List.of();
         }
         List<String> refusals = new ArrayList<>();
@@ -46,6 +47,10 @@ final class Tilings {
         limit(refusals, "threads", requested.threads(), MOST_THREADS);
         limit(refusals, "stages", requested.stages(), 1);
         limit(refusals, "splits", requested.splits(), MOST_SPLITS);
+        limit(refusals, "backward's block-m", backward.blockM(), LARGEST_BLOCK);
+        limit(refusals, "backward's block-n", backward.blockN(), LARGEST_BLOCK);
+        limit(refusals, "backward's threads", backward.threads(), MOST_THREADS);
+        limit(refusals, "backward's stages", backward.stages(), 1);
         return refusals;
     }
 

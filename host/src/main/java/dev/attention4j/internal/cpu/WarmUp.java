@@ -2,6 +2,8 @@ package dev.attention4j.internal.cpu;
 
 import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
 
+import dev.attention4j.Engine;
+import dev.attention4j.internal.events.CompileEvent;
 import dev.attention4j.internal.problem.Problem;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -39,6 +41,7 @@ final class WarmUp {
             return;
         }
         STARTED.add(form);
+        var event = CompileEvent.start();
         List<Runnable> slow = new ArrayList<>(kernels(form));
         long start = System.nanoTime();
         while (!slow.isEmpty()
@@ -48,6 +51,7 @@ final class WarmUp {
             slow.removeIf(WarmUp::isFast);
             LockSupport.parkNanos((System.nanoTime() - roundStart) / 2);
         }
+        event.finish(Engine.CPU, form);
     }
 
     private static boolean isFast(Runnable kernel) {

@@ -4,6 +4,7 @@ import dev.attention4j.AttentionException;
 import dev.attention4j.kernels.ptx.Kernel;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 
 /**
  * A CUDA context. Any thread may call, and its own current context stays as it is. Every fault is an {@link
@@ -62,6 +63,9 @@ public interface Context {
 
     /** Makes a stream's later work wait for all that another holds now. */
     void waitFor(long stream, long other);
+
+    /** Lets some steps enqueue on a stream, waits, and returns the milliseconds that the card's clock gave to each. */
+    double[] time(List<Runnable> steps, long stream);
 
     boolean isCapturing(long stream);
 

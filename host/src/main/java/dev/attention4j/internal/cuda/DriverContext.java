@@ -11,16 +11,19 @@ import dev.attention4j.kernels.ptx.Kernel;
 import dev.attention4j.kernels.ptx.TensorMap;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 
 /** A context of the installed driver, which is made current for each call alone, since threads come and go. */
 record DriverContext(DriverLibrary library, long handle) implements Context {
     private static final int OUT_OF_MEMORY = 2;
     private static final int STREAM_NON_BLOCKING = 1;
     private static final int PINNED_FOR_ALL_CARDS = 3;
+    private static final int EVENT_WITH_TIMING = 0;
     private static final int EVENT_WITHOUT_TIMING = 2;
     private static final int CAPTURE_RELAXED = 2;
     private static final int FUNCTION_REGISTERS = 4;
@@ -158,6 +161,28 @@ record DriverContext(DriverLibrary library, long handle) implements Context {
             call("cuStreamWaitEvent", stream, event, 0);
         } finally {
             call("cuEventDestroy_v2", event);
+        }
+    }
+
+    @Override
+    public double[] time(List<Runnable> steps, long stream) {
+        List<Long> events = new ArrayList<>();
+        try {
+            while (events.size() <= steps.size()) {
+                events.add(get("cuEventCreate", EVENT_WITH_TIMING));
+            }
+            call("cuEventRecord", events.getFirst(), stream);
+            for (int n = 0; n < steps.size(); n++) {
+                steps.get(n).run();
+                call("cuEventRecord", events.get(n + 1), stream);
+            }
+            synchronize(stream);
+            return IntStream.range(0, steps.size())
+                    .mapToDouble(n ->
+                            Float.intBitsToFloat((int) get("cuEventElapsedTime", events.get(n), events.get(n + 1))))
+                    .toArray();
+        } finally {
+            events.forEach(event -> call("cuEventDestroy_v2", event));
         }
     }
 

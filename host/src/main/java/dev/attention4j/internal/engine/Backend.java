@@ -37,6 +37,19 @@ public interface Backend {
     /** Completes the requested tiling of a problem that is not refused. All its chunks run with the result. */
     Tiling tiling(Problem problem, Device device);
 
+    /** Completes the requested tiling of the backward of a problem that is not refused, given forward's. */
+    default Tiling backwardTiling(Problem problem, Device device, Tiling forward) {
+        return problem.settings().backward().orElse(forward).withSplits(1);
+    }
+
+    /** Returns the tilings that a sweep of backward should look at. */
+    default List<Tiling> backwardCandidates(Problem problem, Device device) {
+        return candidates(problem, device).stream()
+                .map(tiling -> tiling.withSplits(1))
+                .distinct()
+                .toList();
+    }
+
     /** Returns a few words on the forward kernel that would run. */
     String kernel(Problem problem, Device device, Tiling tiling);
 

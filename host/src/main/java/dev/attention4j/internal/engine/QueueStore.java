@@ -4,6 +4,7 @@ import dev.attention4j.AttentionException;
 import dev.attention4j.Counters;
 import dev.attention4j.Device;
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.events.CopyEvent;
 import dev.attention4j.internal.memory.Allocation;
 import dev.attention4j.internal.memory.Elements;
 import dev.attention4j.internal.memory.Segments;
@@ -95,6 +96,8 @@ public final class QueueStore implements Store, AutoCloseable {
 
     @Override
     public Problem upload(Problem problem, Set<Slot> inputs) {
+        var event = CopyEvent.start();
+        long before = uploaded;
         List<Transfer> transfers = new ArrayList<>(inputs.size());
         Map<Slot, Tensor> placed = new EnumMap<>(problem.inputs());
         for (Slot slot : inputs) {
@@ -108,24 +111,31 @@ public final class QueueStore implements Store, AutoCloseable {
             uploaded += Tensors.bytes(source);
         }
         queue.copy(transfers);
+        event.finish(queue.place().device(), true, uploaded - before);
         return problem.withInputs(placed);
     }
 
     @Override
     public void download(Problem problem, Map<Slot, Tensor> targets) {
+        var event = CopyEvent.start();
+        long before = downloaded;
         List<Transfer> transfers = new ArrayList<>(targets.size());
         targets.forEach((slot, target) -> {
             transfers.add(new Transfer(buffers.get(slot).view, target));
             downloaded += Tensors.bytes(buffers.get(slot).view);
         });
         queue.copy(transfers);
+        event.finish(queue.place().device(), false, downloaded - before);
     }
 
     @Override
     public void append(Transfer keys, Transfer values, Tensor rows) {
+        var event = CopyEvent.start();
         queue.scatter(keys, values, rows);
-        uploaded += (keys.source().elements() + values.source().elements())
+        long appended = (keys.source().elements() + values.source().elements())
                 * keys.target().type().bytes();
+        uploaded += appended;
+        event.finish(queue.place().device(), true, appended);
     }
 
     @Override

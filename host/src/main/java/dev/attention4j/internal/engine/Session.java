@@ -5,8 +5,12 @@ import dev.attention4j.Tensor;
 import dev.attention4j.internal.memory.WorkQueue;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
+import java.util.EnumSet;
+import java.util.LinkedHashMap;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.SequencedMap;
 import java.util.Set;
 
 /**
@@ -23,6 +27,21 @@ public interface Session extends AutoCloseable {
      * @param queue that of the session; or another of its place, once {@link #prepare} has finished for this problem
      */
     void enqueue(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results, WorkQueue queue);
+
+    /**
+     * Runs passes as {@link #enqueue} does, and waits. Returns the milliseconds of each kernel by the device's own clock,
+     * which for an engine on the host is the caller's; its kernels are its passes.
+     */
+    default SequencedMap<String, Double> profile(
+            Set<Pass> passes, Problem problem, Map<Slot, Tensor> results, WorkQueue queue) {
+        SequencedMap<String, Double> times = new LinkedHashMap<>();
+        for (Pass pass : EnumSet.copyOf(passes)) {
+            long start = System.nanoTime();
+            enqueue(Set.of(pass), problem, results, queue);
+            times.put(pass.name().toLowerCase(Locale.ROOT), (System.nanoTime() - start) / 1e6);
+        }
+        return times;
+    }
 
     /** Does ahead, on the session's own queue, all that {@link #enqueue} would compile or send. */
     default void prepare(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results) {}

@@ -2,6 +2,7 @@ package dev.attention4j.internal.plan;
 
 import dev.attention4j.Engine;
 import dev.attention4j.internal.cpu.CpuBackend;
+import dev.attention4j.internal.cuda.CudaDevice;
 import dev.attention4j.internal.engine.Backend;
 import dev.attention4j.internal.reference.ReferenceBackend;
 import dev.attention4j.internal.tensorcore.TensorCoreBackend;
@@ -16,6 +17,11 @@ public final class Backends {
             List.of(new TensorCoreBackend(), new TornadoBackend(), new CpuBackend(), REFERENCE);
 
     private Backends() {}
+
+    /** Returns the engine of a card that need not be there. */
+    static Backend describing(CudaDevice card) {
+        return TensorCoreBackend.describing(card);
+    }
 
     public static Backend of(Engine engine) {
         return ALL.stream()

@@ -22,6 +22,7 @@ import java.util.Set;
  * primary one. Pointing does all the thinking and sending, so that a pass only enqueues, on any stream.
  */
 public final class Bound implements AutoCloseable {
+    private final Target target;
     private final Optional<Place> foreign;
     private final Place place;
     private final Lane lane;
@@ -33,7 +34,7 @@ public final class Bound implements AutoCloseable {
     private WorkQueue last;
 
     public Bound(Route route) {
-        Target target = route.target();
+        target = route.target();
         if (!target.place().device().isGpu()) {
             throw new RefusalException(
                     route.engine(), List.of("only tensor-core takes device pointers; use Attention.prepare"));
@@ -72,7 +73,7 @@ public final class Bound implements AutoCloseable {
         onHost.forEach((slot, copy) ->
                 inputs.put(slot, changes ? copy : current.orElseThrow().tensor(slot)));
         current = Optional.empty();
-        Problem placed = lane.place(problem.withInputs(inputs));
+        Problem placed = lane.place(target.tiled(problem).withInputs(inputs));
         results = lane.results(placed, outputs);
         lane.session().prepare(Pass.of(placed), placed, results);
         lane.queue().synchronize();

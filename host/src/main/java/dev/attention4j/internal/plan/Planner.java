@@ -15,6 +15,7 @@ import dev.attention4j.internal.engine.Backend;
 import dev.attention4j.internal.engine.Footprint;
 import dev.attention4j.internal.engine.HostPlace;
 import dev.attention4j.internal.engine.Signature;
+import dev.attention4j.internal.events.PlanEvent;
 import dev.attention4j.internal.memory.Allocation;
 import dev.attention4j.internal.memory.Place;
 import dev.attention4j.internal.memory.Tensors;
@@ -31,6 +32,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
 
 /** Chooses the engine, device, tiling and chunks of a problem. Safe between threads. */
 public final class Planner {
@@ -54,12 +56,18 @@ public final class Planner {
     private static final long SMALL_BYTES = 64 << 20;
 
     private final List<Backend> backends;
+    private final Supplier<Tuning> tuning;
     private final Set<Engine> reported = ConcurrentHashMap.newKeySet();
     private final LanePool pool = new LanePool();
     private final Recent<Signature, Target> decisions = new Recent<>(DECISIONS);
 
     public Planner(List<Backend> backends) {
+        this(backends, Tuning::installed);
+    }
+
+    public Planner(List<Backend> backends, Supplier<Tuning> tuning) {
         this.backends = List.copyOf(backends);
+        this.tuning = tuning;
     }
 
     public List<Device> devices() {
@@ -137,7 +145,15 @@ public final class Planner {
      * @throws RefusalException if the engine or device asked for cannot run it
      */
     public Route route(Problem problem, Options options, Residence residence, Optional<Place> card) {
-        var request = new Request(problem, options, residence, card);
+        var event = PlanEvent.start();
+        Route route = route(new Request(problem, options, residence, card));
+        event.finish(problem, route);
+        return route;
+    }
+
+    private Route route(Request request) {
+        Options options = request.options;
+        Optional<Place> card = request.card;
         if (options.engine() == Engine.AUTO && options.device().isEmpty()) {
             return firstThatRuns(request);
         }
@@ -210,10 +226,10 @@ public final class Planner {
                 : Optional.empty();
         Optional<Target> known = key.isEmpty() ? Optional.empty() : recall(key.get());
         if (known.isPresent()) {
-            return new Route(problem, known.get(), List.of(Chunk.all(problem)), passedOver, pool);
+            return new Route(problem, known.get(), List.of(Chunk.all(known.get().tiled(problem))), passedOver, pool);
         }
         Target target = target(request, backend, device, inPlace);
-        List<Chunk> chunks = Chunker.split(problem, target);
+        List<Chunk> chunks = Chunker.split(target.tiled(problem), target);
         if (key.isPresent()
                 && chunks.size() == 1
                 && (inPlace || target.footprint(problem).bytes() <= SMALL_BYTES)) {
@@ -239,8 +255,9 @@ public final class Planner {
         // An empty problem has no tiles, so any tiling describes it.
         Tiling tiling = problem.isEmpty()
                 ? problem.settings().requested().orElse(new Tiling(64, 64, 1, 1, 1))
-                : Tuning.installed().tiling(backend, problem, device);
-        var target = new Target(backend, device, tiling, Footprint.UNLIMITED);
+                : tuning.get().tiling(backend, problem, device);
+        Tiling backward = problem.isEmpty() ? Tiling.AUTO : tuning.get().backwardRequest(backend, problem, device);
+        var target = new Target(backend, device, tiling, backward, Footprint.UNLIMITED);
         OptionalLong limit = request.options.memoryLimit();
         if (inPlace
                 || (limit.isEmpty() && !device.isGpu() && backend.room(device).equals(Footprint.UNLIMITED))) {
@@ -248,7 +265,8 @@ public final class Planner {
         }
         Footprint free = pool.roomFor(target.footprint(problem), backend, device);
         long bytes = Math.min(free.bytes(), limit.orElse(Long.MAX_VALUE));
-        target = new Target(backend, device, tiling, new Footprint(bytes, free.bufferBytes(), free.bufferElements()));
+        target = new Target(
+                backend, device, tiling, backward, new Footprint(bytes, free.bufferBytes(), free.bufferElements()));
         if (request.residence == Residence.DEVICE) {
             target.requireRoom(problem, "it must lie on the device whole, and");
         }

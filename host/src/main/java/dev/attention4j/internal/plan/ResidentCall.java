@@ -15,6 +15,7 @@ import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.Map;
 import java.util.Optional;
+import java.util.SequencedMap;
 import java.util.Set;
 
 /** A problem whose operands all stay in a session's buffers, from which it can run again and again. */
@@ -103,6 +104,12 @@ public final class ResidentCall implements AutoCloseable {
     public void backward(Set<Gradient> wanted) {
         Problem problem = wanted.equals(current.gradients()) ? current : current.withGradients(wanted);
         session.enqueue(BACKWARD, problem, results, lane.queue());
+    }
+
+    /** Runs some passes, and returns the milliseconds of each kernel. A mask must be there as for {@link #summarizeMask}. */
+    public SequencedMap<String, Double> profile(Set<Pass> passes) {
+        Problem problem = passes.contains(Pass.MASK) ? current.with(Slot.MASK, mask.orElseThrow()) : current;
+        return session.profile(passes, problem, results, lane.queue());
     }
 
     public void synchronize() {

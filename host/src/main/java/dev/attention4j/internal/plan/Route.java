@@ -38,7 +38,7 @@ public final class Route implements Plan {
     private TileMap tiles;
 
     Route(Problem problem, Target target, List<Chunk> chunks, Map<Engine, List<String>> passedOver, LanePool pool) {
-        this.problem = problem;
+        this.problem = target.tiled(problem);
         this.target = target;
         this.chunks = chunks;
         this.passedOver = passedOver;
@@ -47,7 +47,7 @@ public final class Route implements Plan {
 
     /** Returns the route of a like problem on the same target. */
     Route forProblem(Problem other) {
-        return new Route(other, target, Chunker.split(other, target), passedOver, pool);
+        return new Route(other, target, Chunker.split(target.tiled(other), target), passedOver, pool);
     }
 
     public Problem problem() {
@@ -217,6 +217,13 @@ public final class Route implements Plan {
     @Override
     public Tiling tiling() {
         return target.tiling();
+    }
+
+    @Override
+    public Optional<Tiling> backwardTiling() {
+        return problem.gradients().isEmpty() || problem.isEmpty()
+                ? Optional.empty()
+                : Optional.of(target.backend().backwardTiling(problem, device(), tiling()));
     }
 
     @Override

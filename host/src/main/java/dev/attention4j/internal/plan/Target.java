@@ -17,9 +17,15 @@ import java.util.Set;
  * An engine with its device and tiling chosen. It keeps empty problems from the engine: they hold no product, so the
  * reference writes their few values.
  *
+ * @param backward what is requested for backward, by the caller or by the tuning file
  * @param room the most that one chunk may take
  */
-public record Target(Backend backend, Device device, Tiling tiling, Footprint room) {
+public record Target(Backend backend, Device device, Tiling tiling, Tiling backward, Footprint room) {
+    /** Returns a problem as the engine is to see it. */
+    Problem tiled(Problem problem) {
+        return problem.withBackwardTiling(backward);
+    }
+
     public Place place() {
         return backend.place(device);
     }
@@ -42,7 +48,7 @@ public record Target(Backend backend, Device device, Tiling tiling, Footprint ro
     }
 
     Footprint footprint(Problem problem) {
-        return problem.isEmpty() ? Footprint.NONE : backend.footprint(problem, device, tiling);
+        return problem.isEmpty() ? Footprint.NONE : backend.footprint(tiled(problem), device, tiling);
     }
 
     boolean fits(Problem problem) {

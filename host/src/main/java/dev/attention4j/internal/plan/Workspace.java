@@ -76,7 +76,7 @@ public final class Workspace implements AutoCloseable {
 
     /** Uploads some inputs of a problem that has the current one's shapes. */
     public void update(Problem problem, Set<Slot> inputs) {
-        resident().load(problem, inputs);
+        resident().load(route.target().tiled(problem), inputs);
         current = problem.withoutElements();
     }
 

@@ -283,8 +283,21 @@ public record Problem(
         return new Problem(inputs, storage, sequences, rule, settings.withRequested(requested), dropout);
     }
 
+    public Problem withBackwardTiling(Tiling requested) {
+        return requested.equals(settings.backward())
+                ? this
+                : new Problem(inputs, storage, sequences, rule, settings.withBackward(requested), dropout);
+    }
+
     public Problem withSeed(long seed) {
         return new Problem(inputs, storage, sequences, rule, settings, dropout.withSeed(seed));
+    }
+
+    /** Returns its type and sizes, for people to read. */
+    public String inWords() {
+        return type() + ", batch " + batch() + ", " + heads() + " heads on " + keyHeads() + ", " + longestQuery()
+                + " queries, " + longestKey() + " keys, head size " + headSize() + ", value size " + valueSize()
+                + (gradients().isEmpty() ? "" : ", with backward");
     }
 
     private long longest(ToLongFunction<Sequence> length) {

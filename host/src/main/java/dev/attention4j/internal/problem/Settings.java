@@ -11,10 +11,17 @@ import java.util.Set;
  * @param softcap 0 for none
  * @param gradients those that backward may be asked for; empty for forward alone
  * @param requested the caller's choices of tiling, with 0 where the engine is to choose
+ * @param backward the same for backward, or else what was tuned
  * @param repeatable whether backward must give the same bits on each run
  */
 public record Settings(
-        float scale, float softcap, Band band, Set<Gradient> gradients, Tiling requested, boolean repeatable) {
+        float scale,
+        float softcap,
+        Band band,
+        Set<Gradient> gradients,
+        Tiling requested,
+        Tiling backward,
+        boolean repeatable) {
     public static Settings of(Options options, long headSize, Set<Gradient> gradients) {
         return new Settings(
                 (float) options.scale().orElse(1 / Math.sqrt((double) Math.max(1, headSize))),
@@ -22,15 +29,20 @@ public record Settings(
                 Band.of(options),
                 Set.copyOf(gradients),
                 options.tiling(),
+                options.backwardTiling(),
                 options.isRepeatable());
     }
 
     Settings withRequested(Tiling tiling) {
-        return new Settings(scale, softcap, band, gradients, tiling, repeatable);
+        return new Settings(scale, softcap, band, gradients, tiling, backward, repeatable);
+    }
+
+    Settings withBackward(Tiling tiling) {
+        return new Settings(scale, softcap, band, gradients, requested, tiling, repeatable);
     }
 
     /** Returns these settings with other gradients wanted. */
     public Settings withGradients(Set<Gradient> wanted) {
-        return new Settings(scale, softcap, band, Set.copyOf(wanted), requested, repeatable);
+        return new Settings(scale, softcap, band, Set.copyOf(wanted), requested, backward, repeatable);
     }
 }

@@ -5,6 +5,7 @@ import dev.attention4j.Tiling;
 import dev.attention4j.kernels.attention.Arguments;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * The choice among families of kernels.
@@ -14,7 +15,7 @@ import java.util.Set;
 record Families(List<KernelFamily> all) {
     static final Families SHIPPED = new Families(List.of(new HopperFamily(), new MmaFamily()));
 
-    /** A family with a complete tiling of its forward. */
+    /** A family with a complete tiling of one of its passes. */
     record Choice(KernelFamily family, Tiling tiling) {}
 
     /** Returns the first family that runs the job's requested tiling, or else the last with its objections. */
@@ -35,10 +36,48 @@ record Families(List<KernelFamily> all) {
                 .orElseGet(() -> choose(job.requesting(Tiling.AUTO.withSplits(planned.splits()))));
     }
 
+    /** Returns every tiling of backward; the default comes first. */
+    Stream<Choice> backwardChoices(Job job) {
+        return backwardChoices(job, Scratch.isAtomic(job, job.problem().gradients()));
+    }
+
+    Choice chooseBackward(Job job) {
+        return chooseBackward(job, Scratch.isAtomic(job, job.problem().gradients()));
+    }
+
+    List<String> backwardObjections(Job job) {
+        Tiling requested = job.problem().settings().backward();
+        if (requested.equals(Tiling.AUTO)
+                || job.problem().gradients().isEmpty()
+                || chooseBackward(job).tiling.equals(requested.orElse(chooseBackward(job).tiling))) {
+            return List.of();
+        }
+        return List.of("backward has no such tiling as " + inShort(requested)
+                + " (block-m/block-n/threads/stages); choose among "
+                + backwardChoices(job).map(choice -> inShort(choice.tiling)).toList());
+    }
+
     List<Launch> backward(Job job, Set<Gradient> wanted, boolean atomic, Arguments arguments) {
-        return all.stream()
-                .flatMap(family -> family.backward(job, wanted, atomic, arguments).stream())
+        Choice choice = chooseBackward(job, atomic);
+        return choice.family.backward(job, choice.tiling, wanted, atomic, arguments);
+    }
+
+    /** Returns the first that agrees with the request, or the default if the tensors turn out to lie so that none does. */
+    private Choice chooseBackward(Job job, boolean atomic) {
+        Tiling requested = job.problem().settings().backward();
+        return backwardChoices(job, atomic)
+                .filter(choice -> requested.orElse(choice.tiling).equals(choice.tiling))
                 .findFirst()
-                .orElseThrow();
+                .orElseGet(() -> backwardChoices(job, atomic).findFirst().orElseThrow());
+    }
+
+    private Stream<Choice> backwardChoices(Job job, boolean atomic) {
+        return all.stream()
+                .flatMap(family ->
+                        family.backwardTilings(job, atomic).stream().map(tiling -> new Choice(family, tiling)));
+    }
+
+    private static String inShort(Tiling tiling) {
+        return tiling.blockM() + "/" + tiling.blockN() + "/" + tiling.threads() + "/" + tiling.stages();
     }
 }

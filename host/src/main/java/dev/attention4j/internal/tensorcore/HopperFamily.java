@@ -15,7 +15,6 @@ import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.Warpgroup;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 
 /** The {@code wgmma} kernels, for long queries on sm_90. */
@@ -95,14 +94,27 @@ final class HopperFamily implements KernelFamily {
     }
 
     @Override
-    public Optional<List<Launch>> backward(Job job, Set<Gradient> wanted, boolean atomic, Arguments arguments) {
+    public List<Tiling> backwardTilings(Job job, boolean atomic) {
         if (!objections(job).isEmpty() || (atomic && !HopperShapes.canFuse(job))) {
-            return Optional.empty();
+            return List.of();
         }
-        List<HopperRecipe> recipes =
-                atomic ? List.of(HopperShapes.fused(job, wanted)) : HopperShapes.backward(job, wanted);
-        return Optional.of(
-                recipes.stream().map(recipe -> launch(job, recipe, arguments)).toList());
+        return HopperShapes.keyGradients(job, atomic).stream()
+                .map(HopperRecipe::traffic)
+                .map(traffic -> new Tiling(
+                        traffic.shape().columns(),
+                        traffic.shape().rows(),
+                        traffic.shape().threads(),
+                        traffic.stages(),
+                        1))
+                .toList();
+    }
+
+    @Override
+    public List<Launch> backward(Job job, Tiling tiling, Set<Gradient> wanted, boolean atomic, Arguments arguments) {
+        List<HopperRecipe> recipes = atomic
+                ? List.of(HopperShapes.fused(job, wanted))
+                : HopperShapes.backward(job, new TileShape(tiling.blockN(), tiling.blockM()), wanted);
+        return recipes.stream().map(recipe -> launch(job, recipe, arguments)).toList();
     }
 
     private static List<String> objections(Job job) {

@@ -54,8 +54,24 @@ final class HopperShapes {
                 job.variant(), shape, wanted.contains(Gradient.V) ? List.of(DK, DV, DQ) : List.of(DK, DQ));
     }
 
-    /** Returns the kernels that write the wanted ones of dQ, dK and dV, repeatably. */
-    static List<HopperRecipe> backward(Job job, Set<Gradient> wanted) {
+    /** Returns the kernel that writes dK in each shape that it has: the best, and then those with fewer queries. */
+    static List<HopperRecipe> keyGradients(Job job, boolean atomic) {
+        if (atomic) {
+            return List.of(fused(job, Set.of(Gradient.V)));
+        }
+        TileShape best = byKeys(job, true);
+        List<HopperRecipe> recipes = new ArrayList<>();
+        for (int queries = best.columns(); queries > 0; queries -= 32) {
+            recipes.add(new HopperKeyGradients(
+                    job.variant(),
+                    new TileShape(best.rows(), queries),
+                    job.size() > 128 ? List.of(DK) : List.of(DK, DV)));
+        }
+        return recipes;
+    }
+
+    /** Returns the kernels that write the wanted ones of dQ, dK and dV, repeatably. That of dK has the given shape. */
+    static List<HopperRecipe> backward(Job job, TileShape shape, Set<Gradient> wanted) {
         List<HopperRecipe> recipes = new ArrayList<>();
         if (wanted.contains(Gradient.Q)) {
             recipes.add(new HopperQueryGradient(job.variant(), byQueries(job)));
@@ -69,10 +85,10 @@ final class HopperShapes {
         }
         if (job.size() > 128) {
             // A thread has the registers for only one of them.
-            ofKeys.forEach(gradient ->
-                    recipes.add(new HopperKeyGradients(job.variant(), byKeys(job, gradient == DK), List.of(gradient))));
+            ofKeys.forEach(gradient -> recipes.add(new HopperKeyGradients(
+                    job.variant(), gradient == DK ? shape : byKeys(job, false), List.of(gradient))));
         } else if (!ofKeys.isEmpty()) {
-            recipes.add(new HopperKeyGradients(job.variant(), byKeys(job, true), ofKeys));
+            recipes.add(new HopperKeyGradients(job.variant(), shape, ofKeys));
         }
         return recipes;
     }

@@ -5,7 +5,6 @@ import dev.attention4j.Tiling;
 import dev.attention4j.internal.engine.Estimate;
 import dev.attention4j.kernels.attention.Arguments;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 
 /**
@@ -30,11 +29,14 @@ interface KernelFamily {
     /** Returns the kernel that writes OUT, LSE and STATISTICS, or PARTIALS if there are several splits. */
     Launch forward(Job job, Tiling tiling, Arguments arguments);
 
+    /** Returns the tilings of the kernel that makes dK, with the default first; or none, to leave backward to the next family. */
+    List<Tiling> backwardTilings(Job job, boolean atomic);
+
     /**
-     * Returns the kernels for those of dQ, dK and dV that are wanted, or nothing to leave them to the next family. The
-     * statistics are complete by then, unless the first of them completes them.
+     * Returns the kernels for those of dQ, dK and dV that are wanted. The statistics are complete by then, unless the first
+     * of them completes them.
      *
      * @param atomic whether dQ is to be added to QUERY_SUMS, which are zero, in place of being written
      */
-    Optional<List<Launch>> backward(Job job, Set<Gradient> wanted, boolean atomic, Arguments arguments);
+    List<Launch> backward(Job job, Tiling tiling, Set<Gradient> wanted, boolean atomic, Arguments arguments);
 }

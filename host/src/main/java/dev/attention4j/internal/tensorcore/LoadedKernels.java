@@ -34,7 +34,19 @@ final class LoadedKernels {
                     + "; use larger tiles, fewer splits or a smaller batch");
         }
         Context.Function function = function(recipe);
-        return blocks == 0 ? _ -> {} : stream -> function.launch((int) blocks, parameters, stream);
+        return blocks == 0
+                ? Ready.NOTHING
+                : new Ready() {
+                    @Override
+                    public void enqueue(long stream) {
+                        function.launch((int) blocks, parameters, stream);
+                    }
+
+                    @Override
+                    public String name() {
+                        return recipe.getClass().getSimpleName();
+                    }
+                };
     }
 
     /** Gives them back, once their launches have all finished. */

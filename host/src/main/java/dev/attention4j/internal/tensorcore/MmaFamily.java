@@ -15,7 +15,6 @@ import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.tile.SharedTile;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 
 /** The {@code mma.sync} kernels, which run every problem that the engine takes on every card that it takes. */
@@ -93,22 +92,31 @@ final class MmaFamily implements KernelFamily {
     }
 
     @Override
-    public Optional<List<Launch>> backward(Job job, Set<Gradient> wanted, boolean atomic, Arguments arguments) {
+    public List<Tiling> backwardTilings(Job job, boolean atomic) {
+        return MmaTiles.byKeys(job, atomic).stream()
+                .map(tiles -> new Tiling(tiles.queries(), tiles.keys(), tiles.warps() * Ptx.WARP, tiles.stages(), 1))
+                .toList();
+    }
+
+    @Override
+    public List<Launch> backward(Job job, Tiling tiling, Set<Gradient> wanted, boolean atomic, Arguments arguments) {
         List<Launch> launches = new ArrayList<>();
-        for (KeyGradients recipe : MmaTiles.keyGradients(job, wanted, atomic)) {
+        for (KeyGradients recipe : MmaTiles.keyGradients(job, tiles(tiling), wanted, atomic)) {
             launches.add(Launch.of(recipe, job.byKeys(recipe.tiles().keys()), arguments));
         }
         if (wanted.contains(Gradient.Q) && !atomic) {
             QueryGradient recipe = MmaTiles.queryGradient(job);
             launches.add(Launch.of(recipe, job.byQueries(recipe.tiles().queries()), arguments));
         }
-        return Optional.of(launches);
+        return launches;
     }
 
     static Forward recipe(Job job, Tiling tiling) {
-        var tiles =
-                new Tiles(tiling.blockM(), tiling.blockN(), Math.ceilDiv(tiling.threads(), Ptx.WARP), tiling.stages());
-        return new Forward(job.variant().withPackedHeads(job.packedHeads()), tiles, job.overlapsMerge());
+        return new Forward(job.variant().withPackedHeads(job.packedHeads()), tiles(tiling), job.overlapsMerge());
+    }
+
+    private static Tiles tiles(Tiling tiling) {
+        return new Tiles(tiling.blockM(), tiling.blockN(), Math.ceilDiv(tiling.threads(), Ptx.WARP), tiling.stages());
     }
 
     private static List<String> shapeObjections(Tiling tiling) {

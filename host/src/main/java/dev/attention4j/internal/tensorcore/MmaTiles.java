@@ -10,9 +10,12 @@ import dev.attention4j.kernels.mma.QueryGradient;
 import dev.attention4j.kernels.ptx.Element;
 import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.Ptx;
+import dev.attention4j.kernels.tile.SharedTile;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * The default tiles of the {@code mma.sync} kernels: the fastest on an H100 among those that spill no register. The last
@@ -46,17 +49,21 @@ final class MmaTiles {
     }
 
     /** Returns one kernel for dK and dV, or one each where a thread cannot hold both. */
-    static List<KeyGradients> keyGradients(Job job, Set<Gradient> wanted, boolean atomic) {
+    static List<KeyGradients> keyGradients(Job job, Tiles tiles, Set<Gradient> wanted, boolean atomic) {
         boolean keys = wanted.contains(Gradient.K);
         boolean values = wanted.contains(Gradient.V);
         int vector = atomic ? job.atomicVector() : 0;
         if (keys && values && job.size() > 128) {
-            return List.of(keyGradients(job, true, false, vector), keyGradients(job, false, true, 0));
+            return List.of(
+                    new KeyGradients(job.variant(), tiles, true, false, vector),
+                    new KeyGradients(job.variant(), tiles, false, true, 0));
         }
-        return keys || values ? List.of(keyGradients(job, keys, values, vector)) : List.of();
+        return keys || values ? List.of(new KeyGradients(job.variant(), tiles, keys, values, vector)) : List.of();
     }
 
-    private static KeyGradients keyGradients(Job job, boolean keys, boolean values, int vector) {
+    /** Returns the tiles of the kernel for dK and dV that fit the card; the default comes first. */
+    static List<Tiles> byKeys(Job job, boolean atomic) {
+        int vector = atomic ? job.atomicVector() : 0;
         List<Tiles> choices;
         if (job.hasCostlyScores()) {
             choices = List.of(new Tiles(job.size() > 64 ? 16 : 32, 64, 4, 2));
@@ -68,13 +75,27 @@ final class MmaTiles {
         } else {
             choices = List.of(new Tiles(32, 128, 4, 2));
         }
-        List<KeyGradients> recipes = choices.stream()
-                .map(tiles -> new KeyGradients(job.variant(), tiles, keys, values, vector))
+        List<Tiles> fitting = Stream.concat(choices.stream(), besides(choices.getFirst(), atomic))
+                .distinct()
+                .filter(tiles -> new KeyGradients(job.variant(), tiles, true, true, vector).sharedBytes()
+                        <= job.device().sharedBytes())
                 .toList();
-        return recipes.stream()
-                .filter(recipe -> recipe.sharedBytes() <= job.device().sharedBytes())
-                .findFirst()
-                .orElse(recipes.getLast());
+        return fitting.isEmpty() ? List.of(choices.getLast()) : fitting;
+    }
+
+    /** Returns tiles for a sweep, in which no warp holds more keys than in these. Atomics share dQ among four warps. */
+    private static Stream<Tiles> besides(Tiles best, boolean atomic) {
+        List<Tiles> others = new ArrayList<>();
+        for (int warps = best.warps(); warps <= (atomic ? best.warps() : 8); warps *= 2) {
+            for (int keys = best.keys() / best.warps(); keys >= Fragment.SIZE; keys /= 2) {
+                for (int queries = Math.max(Fragment.SIZE, SharedTile.rowsPerPass(warps));
+                        queries <= 64;
+                        queries *= 2) {
+                    others.add(new Tiles(queries, keys * warps, warps, best.stages()));
+                }
+            }
+        }
+        return others.stream();
     }
 
     private static List<Tiles> forwardChoices(Job job) {

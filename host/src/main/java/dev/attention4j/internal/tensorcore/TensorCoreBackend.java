@@ -21,6 +21,7 @@ import dev.attention4j.internal.memory.WorkQueue;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.attention.Arguments;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -54,6 +55,13 @@ public final class TensorCoreBackend implements Backend {
         this.families = families;
     }
 
+    /** Returns an engine that plans for a card, and has no driver to run on. */
+    public static TensorCoreBackend describing(CudaDevice card) {
+        var backend = new TensorCoreBackend();
+        backend.found = new Found(Optional.empty(), List.of(card), card.name() + " is only described", false);
+        return backend;
+    }
+
     @Override
     public Engine engine() {
         return Engine.TENSOR_CORE;
@@ -82,7 +90,21 @@ public final class TensorCoreBackend implements Backend {
         }
         Job job = job(problem, device);
         Families.Choice choice = families.choose(job);
-        return choice.family().objections(job, choice.tiling());
+        List<String> objections = new ArrayList<>(choice.family().objections(job, choice.tiling()));
+        objections.addAll(families.backwardObjections(job));
+        return objections;
+    }
+
+    @Override
+    public Tiling backwardTiling(Problem problem, Device device, Tiling forward) {
+        return families.chooseBackward(job(problem, device)).tiling();
+    }
+
+    @Override
+    public List<Tiling> backwardCandidates(Problem problem, Device device) {
+        return families.backwardChoices(job(problem, device))
+                .map(Families.Choice::tiling)
+                .toList();
     }
 
     @Override
@@ -167,7 +189,7 @@ public final class TensorCoreBackend implements Backend {
 
     @Override
     public Footprint room(Device device) {
-        long free = place(device).freeBytes();
+        long free = found().cards.isPresent() ? place(device).freeBytes() : device.memoryBytes();
         return Footprint.ofBytes(free - Math.min(free / 2, RESERVE_BYTES));
     }
 

@@ -13,6 +13,7 @@ import dev.attention4j.internal.engine.QueueStore;
 import dev.attention4j.internal.engine.Session;
 import dev.attention4j.internal.engine.Signature;
 import dev.attention4j.internal.engine.Store;
+import dev.attention4j.internal.events.RunEvent;
 import dev.attention4j.internal.memory.Tensors;
 import dev.attention4j.internal.memory.WorkQueue;
 import dev.attention4j.internal.problem.Problem;
@@ -22,9 +23,11 @@ import dev.attention4j.internal.problem.Storage;
 import dev.attention4j.kernels.attention.Operand;
 import java.util.ArrayList;
 import java.util.EnumMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.SequencedMap;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -80,6 +83,7 @@ final class TensorCoreSession implements Session {
 
     @Override
     public void enqueue(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results, WorkQueue on) {
+        var event = RunEvent.start();
         List<Ready> work = work(passes, problem, results);
         List<Tensor> used = new ArrayList<>(problem.inputs().values());
         used.addAll(results.values());
@@ -88,6 +92,24 @@ final class TensorCoreSession implements Session {
             on.flush();
             work.forEach(ready -> ready.enqueue(on.handle()));
         });
+        event.finish(queue.place().device(), passes, problem);
+    }
+
+    /** A call ahead of the timed one keeps the card busy while the host enqueues that. */
+    @Override
+    public SequencedMap<String, Double> profile(
+            Set<Pass> passes, Problem problem, Map<Slot, Tensor> results, WorkQueue on) {
+        List<Ready> work = work(passes, problem, results).stream()
+                .filter(ready -> !ready.equals(Ready.NOTHING))
+                .toList();
+        List<Runnable> steps = new ArrayList<>(List.of(() -> enqueue(passes, problem, results, on)));
+        work.forEach(ready -> steps.add(() -> ready.enqueue(on.handle())));
+        double[] milliseconds = queue.place().context().time(steps, on.handle());
+        SequencedMap<String, Double> times = new LinkedHashMap<>();
+        for (int n = 0; n < work.size(); n++) {
+            times.merge(work.get(n).name(), milliseconds[n + 1], Double::sum);
+        }
+        return times;
     }
 
     @Override

@@ -1,10 +1,16 @@
 package dev.attention4j.internal.tornado;
 
 import dev.attention4j.Counters;
+import dev.attention4j.Engine;
+import dev.attention4j.internal.events.CompileEvent;
+import dev.attention4j.internal.events.CopyEvent;
 import dev.attention4j.kernels.tornado.Copies;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Optional;
+import java.util.SequencedMap;
 import java.util.stream.Stream;
 import uk.ac.manchester.tornado.api.GridScheduler;
 import uk.ac.manchester.tornado.api.ImmutableTaskGraph;
@@ -12,6 +18,7 @@ import uk.ac.manchester.tornado.api.TaskGraph;
 import uk.ac.manchester.tornado.api.TornadoExecutionPlan;
 import uk.ac.manchester.tornado.api.TornadoExecutionResult;
 import uk.ac.manchester.tornado.api.enums.DataTransferMode;
+import uk.ac.manchester.tornado.api.enums.ProfilerMode;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;
 
@@ -28,6 +35,7 @@ final class Program implements AutoCloseable {
     private final IdentityHashMap<Object, Integer> graphOf = new IdentityHashMap<>();
     private final GridScheduler scheduler = new GridScheduler();
 
+    private final TornadoCard card;
     private final List<Resident> residents;
     private final List<Step> steps;
     private final IntArray scratch;
@@ -35,15 +43,17 @@ final class Program implements AutoCloseable {
     private final TornadoExecutionPlan plan;
     private TornadoExecutionResult last;
     private Counters counters = Counters.ZERO;
+    private Optional<SequencedMap<String, Double>> profile = Optional.empty();
 
     /** Allocates the buffers, with the contents of their host arrays. A step compiles when it first runs. */
     Program(TornadoCard card, HostArrays arrays, List<Resident> residents, List<Step> steps) {
+        this.card = card;
         this.residents = residents;
         this.steps = steps;
         scratch = arrays.ints(1);
         buffers = Stream.concat(Stream.of(scratch), residents.stream().map(Resident::array))
                 .toArray();
-        plan = TornadoThread.get("translate the kernels", () -> build(card));
+        plan = TornadoThread.get("translate the kernels", () -> build());
         try {
             last = execute("allocate " + residents.size() + " buffers", 0);
         } catch (RuntimeException e) {
@@ -57,10 +67,25 @@ final class Program implements AutoCloseable {
 
     /** Runs every graph once, so that nothing is left to compile or allocate. The steps must be set to do nothing. */
     void warmUp() {
+        var event = CompileEvent.start();
         Counters cold = counters;
         residents.stream().filter(Resident::isInput).forEach(input -> upload(input.array));
         steps.forEach(this::run);
         counters = cold;
+        event.finish(Engine.TORNADO, steps.stream().map(Step::name).toList());
+    }
+
+    /** Returns the milliseconds that the device spends on each step that an action runs. */
+    SequencedMap<String, Double> profile(Runnable action) {
+        SequencedMap<String, Double> times = new LinkedHashMap<>();
+        profile = Optional.of(times);
+        try {
+            action.run();
+            return times;
+        } finally {
+            profile = Optional.empty();
+            TornadoThread.run("stop profiling", plan::withoutProfiler);
+        }
     }
 
     /** Runs a step, and returns what TornadoVM generated for it, if this is its first run. */
@@ -72,7 +97,9 @@ final class Program implements AutoCloseable {
     }
 
     void upload(TornadoNativeArray array) {
+        var event = CopyEvent.start();
         last = execute("upload", graphOf.get(array));
+        event.finish(card, true, bytes(array));
         count(bytes(array), 0);
     }
 
@@ -83,12 +110,18 @@ final class Program implements AutoCloseable {
 
     /** Runs a step, and leaves its receipts to the caller. */
     void execute(Step step) {
+        profile.ifPresent(_ -> TornadoThread.run(
+                "profile", () -> plan.withGraph(graphOf.get(step)).withProfiler(ProfilerMode.SILENT)));
         last = execute("run kernel " + step.name(), graphOf.get(step));
+        profile.ifPresent(
+                times -> times.merge(step.name(), last.getProfilerResult().getDeviceKernelTime() / 1e6, Double::sum));
         count(step.sent().stream().mapToLong(Program::bytes).sum(), bytes(step.launch()));
     }
 
     void download(TornadoNativeArray array) {
+        var event = CopyEvent.start();
         TornadoThread.run("download", () -> last.transferToHost(array));
+        event.finish(card, false, bytes(array));
         count(0, bytes(array));
     }
 
@@ -105,7 +138,7 @@ final class Program implements AutoCloseable {
         });
     }
 
-    private TornadoExecutionPlan build(TornadoCard card) {
+    private TornadoExecutionPlan build() {
         graphs.add(idle(new TaskGraph("allocate").transferToDevice(DataTransferMode.EVERY_EXECUTION, buffers))
                 .persistOnDevice(buffers)
                 .snapshot());

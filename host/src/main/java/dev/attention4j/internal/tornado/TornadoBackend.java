@@ -75,6 +75,16 @@ public final class TornadoBackend implements Backend {
     }
 
     @Override
+    public Tiling backwardTiling(Problem problem, Device device, Tiling forward) {
+        return tilings(problem, device).forBackward(forward);
+    }
+
+    @Override
+    public List<Tiling> backwardCandidates(Problem problem, Device device) {
+        return tilings(problem, device).tiledCandidates().toList();
+    }
+
+    @Override
     public String kernel(Problem problem, Device device, Tiling tiling) {
         return KernelForm.of(tiling) + ", through " + ((TornadoCard) device).backend();
     }

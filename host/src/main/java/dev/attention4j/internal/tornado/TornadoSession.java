@@ -8,6 +8,7 @@ import dev.attention4j.internal.engine.Footprint;
 import dev.attention4j.internal.engine.Pass;
 import dev.attention4j.internal.engine.Session;
 import dev.attention4j.internal.engine.Store;
+import dev.attention4j.internal.events.RunEvent;
 import dev.attention4j.internal.mask.MaskSummary;
 import dev.attention4j.internal.memory.Tensors;
 import dev.attention4j.internal.memory.Transfer;
@@ -26,6 +27,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.SequencedMap;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -141,6 +143,7 @@ final class TornadoSession implements Session, Store {
     /** A dense mask needs no pass: it is summarised piece by piece as it is uploaded, and never lies here whole. */
     @Override
     public void enqueue(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results, WorkQueue queue) {
+        var event = RunEvent.start();
         sendSummary(problem);
         if (passes.contains(Pass.FORWARD)) {
             for (KernelPass pass : forward.passes) {
@@ -154,6 +157,13 @@ final class TornadoSession implements Session, Store {
             pass.prepare(problem, summary);
             program.run(pass.step());
         }
+        event.finish(card, passes, problem);
+    }
+
+    @Override
+    public SequencedMap<String, Double> profile(
+            Set<Pass> passes, Problem problem, Map<Slot, Tensor> results, WorkQueue queue) {
+        return program.profile(() -> enqueue(passes, problem, results, queue));
     }
 
     @Override

@@ -42,7 +42,12 @@ record TornadoTilings(Problem problem, TornadoCard card) {
         Tiling tiling = choose();
         List<String> reasons = new ArrayList<>(faults(tiling));
         if (reasons.isEmpty() && !problem.gradients().isEmpty()) {
-            reasons.addAll(faults(forBackward(tiling)));
+            Tiling backward = forBackward(tiling);
+            faults(backward).forEach(fault -> reasons.add("in backward, " + fault));
+            if (KernelForm.of(backward) != KernelForm.TILED || backward.stages() > 1) {
+                reasons.add("backward has tiles of 16 or more queries and 1 stage, but " + backward.blockM() + " and "
+                        + backward.stages() + " were asked for; leave them to the planner");
+            }
         }
         if (tiling.stages() > 1) {
             reasons.add("its kernels have 1 stage, but " + tiling.stages()
@@ -73,11 +78,14 @@ record TornadoTilings(Problem problem, TornadoCard card) {
         return chosen.orElse(Tiling.AUTO.withSplits(defaultSplits(chosen)));
     }
 
-    /** Returns the tiles of backward, which are forward's if it has any. */
+    /** Returns the tiles of backward: those requested, or else forward's if it has any. */
     Tiling forBackward(Tiling forward) {
-        return KernelForm.of(forward) == KernelForm.TILED
+        Tiling own = KernelForm.of(forward) == KernelForm.TILED
                 ? forward
                 : firstFitting(tiledShapes()).orElse(complete(shape(16, 8)));
+        Tiling requested = problem.settings().backward();
+        return (requested.equals(Tiling.AUTO) ? own : complete(requested.orElse(shape(own.blockM(), own.blockN()))))
+                .withSplits(1);
     }
 
     /** Returns the split kernel's tiles for the sequences with few queries in a cache whose other tiles are these. */
@@ -85,19 +93,22 @@ record TornadoTilings(Problem problem, TornadoCard card) {
         return isCache() && KernelForm.of(forward) != KernelForm.SPLIT ? firstFitting(splitShapes()) : Optional.empty();
     }
 
-    List<Tiling> candidates() {
-        Stream<Tiling> tiled = Stream.of(16, 32, 64, 128, 256)
+    Stream<Tiling> tiledCandidates() {
+        return Stream.of(16, 32, 64, 128, 256)
                 .flatMap(rows -> Stream.of(32, 64, 128, 256).map(columns -> shape(rows, columns)))
                 .flatMap(shape -> Stream.of(1, 2)
                         .map(times -> shape.withThreads(times * TileSpec.leastThreads(shape.blockM(), shape.blockN()))))
                 .map(shape -> complete(shape).withSplits(1));
+    }
+
+    List<Tiling> candidates() {
         Stream<Tiling> split = Stream.of(4, 8)
                 .flatMap(rows -> Stream.of(64, 128, 256).map(columns -> complete(shape(rows, columns))))
                 .flatMap(tiling -> IntStream.of(defaultSplits(tiling))
                         .flatMap(splits -> IntStream.of(Math.max(1, splits / 2), splits, 2 * splits)
                                 .distinct())
                         .mapToObj(tiling::withSplits));
-        return (problem.longestQuery() <= FEW_QUERIES ? split : tiled).toList();
+        return (problem.longestQuery() <= FEW_QUERIES ? split : tiledCandidates()).toList();
     }
 
     /** Counts the instructions of all tiles, with those on the ragged edges in full, over the device's rate. */

@@ -6,6 +6,7 @@ import dev.attention4j.internal.engine.Backend;
 import dev.attention4j.internal.problem.Problem;
 import java.nio.file.InvalidPathException;
 import java.util.Map;
+import java.util.Optional;
 
 /** The tuned tilings that the planner prefers to an engine's own. Immutable. */
 public final class Tuning {
@@ -35,8 +36,7 @@ public final class Tuning {
      */
     public Tiling tiling(Backend backend, Problem problem, Device device) {
         Tiling requested = problem.settings().requested();
-        boolean open = !entries.isEmpty() && requested.blockM() == 0 && requested.blockN() == 0;
-        Tiling tuned = open ? entries.get(TuningKey.of(problem, device)) : null;
+        Tiling tuned = isOpen(requested) ? entries.get(TuningKey.of(problem, device)) : null;
         if (tuned != null) {
             Problem asked = problem.withRequested(requested.orElse(tuned));
             if (backend.refusals(asked, device).isEmpty()) {
@@ -44,6 +44,27 @@ public final class Tuning {
             }
         }
         return backend.tiling(problem, device);
+    }
+
+    /** Returns what to request for backward: the caller's choices, completed by an entry on the same terms. */
+    public Tiling backwardRequest(Backend backend, Problem problem, Device device) {
+        Tiling requested = problem.settings().backward();
+        Tiling tuned = isOpen(requested) && !problem.gradients().isEmpty()
+                ? entries.get(TuningKey.ofBackward(problem, device))
+                : null;
+        return tuned != null
+                        && backend.refusals(problem.withBackwardTiling(requested.orElse(tuned)), device)
+                                .isEmpty()
+                ? requested.orElse(tuned)
+                : requested;
+    }
+
+    public Optional<Tiling> entry(TuningKey key) {
+        return Optional.ofNullable(entries.get(key));
+    }
+
+    private boolean isOpen(Tiling requested) {
+        return !entries.isEmpty() && requested.blockM() == 0 && requested.blockN() == 0;
     }
 
     private static Tuning ignored(IllegalArgumentException why) {

@@ -13,18 +13,27 @@ import java.util.StringJoiner;
  * @param problem the class of problem: those that share types, head sizes, options and rough lengths
  */
 public record TuningKey(String device, String engine, String problem) {
+    /** Returns the key of forward's tiling, which is another if backward follows. */
     public static TuningKey of(Problem problem, Device device) {
+        return of(problem, device, problem.gradients().isEmpty() ? "forward" : "training");
+    }
+
+    public static TuningKey ofBackward(Problem problem, Device device) {
+        return of(problem, device, problem.settings().repeatable() ? "backward" : "backward fastest");
+    }
+
+    private static TuningKey of(Problem problem, Device device, String pass) {
         String family = device.id().replaceFirst("(:\\d+)+$", "");
         String cores = device.isGpu() ? "" : ", " + Workers.cores() + " cores";
         String name = (device.name() + " (" + family + cores + ")")
                 .replaceAll("[|#\\s]+", " ")
                 .strip();
-        return new TuningKey(name, device.engine().toString(), classOf(problem));
+        return new TuningKey(name, device.engine().toString(), classOf(problem, pass));
     }
 
-    private static String classOf(Problem problem) {
+    private static String classOf(Problem problem, String pass) {
         var words = new StringJoiner(" ");
-        words.add(problem.gradients().isEmpty() ? "forward" : "training");
+        words.add(pass);
         words.add(problem.type() + (problem.type() == problem.keyType() ? "" : "/" + problem.keyType()));
         words.add("d=" + problem.headSize()
                 + (problem.headSize() == problem.valueSize() ? "" : "/" + problem.valueSize()));

@@ -63,8 +63,8 @@ class HopperAssemblyTest {
         Job job = Job.of(Call.of(inputs, options, wanted).problem(), Cards.H100);
         var family = new HopperFamily();
         List<Launch> launches = new ArrayList<>(List.of(family.forward(job, family.tiling(job), new Arguments())));
-        launches.addAll(family.backward(job, wanted, Scratch.isAtomic(job, wanted), new Arguments())
-                .orElseThrow());
+        launches.addAll(
+                new Families(List.of(family)).backward(job, wanted, Scratch.isAtomic(job, wanted), new Arguments()));
         return launches.stream().map(Launch::recipe).toList();
     }
 

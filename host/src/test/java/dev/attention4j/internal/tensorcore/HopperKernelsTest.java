@@ -155,7 +155,9 @@ class HopperKernelsTest {
                 for (Options options :
                         List.of(Options.defaults(), Options.defaults().withDropout(0.5, 1))) {
                     Job job = Job.of(Call.of(inputs, options, wanted).problem(), CARD);
-                    List<HopperRecipe> recipes = new ArrayList<>(HopperShapes.backward(job, wanted));
+                    List<HopperRecipe> recipes = new ArrayList<>(HopperShapes.keyGradients(job, false));
+                    recipes.addAll(HopperShapes.backward(
+                            job, recipes.getFirst().traffic().shape(), wanted));
                     HopperShapes.forward(job).forEach(shape -> recipes.add(new HopperForward(job.variant(), shape)));
                     assertThat(recipes).allMatch(recipe -> recipe.sharedBytes() <= CARD.sharedBytes());
                 }

@@ -3,20 +3,32 @@ package dev.attention4j.internal.tuning;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.attention4j.Attention;
 import dev.attention4j.DataType;
 import dev.attention4j.Device;
 import dev.attention4j.Engine;
+import dev.attention4j.Gradient;
 import dev.attention4j.Inputs;
 import dev.attention4j.Options;
 import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
+import dev.attention4j.internal.check.Recipe;
+import dev.attention4j.internal.check.Trait;
 import dev.attention4j.internal.engine.Backend;
 import dev.attention4j.internal.plan.Backends;
+import dev.attention4j.internal.plan.BackwardTilings;
+import dev.attention4j.internal.plan.Planner;
+import dev.attention4j.internal.plan.Route;
+import dev.attention4j.internal.plan.Workspace;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
@@ -65,6 +77,38 @@ class TuningTest {
     }
 
     @Test
+    void backwardHasItsOwnEntryInEveryKindOfCall() {
+        Inputs inputs = Recipe.of(DataType.FLOAT32, 100, 100, 8)
+                .heads(1, 1, 1)
+                .with(Trait.BACKWARD)
+                .inputs();
+        Options cpu = Options.defaults().withEngine(Engine.CPU);
+        Problem training = Call.of(inputs, cpu, Call.allGradients(inputs)).problem();
+        file.record(TuningKey.ofBackward(training, DEVICE), WINNER);
+        var planner = new Planner(List.of(CPU), () -> Tuning.of(file));
+        Route route = planner.route(training, cpu);
+        Tensor once = Tensor.allocate(DataType.FLOAT32, training.like(Slot.DQ).shape());
+        Tensor prepared = Tensor.allocate(DataType.FLOAT32, once.shape());
+
+        route.run(Map.of(Slot.DQ, once, Slot.DK, once.copyAs(once.type()), Slot.DV, once.copyAs(once.type())));
+        try (var workspace = new Workspace(planner, training, cpu, Optional.empty())) {
+            workspace.load(training);
+            workspace.resident().forward();
+            workspace.resident().backward(training.gradients());
+            workspace.resident().download(Map.of(Slot.DQ, prepared));
+        }
+
+        assertThat(route.tiling()).isEqualTo(CPU.tiling(training, DEVICE));
+        assertThat(route.backwardTiling()).hasValue(WINNER);
+        assertThat(once.toFloatArray())
+                .as("each tiling rounds in its own way")
+                .isEqualTo(prepared.toFloatArray())
+                .isEqualTo(dq(inputs, cpu.withBackwardTiling(WINNER)))
+                .isNotEqualTo(dq(inputs, cpu));
+        new BackwardTilings(planner, inputs, cpu).assertRight(new Tiling(70, 9, 2, 1, 1));
+    }
+
+    @Test
     void readsAFileThatWasEditedOnWindows() throws IOException {
         file.record(TuningKey.of(PROBLEM, DEVICE), WINNER);
         Files.writeString(file.path(), "\uFEFF" + Files.readString(file.path()).replace("\n", " \r\n\r\n"));
@@ -106,6 +150,10 @@ class TuningTest {
 
         assertThat(other.waitFor()).isZero();
         assertThat(file.read()).hasSize(2 * ENTRIES_EACH);
+    }
+
+    private static float[] dq(Inputs inputs, Options options) {
+        return Attention.backward(inputs, options).get(Gradient.Q).toFloatArray();
     }
 
     private Tiling planned(Problem problem) {

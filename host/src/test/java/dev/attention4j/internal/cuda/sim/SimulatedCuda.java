@@ -186,6 +186,18 @@ public final class SimulatedCuda implements Cuda, Context {
     }
 
     @Override
+    public double[] time(List<Runnable> steps, long stream) {
+        return steps.stream()
+                .mapToDouble(step -> {
+                    long start = System.nanoTime();
+                    step.run();
+                    synchronize(stream);
+                    return (System.nanoTime() - start) / 1e6;
+                })
+                .toArray();
+    }
+
+    @Override
     public synchronized boolean isCapturing(long stream) {
         return captures.containsKey(stream);
     }

@@ -6,6 +6,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import uk.ac.manchester.tornado.api.common.TornadoDevice;
+import uk.ac.manchester.tornado.api.enums.ProfilerMode;
 import uk.ac.manchester.tornado.api.exceptions.TornadoExecutionPlanException;
 
 /** Task graphs that share device memory. */
@@ -16,6 +17,7 @@ public class TornadoExecutionPlan implements AutoCloseable {
     private Optional<Graph> last = Optional.empty();
     private GridScheduler grids = new GridScheduler();
     private boolean printsKernels;
+    private boolean profiles;
 
     public TornadoExecutionPlan(ImmutableTaskGraph... graphs) {
         this.graphs = Arrays.stream(graphs).map(immutable -> immutable.graph).toList();
@@ -41,7 +43,18 @@ public class TornadoExecutionPlan implements AutoCloseable {
         return this;
     }
 
+    public TornadoExecutionPlan withProfiler(ProfilerMode mode) {
+        profiles = true;
+        return this;
+    }
+
+    public TornadoExecutionPlan withoutProfiler() {
+        profiles = false;
+        return this;
+    }
+
     public TornadoExecutionResult execute() {
+        long start = System.nanoTime();
         for (Graph graph : selected) {
             if (printsKernels) {
                 System.out.println("// graph " + graph.name() + " runs as Java");
@@ -49,7 +62,7 @@ public class TornadoExecutionPlan implements AutoCloseable {
             graph.execute(last, grids, memory);
             last = Optional.of(graph);
         }
-        return new TornadoExecutionResult(memory);
+        return new TornadoExecutionResult(memory, new TornadoProfilerResult(profiles ? System.nanoTime() - start : 0));
     }
 
     public TornadoExecutionPlan freeDeviceMemory() {

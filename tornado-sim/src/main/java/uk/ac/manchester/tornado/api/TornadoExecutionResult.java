@@ -6,9 +6,15 @@ import java.util.Arrays;
 /** The way to the arrays that an execution left on the device. */
 public class TornadoExecutionResult {
     private final DeviceMemory memory;
+    private final TornadoProfilerResult times;
 
-    TornadoExecutionResult(DeviceMemory memory) {
+    TornadoExecutionResult(DeviceMemory memory, TornadoProfilerResult times) {
         this.memory = memory;
+        this.times = times;
+    }
+
+    public TornadoProfilerResult getProfilerResult() {
+        return times;
     }
 
     public TornadoExecutionResult transferToHost(Object... objects) {

@@ -1,0 +1,38 @@
+package dev.attention4j.internal.events;
+
+import dev.attention4j.Device;
+import jdk.jfr.Category;
+import jdk.jfr.DataAmount;
+import jdk.jfr.Description;
+import jdk.jfr.Event;
+import jdk.jfr.Label;
+import jdk.jfr.Name;
+import jdk.jfr.StackTrace;
+
+@Name("dev.attention4j.Copy")
+@Label("Copy")
+@Description("The host's part in copying a call's tensors to or from an engine's buffers")
+@Category("attention4j")
+@StackTrace(false)
+public final class CopyEvent extends Event {
+    String device;
+    boolean inward;
+
+    @DataAmount
+    long bytes;
+
+    public static CopyEvent start() {
+        var event = new CopyEvent();
+        event.begin();
+        return event;
+    }
+
+    public void finish(Device where, boolean toDevice, long copied) {
+        if (shouldCommit()) {
+            device = where.id();
+            inward = toDevice;
+            bytes = copied;
+            commit();
+        }
+    }
+}

@@ -1,0 +1,34 @@
+package dev.attention4j.internal.events;
+
+import dev.attention4j.Plan;
+import dev.attention4j.internal.problem.Problem;
+import jdk.jfr.Category;
+import jdk.jfr.Description;
+import jdk.jfr.Event;
+import jdk.jfr.Label;
+import jdk.jfr.Name;
+import jdk.jfr.StackTrace;
+
+@Name("dev.attention4j.Plan")
+@Label("Plan")
+@Description("Choosing the engine, the tiles and the chunks of a problem")
+@Category("attention4j")
+@StackTrace(false)
+public final class PlanEvent extends Event {
+    String problem;
+    String plan;
+
+    public static PlanEvent start() {
+        var event = new PlanEvent();
+        event.begin();
+        return event;
+    }
+
+    public void finish(Problem planned, Plan chosen) {
+        if (shouldCommit()) {
+            problem = planned.inWords();
+            plan = chosen.toString();
+            commit();
+        }
+    }
+}
