@@ -15,6 +15,8 @@ module dev.attention4j {
     exports dev.attention4j.internal.check to
             dev.attention4j.bench,
             dev.attention4j.cli;
+    exports dev.attention4j.internal.cpu to
+            dev.attention4j.cli;
     exports dev.attention4j.internal.engine to
             dev.attention4j.cli;
     exports dev.attention4j.internal.files to

@@ -94,6 +94,14 @@ public final class Attention {
         Calls.INSTALLED.run(inputs, options, gradients.present(), Outputs.of(result, gradients));
     }
 
+    /**
+     * Repeats a typical call of yours for up to two seconds, or once if it takes longer, so that the next one like it is
+     * fast. No bit of any result depends on it.
+     */
+    public static void warmUp(Runnable call) {
+        WarmUp.run(call);
+    }
+
     /** Says how forward would run, and runs nothing. The tensors may be {@linkplain Tensor#placeholder placeholders}. */
     public static Plan plan(Inputs inputs, Options options) {
         return plan(inputs, options, Set.of());

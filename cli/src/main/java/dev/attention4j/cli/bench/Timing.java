@@ -2,6 +2,7 @@ package dev.attention4j.cli.bench;
 
 import dev.attention4j.cli.report.Field;
 import dev.attention4j.cli.report.Row;
+import dev.attention4j.internal.cpu.Promotion;
 import java.lang.management.CompilationMXBean;
 import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
@@ -52,6 +53,7 @@ record Timing(List<Double> samples, long calls) {
      * seconds. A compilation shows only when it ends, so the busier the compiler was, the longer it must rest.
      */
     static boolean awaitCompiler(Runnable call, double seconds) {
+        Promotion.hasten(System.nanoTime() + (long) (1e9 * seconds * LONGEST_COMPILING));
         CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
         if (compiler == null || !compiler.isCompilationTimeMonitoringSupported()) {
             return true;

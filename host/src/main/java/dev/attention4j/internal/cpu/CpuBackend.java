@@ -52,7 +52,7 @@ public final class CpuBackend extends HostBackend {
     @Override
     public String source(Problem problem, Device device, Tiling tiling) {
         return "The cpu engine generates no code. It runs " + ForwardWorker.class.getName() + " on "
-                + KERNELS.getClass().getSimpleName() + ", as the JVM compiles them.";
+                + (KERNELS.lanes() == 1 ? "ScalarKernels" : "VectorKernels") + ", as the JVM compiles them.";
     }
 
     @Override

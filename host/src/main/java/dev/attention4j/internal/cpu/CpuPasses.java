@@ -21,7 +21,7 @@ final class CpuPasses implements HostPasses {
     @Override
     public void forward(Problem problem, Map<Slot, Tensor> results) {
         KernelChoice.warnOnce();
-        WarmUp.before(problem);
+        Promotion.before(problem);
         if (forward == null || !forward.suits(problem, planned)) {
             forward = new CpuForward(problem, planned);
         }
@@ -31,7 +31,7 @@ final class CpuPasses implements HostPasses {
     @Override
     public void backward(Problem problem, Set<Gradient> wanted, Map<Slot, Tensor> results) {
         KernelChoice.warnOnce();
-        WarmUp.before(problem);
+        Promotion.before(problem);
         Tiling tiling = problem.settings().backward().orElse(Tilings.refit(planned, problem));
         var job = new CpuCall(problem, tiling);
         job.begin(problem, tiling, results);

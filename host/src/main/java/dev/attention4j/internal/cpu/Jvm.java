@@ -1,12 +1,22 @@
 package dev.attention4j.internal.cpu;
 
 import com.sun.management.HotSpotDiagnosticMXBean;
+import com.sun.management.ThreadMXBean;
 import java.lang.management.ManagementFactory;
 import java.util.Optional;
 
 /** Asks the JVM whether it turns the Vector API into vector instructions. Where it does not, scalar code is faster. */
 final class Jvm {
+    /** A runtime image may lack the module that answers. */
+    static final boolean ANSWERS =
+            ModuleLayer.boot().findModule("jdk.management").isPresent();
+
     private Jvm() {}
+
+    /** Returns what this thread has allocated so far, if the JVM {@link #ANSWERS}. */
+    static long allocatedBytes() {
+        return ((ThreadMXBean) ManagementFactory.getThreadMXBean()).getCurrentThreadAllocatedBytes();
+    }
 
     /** Returns why it does not, with the remedy. */
     static Optional<String> obstacle() {
@@ -37,7 +47,7 @@ final class Jvm {
 
     /** Returns whether a flag matches a pattern. A flag that is locked or cannot be asked for matches none. */
     private static boolean has(String flag, String pattern) {
-        if (ModuleLayer.boot().findModule("jdk.management").isEmpty()) {
+        if (!ANSWERS) {
             return false;
         }
         try {

@@ -14,8 +14,11 @@ final class KernelChoice {
     private static final Optional<String> OBSTACLE = findObstacle();
     private static final AtomicBoolean WARNED = new AtomicBoolean();
 
+    /** The floats in a vector, or 1 if there is no vector form. */
+    static final int LANES = OBSTACLE.isPresent() || FORCED_LANES == 1 ? 1 : Vectors.LANES;
+
     static final Kernels KERNELS =
-            OBSTACLE.isPresent() || FORCED_LANES == 1 ? new ScalarKernels() : new VectorKernels();
+            LANES == 1 ? new ScalarKernels() : Jvm.ANSWERS ? new TieredKernels() : new VectorKernels();
 
     private KernelChoice() {}
 

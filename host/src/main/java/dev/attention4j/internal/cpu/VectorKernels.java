@@ -1,5 +1,15 @@
 package dev.attention4j.internal.cpu;
 
+import static dev.attention4j.internal.cpu.Exponential.C0;
+import static dev.attention4j.internal.cpu.Exponential.C1;
+import static dev.attention4j.internal.cpu.Exponential.C2;
+import static dev.attention4j.internal.cpu.Exponential.C3;
+import static dev.attention4j.internal.cpu.Exponential.C4;
+import static dev.attention4j.internal.cpu.Exponential.C5;
+import static dev.attention4j.internal.cpu.Exponential.FRACTION_BITS;
+import static dev.attention4j.internal.cpu.Exponential.LOG2_E;
+import static dev.attention4j.internal.cpu.Exponential.LOWEST_ARGUMENT;
+import static dev.attention4j.internal.cpu.Exponential.ROUNDER;
 import static dev.attention4j.internal.cpu.Vectors.FLOATS;
 import static dev.attention4j.internal.cpu.Vectors.INTS;
 import static dev.attention4j.internal.cpu.Vectors.LANES;
@@ -22,24 +32,6 @@ import jdk.incubator.vector.ShortVector;
  * vector is passed to a helper, for the reason given in {@link VectorProducts}.
  */
 final class VectorKernels implements Kernels {
-    private static final float LOG2_E = 1.442695f;
-
-    /** Adding this rounds to an integer n, and leaves the exponent bits of 2^n at the low end of the float. */
-    private static final float ROUNDER = 0x1.8p23f + 127;
-
-    private static final int FRACTION_BITS = 23;
-
-    /** Below this the exponential is hardly a normal float, and is taken as 0. */
-    private static final float LOWEST_ARGUMENT = -87;
-
-    // The minimax polynomial of (2^f - 1) / f for |f| <= 1/2, with a relative error of 1.1e-8.
-    private static final float C0 = 0.6931472f;
-    private static final float C1 = 0.24022649f;
-    private static final float C2 = 0.055503573f;
-    private static final float C3 = 0.009618238f;
-    private static final float C4 = 0.0013390735f;
-    private static final float C5 = 1.5403512E-4f;
-
     @Override
     public int line() {
         return LINE;
@@ -182,7 +174,6 @@ final class VectorKernels implements Kernels {
         }
     }
 
-    /** Uses {@code exp x = 2^n · 2^f}, where {@code n + f = x · log2 e} and n is the nearest integer. */
     @Override
     public void exponentiate(Lines scores, float[] shift, float[] sum) {
         float[] s = scores.values();

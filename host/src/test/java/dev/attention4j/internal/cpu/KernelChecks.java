@@ -23,13 +23,18 @@ import static org.assertj.core.api.Assertions.within;
 
 import dev.attention4j.Attention;
 import dev.attention4j.Engine;
-import dev.attention4j.Gradient;
+import dev.attention4j.Gradients;
+import dev.attention4j.Inputs;
 import dev.attention4j.Options;
+import dev.attention4j.Result;
+import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
 import dev.attention4j.internal.check.Recipe;
 import dev.attention4j.internal.check.Trait;
 import dev.attention4j.internal.check.Verdict;
 import dev.attention4j.internal.check.Verifier;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -48,7 +53,10 @@ public final class KernelChecks {
     private KernelChecks() {}
 
     public static void main(String[] arguments) {
-        float[] firstBits = gradient();
+        List<float[]> scalarBits = results();
+        exponentialIsWithinTwoUlps();
+        softcapKeepsItsDigitsNearZero();
+        Arrays.stream(Routine.values()).forEach(routine -> Promotion.promote(routine.bit()));
         for (Recipe recipe : CASES) {
             for (Tiling tiling : List.of(Tiling.AUTO, new Tiling(13, 37, 3, 1, 2))) {
                 Verdict verdict = Verifier.INSTALLED.verify(
@@ -60,14 +68,23 @@ public final class KernelChecks {
         }
         exponentialIsWithinTwoUlps();
         softcapKeepsItsDigitsNearZero();
-        assertThat(gradient()).as("the bits once the JIT has been at work").isEqualTo(firstBits);
+        assertThat(results()).as("the bits of the vector form").containsExactlyElementsOf(scalarBits);
         System.out.println("passed with " + KERNELS.lanes() + " lanes");
     }
 
-    private static float[] gradient() {
-        Recipe recipe = CASES.get(4);
-        Options options = recipe.options().withEngine(Engine.CPU);
-        return Attention.backward(recipe.inputs(), options).get(Gradient.Q).toFloatArray();
+    private static List<float[]> results() {
+        List<Tensor> results = new ArrayList<>();
+        for (Recipe recipe : CASES) {
+            Inputs inputs = recipe.inputs();
+            Options options = recipe.options().withEngine(Engine.CPU);
+            Result result = Attention.forward(inputs, options);
+            results.addAll(List.of(result.out(), result.lse()));
+            if (recipe.has(BACKWARD)) {
+                Gradients gradients = Attention.backward(inputs, options);
+                gradients.present().forEach(gradient -> results.add(gradients.get(gradient)));
+            }
+        }
+        return results.stream().map(Tensor::toFloatArray).toList();
     }
 
     private static void exponentialIsWithinTwoUlps() {

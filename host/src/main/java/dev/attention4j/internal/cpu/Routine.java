@@ -1,0 +1,74 @@
+package dev.attention4j.internal.cpu;
+
+import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
+
+import dev.attention4j.internal.problem.Dropout;
+
+/** The {@link Kernels} that change from scalar to vector form one by one. */
+enum Routine {
+    PRODUCTS,
+    DOTS,
+    EXPONENTIATE,
+    MAXIMIZE,
+    INTERLEAVE,
+    DEINTERLEAVE,
+    SCALE,
+    HIDE,
+    WIDEN,
+    SOFTCAP,
+    SOFTCAP_GRADIENT,
+    BIAS,
+    DISTANCE,
+    DROP,
+    SOFTMAX_GRADIENT;
+
+    /** HotSpot compiles after 600 calls and 15,000 turns of a loop, so loops of this length get there with least work. */
+    private static final int TURNS = 32;
+
+    int bit() {
+        return 1 << ordinal();
+    }
+
+    /** Returns a call on a little data that takes every branch. */
+    Runnable exercise(Kernels kernels) {
+        int line = KERNELS.line();
+        Lines scores = Lines.allocate(TURNS);
+        Lines half = Lines.of(scores.values(), TURNS / 2, line);
+        float[] zeros = new float[scores.end()];
+        int[] bits = new int[line];
+        short[] halves = new short[half.end()];
+        long[] rowKeys = new long[line];
+        var dropout = new Dropout(0.5, 0);
+        return switch (this) {
+            case PRODUCTS -> products(kernels, scores.byKey());
+            case DOTS -> {
+                Matrix rows = Matrix.padded(Kernels.DOT_ROWS, 8 * line);
+                yield () -> kernels.dots(rows, rows, zeros);
+            }
+            case EXPONENTIATE -> () -> kernels.exponentiate(half, scores.values(), zeros);
+            case MAXIMIZE -> () -> kernels.maximize(half, zeros);
+            case INTERLEAVE -> () -> kernels.interleave(zeros, scores.values(), zeros.length);
+            case DEINTERLEAVE -> () -> kernels.deinterleave(zeros, scores.values(), zeros.length);
+            case SCALE -> () -> kernels.scale(zeros, zeros);
+            case HIDE -> () -> kernels.hide(half, 0, bits);
+            case WIDEN -> () -> kernels.widenBfloat16(halves, zeros, halves.length);
+            case SOFTCAP -> () -> kernels.softcap(half, 1);
+            case SOFTCAP_GRADIENT -> () -> kernels.softcapGradient(half, zeros, 1);
+            case BIAS -> () -> kernels.addBias(half, zeros);
+            case DISTANCE -> () -> kernels.subtractDistance(half, zeros, zeros);
+            case DROP -> () -> kernels.drop(half, dropout, rowKeys, 0);
+            case SOFTMAX_GRADIENT -> () -> kernels.softmaxGradient(half, zeros, zeros);
+        };
+    }
+
+    /** Has a block of each height, with a's rows contiguous and its columns in turn. */
+    private static Runnable products(Kernels kernels, Matrix b) {
+        int rows = kernels.blockRows() + 4 + 1;
+        Matrix[] layouts = {
+            Matrix.padded(rows, TURNS), Matrix.padded(TURNS, rows).transposed()
+        };
+        Matrix c = Matrix.padded(rows, b.columns);
+        int[] turn = {0};
+        return () -> kernels.multiplyAdd(layouts[turn[0]++ & 1], b, c);
+    }
+}
