@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.within;
 
 import dev.attention4j.internal.check.Recipe;
 import dev.attention4j.internal.check.Trait;
+import java.util.List;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 
@@ -109,5 +110,30 @@ class AttentionTest {
         Inputs part = inputs.withTensors(
                 inputs.q(), inputs.k().slice(2, from, to), inputs.v().slice(2, from, to));
         return Attention.forward(part, Options.causal().withQueryOffset(20 - from));
+    }
+
+    @Test
+    void outputsMayBeInterleavedButShareNoElement() {
+        Inputs inputs =
+                Recipe.of(DataType.FLOAT32, 5, 5, 4).with(Trait.BACKWARD).inputs();
+        Tensor all = Tensor.allocate(DataType.FLOAT32, 1, 1, 5, 3, 4);
+        Tensor dq = all.select(3, 0);
+        Tensor dk = all.select(3, 1);
+        Tensor shifted = all.reshape(1, 1, 5, 12).slice(3, 7, 11);
+
+        Attention.backward(inputs, Options.causal(), Gradients.of(dq, dk, all.select(3, 2)));
+
+        assertThat(dk.toFloatArray())
+                .isEqualTo(Attention.backward(inputs, Options.causal())
+                        .get(Gradient.K)
+                        .toFloatArray());
+        for (Tensor dv : List.of(dk, shifted)) {
+            assertThatIllegalArgumentException()
+                    .isThrownBy(() -> Attention.backward(inputs, Options.causal(), Gradients.of(dq, dk, dv)))
+                    .withMessageContaining("dk and dv share elements");
+        }
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> Attention.forward(inputs, Options.causal(), new Result(dq, dq.select(3, 0))))
+                .withMessageContaining("out and lse share elements");
     }
 }

@@ -13,7 +13,7 @@ import java.util.Set;
 import org.junit.jupiter.api.Test;
 
 /** The part of {@link Conformance} about prepared calls. */
-public abstract class PreparedConformance extends EngineFixture {
+public abstract class PreparedConformance extends SavedConformance {
     private static final Set<Gradient> QKV = Set.of(Gradient.Q, Gradient.K, Gradient.V);
 
     @Test

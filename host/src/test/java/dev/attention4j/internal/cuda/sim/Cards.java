@@ -26,4 +26,17 @@ public final class Cards {
                 1L << 30,
                 card.driverVersion());
     }
+
+    /** Returns a card as it would be at another place in the machine. */
+    public static CudaDevice numbered(CudaDevice card, int ordinal) {
+        return new CudaDevice(
+                ordinal,
+                card.name(),
+                card.architecture(),
+                card.multiprocessors(),
+                card.sharedBytes(),
+                card.cacheBytes(),
+                card.memoryBytes(),
+                card.driverVersion());
+    }
 }

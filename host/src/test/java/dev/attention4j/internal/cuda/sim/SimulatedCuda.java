@@ -33,6 +33,7 @@ public final class SimulatedCuda implements Cuda, Context {
     private long launches;
     private long lastStream;
     private long loads;
+    private long waits;
     private boolean runsKernels = true;
 
     public SimulatedCuda(CudaDevice device) {
@@ -65,6 +66,11 @@ public final class SimulatedCuda implements Cuda, Context {
     /** Returns how many kernels have been launched or captured. */
     public synchronized long launches() {
         return launches;
+    }
+
+    /** Returns how often the host has waited for a stream. */
+    public synchronized long waits() {
+        return waits;
     }
 
     public synchronized long pinnedBytes() {
@@ -166,6 +172,7 @@ public final class SimulatedCuda implements Cuda, Context {
         if (isCapturing(stream)) {
             throw new AssertionError("waiting for a stream would break its capture");
         }
+        waits++;
         drain(stream);
     }
 

@@ -1,0 +1,177 @@
+package dev.attention4j;
+
+import static dev.attention4j.internal.check.Trait.BACKWARD;
+import static dev.attention4j.internal.check.Trait.CAUSAL;
+import static dev.attention4j.internal.check.Trait.KV_LENGTHS;
+import static dev.attention4j.internal.check.Trait.PACKED;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.attention4j.internal.check.Recipe;
+import dev.attention4j.internal.check.Trait;
+import dev.attention4j.internal.problem.Call;
+import dev.attention4j.internal.problem.Outputs;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** The part of {@link DeviceContract} about forward, backward and merge. */
+abstract class DeviceCallContract extends DeviceMemoryContract {
+    @ParameterizedTest
+    @EnumSource(names = {"CAUSAL", "BIAS", "SINKS", "ALIBI", "LAMBDA_MASK", "KV_LENGTHS", "PACKED"})
+    void aGraphReplaysATrainingStepOnNewValues(Trait trait) {
+        Recipe recipe = recipe(20, 30).heads(3, 2, 1).with(BACKWARD, CAUSAL, trait);
+        Inputs host = recipe.inputs();
+        Inputs inputs = onDevice(host);
+        stream.copy(Tensor.allocate(type(), 1), inputs.q());
+        Result result = resultFor(inputs);
+        Gradients gradients = gradientsFor(inputs);
+
+        try (DeviceGraph graph = stream.capture(() ->
+                calls().run(inputs, where(recipe.options()), gradients.present(), Outputs.of(result, gradients)))) {
+            graph.replay();
+            stream.copy(host.q(), inputs.q());
+            graph.replay();
+
+            assertRightOnDevice(host, recipe.options(), result, gradients);
+        }
+    }
+
+    @Test
+    void aGraphHoldsSavedForwardsAndTheirBackwards() {
+        List<Inputs> host = List.of(
+                recipe(20, 30).with(BACKWARD).inputs(),
+                recipe(9, 40).with(BACKWARD).inputs());
+        List<Inputs> layers = host.stream().map(this::onDevice).toList();
+        List<Gradients> gradients = layers.stream().map(this::gradientsFor).toList();
+        List<SavedForward> saved = new ArrayList<>();
+
+        stream.capture(() -> {
+                    layers.forEach(layer ->
+                            saved.add(new SavedForward(planner(), layer, where(Options.causal()), Optional.empty())));
+                    for (int n = 1; n >= 0; n--) {
+                        saved.get(n).backward(layers.get(n).dout().orElseThrow(), gradients.get(n));
+                    }
+                })
+                .replay();
+
+        for (int n = 0; n < 2; n++) {
+            assertRightOnDevice(host.get(n), Options.causal(), saved.get(n).result(), gradients.get(n));
+        }
+    }
+
+    @Test
+    void aGraphFollowsLengthsAndPagesThatChangeOnTheDevice() {
+        Inputs plain = recipe(2, 8).heads(6, 4, 2).inputs();
+        Inputs pages = plain.withTensors(plain.q().slice(0, 0, 2), plain.k(), plain.v());
+        Inputs inputs =
+                onDevice(pages.withKvLengths(Tensor.of(new long[2])).withPageTable(Tensor.of(new int[6], 2, 3)));
+        Result result = resultFor(inputs);
+        DeviceGraph graph =
+                stream.capture(() -> calls().run(inputs, where(Options.causal()), Set.of(), Outputs.of(result)));
+
+        for (Inputs step : List.of(
+                pages.withKvLengths(Tensor.of(new long[] {9, 0}))
+                        .withPageTable(Tensor.of(new int[] {4, 1, -1, -1, -1, -1}, 2, 3)),
+                pages.withKvLengths(Tensor.of(new long[] {1, 24}))
+                        .withPageTable(Tensor.of(new int[] {5, -1, -1, 3, 0, 2}, 2, 3)))) {
+            stream.copy(step.kvLengths().orElseThrow(), inputs.kvLengths().orElseThrow());
+            stream.copy(step.pageTable().orElseThrow(), inputs.pageTable().orElseThrow());
+            graph.replay();
+
+            assertRightOnDevice(step, Options.causal(), result, Gradients.none());
+        }
+    }
+
+    @Test
+    void aGraphFollowsOffsetsThatChangeOnTheDevice() {
+        Inputs first = recipe(20, 30).heads(3, 2, 1).with(BACKWARD, PACKED).inputs();
+        Inputs second = first.withOffsets(Tensor.of(new int[] {0, 1, 8, 11}), Tensor.of(new int[] {0, 5, 5, 17}));
+        Inputs inputs = onDevice(first);
+        Result result = resultFor(inputs);
+        Gradients gradients = gradientsFor(inputs);
+        Options promised = where(Options.causal()).withLongestSequence(20, 30);
+        DeviceGraph graph =
+                stream.capture(() -> calls().run(inputs, promised, gradients.present(), Outputs.of(result, gradients)));
+
+        graph.replay();
+        stream.copy(second.qOffsets().orElseThrow(), inputs.qOffsets().orElseThrow());
+        stream.copy(second.kvOffsets().orElseThrow(), inputs.kvOffsets().orElseThrow());
+        graph.replay();
+
+        assertRightOnDevice(second, Options.causal(), result, gradients);
+    }
+
+    @Test
+    void newTensorsLieWhereQLiesAndTheOthersMayLieAnywhere() {
+        Inputs host =
+                recipe(20, 30).heads(2, 2, 1).with(BACKWARD, Trait.KEY_BIAS).inputs();
+        Tensor pinned = arena.allocatePinned(type(), host.k().shape());
+        pinned.copyFrom(host.k());
+        Inputs inputs = host.withTensors(arena.copyOf(host.q()), pinned, host.v());
+
+        Result result = calls().forward(inputs, where(Options.causal()));
+        Gradients gradients = calls().backward(inputs, where(Options.causal()), Call.allGradients(inputs));
+
+        assertThat(result.out().device()).isEqualTo(inputs.q().device());
+        assertRightOnDevice(host, Options.causal(), result, gradients);
+    }
+
+    @Test
+    void takesSharedKeysAndAnOutputThatReplacesQ() {
+        Inputs all = recipe(20, 30).heads(3, 2, 1).with(BACKWARD).inputs();
+        Inputs host = all.withTensors(all.q(), all.k().slice(0, 0, 1), all.v().slice(0, 0, 1));
+        Inputs inputs = onDevice(host);
+        Gradients gradients = gradientsFor(inputs);
+        var result = new Result(inputs.q(), resultFor(inputs).lse());
+
+        calls().run(inputs, where(Options.causal()), gradients.present(), Outputs.of(result, gradients));
+
+        try (var expected = new SavedForward(planner(), host, where(Options.causal()), Optional.empty())) {
+            float[] dk =
+                    expected.backward(host.dout().orElseThrow()).get(Gradient.K).toFloatArray();
+            assertThat(result.out().toFloatArray())
+                    .isEqualTo(expected.result().out().toFloatArray());
+            assertThat(gradients.get(Gradient.K).toFloatArray()).isEqualTo(dk);
+        }
+    }
+
+    @Test
+    void aGraphMergesPartsIntoOneOfThem() {
+        Inputs host = recipe(20, 30).heads(2, 2, 1).inputs();
+        Inputs inputs = onDevice(host);
+        List<Result> parts = List.of(resultFor(inputs), resultFor(inputs), resultFor(inputs));
+
+        stream.capture(() -> {
+                    for (int n = 0; n < parts.size(); n++) {
+                        Inputs part = inputs.withTensors(
+                                inputs.q(),
+                                inputs.k().slice(2, 10L * n, 10L * n + 10),
+                                inputs.v().slice(2, 10L * n, 10L * n + 10));
+                        calls().run(part, where(Options.defaults()), Set.of(), Outputs.of(parts.get(n)));
+                    }
+                    calls().merge(parts, parts.get(1), Optional.of(stream.queue));
+                })
+                .replay();
+
+        assertRightOnDevice(host, Options.defaults(), parts.get(1), Gradients.none());
+    }
+
+    /** The keys fill enough megabytes to cross in pieces, and their lengths keep the work small. */
+    @Test
+    void aLargeCallFromTheHostIsRight() {
+        Inputs small = recipe(3, 40).heads(2, 4, 2).with(KV_LENGTHS).inputs();
+        Tensor k = arena.allocatePinned(type(), 2, 2, 70_000, HEAD_SIZE);
+        Tensor v = Tensor.allocate(type(), k.shape());
+        k.slice(2, 0, 40).copyFrom(small.k());
+        v.slice(2, 0, 40).copyFrom(small.v());
+
+        Result result = calls().forward(
+                        small.withTensors(small.q(), k, v), Options.causal().withDevice(deviceId()));
+
+        assertRight(small, Options.causal(), result, Gradients.none());
+    }
+}
