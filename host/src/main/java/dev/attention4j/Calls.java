@@ -25,7 +25,7 @@ record Calls(Planner planner) {
 
     Result forward(Inputs inputs, Options options) {
         try (var dispatch = new Dispatch(planner, inputs, options, Set.of())) {
-            Result result = Dispatch.newResult(planner, dispatch.call());
+            Result result = dispatch.newResult();
             dispatch.run(Outputs.of(result));
             return result;
         }

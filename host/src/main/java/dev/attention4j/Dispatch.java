@@ -53,14 +53,14 @@ final class Dispatch implements AutoCloseable {
                 : Tensor.allocate(like.type(), like.shape());
     }
 
-    static Result newResult(Planner planner, Call call) {
-        Tensor q = call.inputs().q();
-        return new Result(
-                allocateBeside(planner, q, call.like(Slot.OUT)), allocateBeside(planner, q, call.like(Slot.LSE)));
-    }
-
     Call call() {
         return call;
+    }
+
+    Result newResult() {
+        return new Result(
+                allocateBeside(planner, inputs.q(), call.like(Slot.OUT)),
+                allocateBeside(planner, inputs.q(), call.like(Slot.LSE)));
     }
 
     Gradients newGradients() {

@@ -11,7 +11,6 @@ import dev.attention4j.internal.memory.Reclaimer;
 import dev.attention4j.internal.memory.Tensors;
 import dev.attention4j.internal.memory.WorkQueue;
 import dev.attention4j.internal.plan.Planner;
-import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Outputs;
 import dev.attention4j.internal.problem.Slot;
 import java.lang.ref.Cleaner;
@@ -129,7 +128,10 @@ public final class KvCache implements AutoCloseable {
 
         private Result attend(List<Span> batch, Tensor q) {
             synchronized (turn) {
-                Result result = Dispatch.newResult(planner, layers.describe(index, entriesOf(batch), q));
+                Result like = layers.resultLike(entriesOf(batch), q);
+                var result = new Result(
+                        Dispatch.allocateBeside(planner, q, like.out()),
+                        Dispatch.allocateBeside(planner, q, like.lse()));
                 attend(batch, q, result);
                 return result;
             }
@@ -142,11 +144,10 @@ public final class KvCache implements AutoCloseable {
                 Optional<WorkQueue> others = cardQueueOf(Slot.Q, q, Slot.OUT, outputs.get(Slot.OUT));
                 Optional<WorkQueue> ofLse = cardQueueOf(Slot.Q, q, Slot.LSE, outputs.getOrDefault(Slot.LSE, q));
                 submit(reserved, others.isPresent() ? others : ofLse, () -> {
-                    Call call = layers.describe(index, members, q);
                     if (reserved.isPresent()) {
-                        reserved.get().attend(index, call, outputs);
+                        reserved.get().attend(index, q, outputs);
                     } else {
-                        layers.attend(members, call, outputs);
+                        layers.attend(index, members, q, outputs);
                     }
                 });
             }

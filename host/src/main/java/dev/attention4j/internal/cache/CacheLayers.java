@@ -2,8 +2,8 @@ package dev.attention4j.internal.cache;
 
 import dev.attention4j.Counters;
 import dev.attention4j.DataType;
-import dev.attention4j.Inputs;
 import dev.attention4j.Options;
+import dev.attention4j.Result;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.base.Checks;
 import dev.attention4j.internal.engine.Pass;
@@ -15,9 +15,7 @@ import dev.attention4j.internal.memory.WorkQueue;
 import dev.attention4j.internal.plan.Lane;
 import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.plan.Route;
-import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Dropout;
-import dev.attention4j.internal.problem.Outputs;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Sequences;
@@ -33,6 +31,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.ToLongFunction;
 
 /**
  * The pages of all of a cache's layers on their device, and the steps that write and read them. Each step checks all
@@ -43,17 +42,19 @@ public final class CacheLayers implements AutoCloseable {
     private static final long MOST_ELEMENTS = 1 << 30;
 
     private static final Set<Slot> TABLE = Set.of(Slot.PAGE_TABLE);
+    private static final List<Slot> RESULTS = List.of(Slot.OUT, Slot.LSE);
     private static final Set<Pass> FORWARD = Set.of(Pass.FORWARD);
 
     final Planner planner;
     final CacheShape shape;
     final Options options;
     final Lane lane;
-    private final Views views;
+    final Views views;
     private final Ledger ledger;
     private final Route route;
     private final Store store;
     private final PageTable table;
+    private final Optional<Mailbox> mailbox;
     /** For each layer, the largest step on its pages in the store. */
     private final List<Problem> layers = new ArrayList<>();
 
@@ -81,14 +82,15 @@ public final class CacheLayers implements AutoCloseable {
         lane = route.target()
                 .open(capacity, stream.filter(queue -> route.target().runsOn(queue, capacity)));
         store = lane.session().store();
+        ledger = new Ledger(shape.pages(), shape.pageSize(), shape.longest());
         try {
             allocate(capacity, perHead.keySet());
             table = new PageTable(shape.sequences(), (int) shape.tableWidth());
+            mailbox = Mailbox.of(this);
         } catch (RuntimeException | Error e) {
             lane.close();
             throw e;
         }
-        ledger = new Ledger(shape.pages(), shape.pageSize(), shape.longest());
     }
 
     public Route route() {
@@ -119,36 +121,53 @@ public final class CacheLayers implements AutoCloseable {
             placesView = Tensor.of(places, tokens, 2);
         }
         ledger.locate(growths, layer, 0, places, 0);
-        write(layer, k, v, placesView);
+        if (mailbox.isEmpty() || !mailbox.get().write(layer, k, v, placesView)) {
+            write(layer, k, v, placesView);
+        }
         for (Ledger.Growth growth : growths) {
             growth.entry().wrote(layer, growth.tokens());
         }
     }
 
-    /** Describes a step in which each sequence's last tokens are the queries. */
-    public Call describe(int layer, List<Ledger.Growth> batch, Tensor q) {
+    /** Checks the queries of a step, and returns placeholders for its result. */
+    public Result resultLike(List<Ledger.Growth> batch, Tensor q) {
         shape.requireQueries(batch.size(), tokens(batch), q);
-        Problem problem = layers.get(layer).with(Slot.Q, views.inward(Slot.Q, q));
-        return new Call(Inputs.of(q, q, q), views, problem.withSequences(sequences(batch, layer, 0)));
+        return new Result(shape.tokens(Slot.OUT, q.size(0)), shape.tokens(Slot.LSE, q.size(0)));
     }
 
-    public void attend(List<Ledger.Growth> batch, Call call, Map<Slot, Tensor> outputs) {
-        Map<Slot, Tensor> targets = targets(call, outputs);
-        Problem problem = call.problem();
-        if (problem.isEmpty()) {
+    /** Attends with each sequence's last tokens as the queries. */
+    public void attend(int layer, List<Ledger.Growth> batch, Tensor q, Map<Slot, Tensor> outputs) {
+        requireStep(batch, q, outputs);
+        if (q.size(0) == 0) {
             return;
         }
-        sendTable(batch, problem);
-        run(lane, FORWARD, problem.with(Slot.PAGE_TABLE, tableInStore), targets);
+        sendTable(batch);
+        if (mailbox.isEmpty() || !mailbox.get().attend(layer, batch, q, outputs)) {
+            Problem step = layers.get(layer).with(Slot.PAGE_TABLE, tableInStore);
+            run(
+                    lane,
+                    step.withSequences(sequences(batch, growth -> growth.entry().written(layer))),
+                    q,
+                    outputs);
+        }
     }
 
     public Counters counters() {
-        return lane.session().counters().plus(new Counters(0, 0, readInPlace, 0));
+        return lane.session()
+                .counters()
+                .plus(new Counters(0, 0, readInPlace, 0))
+                .plus(mailbox.map(Mailbox::counters).orElse(Counters.ZERO));
     }
 
     @Override
     public void close() {
         lane.close();
+        mailbox.ifPresent(Mailbox::close);
+    }
+
+    void requireStep(List<Ledger.Growth> batch, Tensor q, Map<Slot, Tensor> outputs) {
+        shape.requireQueries(batch.size(), tokens(batch), q);
+        shape.requireOutputs(q.size(0), outputs);
     }
 
     /** Checks new keys and values, and returns their tokens. */
@@ -184,34 +203,42 @@ public final class CacheLayers implements AutoCloseable {
         }
     }
 
-    /** Returns a step's sequences as they are in a layer after so many more steps. */
-    List<Sequence> sequences(List<Ledger.Growth> batch, int layer, long steps) {
+    Problem onPagesOf(int layer, Problem step) {
+        Problem pages = layers.get(layer);
+        return step.with(Slot.K, pages.tensor(Slot.K)).with(Slot.V, pages.tensor(Slot.V));
+    }
+
+    Tensor tableInStore() {
+        return tableInStore;
+    }
+
+    /** Returns a step's sequences, given the keys of each. */
+    List<Sequence> sequences(List<Ledger.Growth> batch, ToLongFunction<Ledger.Growth> keys) {
         Sequence[] sequences = new Sequence[batch.size()];
         long start = 0;
         for (int n = 0; n < sequences.length; n++) {
             int tokens = batch.get(n).tokens();
-            sequences[n] =
-                    Sequences.of(options, start, tokens, 0, batch.get(n).entry().written(layer) + steps * tokens);
+            sequences[n] = Sequences.of(options, start, tokens, 0, keys.applyAsLong(batch.get(n)));
             start += tokens;
         }
         return Arrays.asList(sequences);
     }
 
-    static Map<Slot, Tensor> targets(Call call, Map<Slot, Tensor> outputs) {
-        Map<Slot, Tensor> targets = call.targets(outputs);
-        Outputs.requireWritable(outputs);
-        return targets;
-    }
-
-    /** Runs a step on a lane. Queries that an output overlaps go to its store first. */
-    void run(Lane on, Set<Pass> passes, Problem step, Map<Slot, Tensor> targets) {
-        Tensor q = step.tensor(Slot.Q);
+    /** Runs a checked step on a lane. Queries that an output overlaps go to its store first. */
+    void run(Lane on, Problem pages, Tensor q, Map<Slot, Tensor> outputs) {
+        Map<Slot, Tensor> targets = new EnumMap<>(Slot.class);
+        boolean overlaps = false;
+        for (Slot slot : RESULTS) {
+            if (outputs.containsKey(slot)) {
+                targets.put(slot, views.inward(slot, outputs.get(slot)));
+                overlaps |= Segments.overlap(q, outputs.get(slot));
+            }
+        }
+        Problem step = pages.with(Slot.Q, views.inward(Slot.Q, q));
         Store own = on.session().store();
-        boolean overlaps = Segments.overlap(q, targets.get(Slot.OUT))
-                || (targets.containsKey(Slot.LSE) && Segments.overlap(q, targets.get(Slot.LSE)));
         boolean moves = overlaps && own.takes(q);
         readInPlace += own.takes(q) && !moves && !Tensors.isOnCard(q) ? Tensors.bytes(q) : 0;
-        on.start(passes, moves ? own.upload(step, Set.of(Slot.Q)) : step, targets);
+        on.start(FORWARD, moves ? own.upload(step, Set.of(Slot.Q)) : step, targets);
         on.finish();
     }
 
@@ -226,12 +253,12 @@ public final class CacheLayers implements AutoCloseable {
         return tokens;
     }
 
-    private void sendTable(List<Ledger.Growth> batch, Problem problem) {
+    private void sendTable(List<Ledger.Growth> batch) {
         Optional<int[]> changed = table.list(batch);
         Tensor listed = table.tensor(batch.size());
         try {
             if (changed.isEmpty()) {
-                tableInStore = store.upload(problem.with(Slot.PAGE_TABLE, listed), TABLE)
+                tableInStore = store.upload(layers.getFirst().with(Slot.PAGE_TABLE, listed), TABLE)
                         .tensor(Slot.PAGE_TABLE);
             } else if (changed.get().length > 0) {
                 store.remap(listed, changed.get());
@@ -274,6 +301,7 @@ public final class CacheLayers implements AutoCloseable {
         inputs.replaceAll(store::buffer);
         results.replaceAll(store::buffer);
         Problem placed = capacity.withInputs(inputs);
+        tableInStore = placed.tensor(Slot.PAGE_TABLE);
         // Prefill, decode, and the few queries between them each have their kernels.
         lane.session().prepare(FORWARD, placed, results);
         for (long queries : List.of(1, Math.max(1, 64 / capacity.group()))) {

@@ -4,7 +4,9 @@ import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.base.Checks;
 import dev.attention4j.internal.memory.Tensors;
+import dev.attention4j.internal.problem.Outputs;
 import dev.attention4j.internal.problem.Slot;
+import java.util.Map;
 
 /**
  * The checked sizes and types of a cache.
@@ -33,11 +35,27 @@ public record CacheShape(Tensor queries, Tensor keys, Tensor values, int layers,
         return Math.ceilDiv(longest, pageSize());
     }
 
+    /** Returns a placeholder for so many tokens of Q, K, V, OUT or LSE, as the caller has them. */
+    public Tensor tokens(Slot slot, long count) {
+        return slot == Slot.LSE
+                ? Tensor.placeholder(DataType.FLOAT32, count, heads(slot))
+                : Tensor.placeholder(type(slot), count, heads(slot), size(slot));
+    }
+
     /** Requires the queries of a step that is not too large. */
     void requireQueries(int members, long tokens, Tensor q) {
         requireStep(members, tokens);
-        requireTokens(Slot.Q, q, queries.type(), tokens, queries.size(1), queries.size(3));
+        requireTokens(Slot.Q, q, type(Slot.Q), tokens);
         Tensors.requireUsable(Slot.Q, q);
+    }
+
+    /** Requires an out, and perhaps an lse, that can be written. */
+    void requireOutputs(long tokens, Map<Slot, Tensor> outputs) {
+        requireOutput(Slot.OUT, outputs.get(Slot.OUT), tokens);
+        if (outputs.containsKey(Slot.LSE)) {
+            requireOutput(Slot.LSE, outputs.get(Slot.LSE), tokens);
+        }
+        Outputs.requireWritable(outputs);
     }
 
     void requireStep(int members, long tokens) {
@@ -50,17 +68,34 @@ public record CacheShape(Tensor queries, Tensor keys, Tensor values, int layers,
 
     /** Requires new keys or values, of any float type. */
     void requireNew(Slot slot, Tensor given, long tokens) {
-        Tensor pages = slot == Slot.K ? keys : values;
         Checks.requireFloat(slot, given);
-        requireTokens(slot, given, given.type(), tokens, pages.size(1), pages.size(3));
+        requireTokens(slot, given, given.type(), tokens);
         Tensors.requireUsable(slot, given);
     }
 
+    private void requireOutput(Slot slot, Tensor given, long tokens) {
+        requireTokens(slot, given, type(slot), tokens);
+        Outputs.requireDistinct(slot, given);
+    }
+
     /** Every step passes here, so only a wrong one allocates. */
-    private static void requireTokens(Slot slot, Tensor given, DataType type, long tokens, long heads, long size) {
-        boolean right = given.type() == type && given.rank() == 3 && given.size(0) == tokens;
-        if (!right || given.size(1) != heads || given.size(2) != size) {
-            Checks.requireLike(slot, given, Tensor.placeholder(type, tokens, heads, size));
+    private void requireTokens(Slot slot, Tensor given, DataType type, long tokens) {
+        boolean rows = slot == Slot.LSE ? given.rank() == 2 : given.rank() == 3 && given.size(2) == size(slot);
+        if (!rows || given.type() != type || given.size(0) != tokens || given.size(1) != heads(slot)) {
+            Checks.requireLike(
+                    slot, given, Tensor.placeholder(type, tokens(slot, tokens).shape()));
         }
+    }
+
+    private DataType type(Slot slot) {
+        return slot == Slot.LSE ? DataType.FLOAT32 : slot.axes() == Slot.Axes.KEYS ? keys.type() : queries.type();
+    }
+
+    private long heads(Slot slot) {
+        return slot.axes() == Slot.Axes.KEYS ? keys.size(1) : queries.size(1);
+    }
+
+    private long size(Slot slot) {
+        return slot == Slot.Q || slot == Slot.K ? keys.size(3) : values.size(3);
     }
 }

@@ -13,7 +13,6 @@ import dev.attention4j.internal.memory.Tensors;
 import dev.attention4j.internal.memory.Transfer;
 import dev.attention4j.internal.plan.Lane;
 import dev.attention4j.internal.plan.Planner;
-import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Slot;
@@ -88,12 +87,12 @@ public final class ReservedSteps implements AutoCloseable {
         }
     }
 
-    public void attend(int layer, Call call, Map<Slot, Tensor> outputs) {
+    public void attend(int layer, Tensor q, Map<Slot, Tensor> outputs) {
         requireOpen();
         if (onCard.isPresent()) {
-            onCard.get().attend(layer, call, outputs);
+            onCard.get().attend(layer, q, outputs);
         } else {
-            cache.attend(step, call, outputs);
+            cache.attend(layer, step, q, outputs);
         }
     }
 
@@ -163,7 +162,7 @@ public final class ReservedSteps implements AutoCloseable {
                     .with(Slot.Q, Tensor.placeholder(queries.type(), 1, queries.size(1), tokens, queries.size(3)))
                     .with(Slot.PAGE_TABLE, table.tensor(step.size()))
                     .with(Slot.KV_LENGTHS, row.slice(0, 2L * tokens, rowWords()).reshape(1, 1, 1, step.size()))
-                    .withSequences(cache.sequences(step, 0, steps));
+                    .withSequences(after(steps));
             lane = cache.planner
                     .route(longest, cache.options, Planner.Residence.CALLER, Optional.of(queue.place()))
                     .target()
@@ -190,14 +189,11 @@ public final class ReservedSteps implements AutoCloseable {
             cache.write(layer, k, v, places);
         }
 
-        void attend(int layer, Call call, Map<Slot, Tensor> outputs) {
-            Map<Slot, Tensor> targets = CacheLayers.targets(call, outputs);
+        void attend(int layer, Tensor q, Map<Slot, Tensor> outputs) {
+            cache.requireStep(step, q, outputs);
             requireOnCardInCapture(outputs.values());
-            requireOnCardInCapture(List.of(call.inputs().q()));
-            Problem ofLayer = problem.with(Slot.Q, call.problem().tensor(Slot.Q))
-                    .with(Slot.K, cache.layer(layer).tensor(Slot.K))
-                    .with(Slot.V, cache.layer(layer).tensor(Slot.V));
-            cache.run(lane, FORWARD, ofLayer, targets);
+            requireOnCardInCapture(List.of(q));
+            cache.run(lane, cache.onPagesOf(layer, problem), q, outputs);
         }
 
         long count() {
@@ -222,13 +218,17 @@ public final class ReservedSteps implements AutoCloseable {
                 } else {
                     Arrays.fill(words, start, start + 2 * tokens, -1);
                 }
-                List<Sequence> sequences = cache.sequences(step, 0, Math.min(n + 1, steps));
+                List<Sequence> sequences = after(Math.min(n + 1, steps));
                 for (int member = 0; member < step.size(); member++) {
                     words[start + 2 * tokens + member] =
                             (int) sequences.get(member).keyLength();
                 }
             }
             return words;
+        }
+
+        private List<Sequence> after(long taken) {
+            return cache.sequences(step, growth -> growth.entry().written(0) + taken * growth.tokens());
         }
 
         private void requireOnCardInCapture(Collection<Tensor> tensors) {

@@ -49,7 +49,7 @@ public final class CardQueue implements WorkQueue {
         this.handle = handle;
         this.ownsStream = ownsStream;
         shared = !ownsStream && handle != 0;
-        staging = new Staging(card.pinnedBlocks);
+        staging = new Staging(card);
         movers = new Movers(card, handle);
     }
 
@@ -124,7 +124,13 @@ public final class CardQueue implements WorkQueue {
         Copier.copyAll(inward);
         using(
                 List.of(keys.source(), keys.target(), values.source(), values.target(), rows),
-                () -> movers.scatter(newKeys, newValues, places));
+                movers.scattering(newKeys, newValues, places));
+    }
+
+    /** Returns what enqueues a {@link #scatter} among tensors that the card reaches, and that the caller keeps alive. */
+    public Runnable scattering(Transfer keys, Transfer values, Tensor rows) {
+        Runnable launch = movers.scattering(keys, values, rows);
+        return () -> submit(launch);
     }
 
     /** Enqueues summing row-major floats, in float32, over the axes along which {@code sums} broadcasts to them. */

@@ -2,6 +2,7 @@ package dev.attention4j.internal.card;
 
 import dev.attention4j.Result;
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.cuda.Context;
 import dev.attention4j.internal.memory.Tensors;
 import dev.attention4j.internal.memory.Transfer;
 import dev.attention4j.internal.memory.WorkQueue;
@@ -65,14 +66,14 @@ public final class Movers {
         }
     }
 
-    /** See {@link WorkQueue#scatter}. The tokens have fewer than 2³⁰ elements. */
-    void scatter(Transfer keys, Transfer values, Tensor rows) {
+    /** Returns the launch of a {@link WorkQueue#scatter}. The tokens have fewer than 2³⁰ elements. */
+    Runnable scattering(Transfer keys, Transfer values, Tensor rows) {
         Parameters parameters = add(new Parameters(5, 0), rows);
         var recipe = new Append(addTokens(parameters, keys), addTokens(parameters, values));
         long moves = Math.max(
                 keys.source().elements() / width(recipe.keys(), keys),
                 values.source().elements() / width(recipe.values(), values));
-        launch(recipe, Math.ceilDiv(moves, Move.THREADS), parameters);
+        return launcher(recipe, Math.ceilDiv(moves, Move.THREADS), parameters);
     }
 
     /** Sums {@code [outer,count,inner]} into f32 {@code [outer,1,inner]}. */
@@ -143,10 +144,17 @@ public final class Movers {
     }
 
     private void launch(KernelRecipe recipe, long blocks, Parameters parameters) {
-        flush();
-        if (blocks > 0) {
-            card.mover(recipe).launch((int) blocks, parameters.bytes(), stream);
-        }
+        launcher(recipe, blocks, parameters).run();
+    }
+
+    private Runnable launcher(KernelRecipe recipe, long blocks, Parameters parameters) {
+        Context.Function function = card.mover(recipe);
+        return () -> {
+            flush();
+            if (blocks > 0) {
+                function.launch((int) blocks, parameters.bytes(), stream);
+            }
+        };
     }
 
     private static Move addTokens(Parameters parameters, Transfer transfer) {

@@ -9,13 +9,18 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** The pinned memory through which a queue's copies of ordinary host memory pass, until the queue has been waited for. */
-final class Staging {
+/** Pinned memory through which copies of ordinary host memory pass. Its pieces last until {@link #finish}. */
+public final class Staging {
     private static final long SMALLEST_BLOCK = 256 << 10;
     private static final int ALIGNMENT = 256;
 
     /** A row-major tensor here, as the host and as the card see it. */
-    record Piece(Tensor onHost, Tensor onCard) {}
+    public record Piece(Tensor onHost, Tensor onCard) {
+        /** Returns its start along the first axis. */
+        public Piece first(long rows) {
+            return new Piece(onHost.slice(0, 0, rows), onCard.slice(0, 0, rows));
+        }
+    }
 
     private final BlockCache cache;
     private final List<BlockCache.Block> blocks = new ArrayList<>();
@@ -25,8 +30,8 @@ final class Staging {
     private long used;
     private long taken;
 
-    Staging(BlockCache cache) {
-        this.cache = cache;
+    public Staging(Card card) {
+        this.cache = card.pinnedBlocks;
     }
 
     /** Returns the bytes in use. */
@@ -34,7 +39,7 @@ final class Staging {
         return taken;
     }
 
-    Piece take(DataType type, long... shape) {
+    public Piece take(DataType type, long... shape) {
         long bytes = Math.ceilDiv(Geometry.rowMajor(shape).elements() * type.bytes(), ALIGNMENT) * ALIGNMENT;
         if (blocks.isEmpty() || used + bytes > blocks.getLast().bytes()) {
             blocks.add(cache.take(Math.max(SMALLEST_BLOCK, Long.highestOneBit(2 * bytes - 1)), Optional.empty()));
@@ -73,7 +78,7 @@ final class Staging {
         }
     }
 
-    void close() {
+    public void close() {
         finish(false);
         blocks.forEach(block -> cache.give(block, Optional.empty()));
         blocks.clear();

@@ -1,7 +1,6 @@
 package dev.attention4j.internal.cuda;
 
 import static java.lang.foreign.MemorySegment.NULL;
-import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
@@ -26,12 +25,11 @@ record DriverContext(DriverLibrary library, long handle) implements Context {
     private static final int EVENT_WITH_TIMING = 0;
     private static final int EVENT_WITHOUT_TIMING = 2;
     private static final int CAPTURE_RELAXED = 2;
-    private static final int FUNCTION_REGISTERS = 4;
+
     private static final int FUNCTION_MAX_DYNAMIC_SHARED_BYTES = 8;
     private static final int JIT_ERROR_LOG = 5;
     private static final int JIT_ERROR_LOG_BYTES = 6;
-    private static final int PROGRAMMATIC_STREAM_SERIALIZATION = 6;
-    private static final int LAUNCH_ATTRIBUTE_BYTES = 72;
+
     private static final int LOG_BYTES = 4096;
     private static final int MAP_16_BITS = 1;
     private static final int MAP_SWIZZLE_128 = 3;
@@ -126,7 +124,7 @@ record DriverContext(DriverLibrary library, long handle) implements Context {
         try (Arena arena = Arena.ofConfined()) {
             long function = get("cuModuleGetFunction", module, arena.allocateFrom(kernel.name()));
             call("cuFuncSetAttribute", function, FUNCTION_MAX_DYNAMIC_SHARED_BYTES, kernel.sharedBytes());
-            return new Loaded(this, module, function, kernel.threads(), kernel.sharedBytes(), kernel.startsEarly());
+            return new DriverFunction(this, module, function, kernel);
         } catch (AttentionException e) {
             call("cuModuleUnload", module);
             throw e;
@@ -271,75 +269,23 @@ record DriverContext(DriverLibrary library, long handle) implements Context {
         }
     }
 
-    private void call(String function, Object... arguments) {
+    void call(String function, Object... arguments) {
         library.check(function, status(function, arguments));
     }
 
-    private long get(String function, Object... others) {
+    long get(String function, Object... others) {
         return DriverLibrary.result(arguments -> call(function, arguments), others);
     }
 
     private int status(String function, Object... arguments) {
-        // Linking may park a virtual thread, which must not leave its carrier while the context is current there.
-        library.link(function, arguments);
-        library.link("cuCtxPopCurrent_v2", NULL);
+        // A first look-up may park a virtual thread, which must not leave its carrier while the context is current.
+        library.find(function);
+        library.find("cuCtxPopCurrent_v2");
         library.call("cuCtxPushCurrent_v2", handle);
         try {
             return library.status(function, arguments);
         } finally {
             library.call("cuCtxPopCurrent_v2", NULL);
-        }
-    }
-
-    private record Loaded(
-            DriverContext context, long module, long function, int threads, int sharedBytes, boolean startsEarly)
-            implements Function {
-        @Override
-        public void launch(int blocks, byte[] parameters, long stream) {
-            try (Arena arena = Arena.ofConfined()) {
-                MemorySegment pointers = arena.allocateFrom(ADDRESS, arena.allocateFrom(JAVA_BYTE, parameters));
-                if (startsEarly) {
-                    context.call("cuLaunchKernelEx", earlyLaunch(arena, blocks, stream), function, pointers, NULL);
-                } else {
-                    context.call(
-                            "cuLaunchKernel",
-                            function,
-                            blocks,
-                            1,
-                            1,
-                            threads,
-                            1,
-                            1,
-                            sharedBytes,
-                            stream,
-                            pointers,
-                            NULL);
-                }
-            }
-        }
-
-        /** Returns a {@code CUlaunchConfig}: grid, block and shared memory, then the stream and one attribute. */
-        private MemorySegment earlyLaunch(Arena arena, int blocks, long stream) {
-            MemorySegment attribute = arena.allocate(LAUNCH_ATTRIBUTE_BYTES, Long.BYTES);
-            attribute.copyFrom(MemorySegment.ofArray(new long[] {PROGRAMMATIC_STREAM_SERIALIZATION, 1}));
-            MemorySegment config = arena.allocateFrom(JAVA_LONG, 0, 0, 0, 0, stream, attribute.address(), 1);
-            return config.copyFrom(MemorySegment.ofArray(new int[] {blocks, 1, 1, threads, 1, 1, sharedBytes}));
-        }
-
-        @Override
-        public int registers() {
-            return (int) context.get("cuFuncGetAttribute", FUNCTION_REGISTERS, function);
-        }
-
-        @Override
-        public int residentBlocks() {
-            return (int)
-                    context.get("cuOccupancyMaxActiveBlocksPerMultiprocessor", function, threads, (long) sharedBytes);
-        }
-
-        @Override
-        public void unload() {
-            context.call("cuModuleUnload", module);
         }
     }
 }

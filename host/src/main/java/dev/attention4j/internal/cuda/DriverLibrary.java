@@ -12,23 +12,28 @@ import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
 import java.lang.invoke.MethodHandle;
-import java.util.Arrays;
+import java.util.Collections;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
 /**
- * Calls the driver's functions by name. The arguments of a function's first call give its signature: an {@code
- * Integer} is an int, a {@code Long} a handle, size or device address, and a {@code MemorySegment} a host pointer.
+ * Calls the driver's functions by name, with numbers and host pointers. In every ABI that CUDA has, each such argument
+ * takes one 64-bit slot and a function ignores slots past its own. So one method handle serves all, and being a constant
+ * it is fast from the start.
  */
 @SuppressWarnings("restricted")
 final class DriverLibrary {
     static final int SUCCESS = 0;
 
     private static final int LONGEST_MESSAGE = 1024;
+    private static final int SLOTS = 12;
+    private static final MethodHandle CALL = Linker.nativeLinker()
+            .downcallHandle(FunctionDescriptor.of(
+                    JAVA_INT, Collections.nCopies(SLOTS, JAVA_LONG).toArray(MemoryLayout[]::new)));
 
     private final SymbolLookup symbols;
-    private final Map<String, MethodHandle> handles = new ConcurrentHashMap<>();
+    private final Map<String, MemorySegment> addresses = new ConcurrentHashMap<>();
 
     DriverLibrary(SymbolLookup symbols) {
         this.symbols = symbols;
@@ -36,8 +41,15 @@ final class DriverLibrary {
 
     /** Calls a function, and returns its status. */
     int status(String function, Object... arguments) {
+        long[] a = new long[SLOTS];
+        for (int n = 0; n < arguments.length; n++) {
+            a[n] = arguments[n] instanceof MemorySegment pointer
+                    ? pointer.address()
+                    : ((Number) arguments[n]).longValue();
+        }
         try {
-            return (int) link(function, arguments).invokeExact(arguments);
+            return (int) CALL.invokeExact(
+                    find(function), a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11]);
         } catch (RuntimeException | Error e) {
             throw e;
         } catch (Throwable e) {
@@ -82,23 +94,13 @@ final class DriverLibrary {
         }
     }
 
-    MethodHandle link(String function, Object... arguments) {
-        MethodHandle known = handles.get(function);
-        return known != null ? known : handles.computeIfAbsent(function, _ -> downcall(function, arguments));
-    }
-
-    private MethodHandle downcall(String function, Object[] arguments) {
-        MemoryLayout[] layouts = Arrays.stream(arguments)
-                .map(argument -> switch (argument) {
-                    case Integer _ -> JAVA_INT;
-                    case Long _ -> JAVA_LONG;
-                    default -> ADDRESS;
-                })
-                .toArray(MemoryLayout[]::new);
-        MemorySegment address = symbols.find(function)
-                .orElseThrow(() -> new AttentionException("the NVIDIA driver lacks " + function + "; update it"));
-        return Linker.nativeLinker()
-                .downcallHandle(address, FunctionDescriptor.of(JAVA_INT, layouts))
-                .asSpreader(Object[].class, arguments.length);
+    MemorySegment find(String function) {
+        MemorySegment address = addresses.get(function);
+        if (address == null) {
+            address = symbols.find(function)
+                    .orElseThrow(() -> new AttentionException("the NVIDIA driver lacks " + function + "; update it"));
+            addresses.put(function, address);
+        }
+        return address;
     }
 }

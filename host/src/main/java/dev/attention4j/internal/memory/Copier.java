@@ -70,9 +70,15 @@ public final class Copier {
         target.copyFrom(Tensor.of(new float[] {value}).reshape());
     }
 
-    private static void copyApart(Transfer transfer) {
+    /** Does one copy whose tensors are apart, on this thread. */
+    public static void copyApart(Transfer transfer) {
         Tensor source = transfer.source();
         Tensor target = transfer.target();
+        if (source.type() == target.type() && source.isContiguous() && target.isContiguous() && target.elements() > 0) {
+            MemorySegment.copy(
+                    source.memory(), source.origin(), target.memory(), target.origin(), Tensors.bytes(target));
+            return;
+        }
         forEachRun(
                 source, target, run -> copyRun(source, run.from, run.fromStep, target, run.to, run.toStep, run.count));
     }

@@ -72,7 +72,13 @@ public final class Geometry {
     }
 
     public boolean isRowMajor() {
-        return elements == 0 || Arrays.equals(strides, rowMajor(sizes).strides);
+        boolean rowMajor = true;
+        long step = 1;
+        for (int axis = rank() - 1; axis >= 0; axis--) {
+            rowMajor &= sizes[axis] == 1 || strides[axis] == step;
+            step *= sizes[axis];
+        }
+        return rowMajor || elements() == 0;
     }
 
     public long lowestOffset() {

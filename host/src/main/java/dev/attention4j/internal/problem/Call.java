@@ -10,7 +10,6 @@ import dev.attention4j.Options;
 import dev.attention4j.Result;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.base.Checks;
-import dev.attention4j.internal.memory.Segments;
 import dev.attention4j.internal.memory.Tensors;
 import java.util.EnumMap;
 import java.util.EnumSet;
@@ -109,7 +108,7 @@ public record Call(Inputs inputs, Views views, Problem problem) {
         if (!isResult(slot, tensor)) {
             Checks.requireLike(slot, tensor, like(slot));
         }
-        require(Segments.hasDistinctElements(tensor), () -> "the strides of " + slot + " make its elements overlap");
+        Outputs.requireDistinct(slot, tensor);
         return views.target(slot, tensor);
     }
 

@@ -45,6 +45,13 @@ public final class Outputs {
         }
     }
 
+    /** Requires strides that give each element of an output a place of its own. */
+    public static void requireDistinct(Slot slot, Tensor output) {
+        if (!Segments.hasDistinctElements(output)) {
+            throw new IllegalArgumentException("the strides of " + slot + " make its elements overlap");
+        }
+    }
+
     private static void requireApart(Slot one, Slot other, Map<Slot, Tensor> outputs) {
         if (outputs.containsKey(one) && Segments.collide(outputs.get(one), outputs.get(other))) {
             throw new IllegalArgumentException(

@@ -93,6 +93,12 @@ public final class Sequences {
                 queryStart, queryLength, keyStart, keyLength, offset.orElse(keyLength - queryLength), offset.isEmpty());
     }
 
+    /** Rounds a number of keys up by at most an eighth, or to 128s, so that many steps of decoding can share a plan. */
+    public static long roundedUp(long keys) {
+        long granule = Math.max(128, Long.highestOneBit(keys) / 8);
+        return Math.ceilDiv(keys, granule) * granule;
+    }
+
     /** Adds the lengths and offsets that lie on a card to a problem's inputs. */
     static SlotMap withThoseOnCard(SlotMap tensors, Inputs inputs, Views views) {
         SlotMap all = withIfOnCard(tensors, Slot.KV_LENGTHS, inputs.kvLengths(), views);

@@ -18,6 +18,7 @@ import dev.attention4j.internal.memory.Tensors;
 import dev.attention4j.internal.memory.WorkQueue;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Sequence;
+import dev.attention4j.internal.problem.Sequences;
 import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.internal.problem.Storage;
 import dev.attention4j.kernels.attention.Operand;
@@ -49,7 +50,6 @@ final class TensorCoreSession implements Session {
     private static final int REMEMBERED = 256;
 
     private static final int MOST_KERNELS = 64;
-    private static final int KEY_GRANULE = 128;
 
     private final CardQueue queue;
     private final Families families;
@@ -88,10 +88,7 @@ final class TensorCoreSession implements Session {
         List<Tensor> used = new ArrayList<>(problem.inputs().values());
         used.addAll(results.values());
         used.add(scratch.words(Operand.TICKETS));
-        on.using(used, () -> {
-            on.flush();
-            work.forEach(ready -> ready.enqueue(on.handle()));
-        });
+        on.using(used, () -> launch(work, on));
         event.finish(queue.place().device(), passes, problem);
     }
 
@@ -113,8 +110,14 @@ final class TensorCoreSession implements Session {
     }
 
     @Override
-    public void prepare(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results) {
-        work(passes, problem, results);
+    public Consumer<WorkQueue> prepare(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results) {
+        List<Ready> work = work(passes, problem, results);
+        return on -> {
+            var event = RunEvent.start();
+            tables.update(problem);
+            launch(work, on);
+            event.finish(queue.place().device(), passes, problem);
+        };
     }
 
     @Override
@@ -150,6 +153,13 @@ final class TensorCoreSession implements Session {
             scratch.close();
             kernels.release();
         });
+    }
+
+    private static void launch(List<Ready> work, WorkQueue on) {
+        on.flush();
+        for (Ready ready : work) {
+            ready.enqueue(on.handle());
+        }
     }
 
     private List<Ready> work(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results) {
@@ -227,8 +237,7 @@ final class TensorCoreSession implements Session {
         }
         List<Sequence> sequences = new ArrayList<>(problem.batch());
         for (Sequence sequence : problem.sequences()) {
-            long granule = Math.max(KEY_GRANULE, Long.highestOneBit(sequence.keyLength()) / 8);
-            long keys = Math.min(Math.ceilDiv(sequence.keyLength(), granule) * granule, problem.keyCapacity());
+            long keys = Math.min(Sequences.roundedUp(sequence.keyLength()), problem.keyCapacity());
             sequences.add(new Sequence(
                     sequence.queryStart(), sequence.queryLength(), 0, keys, keys - sequence.queryLength()));
         }

@@ -91,7 +91,7 @@ class ResourcesTest {
     }
 
     @Test
-    void aDecodingStepFromTheHostTakesFiveLaunches() {
+    void aDecodingStepFromTheHostTakesFourLaunches() {
         try (KvCache cache = BoundCalls.build(
                 simulation.planner(), KvCache.builder(FLOAT16, 8, 1, 64).contiguous(1, 900))) {
             KvCache.Sequence sequence = cache.newSequence();
@@ -103,8 +103,8 @@ class ResourcesTest {
             cache.append(sequence, prompt.slice(0, 0, 1), prompt.slice(0, 0, 1));
             cache.attend(sequence, q);
             assertThat(cuda.launches() - before)
-                    .as("append, copies in, attend, merge, copies out")
-                    .isEqualTo(5);
+                    .as("append, lengths, attend, merge")
+                    .isEqualTo(4);
         }
     }
 
