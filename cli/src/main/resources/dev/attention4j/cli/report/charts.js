@@ -146,11 +146,11 @@ function speedByPlace(rows, colourOf) {
 }
 
 /** One bar of a call, divided among its kernels. */
-function kernelShares(row, colours) {
+function kernelShares(row, colourOf) {
   const kernels = Object.entries(row.kernel_ms);
   const total = kernels.reduce((sum, [, ms]) => sum + ms, 0);
-  const series = kernels.map(([kernel, ms], n) => ({
-    name: `${kernel} ${percent(ms / total)}`, type: "bar", stack: "call", barWidth: 24, color: colours[n % colours.length],
+  const series = kernels.map(([kernel, ms]) => ({
+    name: `${kernel} ${percent(ms / total)}`, type: "bar", stack: "call", barWidth: 24, color: colourOf(kernel),
     data: [{value: ms, tip: `${kernel}\n${time(ms)}`}],
   }));
   return {

@@ -6,7 +6,7 @@ const RESULT_COLUMNS = [
   "workload", "pass", "engine", "device", "block_m", "block_n", "threads", "stages", "splits", "median_ms", "noise", "tflops", "tbps",
   "status", "reason",
 ];
-const CHANGE_COLUMNS = ["verdict", "change", "noise", "before_ms", "median_ms", "workload", "pass", "engine", "device", "block_m", "block_n", "reason"];
+const CHANGE_COLUMNS = ["verdict", "change", "workload", "pass", "noise", "before_ms", "median_ms", "engine", "device", "block_m", "block_n", "reason"];
 const VERDICTS = ["broken", "slower", "faster", "same", "new", "missing"];
 
 /** The heading and the text of each column that has a unit. */
@@ -22,6 +22,8 @@ const UNITS = {
 const allRows = JSON.parse(document.getElementById("rows").textContent);
 const places = distinct(allRows.map(placeOf));
 const colourOf = place => COLOURS[places.indexOf(place) % COLOURS.length];
+const kernelNames = distinct(allRows.flatMap(row => Object.keys(row.kernel_ms ?? {})));
+const colourOfKernel = kernel => COLOURS[kernelNames.indexOf(kernel) % COLOURS.length];
 
 function add(parent, tag, className = "", text = "") {
   return parent.appendChild(Object.assign(document.createElement(tag), {className, textContent: text}));
@@ -59,7 +61,7 @@ function addTable(title, explanation, rows, columns) {
     const line = add(table, "tr", VERDICTS.includes(row.verdict) ? row.verdict : "");
     for (const column of shown) {
       const value = row[column] ?? "";
-      const kind = typeof value === "number" ? "number" : String(value).length < 40 ? "short" : "";
+      const kind = typeof value === "number" ? "number" : String(value).length < 40 ? "short" : "long";
       add(line, "td", kind, kind === "number" && UNITS[column] ? UNITS[column][1](value) : value);
     }
   }
@@ -109,7 +111,7 @@ function layOut() {
     groupBy(single, problemOf).map(([title, rows]) => ({title, height: 12 + 30 * rows.length, options: speedByPlace(rows, colourOf)})));
   addCharts("Where the time goes", "Each kernel's share of a call, by the device's own clock.",
     shown.filter(row => row.kernel_ms).map(row => ({
-      title: `${problemOf(row)}: ${placeOf(row)}`, height: 48 + 20 * Object.keys(row.kernel_ms).length, options: kernelShares(row, COLOURS),
+      title: `${problemOf(row)}: ${placeOf(row)}`, height: 48 + 20 * Object.keys(row.kernel_ms).length, options: kernelShares(row, colourOfKernel),
     })));
   addCharts("Roofline", "A roof is the best that any row reached on that device: flat for arithmetic, and sloped for memory if a row is bound by it.",
     sized.length === 0 ? [] : [{title: "", wide: true, height: 480, options: roofline(sized, colourOf)}]);
