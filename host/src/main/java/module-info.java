@@ -4,7 +4,7 @@ module dev.attention4j {
     requires dev.attention4j.kernels.tensorcore;
     requires dev.attention4j.kernels.tornado;
     requires jdk.management;
-    requires jdk.jfr;
+    requires static jdk.jfr;
     // Brings tornado.api with it. Not transitive, or no user could compile without TornadoVM.
     requires static tornado.runtime;
 

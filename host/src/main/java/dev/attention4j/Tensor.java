@@ -259,12 +259,15 @@ public final class Tensor {
     /** Writes one element, rounded to the nearest value of the type. */
     public void set(float value, long... index) {
         long at = origin + geometry.offset(index) * type.bytes();
-        if (location == Location.DEVICE) {
-            Copier.fill(element(at), value);
-        } else {
-            Elements.put(type, memory(), at, value);
+        try {
+            if (location == Location.DEVICE) {
+                Copier.fill(element(at), value);
+            } else {
+                Elements.put(type, memory(), at, value);
+            }
+        } finally {
+            Reference.reachabilityFence(this);
         }
-        Reference.reachabilityFence(this);
     }
 
     /**
@@ -273,15 +276,18 @@ public final class Tensor {
      */
     public void copyFrom(Tensor source) {
         Tensor from = source.broadcastTo(shape());
-        if (location == Location.DEVICE || from.location == Location.DEVICE) {
-            Tensors.requireUsable("the source", from);
-            Tensors.requireWritable("the target", this);
-            (location == Location.DEVICE ? this : from).place().copy(from, this);
-        } else {
-            Copier.copy(from, this);
+        try {
+            if (location == Location.DEVICE || from.location == Location.DEVICE) {
+                Tensors.requireUsable("the source", from);
+                Tensors.requireWritable("the target", this);
+                (location == Location.DEVICE ? this : from).place().copy(from, this);
+            } else {
+                Copier.copy(from, this);
+            }
+        } finally {
+            Reference.reachabilityFence(from);
+            Reference.reachabilityFence(this);
         }
-        Reference.reachabilityFence(from);
-        Reference.reachabilityFence(this);
     }
 
     /** Returns a new row-major tensor on the host with these values in the given type. */

@@ -11,6 +11,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
+import jdk.jfr.consumer.RecordingFile;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -51,6 +52,29 @@ class ModulePathTest {
         assertThat(run("java", "--add-modules=jdk.incubator.vector", "-p", modules, "-m", "app/app.Main"))
                 .contains("out 6.0")
                 .doesNotContain("the Vector API is off");
+    }
+
+    @Test
+    void needsNothingButTheBaseOfJava() throws Exception {
+        String modules = LIBRARY + File.pathSeparator + app;
+
+        assertThat(run("java", "--limit-modules=java.base", "-cp", modules, "app.Main"))
+                .contains("out 6.0");
+        assertThat(run("java", "--limit-modules=app", "-p", modules, "-m", "app/app.Main"))
+                .contains("out 6.0");
+    }
+
+    @Test
+    void recordsEventsOnlyOnceTheFlightRecorderRuns() throws Exception {
+        String modules = LIBRARY + File.pathSeparator + app;
+        Path file = app.resolve("run.jfr");
+
+        assertThat(run("java", "-verbose:class", "-p", modules, "-m", "app/app.Main"))
+                .contains("events.Trace")
+                .doesNotContain("events.RunEvent");
+        run("java", "-XX:StartFlightRecording=filename=" + file, "-p", modules, "-m", "app/app.Main");
+        assertThat(RecordingFile.readAllEvents(file))
+                .anyMatch(event -> event.getEventType().getName().equals("dev.attention4j.Run"));
     }
 
     @Test

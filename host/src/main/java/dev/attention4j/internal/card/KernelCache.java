@@ -2,7 +2,7 @@ package dev.attention4j.internal.card;
 
 import dev.attention4j.Engine;
 import dev.attention4j.internal.cuda.Context;
-import dev.attention4j.internal.events.CompileEvent;
+import dev.attention4j.internal.events.Trace;
 import dev.attention4j.kernels.attention.KernelRecipe;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -54,9 +54,9 @@ public final class KernelCache {
 
         synchronized Context.Function load(KernelRecipe recipe) {
             if (function == null) {
-                var event = CompileEvent.start();
+                Trace trace = Trace.compiling();
                 function = context.load(recipe.build());
-                event.finish(Engine.TENSOR_CORE, recipe);
+                trace.compiled(Engine.TENSOR_CORE, recipe);
             }
             return function;
         }

@@ -3,7 +3,7 @@ package dev.attention4j.internal.cpu;
 import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
 
 import dev.attention4j.Engine;
-import dev.attention4j.internal.events.CompileEvent;
+import dev.attention4j.internal.events.Trace;
 import dev.attention4j.internal.problem.Problem;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -122,7 +122,7 @@ public final class Promotion {
 
     /** Makes no pauses: HotSpot compiles first what is called most often. */
     private static void exercise(int routines) {
-        var event = CompileEvent.start();
+        Trace trace = Trace.compiling();
         var vectors = new VectorKernels();
         List<Runnable> slow = new ArrayList<>();
         for (Routine routine : Routine.values()) {
@@ -134,7 +134,7 @@ public final class Promotion {
         while (!slow.isEmpty() && System.nanoTime() - start < PATIENCE.toNanos()) {
             slow.removeIf(Promotion::isCompiled);
         }
-        event.finish(Engine.CPU, "vector kernels");
+        trace.compiled(Engine.CPU, "vector kernels");
     }
 
     private static boolean isCompiled(Runnable exercise) {

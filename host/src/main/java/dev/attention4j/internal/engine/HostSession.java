@@ -3,7 +3,7 @@ package dev.attention4j.internal.engine;
 import dev.attention4j.Counters;
 import dev.attention4j.Gradient;
 import dev.attention4j.Tensor;
-import dev.attention4j.internal.events.RunEvent;
+import dev.attention4j.internal.events.Trace;
 import dev.attention4j.internal.mask.MaskRule;
 import dev.attention4j.internal.mask.MaskSummary;
 import dev.attention4j.internal.memory.WorkQueue;
@@ -27,7 +27,7 @@ public final class HostSession implements Session {
 
     @Override
     public void enqueue(Set<Pass> wanted, Problem given, Map<Slot, Tensor> results, WorkQueue queue) {
-        var event = RunEvent.start();
+        Trace trace = Trace.running();
         Problem problem = given;
         if (given.has(Slot.MASK)) {
             summary = wanted.contains(Pass.MASK) ? given.summarized().rule() : summary;
@@ -45,7 +45,7 @@ public final class HostSession implements Session {
                 Margins.fill(problem, Slot.of(gradient), results.get(Slot.of(gradient)));
             }
         }
-        event.finish(queue.place().device(), wanted, given);
+        trace.ran(queue.place().device(), wanted, given);
     }
 
     @Override

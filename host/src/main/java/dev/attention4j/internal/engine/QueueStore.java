@@ -4,7 +4,7 @@ import dev.attention4j.AttentionException;
 import dev.attention4j.Counters;
 import dev.attention4j.Device;
 import dev.attention4j.Tensor;
-import dev.attention4j.internal.events.CopyEvent;
+import dev.attention4j.internal.events.Trace;
 import dev.attention4j.internal.memory.Allocation;
 import dev.attention4j.internal.memory.Elements;
 import dev.attention4j.internal.memory.Segments;
@@ -96,7 +96,7 @@ public final class QueueStore implements Store, AutoCloseable {
 
     @Override
     public Problem upload(Problem problem, Set<Slot> inputs) {
-        var event = CopyEvent.start();
+        Trace trace = Trace.copying();
         long before = uploaded;
         List<Transfer> transfers = new ArrayList<>(inputs.size());
         Map<Slot, Tensor> placed = new EnumMap<>(problem.inputs());
@@ -111,13 +111,13 @@ public final class QueueStore implements Store, AutoCloseable {
             uploaded += Tensors.bytes(source);
         }
         queue.copy(transfers);
-        event.finish(queue.place().device(), true, uploaded - before);
+        trace.copied(queue.place().device(), true, uploaded - before);
         return problem.withInputs(placed);
     }
 
     @Override
     public void download(Problem problem, Map<Slot, Tensor> targets) {
-        var event = CopyEvent.start();
+        Trace trace = Trace.copying();
         long before = downloaded;
         List<Transfer> transfers = new ArrayList<>(targets.size());
         targets.forEach((slot, target) -> {
@@ -125,17 +125,17 @@ public final class QueueStore implements Store, AutoCloseable {
             downloaded += Tensors.bytes(buffers.get(slot).view);
         });
         queue.copy(transfers);
-        event.finish(queue.place().device(), false, downloaded - before);
+        trace.copied(queue.place().device(), false, downloaded - before);
     }
 
     @Override
     public void append(Transfer keys, Transfer values, Tensor rows) {
-        var event = CopyEvent.start();
+        Trace trace = Trace.copying();
         queue.scatter(keys, values, rows);
         long appended = (keys.source().elements() + values.source().elements())
                 * keys.target().type().bytes();
         uploaded += appended;
-        event.finish(queue.place().device(), true, appended);
+        trace.copied(queue.place().device(), true, appended);
     }
 
     @Override

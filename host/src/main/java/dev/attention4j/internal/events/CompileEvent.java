@@ -10,20 +10,21 @@ import jdk.jfr.StackTrace;
 
 @Name("dev.attention4j.Compile")
 @Label("Compile")
-@Description("Building and compiling kernels; for cpu, waiting for the JIT compiler")
+@Description("Building and compiling kernels; for cpu, having the JIT compile them")
 @Category("attention4j")
 @StackTrace(false)
-public final class CompileEvent extends Event {
+final class CompileEvent extends Event implements Trace {
     String engine;
     String kernel;
 
-    public static CompileEvent start() {
+    static Trace start() {
         var event = new CompileEvent();
         event.begin();
         return event;
     }
 
-    public void finish(Engine owner, Object compiled) {
+    @Override
+    public void compiled(Engine owner, Object compiled) {
         if (shouldCommit()) {
             engine = owner.toString();
             kernel = compiled.toString();

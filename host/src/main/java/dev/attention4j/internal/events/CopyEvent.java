@@ -14,20 +14,21 @@ import jdk.jfr.StackTrace;
 @Description("The host's part in copying a call's tensors to or from an engine's buffers")
 @Category("attention4j")
 @StackTrace(false)
-public final class CopyEvent extends Event {
+final class CopyEvent extends Event implements Trace {
     String device;
     boolean inward;
 
     @DataAmount
     long bytes;
 
-    public static CopyEvent start() {
+    static Trace start() {
         var event = new CopyEvent();
         event.begin();
         return event;
     }
 
-    public void finish(Device where, boolean toDevice, long copied) {
+    @Override
+    public void copied(Device where, boolean toDevice, long copied) {
         if (shouldCommit()) {
             device = where.id();
             inward = toDevice;

@@ -14,17 +14,18 @@ import jdk.jfr.StackTrace;
 @Description("Choosing the engine, the tiles and the chunks of a problem")
 @Category("attention4j")
 @StackTrace(false)
-public final class PlanEvent extends Event {
+final class PlanEvent extends Event implements Trace {
     String problem;
     String plan;
 
-    public static PlanEvent start() {
+    static Trace start() {
         var event = new PlanEvent();
         event.begin();
         return event;
     }
 
-    public void finish(Problem planned, Plan chosen) {
+    @Override
+    public void planned(Problem planned, Plan chosen) {
         if (shouldCommit()) {
             problem = planned.inWords();
             plan = chosen.toString();

@@ -15,18 +15,19 @@ import jdk.jfr.StackTrace;
 @Description("Running passes; on tensor-core, enqueueing them")
 @Category("attention4j")
 @StackTrace(false)
-public final class RunEvent extends Event {
+final class RunEvent extends Event implements Trace {
     String device;
     String passes;
     String problem;
 
-    public static RunEvent start() {
+    static Trace start() {
         var event = new RunEvent();
         event.begin();
         return event;
     }
 
-    public void finish(Device where, Set<?> run, Problem of) {
+    @Override
+    public void ran(Device where, Set<?> run, Problem of) {
         if (shouldCommit()) {
             device = where.id();
             passes = run.toString();

@@ -1,2 +1,2 @@
-/** Events for the JDK Flight Recorder. Each starts when it is made, and costs next to nothing unless it is recorded. */
+/** Events for the JDK Flight Recorder, which is optional. */
 package dev.attention4j.internal.events;

@@ -15,7 +15,7 @@ import dev.attention4j.internal.engine.Backend;
 import dev.attention4j.internal.engine.Footprint;
 import dev.attention4j.internal.engine.HostPlace;
 import dev.attention4j.internal.engine.Signature;
-import dev.attention4j.internal.events.PlanEvent;
+import dev.attention4j.internal.events.Trace;
 import dev.attention4j.internal.memory.Allocation;
 import dev.attention4j.internal.memory.Place;
 import dev.attention4j.internal.memory.Tensors;
@@ -145,9 +145,9 @@ public final class Planner {
      * @throws RefusalException if the engine or device asked for cannot run it
      */
     public Route route(Problem problem, Options options, Residence residence, Optional<Place> card) {
-        var event = PlanEvent.start();
+        Trace trace = Trace.planning();
         Route route = route(new Request(problem, options, residence, card));
-        event.finish(problem, route);
+        trace.planned(problem, route);
         return route;
     }
 

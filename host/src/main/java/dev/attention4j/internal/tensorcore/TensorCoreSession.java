@@ -13,7 +13,7 @@ import dev.attention4j.internal.engine.QueueStore;
 import dev.attention4j.internal.engine.Session;
 import dev.attention4j.internal.engine.Signature;
 import dev.attention4j.internal.engine.Store;
-import dev.attention4j.internal.events.RunEvent;
+import dev.attention4j.internal.events.Trace;
 import dev.attention4j.internal.memory.Tensors;
 import dev.attention4j.internal.memory.WorkQueue;
 import dev.attention4j.internal.problem.Problem;
@@ -83,13 +83,13 @@ final class TensorCoreSession implements Session {
 
     @Override
     public void enqueue(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results, WorkQueue on) {
-        var event = RunEvent.start();
+        Trace trace = Trace.running();
         List<Ready> work = work(passes, problem, results);
         List<Tensor> used = new ArrayList<>(problem.inputs().values());
         used.addAll(results.values());
         used.add(scratch.words(Operand.TICKETS));
         on.using(used, () -> launch(work, on));
-        event.finish(queue.place().device(), passes, problem);
+        trace.ran(queue.place().device(), passes, problem);
     }
 
     /** A call ahead of the timed one keeps the card busy while the host enqueues that. */
@@ -113,10 +113,10 @@ final class TensorCoreSession implements Session {
     public Consumer<WorkQueue> prepare(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results) {
         List<Ready> work = work(passes, problem, results);
         return on -> {
-            var event = RunEvent.start();
+            Trace trace = Trace.running();
             tables.update(problem);
             launch(work, on);
-            event.finish(queue.place().device(), passes, problem);
+            trace.ran(queue.place().device(), passes, problem);
         };
     }
 

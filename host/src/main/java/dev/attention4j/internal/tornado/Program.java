@@ -2,8 +2,7 @@ package dev.attention4j.internal.tornado;
 
 import dev.attention4j.Counters;
 import dev.attention4j.Engine;
-import dev.attention4j.internal.events.CompileEvent;
-import dev.attention4j.internal.events.CopyEvent;
+import dev.attention4j.internal.events.Trace;
 import dev.attention4j.kernels.tornado.Copies;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
@@ -67,12 +66,12 @@ final class Program implements AutoCloseable {
 
     /** Runs every graph once, so that nothing is left to compile or allocate. The steps must be set to do nothing. */
     void warmUp() {
-        var event = CompileEvent.start();
+        Trace trace = Trace.compiling();
         Counters cold = counters;
         residents.stream().filter(Resident::isInput).forEach(input -> upload(input.array));
         steps.forEach(this::run);
         counters = cold;
-        event.finish(Engine.TORNADO, steps.stream().map(Step::name).toList());
+        trace.compiled(Engine.TORNADO, steps.stream().map(Step::name).toList());
     }
 
     /** Returns the milliseconds that the device spends on each step that an action runs. */
@@ -97,9 +96,9 @@ final class Program implements AutoCloseable {
     }
 
     void upload(TornadoNativeArray array) {
-        var event = CopyEvent.start();
+        Trace trace = Trace.copying();
         last = execute("upload", graphOf.get(array));
-        event.finish(card, true, bytes(array));
+        trace.copied(card, true, bytes(array));
         count(bytes(array), 0);
     }
 
@@ -119,9 +118,9 @@ final class Program implements AutoCloseable {
     }
 
     void download(TornadoNativeArray array) {
-        var event = CopyEvent.start();
+        Trace trace = Trace.copying();
         TornadoThread.run("download", () -> last.transferToHost(array));
-        event.finish(card, false, bytes(array));
+        trace.copied(card, false, bytes(array));
         count(0, bytes(array));
     }
 

@@ -8,7 +8,7 @@ import dev.attention4j.internal.engine.Footprint;
 import dev.attention4j.internal.engine.Pass;
 import dev.attention4j.internal.engine.Session;
 import dev.attention4j.internal.engine.Store;
-import dev.attention4j.internal.events.RunEvent;
+import dev.attention4j.internal.events.Trace;
 import dev.attention4j.internal.mask.MaskSummary;
 import dev.attention4j.internal.memory.Tensors;
 import dev.attention4j.internal.memory.Transfer;
@@ -145,7 +145,7 @@ final class TornadoSession implements Session, Store {
     /** A dense mask needs no pass: it is summarised piece by piece as it is uploaded, and never lies here whole. */
     @Override
     public void enqueue(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results, WorkQueue queue) {
-        var event = RunEvent.start();
+        Trace trace = Trace.running();
         sendSummary(problem);
         if (passes.contains(Pass.FORWARD)) {
             for (KernelPass pass : forward.passes) {
@@ -159,7 +159,7 @@ final class TornadoSession implements Session, Store {
             pass.prepare(problem, summary);
             program.run(pass.step());
         }
-        event.finish(card, passes, problem);
+        trace.ran(card, passes, problem);
     }
 
     @Override
