@@ -128,10 +128,14 @@ public final class KvCache implements AutoCloseable {
 
         private Result attend(List<Span> batch, Tensor q) {
             synchronized (turn) {
-                Result like = layers.resultLike(entriesOf(batch), q);
-                var result = new Result(
-                        Dispatch.allocateBeside(planner, q, like.out()),
-                        Dispatch.allocateBeside(planner, q, like.lse()));
+                List<Ledger.Growth> members = entriesOf(batch);
+
+                if (reservationOf(batch, members).isEmpty() && !Tensors.isOnCard(q) && !turn.isCapturing()) {
+                    turn.requireOpen();
+                    return layers.attend(index, members, q);
+                }
+                layers.requireQueries(members, q);
+                Result result = layers.newResult(q, like -> Dispatch.allocateBeside(planner, q, like));
                 attend(batch, q, result);
                 return result;
             }

@@ -101,6 +101,29 @@ abstract class DeviceContract extends DeviceCallContract {
         }
     }
 
+    /** Long runs of like steps take a quicker way, which a step of another kind and longer keys must interrupt. */
+    @Test
+    void stepsFromTheHostStayRightAsTheyRepeatAndChange() {
+        Inputs text = recipe(140, 140).heads(1, 4, 2).with(Trait.BSHD).inputs();
+        Tensor k = text.k().select(0, 0);
+        Tensor v = text.v().select(0, 0);
+        Options options = Options.causal().withWindow(20, 0);
+        try (KvCache cache = KvCache.builder(type(), 4, 2, HEAD_SIZE)
+                .paged(35, 4, 140)
+                .options(where(options))
+                .build(planner())) {
+            KvCache.Sequence sequence = cache.newSequence();
+            cache.append(sequence, k.slice(0, 0, 102), v.slice(0, 0, 102));
+            for (int at = 102; at < 140; at++) {
+                Tensor q = text.q().select(0, 0).slice(0, at, at + 1);
+                cache.append(sequence, k.slice(0, at, at + 1), v.slice(0, at, at + 1));
+                Result step = cache.attend(sequence, at == 114 ? arena.copyOf(q) : q);
+
+                assertToken(text, at, options, step);
+            }
+        }
+    }
+
     private KvCache cache() {
         return KvCache.builder(type(), 4, 2, HEAD_SIZE)
                 .layers(LAYERS)
@@ -139,17 +162,19 @@ abstract class DeviceContract extends DeviceCallContract {
 
     private void assertStep(List<Inputs> texts, int at, List<Result> results) {
         for (int layer = 0; layer < LAYERS; layer++) {
-            Inputs text = texts.get(layer);
-            Result step = results.get(layer);
-            assertRightOnDevice(
-                    Inputs.of(
-                            text.q().slice(1, at, at + 1),
-                            text.k().slice(1, 0, at + 1),
-                            text.v().slice(1, 0, at + 1)),
-                    Options.causal().withLayout(Layout.BSHD),
-                    new Result(step.out().insertAxis(1), step.lse().insertAxis(1)),
-                    Gradients.none());
+            assertToken(texts.get(layer), at, Options.causal(), results.get(layer));
         }
+    }
+
+    private void assertToken(Inputs text, int at, Options options, Result step) {
+        assertRightOnDevice(
+                Inputs.of(
+                        text.q().slice(1, at, at + 1),
+                        text.k().slice(1, 0, at + 1),
+                        text.v().slice(1, 0, at + 1)),
+                options.withLayout(Layout.BSHD),
+                new Result(step.out().insertAxis(1), step.lse().insertAxis(1)),
+                Gradients.none());
     }
 
     private static void decode(KvCache cache, List<KvCache.Span> step, List<Inputs> tokens, List<Result> results) {

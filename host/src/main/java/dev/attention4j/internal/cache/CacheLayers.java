@@ -16,6 +16,7 @@ import dev.attention4j.internal.plan.Lane;
 import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Dropout;
+import dev.attention4j.internal.problem.Outputs;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Sequences;
@@ -31,7 +32,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
+import java.util.function.UnaryOperator;
 
 /**
  * The pages of all of a cache's layers on their device, and the steps that write and read them. Each step checks all
@@ -129,27 +132,28 @@ public final class CacheLayers implements AutoCloseable {
         }
     }
 
-    /** Checks the queries of a step, and returns placeholders for its result. */
-    public Result resultLike(List<Ledger.Growth> batch, Tensor q) {
-        shape.requireQueries(batch.size(), tokens(batch), q);
-        return new Result(shape.tokens(Slot.OUT, q.size(0)), shape.tokens(Slot.LSE, q.size(0)));
-    }
-
     /** Attends with each sequence's last tokens as the queries. */
     public void attend(int layer, List<Ledger.Growth> batch, Tensor q, Map<Slot, Tensor> outputs) {
         requireStep(batch, q, outputs);
-        if (q.size(0) == 0) {
-            return;
-        }
-        sendTable(batch);
-        if (mailbox.isEmpty() || !mailbox.get().attend(layer, batch, q, outputs)) {
-            Problem step = layers.get(layer).with(Slot.PAGE_TABLE, tableInStore);
-            run(
-                    lane,
-                    step.withSequences(sequences(batch, growth -> growth.entry().written(layer))),
-                    q,
-                    outputs);
-        }
+        boolean onHost =
+                !Tensors.isOnCard(outputs.get(Slot.OUT)) && !Tensors.isOnCard(outputs.getOrDefault(Slot.LSE, q));
+        attend(layer, batch, q, onHost, () -> outputs);
+    }
+
+    /** The same for queries on the host, into new tensors there, which may be allocated while the card is at work. */
+    public Result attend(int layer, List<Ledger.Growth> batch, Tensor q) {
+        requireQueries(batch, q);
+        Map<Slot, Tensor> outputs = attend(
+                layer,
+                batch,
+                q,
+                true,
+                () -> Outputs.of(newResult(q, like -> Tensor.allocate(like.type(), like.shape()))));
+        return new Result(outputs.get(Slot.OUT), outputs.get(Slot.LSE));
+    }
+
+    public void requireQueries(List<Ledger.Growth> batch, Tensor q) {
+        shape.requireQueries(batch.size(), tokens(batch), q);
     }
 
     public Counters counters() {
@@ -165,8 +169,14 @@ public final class CacheLayers implements AutoCloseable {
         mailbox.ifPresent(Mailbox::close);
     }
 
+    /** Returns tensors for the result of checked queries, each made like a placeholder. */
+    public Result newResult(Tensor q, UnaryOperator<Tensor> allocate) {
+        return new Result(
+                allocate.apply(shape.tokens(Slot.OUT, q.size(0))), allocate.apply(shape.tokens(Slot.LSE, q.size(0))));
+    }
+
     void requireStep(List<Ledger.Growth> batch, Tensor q, Map<Slot, Tensor> outputs) {
-        shape.requireQueries(batch.size(), tokens(batch), q);
+        requireQueries(batch, q);
         shape.requireOutputs(q.size(0), outputs);
     }
 
@@ -203,9 +213,12 @@ public final class CacheLayers implements AutoCloseable {
         }
     }
 
-    Problem onPagesOf(int layer, Problem step) {
-        Problem pages = layers.get(layer);
+    static Problem onPagesOf(Problem pages, Problem step) {
         return step.with(Slot.K, pages.tensor(Slot.K)).with(Slot.V, pages.tensor(Slot.V));
+    }
+
+    Store store() {
+        return store;
     }
 
     Tensor tableInStore() {
@@ -251,6 +264,28 @@ public final class CacheLayers implements AutoCloseable {
             throw new IllegalArgumentException("a step must have fewer than 2^30 tokens, but has " + tokens);
         }
         return tokens;
+    }
+
+    private Map<Slot, Tensor> attend(
+            int layer, List<Ledger.Growth> batch, Tensor q, boolean toHost, Supplier<Map<Slot, Tensor>> newOutputs) {
+        if (q.size(0) == 0) {
+            return newOutputs.get();
+        }
+        sendTable(batch);
+        boolean mailed = toHost && mailbox.isPresent() && mailbox.get().start(layer, batch, q);
+        Map<Slot, Tensor> outputs = newOutputs.get();
+        if (mailed) {
+            mailbox.get().deliver(outputs);
+        } else {
+            mailbox.ifPresent(Mailbox::forgetBatch);
+            Problem step = layers.get(layer).with(Slot.PAGE_TABLE, tableInStore);
+            run(
+                    lane,
+                    step.withSequences(sequences(batch, growth -> growth.entry().written(layer))),
+                    q,
+                    outputs);
+        }
+        return outputs;
     }
 
     private void sendTable(List<Ledger.Growth> batch) {

@@ -1,38 +1,38 @@
 package dev.attention4j.internal.cache;
 
+import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+
 import dev.attention4j.Counters;
 import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.card.CardQueue;
+import dev.attention4j.internal.card.RepeatedWork;
 import dev.attention4j.internal.card.Staging;
 import dev.attention4j.internal.engine.Pass;
 import dev.attention4j.internal.memory.Copier;
 import dev.attention4j.internal.memory.Tensors;
 import dev.attention4j.internal.memory.Transfer;
-import dev.attention4j.internal.memory.WorkQueue;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Sequences;
 import dev.attention4j.internal.problem.Slot;
-import java.util.Arrays;
+import java.util.ArrayList;
 import java.util.EnumMap;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Consumer;
-import java.util.stream.Stream;
+import java.util.stream.IntStream;
 
 /**
- * The quick way for small steps whose tensors are on the host. Kernels read the new tokens, the queries and the lengths
- * where they lie in pinned memory, and write the results there. Since these places never change, a step works nothing
- * out: it repeats the launches of the last one, until the batch changes or outgrows its lengths.
+ * The quick way for small steps whose tensors are on the host. Their tokens, queries, lengths and results pass through
+ * places in pinned memory that never change. So a step works nothing out: each layer repeats its {@link RepeatedWork}, until
+ * the batch changes or outgrows its lengths.
  */
 final class Mailbox implements AutoCloseable {
     /** Beyond this, the copy engine is quicker than a kernel that reads across the bus. */
     private static final long BYTES = 240 << 10;
 
-    private static final int ROW_ALIGNMENT = 16;
+    private static final Set<Pass> PASSES = Set.of(Pass.LENGTHS, Pass.FORWARD);
 
     private final CacheLayers cache;
     private final CardQueue queue;
@@ -60,11 +60,11 @@ final class Mailbox implements AutoCloseable {
             pieces.put(slot, memory.take(like.type(), shape));
         });
         places = memory.take(DataType.INT32, room, 2);
-        // This loads the kernel that reads the lengths.
-        var _ = new Attending(0, List.of(new Ledger.Growth(cache.newEntry(), 1)), 1);
+        cache.store().buffer(Slot.KV_LENGTHS, Tensor.placeholder(DataType.INT32, 1, 1, 1, room));
+        new Attending(0, List.of(new Ledger.Growth(cache.newEntry(), 1)), 1).loadKernels();
     }
 
-    /** Opens one for a cache on a card, unless its rows need the padding of its store to be read at full speed. */
+    /** Opens one, if the cache is on a card and a token is small. */
     static Optional<Mailbox> of(CacheLayers cache) {
         Map<Slot, Tensor> token = new EnumMap<>(Slot.class);
         List.of(Slot.Q, Slot.K, Slot.V, Slot.OUT, Slot.LSE)
@@ -73,9 +73,7 @@ final class Mailbox implements AutoCloseable {
         long room = Math.min(
                 cache.shape.stepTokens(),
                 BYTES / token.values().stream().mapToLong(Tensors::bytes).sum());
-        boolean aligned = Stream.of(token.get(Slot.K), token.get(Slot.V))
-                .allMatch(rows -> rows.size(2) * rows.type().bytes() % ROW_ALIGNMENT == 0);
-        return cache.queue() instanceof CardQueue queue && aligned && room > 0
+        return cache.queue() instanceof CardQueue queue && room > 0
                 ? Optional.of(new Mailbox(cache, queue, token, (int) room))
                 : Optional.empty();
     }
@@ -87,29 +85,40 @@ final class Mailbox implements AutoCloseable {
             return false;
         }
         if (appending.isEmpty() || appending.get().tokens != tokens) {
+            appending.ifPresent(Steps::close);
             appending = Optional.of(new Appending(tokens));
         }
         appending.get().run(layer, k, v, rows);
         return true;
     }
 
-    /** Attends, waits and returns true, if checked queries and outputs suit it. */
-    boolean attend(int layer, List<Ledger.Growth> batch, Tensor q, Map<Slot, Tensor> outputs) {
-        Tensor out = outputs.get(Slot.OUT);
-        Tensor lse = outputs.getOrDefault(Slot.LSE, out);
-        if (q.size(0) > room
-                || batch.size() > room
-                || Tensors.isOnCard(q)
-                || Tensors.isOnCard(out)
-                || Tensors.isOnCard(lse)) {
-            attending = Optional.empty();
+    /** Enqueues attending, and returns true, if the checked queries suit it. {@link #deliver} must follow. */
+    boolean start(int layer, List<Ledger.Growth> batch, Tensor q) {
+        if (q.size(0) > room || batch.size() > room || Tensors.isOnCard(q)) {
             return false;
         }
         if (attending.isEmpty() || !attending.get().serves(layer, batch)) {
+            forgetBatch();
             attending = Optional.of(new Attending(layer, batch, q.size(0)));
         }
-        attending.get().run(layer, batch, q, outputs);
+        attending.get().start(layer, batch, q);
         return true;
+    }
+
+    /** Waits, and writes checked outputs on the host. */
+    void deliver(Map<Slot, Tensor> outputs) {
+        queue.synchronize();
+        holdsTokens = false;
+        fetch(attending.orElseThrow().out, outputs.get(Slot.OUT));
+        if (outputs.containsKey(Slot.LSE)) {
+            fetch(attending.orElseThrow().lse, outputs.get(Slot.LSE));
+        }
+    }
+
+    /** Must come before any other step attends, since that changes the tables that the repeated work reads. */
+    void forgetBatch() {
+        attending.ifPresent(Steps::close);
+        attending = Optional.empty();
     }
 
     Counters counters() {
@@ -119,6 +128,8 @@ final class Mailbox implements AutoCloseable {
     /** The card must have finished the cache's work. */
     @Override
     public void close() {
+        forgetBatch();
+        appending.ifPresent(Steps::close);
         memory.close();
     }
 
@@ -136,13 +147,29 @@ final class Mailbox implements AutoCloseable {
         downloaded += Tensors.bytes(output);
     }
 
-    /** The launches that append some number of tokens. */
-    private final class Appending {
+    /** Steps of one shape, with the work of each layer. */
+    private abstract class Steps {
+        private final List<RepeatedWork> layers = IntStream.range(0, cache.layers())
+                .mapToObj(layer -> new RepeatedWork(queue, () -> enqueue(cache.layer(layer))))
+                .toList();
+
+        abstract void enqueue(Problem pages);
+
+        final void repeat(int layer) {
+            layers.get(layer).run();
+        }
+
+        final void close() {
+            layers.forEach(RepeatedWork::close);
+        }
+    }
+
+    /** Appends some number of tokens. */
+    private final class Appending extends Steps {
         final long tokens;
         private final Staging.Piece keys;
         private final Staging.Piece values;
         private final Staging.Piece rows;
-        private final Runnable[] launches = new Runnable[cache.layers()];
 
         Appending(long tokens) {
             this.tokens = tokens;
@@ -152,87 +179,86 @@ final class Mailbox implements AutoCloseable {
         }
 
         void run(int layer, Tensor k, Tensor v, Tensor at) {
-            if (launches[layer] == null) {
-                Problem pages = cache.layer(layer);
-                launches[layer] = queue.scattering(
-                        new Transfer(keys.onCard(), pages.tensor(Slot.K)),
-                        new Transfer(values.onCard(), pages.tensor(Slot.V)),
-                        rows.onCard());
-            }
             send(k, keys);
             send(v, values);
             send(at, rows);
             holdsTokens = true;
-            launches[layer].run();
+            repeat(layer);
+        }
+
+        @Override
+        void enqueue(Problem pages) {
+            queue.scatter(
+                    new Transfer(keys.onCard(), pages.tensor(Slot.K)),
+                    new Transfer(values.onCard(), pages.tensor(Slot.V)),
+                    rows.onCard());
         }
     }
 
-    /** The launches that attend for batches whose sequences have the same queries, and nearly the same keys. */
-    private final class Attending {
+    /** Attends for batches whose sequences have the same queries, and nearly the same keys. */
+    private final class Attending extends Steps {
+        final Staging.Piece out;
+        final Staging.Piece lse;
         private final Staging.Piece queries;
-        private final Staging.Piece out;
-        private final Staging.Piece lse;
         private final Staging.Piece lengths;
         private final Problem problem;
-        private final Map<Slot, Tensor> results;
-        private final Consumer<WorkQueue> readLengths;
-        private final Map<Integer, Consumer<WorkQueue>> forwards = new HashMap<>();
-
-        /** The lengths that the card has read. */
-        private final int[] known;
+        private final List<Transfer> inward = new ArrayList<>();
+        private final List<Transfer> outward = new ArrayList<>();
+        private final Map<Slot, Tensor> results = new EnumMap<>(Slot.class);
 
         Attending(int layer, List<Ledger.Growth> batch, long tokens) {
             queries = pieces.get(Slot.Q).first(tokens);
             out = pieces.get(Slot.OUT).first(tokens);
             lse = pieces.get(Slot.LSE).first(tokens);
             lengths = pieces.get(Slot.KV_LENGTHS).first(batch.size());
-            known = new int[batch.size()];
-            Arrays.fill(known, -1);
             problem = cache.layer(layer)
-                    .with(Slot.Q, cache.views.inward(Slot.Q, queries.onCard()))
+                    .with(Slot.Q, input(Slot.Q, queries))
+                    .with(Slot.KV_LENGTHS, input(Slot.KV_LENGTHS, lengths))
                     .with(Slot.PAGE_TABLE, cache.tableInStore())
-                    .with(Slot.KV_LENGTHS, cache.views.inward(Slot.KV_LENGTHS, lengths.onCard()))
                     .withSequences(cache.sequences(batch, growth -> bound(growth, layer)));
-            results = Map.of(
-                    Slot.OUT,
-                    cache.views.inward(Slot.OUT, out.onCard()),
-                    Slot.LSE,
-                    cache.views.inward(Slot.LSE, lse.onCard()));
-            readLengths = cache.lane.session().prepare(Set.of(Pass.LENGTHS), problem, results);
+            output(Slot.OUT, out);
+            output(Slot.LSE, lse);
+        }
+
+        void loadKernels() {
+            cache.lane.session().prepare(PASSES, problem, results);
         }
 
         boolean serves(int layer, List<Ledger.Growth> batch) {
-            boolean same = batch.size() == known.length;
-            for (int n = 0; same && n < known.length; n++) {
+            boolean same = batch.size() == problem.batch();
+            for (int n = 0; same && n < batch.size(); n++) {
                 same = problem.sequence(n).queryLength() == batch.get(n).tokens()
                         && problem.sequence(n).keyLength() == bound(batch.get(n), layer);
             }
             return same;
         }
 
-        void run(int layer, List<Ledger.Growth> batch, Tensor q, Map<Slot, Tensor> outputs) {
-            boolean changed = false;
-            for (int n = 0; n < known.length; n++) {
-                int length = (int) batch.get(n).entry().written(layer);
-                changed |= known[n] != length;
-                known[n] = length;
-            }
-            if (changed) {
-                send(Tensor.of(known), lengths);
-                readLengths.accept(queue);
-            }
+        void start(int layer, List<Ledger.Growth> batch, Tensor q) {
             send(q, queries);
-            forwards.computeIfAbsent(layer, this::forward).accept(queue);
-            queue.synchronize();
-            holdsTokens = false;
-            fetch(out, outputs.get(Slot.OUT));
-            if (outputs.containsKey(Slot.LSE)) {
-                fetch(lse, outputs.get(Slot.LSE));
+            for (int n = 0; n < batch.size(); n++) {
+                lengths.onHost().memory().setAtIndex(JAVA_INT_UNALIGNED, n, (int)
+                        batch.get(n).entry().written(layer));
             }
+            repeat(layer);
         }
 
-        private Consumer<WorkQueue> forward(int layer) {
-            return cache.lane.session().prepare(Set.of(Pass.FORWARD), cache.onPagesOf(layer, problem), results);
+        @Override
+        void enqueue(Problem pages) {
+            queue.copy(inward);
+            cache.lane.session().enqueue(PASSES, CacheLayers.onPagesOf(pages, problem), results, queue);
+            queue.copy(outward);
+        }
+
+        private Tensor input(Slot slot, Staging.Piece piece) {
+            Tensor view = cache.views.inward(slot, piece.onCard());
+            inward.add(new Transfer(view, cache.store().buffer(slot, view)));
+            return inward.getLast().target();
+        }
+
+        private void output(Slot slot, Staging.Piece piece) {
+            Tensor view = cache.views.inward(slot, piece.onCard());
+            results.put(slot, cache.store().buffer(slot, view));
+            outward.add(new Transfer(results.get(slot), view));
         }
 
         private long bound(Ledger.Growth growth, int layer) {

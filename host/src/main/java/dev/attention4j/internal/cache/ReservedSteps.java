@@ -193,7 +193,7 @@ public final class ReservedSteps implements AutoCloseable {
             cache.requireStep(step, q, outputs);
             requireOnCardInCapture(outputs.values());
             requireOnCardInCapture(List.of(q));
-            cache.run(lane, cache.onPagesOf(layer, problem), q, outputs);
+            cache.run(lane, CacheLayers.onPagesOf(cache.layer(layer), problem), q, outputs);
         }
 
         long count() {

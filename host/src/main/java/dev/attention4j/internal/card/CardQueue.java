@@ -124,13 +124,7 @@ public final class CardQueue implements WorkQueue {
         Copier.copyAll(inward);
         using(
                 List.of(keys.source(), keys.target(), values.source(), values.target(), rows),
-                movers.scattering(newKeys, newValues, places));
-    }
-
-    /** Returns what enqueues a {@link #scatter} among tensors that the card reaches, and that the caller keeps alive. */
-    public Runnable scattering(Transfer keys, Transfer values, Tensor rows) {
-        Runnable launch = movers.scattering(keys, values, rows);
-        return () -> submit(launch);
+                () -> movers.scatter(newKeys, newValues, places));
     }
 
     /** Enqueues summing row-major floats, in float32, over the axes along which {@code sums} broadcasts to them. */
@@ -283,6 +277,11 @@ public final class CardQueue implements WorkQueue {
         Card.quietly(free);
     }
 
+    /** Returns whether no one else can enqueue here, and so into a capture. */
+    boolean isPrivate() {
+        return ownsStream && !shared;
+    }
+
     void forget(CardGraph graph) {
         graphs.remove(graph);
     }
@@ -427,7 +426,8 @@ public final class CardQueue implements WorkQueue {
         return piece.onCard();
     }
 
-    private void requireOpen() {
+    @Override
+    public void requireOpen() {
         requireState(!closed, "the stream is closed");
     }
 }

@@ -2,7 +2,6 @@ package dev.attention4j.internal.card;
 
 import dev.attention4j.Result;
 import dev.attention4j.Tensor;
-import dev.attention4j.internal.cuda.Context;
 import dev.attention4j.internal.memory.Tensors;
 import dev.attention4j.internal.memory.Transfer;
 import dev.attention4j.internal.memory.WorkQueue;
@@ -52,13 +51,16 @@ public final class Movers {
 
     /** Copies, but holds a small copy back to share a launch with the next ones. */
     void copy(Transfer transfer) {
+        if (transfer.isPlain()) {
+            copy(
+                    Tensors.address(transfer.source()),
+                    Tensors.address(transfer.target()),
+                    Tensors.bytes(transfer.target()));
+            return;
+        }
         CopyShape shape = CopyShape.of(transfer);
-        long bytes = shape.plainBytes();
-        if (bytes > 0 && bytes <= SMALL_BYTES && (shape.source() | shape.target() | bytes) % Integer.BYTES == 0) {
-            holdBack(new Small(shape.source(), shape.target(), bytes));
-        } else if (bytes > 0) {
-            flush();
-            card.context().copy(shape.source(), shape.target(), bytes, stream);
+        if (shape.plainBytes() > 0) {
+            copy(shape.source(), shape.target(), shape.plainBytes());
         } else if (shape.axes().size() > CopyShape.MOST_AXES || shape.elements() > CopyShape.MOST_ELEMENTS) {
             transfer.split(transfer.target().elements() / 2, this::copy);
         } else {
@@ -66,14 +68,14 @@ public final class Movers {
         }
     }
 
-    /** Returns the launch of a {@link WorkQueue#scatter}. The tokens have fewer than 2³⁰ elements. */
-    Runnable scattering(Transfer keys, Transfer values, Tensor rows) {
+    /** See {@link WorkQueue#scatter}. The tokens have fewer than 2³⁰ elements. */
+    void scatter(Transfer keys, Transfer values, Tensor rows) {
         Parameters parameters = add(new Parameters(5, 0), rows);
         var recipe = new Append(addTokens(parameters, keys), addTokens(parameters, values));
         long moves = Math.max(
                 keys.source().elements() / width(recipe.keys(), keys),
                 values.source().elements() / width(recipe.values(), values));
-        return launcher(recipe, Math.ceilDiv(moves, Move.THREADS), parameters);
+        launch(recipe, Math.ceilDiv(moves, Move.THREADS), parameters);
     }
 
     /** Sums {@code [outer,count,inner]} into f32 {@code [outer,1,inner]}. */
@@ -130,6 +132,15 @@ public final class Movers {
         launch(new Gather(), Math.ceilDiv(words, Move.THREADS), parameters);
     }
 
+    private void copy(long source, long target, long bytes) {
+        if (bytes <= SMALL_BYTES && (source | target | bytes) % Integer.BYTES == 0) {
+            holdBack(new Small(source, target, bytes));
+        } else {
+            flush();
+            card.context().copy(source, target, bytes, stream);
+        }
+    }
+
     private void holdBack(Small copy) {
         boolean apart = heldBack.size() < Gather.COPIES;
         for (Small other : heldBack) {
@@ -144,17 +155,10 @@ public final class Movers {
     }
 
     private void launch(KernelRecipe recipe, long blocks, Parameters parameters) {
-        launcher(recipe, blocks, parameters).run();
-    }
-
-    private Runnable launcher(KernelRecipe recipe, long blocks, Parameters parameters) {
-        Context.Function function = card.mover(recipe);
-        return () -> {
-            flush();
-            if (blocks > 0) {
-                function.launch((int) blocks, parameters.bytes(), stream);
-            }
-        };
+        flush();
+        if (blocks > 0) {
+            card.mover(recipe).launch((int) blocks, parameters.bytes(), stream);
+        }
     }
 
     private static Move addTokens(Parameters parameters, Transfer transfer) {

@@ -110,7 +110,7 @@ final class HostQueue implements WorkQueue {
 
     @Override
     public synchronized void synchronize() {
-        requireState(!closed, "the stream is closed");
+        requireOpen();
         requireState(capture.isEmpty(), "a call that waits for the device cannot be made in a capture");
     }
 
@@ -121,8 +121,13 @@ final class HostQueue implements WorkQueue {
     }
 
     @Override
-    public synchronized void submit(Runnable call) {
+    public synchronized void requireOpen() {
         requireState(!closed, "the stream is closed");
+    }
+
+    @Override
+    public synchronized void submit(Runnable call) {
+        requireOpen();
         if (capture.isPresent()) {
             capture.get().calls.add(call);
         } else {
@@ -137,7 +142,7 @@ final class HostQueue implements WorkQueue {
 
     @Override
     public synchronized Recording capture(Runnable action) {
-        requireState(!closed, "the stream is closed");
+        requireOpen();
         requireState(capture.isEmpty(), "this stream is being captured already");
         var calls = new Calls();
         capture = Optional.of(calls);

@@ -12,7 +12,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.Set;
-import java.util.function.Consumer;
 
 /**
  * An engine's kernels and scratch memory, with the one primitive that every call stands on. Problems within the capacity
@@ -44,15 +43,8 @@ public interface Session extends AutoCloseable {
         return times;
     }
 
-    /**
-     * Does ahead, on the session's own queue, all that {@link #enqueue} would compile or send.
-     *
-     * @return what enqueues the passes with the least delay, until the session {@linkplain #adopt adopts} a problem. It
-     *     keeps no operand from being freed.
-     */
-    default Consumer<WorkQueue> prepare(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results) {
-        return queue -> enqueue(passes, problem, results, queue);
-    }
+    /** Does ahead, on the session's own queue, all that {@link #enqueue} would compile or send. */
+    default void prepare(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results) {}
 
     /** Returns memory for the operands that cannot stay where they are. */
     Store store();

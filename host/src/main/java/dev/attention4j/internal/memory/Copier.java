@@ -20,25 +20,25 @@ public final class Copier {
     }
 
     /** The elements that repay waking a thread. */
-    private static final long PIECE_ELEMENTS = 1 << 17;
+    private static final long PIECE_ELEMENTS = 1 << 18;
 
     private Copier() {}
 
     /** Does copies whose tensors are apart, large ones on all cores. An interrupt stops only those. */
     public static void copyAll(List<Transfer> transfers) {
-        List<Transfer> pieces = new ArrayList<>();
+        List<Runnable> pieces = new ArrayList<>();
         long elements = 0;
         boolean confined = false;
         for (Transfer transfer : transfers) {
-            transfer.split(PIECE_ELEMENTS, pieces::add);
+            split(transfer, pieces);
             elements += transfer.target().elements();
             confined |= Segments.isConfined(transfer.source()) || Segments.isConfined(transfer.target());
         }
         int threads = confined ? 1 : Math.clamp(elements / PIECE_ELEMENTS, 1, Workers.cores());
         if (threads == 1) {
-            pieces.forEach(Copier::copyApart);
+            pieces.forEach(Runnable::run);
         } else {
-            Workers.run(threads, pieces.size(), () -> n -> copyApart(pieces.get((int) n)));
+            Workers.run(threads, pieces.size(), () -> n -> pieces.get((int) n).run());
         }
     }
 
@@ -74,13 +74,31 @@ public final class Copier {
     public static void copyApart(Transfer transfer) {
         Tensor source = transfer.source();
         Tensor target = transfer.target();
-        if (source.type() == target.type() && source.isContiguous() && target.isContiguous() && target.elements() > 0) {
-            MemorySegment.copy(
-                    source.memory(), source.origin(), target.memory(), target.origin(), Tensors.bytes(target));
+        if (transfer.isPlain()) {
+            copyBytes(transfer, 0, Tensors.bytes(target));
             return;
         }
         forEachRun(
                 source, target, run -> copyRun(source, run.from, run.fromStep, target, run.to, run.toStep, run.count));
+    }
+
+    private static void split(Transfer transfer, List<Runnable> pieces) {
+        if (!transfer.isPlain()) {
+            transfer.split(PIECE_ELEMENTS, piece -> pieces.add(() -> copyApart(piece)));
+            return;
+        }
+        long bytes = Tensors.bytes(transfer.target());
+        long step = PIECE_ELEMENTS * transfer.target().type().bytes();
+        for (long next = 0; next < bytes; next += step) {
+            long start = next;
+            pieces.add(() -> copyBytes(transfer, start, Math.min(step, bytes - start)));
+        }
+    }
+
+    private static void copyBytes(Transfer transfer, long start, long count) {
+        Tensor source = transfer.source();
+        Tensor target = transfer.target();
+        MemorySegment.copy(source.memory(), source.origin() + start, target.memory(), target.origin() + start, count);
     }
 
     private static void copyRun(

@@ -5,6 +5,14 @@ import java.util.function.Consumer;
 
 /** A copy between two tensors of one shape, which converts the type if need be. */
 public record Transfer(Tensor source, Tensor target) {
+    /** Returns whether it copies one stretch of bytes as they are. */
+    public boolean isPlain() {
+        return source.type() == target.type()
+                && target.elements() > 0
+                && source.isContiguous()
+                && target.isContiguous();
+    }
+
     /** Cuts this copy along its outer axes into pieces of at most so many elements. */
     public void split(long elements, Consumer<Transfer> pieces) {
         if (target.elements() <= elements) {

@@ -63,6 +63,8 @@ public interface WorkQueue extends AutoCloseable {
     /** Makes later work wait for all that another queue of this place holds now. */
     void waitFor(WorkQueue other);
 
+    void requireOpen();
+
     /** Runs what enqueues one call. The host has nothing else to enqueue, so a capture there records the action itself. */
     void submit(Runnable call);
 

@@ -20,6 +20,9 @@ final class Pipeline {
     /** Smaller pieces would lose more between their copies than they gain. */
     private static final long SMALLEST_BYTES = 4 << 20;
 
+    /** A piece of ordinary memory also wakes the threads that stage it, twice. */
+    private static final long SMALLEST_STAGED_BYTES = 16 << 20;
+
     private static final long LARGEST_BYTES = 40 << 20;
     /** Only the last piece's kernel and output are left in the open. */
     private static final int ENOUGH_PIECES = 8;
@@ -41,7 +44,8 @@ final class Pipeline {
             sharedAlong[0] += paged || (tensor.stride(0) == 0 && !packed) ? Tensors.bytes(tensor) : 0;
             sharedAlong[1] += tensor.size(1) == 1 ? Tensors.bytes(tensor) : 0;
         }
-        long wanted = Math.max(Math.min(ENOUGH_PIECES, bytes / SMALLEST_BYTES), bytes / LARGEST_BYTES);
+        long smallest = Tensors.isPinned(problem.tensor(Slot.K)) ? SMALLEST_BYTES : SMALLEST_STAGED_BYTES;
+        long wanted = Math.max(Math.min(ENOUGH_PIECES, bytes / smallest), bytes / LARGEST_BYTES);
         if (wanted < 2 || outputs.containsKey(Slot.DBIAS) || outputs.containsKey(Slot.DSINKS)) {
             return List.of(Chunk.all(problem));
         }

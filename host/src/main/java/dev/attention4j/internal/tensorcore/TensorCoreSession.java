@@ -88,7 +88,10 @@ final class TensorCoreSession implements Session {
         List<Tensor> used = new ArrayList<>(problem.inputs().values());
         used.addAll(results.values());
         used.add(scratch.words(Operand.TICKETS));
-        on.using(used, () -> launch(work, on));
+        on.using(used, () -> {
+            on.flush();
+            work.forEach(ready -> ready.enqueue(on.handle()));
+        });
         trace.ran(queue.place().device(), passes, problem);
     }
 
@@ -110,14 +113,8 @@ final class TensorCoreSession implements Session {
     }
 
     @Override
-    public Consumer<WorkQueue> prepare(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results) {
-        List<Ready> work = work(passes, problem, results);
-        return on -> {
-            Trace trace = Trace.running();
-            tables.update(problem);
-            launch(work, on);
-            trace.ran(queue.place().device(), passes, problem);
-        };
+    public void prepare(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results) {
+        work(passes, problem, results);
     }
 
     @Override
@@ -153,13 +150,6 @@ final class TensorCoreSession implements Session {
             scratch.close();
             kernels.release();
         });
-    }
-
-    private static void launch(List<Ready> work, WorkQueue on) {
-        on.flush();
-        for (Ready ready : work) {
-            ready.enqueue(on.handle());
-        }
     }
 
     private List<Ready> work(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results) {

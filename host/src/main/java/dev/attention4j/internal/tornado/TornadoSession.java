@@ -29,7 +29,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.Set;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -132,14 +131,13 @@ final class TornadoSession implements Session, Store {
 
     /** The first call compiles every kernel, and must come before any upload. */
     @Override
-    public Consumer<WorkQueue> prepare(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results) {
+    public void prepare(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results) {
         if (!compiled) {
             program.warmUp();
             compiled = true;
         } else {
             sendSummary(problem);
         }
-        return Session.super.prepare(passes, problem, results);
     }
 
     /** A dense mask needs no pass: it is summarised piece by piece as it is uploaded, and never lies here whole. */

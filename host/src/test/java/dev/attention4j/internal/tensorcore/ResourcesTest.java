@@ -91,20 +91,20 @@ class ResourcesTest {
     }
 
     @Test
-    void aDecodingStepFromTheHostTakesFourLaunches() {
+    void steadyStepsFromTheHostLaunchOnlyGraphs() {
         try (KvCache cache = BoundCalls.build(
                 simulation.planner(), KvCache.builder(FLOAT16, 8, 1, 64).contiguous(1, 900))) {
             KvCache.Sequence sequence = cache.newSequence();
             Tensor prompt = Tensor.allocate(FLOAT16, 800, 1, 64);
-            Tensor q = Tensor.allocate(FLOAT16, 1, 8, 64);
             cache.append(sequence, prompt, prompt);
-            cache.attend(sequence, q);
-            long before = cuda.launches();
-            cache.append(sequence, prompt.slice(0, 0, 1), prompt.slice(0, 0, 1));
-            cache.attend(sequence, q);
-            assertThat(cuda.launches() - before)
-                    .as("append, lengths, attend, merge")
-                    .isEqualTo(4);
+            long before = 0;
+            for (int step = 0; step < 20; step++) {
+                before = step == 10 ? cuda.launches() : before;
+                cache.append(sequence, prompt.slice(0, 0, 1), prompt.slice(0, 0, 1));
+                cache.attend(sequence, Tensor.allocate(FLOAT16, 1, 8, 64));
+            }
+
+            assertThat(cuda.launches()).isEqualTo(before);
         }
     }
 
