@@ -3,6 +3,7 @@
 import functools
 import warnings
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,19 +12,17 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 
+from race import Refusal
 from workloads import Problem
-
-
-class Refusal(Exception):
-    """The kernel does not take the workload."""
 
 
 @dataclass(frozen=True)
 class Kernel:
-    """A call of attention. `summarize` is the part of it that reads the mask, if that can be timed alone."""
+    """A call of attention, which runs inside `chosen()`. `summarize` is the part of it that reads the mask, if any."""
 
     attend: Callable[[], Tensor]
     summarize: Callable[[], object] | None = None
+    chosen: Callable[[], AbstractContextManager[object]] = nullcontext
 
 
 def sdpa(backend: SDPBackend, problem: Problem) -> Kernel:
@@ -49,12 +48,7 @@ def sdpa(backend: SDPBackend, problem: Problem) -> Kernel:
                 causes = (str(reason.message).split("(Triggered")[0] for reason in reasons)
                 raise Refusal("no available kernel; " + " ".join(causes)) from error
             raise
-    # Set for good, so that a timed call does not pay for entering sdpa_kernel.
-    torch.backends.cuda.enable_flash_sdp(backend == SDPBackend.FLASH_ATTENTION)
-    torch.backends.cuda.enable_cudnn_sdp(backend == SDPBackend.CUDNN_ATTENTION)
-    torch.backends.cuda.enable_mem_efficient_sdp(backend == SDPBackend.EFFICIENT_ATTENTION)
-    torch.backends.cuda.enable_math_sdp(False)
-    return Kernel(call)
+    return Kernel(call, chosen=functools.partial(sdpa_kernel, backend))
 
 
 @functools.cache

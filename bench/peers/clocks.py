@@ -6,8 +6,6 @@ from collections.abc import Callable
 
 import torch
 
-from rows import Row
-
 Call = Callable[[], object]
 Clock = Callable[[Call, int], float]
 
@@ -41,22 +39,25 @@ def device_clock(call: Call, calls: int) -> float:
     return float(start.elapsed_time(end))
 
 
-def measure(call: Call, clock: Clock, seconds: float) -> Row:
-    """Warms up for a third of the time, and takes samples of some calls each for the rest."""
+def fair_clock(call: Call) -> Clock:
+    """Returns the caller's clock, under which the card never rests, unless Python could not keep the card busy."""
+    caller_clock(call, FEWEST_SAMPLES)
+    start = time.perf_counter()
+    for _ in range(FEWEST_SAMPLES):
+        call()
+    enqueued = time.perf_counter()
+    torch.cuda.synchronize()
+    return device_clock if enqueued - start > (time.perf_counter() - start) / 2 else caller_clock
+
+
+def measure(call: Call, clock: Clock, untimed: float, timed: float) -> float:
+    """Returns the median milliseconds of a call, over samples of some calls each. The two spans are in seconds."""
     calls, start = 1, time.perf_counter()
     clock(call, 1)
-    while time.perf_counter() - start < seconds / 3:
+    while time.perf_counter() - start < untimed:
         calls = max(1, min(MOST_CALLS, round(SAMPLE_MS * calls / clock(call, calls))))
     samples: list[float] = []
     start = time.perf_counter()
-    while len(samples) < FEWEST_SAMPLES or time.perf_counter() - start < seconds * 2 / 3:
+    while len(samples) < FEWEST_SAMPLES or time.perf_counter() - start < timed:
         samples.append(clock(call, calls) / calls)
-    low, median, high = statistics.quantiles(samples, n=4, method="inclusive")
-    return {
-        "status": "ok",
-        "median_ms": median,
-        "min_ms": min(samples),
-        "max_ms": max(samples),
-        "spread": (high - low) / median,
-        "calls": calls * len(samples),
-    }
+    return statistics.median(samples)

@@ -1,113 +1,181 @@
 #!/usr/bin/env python3
-"""Times attention4j and its peers in one run, and prints the tables of docs/performance.md.
+"""Races attention4j against its peers in one run, and prints the tables of docs/performance.md.
 
-    compare.py cpu             the cpu engine, PyTorch and ONNX Runtime
-    compare.py gpu             the GPU engines and PyTorch; tornado too, if TORNADOVM_HOME is set
-    compare.py tables FILE...  the tables of results that were saved on one machine
+    compare.py gpu [SECTION...]  the GPU engines and PyTorch; tornado too, if TORNADOVM_HOME is set
+    compare.py cpu [SECTION...]  the cpu engine, PyTorch and ONNX Runtime
+    compare.py tables FILE...    the tables of results that were saved on one machine
 
 Run it with a Python that has PyTorch; only `tables` does without.
 """
 
 import argparse
+import functools
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import rows
 import tables
+from ours import Ours
+from race import Method, race
 from rows import Row
 
 ROOT = Path(__file__).resolve().parents[2]
-BOTH_PASSES = "--pass=forward,backward"
+CORES, TORNADO, CPU = "--engine=tensor-core", "--engine=tornado", "--engine=cpu"
+FASTEST = CORES + " --fastest"
+PASSES = " --pass=forward,backward"
 
 
 class Run:
-    """Collects results, and saves them after each step. A step that fails stops none of the others."""
+    """Collects results, and saves them after each workload."""
 
-    def __init__(self, output: Path) -> None:
-        self.output = output
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.arguments = arguments
+        self.method = Method(arguments.settle, arguments.seconds, arguments.rounds)
+        self.java = shlex.split(arguments.java) if arguments.java else [str(ROOT / "bench" / "java")]
+        self.attn = [*self.java, "dev.attention4j.cli.Attn"] if arguments.java else [str(ROOT / "attn")]
         self.results: list[Row] = []
         self.failed = False
 
-    def attn(self, *flags: str) -> list[Row]:
-        return self._keep(self._step([str(ROOT / "attn"), "bench", *flags], "--json"))
+    def race(self, problems: str, engines: list[str], backends: list[str]) -> None:
+        """Takes flags of `attn bench`: those that make the problems, and those of each of our contenders."""
+        import peers
 
-    def pytorch(self, workloads: list[Row], *flags: str) -> None:
+        more = shlex.split(self.arguments.flags)
+        ours = [Ours(self.attn, [*problems.split(), *engine.split(), *more]) for engine in engines]
+        try:
+            while all([each.advance() for each in ours]):
+                workload = rows.description(ours[0].row)
+                self._keep(race([*ours, *(peers.Peer(workload, backend) for backend in backends)], self.method))
+                peers.release()
+        finally:
+            self.failed |= not all([each.finish() for each in ours])
+
+    def ceilings(self) -> None:
+        import peers
+
+        self._keep(race(peers.ceilings(), self.method))
+        peers.release()
+
+    def whole_calls(self) -> None:
+        """Runs the two programs that time a call from wherever its tensors lie. Each prints names and microseconds."""
+        programs = {
+            "tensor-core": [*self.java, "dev.attention4j.bench.WholeCalls"],
+            "torch": [sys.executable, str(Path(__file__).with_name("time_whole_calls.py"))],
+        }
+        for engine, command in programs.items():
+            done = subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8")
+            self.failed |= done.returncode != 0
+            self._keep(rows.whole_calls(engine, done.stdout))
+
+    def onnx_runtime(self) -> None:
+        """Runs its JMH benchmark, which has the forward workloads of the cpu preset, and takes no turns."""
+        listed = json.loads(subprocess.check_output([*self.attn, "bench", "--preset=cpu", "--list", "--format=json"]))
+        workloads = {(row["head_size"], row["causal"]): rows.description(row) for row in listed}
         with tempfile.TemporaryDirectory() as folder:
-            file = Path(folder, "workloads.json")
-            rows.save(workloads, file)
-            script = Path(__file__).with_name("time_pytorch.py")
-            self._keep(self._step([sys.executable, str(script), str(file), *flags], "--output"))
-
-    def onnx_runtime(self, workloads: list[Row]) -> None:
-        """Runs its JMH benchmark, which has the forward workloads of the cpu preset."""
-        forward = {(w["head_size"], w["causal"]): w for w in rows.workloads(workloads) if w["pass"] == "forward"}
-        found = []
-        for result in self._step([str(ROOT / "bench" / "jmh"), "OnnxRuntime", "-foe", "true", "-rf", "json"], "-rff"):
+            file = Path(folder, "results.json")
+            command = [*self.java, "org.openjdk.jmh.Main", "OnnxRuntime", "-foe", "true", "-rf", "json", "-rff"]
+            quiet = os.environ | {"ORT_DISABLE_TELEMETRY": "1"}
+            done = subprocess.run([*command, str(file)], stdout=sys.stderr, env=quiet)
+            self.failed |= done.returncode != 0
+            results = [] if done.returncode else json.loads(file.read_text(encoding="utf-8"))
+        for result in results:
             parameters = result["params"]
-            row = forward[int(parameters["headSize"]), parameters["causal"] == "true"] | {
+            row = workloads[int(parameters["headSize"]), parameters["causal"] == "true"] | {
                 "engine": "onnxruntime " + parameters["operator"].title().replace("_", ""),
+                "device": "cpu",
                 "status": "ok",
                 "median_ms": result["primaryMetric"]["scorePercentiles"]["50.0"] / 1000,
             }
-            machine = {key: workloads[0][key] for key in ("device", "device_name", "cores", "java")}
-            found.append(row | machine | rows.rates(row))
-        self._keep(found)
+            self._keep([row | rows.rates(row)])
 
-    def _step(self, command: list[str], output_flag: str) -> list[Row]:
-        with tempfile.TemporaryDirectory() as folder:
-            file = Path(folder, "results.json")
-            self.failed |= subprocess.run([*command, output_flag, str(file)], stdout=sys.stderr).returncode != 0
-            written = file.exists() and file.stat().st_size > 0
-            return list(json.loads(file.read_text(encoding="utf-8"))) if written else []
-
-    def _keep(self, found: list[Row]) -> list[Row]:
+    def _keep(self, found: list[Row]) -> None:
         load = {"load_average": os.getloadavg()[0]} if hasattr(os, "getloadavg") else {}
         self.results += [row | load for row in found]
         self.failed |= any(row["status"] == "failed" for row in found)
-        rows.save(self.results, self.output)
-        return found
+        rows.save(self.results, self.arguments.output)
+        for row in found:
+            outcome = tables.duration(row["median_ms"]) if row["status"] == "ok" else row.get("reason", "")[:100]
+            print(f"{row['workload']:48} {row['pass']:8} {tables.column(row):20} {outcome}", file=sys.stderr)
 
 
-def compare_on_cpu(run: Run) -> None:
-    dense = run.attn("--engine=cpu", "--preset=cpu", BOTH_PASSES)
-    decode = run.attn("--engine=cpu", "--preset=decode", "--filter=kv-length=32768")
-    run.pytorch(dense + decode, "--backends=cpu", "--seconds=2")
-    if dense:
-        run.onnx_runtime(dense)
-    run.attn("--engine=cpu", "--preset=window", "--heads=1", "--dtype=f32")
+def racing(problems: str, engines: list[str], *backends: str) -> Callable[[Run], None]:
+    return functools.partial(Run.race, problems=problems, engines=engines, backends=list(backends))
 
 
-def compare_on_gpu(run: Run) -> None:
-    fast = "--engine=tensor-core"
-    grid = run.attn(fast, "--preset=grid", BOTH_PASSES)
-    run.attn(fast, "--preset=grid", "--pass=backward", "--fastest")
-    run.pytorch(grid + run.attn(fast, "--preset=dropout,decode"), "--backends=flash,cudnn", "--ceilings")
-    masked = run.attn(fast, "--preset=masked", "--filter=triangular|random", BOTH_PASSES)
-    run.pytorch(masked, "--backends=cudnn,efficient,flex")
-    run.attn(fast, "--preset=window")
-    if os.environ.get("TORNADOVM_HOME"):
-        run.pytorch(run.attn("--engine=tornado", "--preset=f32", BOTH_PASSES), "--backends=efficient")
-        run.attn("--engine=tornado", "--preset=f32", "--dtype=f16,bf16")
-        run.attn("--engine=tornado", "--preset=decode,window")
+SECTIONS: dict[str, dict[str, Callable[[Run], None]]] = {
+    "gpu": {
+        "ceilings": Run.ceilings,
+        "forward": racing("--preset=grid", [CORES], "cudnn", "flash"),
+        "backward": racing("--preset=grid --pass=backward", [CORES, FASTEST], "cudnn", "flash"),
+        "decode": racing("--preset=decode", [CORES], "cudnn", "flash"),
+        "dropout": racing("--preset=dropout", [CORES], "cudnn", "flash"),
+        "masked": racing("--preset=masked --filter=triangular|random" + PASSES, [CORES], "cudnn", "efficient", "flex"),
+        "window": racing("--preset=window", [CORES], "flex"),
+        "f32": racing("--preset=f32" + PASSES, [CORES], "efficient"),
+        "whole-calls": Run.whole_calls,
+        "tornado": racing("--preset=f32" + PASSES, [TORNADO], "efficient"),
+        "tornado-16-bit": racing("--preset=f32 --dtype=f16,bf16", [TORNADO]),
+        "tornado-decode": racing("--preset=decode,window", [TORNADO]),
+    },
+    "cpu": {
+        "dense": racing("--preset=cpu" + PASSES, [CPU], "cpu"),
+        "decode": racing("--preset=decode --filter=kv-length=32768", [CPU], "cpu"),
+        "window": racing("--preset=window --heads=1 --dtype=f32", [CPU]),
+        "onnx": Run.onnx_runtime,
+    },
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    listed = "\n".join(f"sections of {device}: {' '.join(names)}" for device, names in SECTIONS.items())
+    parser = argparse.ArgumentParser(description=__doc__, epilog=listed, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("what", choices=[*SECTIONS, "tables"])
+    parser.add_argument("names", nargs="*", help="sections (default: all), or for tables JSON from this or attn bench")
+    parser.add_argument("--output", "-o", type=Path, default=Path("results.json"), help="default: results.json")
+    parser.add_argument("--settle", type=float, default=Method.settle, help="untimed seconds of a turn (%(default)s)")
+    parser.add_argument("--seconds", type=float, default=Method.seconds, help="timed seconds of a turn (%(default)s)")
+    parser.add_argument("--rounds", type=int, default=Method.rounds, help="turns of each contender (%(default)s)")
+    parser.add_argument("--flags", default="", help="more flags for attn, such as --flags=--filter=4096x128")
+    parser.add_argument("--java", help="a java command with cli and bench on its class path, in place of building")
+    arguments = parser.parse_intermixed_args()
+    if not (0 <= arguments.settle <= 3600 and 0 < arguments.seconds <= 3600 and arguments.rounds > 0):
+        parser.error("--settle must be 0 to 3600, --seconds above 0 and at most 3600, and --rounds at least 1")
+    if arguments.what == "tables":
+        if not arguments.names:
+            parser.error("tables needs files")
+        return arguments
+    known = SECTIONS[arguments.what]
+    for name in set(arguments.names) - set(known):
+        parser.error(f"the sections of {arguments.what} are {', '.join(known)}, not {name}")
+    try:
+        import peers
+    except ImportError as error:
+        parser.error(f"this Python cannot load PyTorch: {error}")
+    if arguments.what == "gpu" and not peers.has_gpu():
+        parser.error("this PyTorch finds no GPU")
+    usual = [name for name in known if os.environ.get("TORNADOVM_HOME") or not name.startswith("tornado")]
+    arguments.names = arguments.names or usual
+    return arguments
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["cpu", "gpu", "tables"])
-    parser.add_argument("files", nargs="*", type=Path, help="for tables: JSON from this, attn bench or time_pytorch.py")
-    parser.add_argument("--output", "-o", type=Path, default=Path("results.json"), help="default: results.json")
-    parser.add_argument("--rounds", type=int, default=1, help="repeat it all, and show each cell's lowest median")
-    arguments = parser.parse_args()
-    if (arguments.what == "tables") != bool(arguments.files):
-        parser.error("tables needs files, and cpu and gpu take none")
-    run = Run(arguments.output)
-    for _ in range(0 if arguments.files else arguments.rounds):
-        (compare_on_cpu if arguments.what == "cpu" else compare_on_gpu)(run)
-    print(tables.render([row for row in run.results + rows.load(arguments.files) if "status" in row]), end="")
+    arguments = parse_arguments()
+    run = Run(arguments)
+    try:
+        if arguments.what == "tables":
+            run.results = [row for row in rows.load(map(Path, arguments.names)) if "status" in row]
+        else:
+            for name in arguments.names:
+                SECTIONS[arguments.what][name](run)
+    finally:
+        if run.results:
+            print(tables.render(run.results), end="")
     return 1 if run.failed else 0
 
 

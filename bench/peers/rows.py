@@ -33,11 +33,20 @@ def save(rows: list[Row], file: Path) -> None:
     draft.replace(file)
 
 
-def workloads(rows: list[Row]) -> list[Row]:
-    """Returns the description of each workload and pass in the rows, once for each preset that has it."""
-    found = {(row["preset"], row["workload"], row["pass"]): row for row in rows if "length" in row}
-    return [{key: row[key] for key in DESCRIPTION if key in row} for row in found.values()]
+def description(row: Row) -> Row:
+    return {key: row[key] for key in DESCRIPTION if key in row}
 
 
 def rates(row: Row) -> Row:
     return {"tflops": row["flops"] / row["median_ms"] / 1e9, "tbps": row["bytes"] / row["median_ms"] / 1e9}
+
+
+def whole_calls(engine: str, printed: str) -> list[Row]:
+    """Reads a line 'LIBRARY on DEVICE', and lines that each have a name, a tab and microseconds."""
+    lines = printed.splitlines()
+    version, _, device = next((line for line in lines if " on " in line), "").partition(" on ")
+    shared = {"preset": "whole calls", "pass": "forward", "engine": engine, "device": "cuda:0", "status": "ok"}
+    return [
+        shared | {"workload": name, "median_ms": float(micros) / 1000, "device_name": device, "version": version}
+        for name, micros in (line.split("\t") for line in lines if "\t" in line)
+    ]

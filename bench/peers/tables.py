@@ -21,7 +21,24 @@ def render(rows: list[Row]) -> str:
         groups[row["device"] == "cpu", row["preset"], row["pass"]].append(row)
     products = [row["tflops"] for row in rows if row["workload"] == "bf16 matrix product" and "tflops" in row]
     sections = [section(group, max(products, default=None)) for group in groups.values()]
-    return "\n\n".join([machines(rows), *sections]) + "\n"
+    return "\n\n".join([headlines(list(groups.values())), machines(rows), *sections]) + "\n"
+
+
+def headlines(groups: list[list[Row]]) -> str:
+    """Sets each of our engines against whichever peer is the fastest at each shape."""
+    lines = []
+    for rows in groups:
+        workloads = fastest_by_workload(rows)
+        for name in dict.fromkeys(column(row) for row in rows if is_ours(row)):
+            leads = {workload: found for workload, cells in workloads.items() if (found := lead(cells, name))}
+            if leads:
+                worst = min(leads, key=leads.__getitem__)
+                mean = statistics.geometric_mean(ratio for ratio, _ in leads.values())
+                lines.append([
+                    f"{rows[0]['preset'] or 'other'}, {rows[0]['pass']}", name,
+                    f"{mean:.2f}×{share(len(leads), len(workloads))}", f"{in_words(leads[worst])}, at {worst}",
+                ])
+    return table(["work", "engine", "geometric mean against the best peer", "worst shape"], lines)
 
 
 def machines(rows: list[Row]) -> str:
@@ -35,15 +52,17 @@ def section(rows: list[Row], matrix_rate: float | None) -> str:
     columns = list(dict.fromkeys(column(row) for row in sorted(rows, key=lambda row: not is_ours(row))))
     ours = [name for name in columns if any(is_ours(row) and column(row) == name for row in rows)]
     peers = [name for name in columns if name not in ours]
+    racers = ours if peers else []
     workloads = fastest_by_workload(rows)
     lines = [
-        [workload, *(cell(cells.get(name)) for name in columns), *([lead(cells)] if ours and peers else [])]
+        [workload, *(cell(cells.get(name)) for name in columns),
+         *(in_words(lead(cells, name)) for name in racers)]
         for workload, cells in workloads.items()
     ]
     place = "CPU" if first["device"] == "cpu" else "GPU"
     parts = [
         f"### {first['preset'] or 'other'}, {first['pass']}, {place}",
-        table(["workload", *columns, *(["against the fastest peer"] if ours and peers else [])], lines),
+        table(["workload", *columns, *(name + " against the best peer" for name in racers)], lines),
     ]
     if ours and peers and first["preset"] in PRESETS_WITH_RATES:
         means = [[name, *(mean_ratio(workloads.values(), name, peer) for peer in peers)] for name in ours]
@@ -79,7 +98,7 @@ def column(row: Row) -> str:
 def cell(row: Row | None) -> str:
     if row is None or row["status"] != "ok":
         return "" if row is None else str(row["status"])
-    if row["preset"] == "decode" or row["flops"] == 0:
+    if row["preset"] == "decode" or row.get("flops") == 0:
         return f"{duration(row['median_ms'])}, {rate(row['tbps'], 'B/s')}"
     if row["preset"] in (*PRESETS_WITH_RATES, "ceilings"):
         return rate(row["tflops"], "FLOP/s")
@@ -87,12 +106,15 @@ def cell(row: Row | None) -> str:
     return duration(row["median_ms"]) + kept
 
 
-def lead(cells: Cells) -> str:
-    """Compares our fastest column with the fastest peer."""
-    timed = [row for row in cells.values() if row["status"] == "ok"]
-    ours = [row["median_ms"] for row in timed if is_ours(row)]
-    peers = [row["median_ms"] for row in timed if not is_ours(row)]
-    return f"{min(peers) / min(ours):.2f}×" if ours and peers else ""
+def lead(cells: Cells, ours: str) -> tuple[float, str] | None:
+    """Returns the best peer's time over that of one of our columns, and that peer."""
+    timed = {name: row for name, row in cells.items() if row["status"] == "ok"}
+    peers = [(row["median_ms"], name) for name, row in timed.items() if not is_ours(row)]
+    return (min(peers)[0] / timed[ours]["median_ms"], min(peers)[1]) if ours in timed and peers else None
+
+
+def in_words(found: tuple[float, str] | None) -> str:
+    return f"{found[0]:.2f}× {found[1]}" if found else ""
 
 
 def mean_ratio(workloads: Iterable[Cells], ours: str, peer: str) -> str:
@@ -102,8 +124,12 @@ def mean_ratio(workloads: Iterable[Cells], ours: str, peer: str) -> str:
         for cells in everything
         if all(cells.get(name, {}).get("status") == "ok" for name in (ours, peer))
     ]
-    share = "" if len(ratios) == len(everything) else f", on {len(ratios)} of {len(everything)}"
-    return f"{statistics.geometric_mean(ratios):.2f}× ({min(ratios):.2f}×){share}" if ratios else ""
+    some = share(len(ratios), len(everything))
+    return f"{statistics.geometric_mean(ratios):.2f}× ({min(ratios):.2f}×){some}" if ratios else ""
+
+
+def share(counted: int, everything: int) -> str:
+    return "" if counted == everything else f", on {counted} of {everything}"
 
 
 def figure(value: float) -> str:

@@ -19,8 +19,15 @@ class TablesTest(unittest.TestCase):
             result("a", "torch-flash", 8), result("a", "tensor-core", 1),
             result("b", "torch-flash", 2), result("b", "tensor-core", 4),
         ])
-        self.assertIn("| a | 400 TFLOP/s | 50.0 TFLOP/s | 8.00× |", text)
+        self.assertIn("| a | 400 TFLOP/s | 50.0 TFLOP/s | 8.00× torch-flash |", text)
         self.assertIn("| tensor-core | 2.00× (0.50×) |", text)
+
+    def test_a_headline_is_against_the_best_peer_at_each_shape_and_names_the_worst(self) -> None:
+        text = tables.render([
+            result("a", "tensor-core", 1), result("a", "torch-cudnn", 6), result("a", "torch-flex", 2),
+            result("b", "tensor-core", 8), result("b", "torch-cudnn", 1), result("b", "torch-flex", 9),
+        ])
+        self.assertIn("| grid, forward | tensor-core | 0.50× | 0.12× torch-cudnn, at b |", text)
 
     def test_a_mean_says_when_it_leaves_workloads_out(self) -> None:
         refused = result("b", "tensor-core", 1) | {"status": "refused"}

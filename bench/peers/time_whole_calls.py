@@ -10,7 +10,7 @@ from clocks import Call, caller_clock, measure
 
 LAYERS = 32
 KEYS = 4096
-SECONDS = 1.0
+SECONDS = 0.7
 
 Place = Callable[[torch.Tensor], torch.Tensor]
 PLACES: dict[str, Place] = {
@@ -60,13 +60,16 @@ def captured(call: Call) -> Call:
     return lambda: (graph.replay(), call)
 
 
+def waiting_clock(call: Call, calls: int) -> float:
+    return sum(caller_clock(call, 1) for _ in range(calls))
+
+
 def best(make: Callable[[], Call]) -> float:
     """Returns the microseconds of the faster of cuDNN and FlashAttention-2, waiting after each call."""
     times = []
     for backend in (SDPBackend.CUDNN_ATTENTION, SDPBackend.FLASH_ATTENTION):
         with sdpa_kernel(backend):
-            row = measure(make(), lambda call, calls: sum(caller_clock(call, 1) for _ in range(calls)), SECONDS)
-        times.append(1000 * float(row["median_ms"]))
+            times.append(1000 * measure(make(), waiting_clock, SECONDS, SECONDS))
     return min(times)
 
 

@@ -39,6 +39,7 @@ import picocli.CommandLine.ScopeType;
             BenchCommand.class,
             TuneCommand.class,
             ReportCommand.class,
+            TurnsCommand.class,
             DevicesCommand.class,
             AutoComplete.GenerateCompletion.class
         })

@@ -5,7 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import com.google.gson.JsonObject;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -99,6 +102,23 @@ class BenchCommandTest {
                         .getAsJsonObject("kernel_ms")
                         .keySet())
                 .containsExactly("mask", "forward", "backward");
+    }
+
+    @Test
+    void takesTurnsWhenToldTo() {
+        InputStream keyboard = System.in;
+        System.setIn(new ByteArrayInputStream("0.001 0.001\n0 0.001\n\n\n".getBytes(StandardCharsets.UTF_8)));
+        try {
+            assertThat(attn("turns --engine=reference --shape=1,1,8,4 --length=8,9")
+                            .succeeded()
+                            .out()
+                            .lines())
+                    .allMatch(line -> line.contains("\"status\":\"ok\""))
+                    .map(line -> line.contains("median_ms") ? "turn" : line.replaceAll(".*(1x1x.x4).*", "$1"))
+                    .containsExactly("1x1x8x4", "turn", "turn", "1x1x9x4");
+        } finally {
+            System.setIn(keyboard);
+        }
     }
 
     @Test

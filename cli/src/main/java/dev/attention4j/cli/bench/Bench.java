@@ -14,14 +14,21 @@ import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Problem;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
+import java.util.stream.Stream;
 
 /** Measures workloads one after another, on data that they share. Whatever goes wrong with one is said in its row. */
 public final class Bench implements AutoCloseable {
+    /** The seconds of one turn in a race with other programs. */
+    public record Order(double untimed, double timed) {}
+
     private static final double GPU_SECONDS = 0.15;
 
     private static final double CPU_SECONDS = 1.5;
@@ -61,6 +68,33 @@ public final class Bench implements AutoCloseable {
                         : check;
             }
         }));
+    }
+
+    /** Reports the check of a workload, and then answers each order with a timing, or with what has gone wrong. */
+    public void takeTurns(Workload workload, Supplier<Optional<Order>> orders, Consumer<Row> report) {
+        List<Trial> opened = new ArrayList<>();
+        try {
+            Row plan = plan(workload);
+            Row check = !Status.LEGAL.isOf(plan)
+                    ? plan
+                    : plan.with(guarded(() -> {
+                        opened.add(open(workload));
+                        return opened.getFirst().check().with(opened.getFirst().warmUp());
+                    }));
+            report.accept(check);
+            Stream.generate(orders)
+                    .takeWhile(Optional::isPresent)
+                    .map(Optional::orElseThrow)
+                    .forEachOrdered(order -> report.accept(
+                            Status.OK.isOf(check)
+                                    ? Status.OK
+                                            .row()
+                                            .with(guarded(
+                                                    () -> opened.getFirst().time(order.untimed, order.timed)))
+                                    : check));
+        } finally {
+            opened.forEach(Trial::close);
+        }
     }
 
     /** Says how a workload would run, or why it cannot. */

@@ -32,15 +32,20 @@ record Timing(List<Double> samples, long calls) {
      * @param call starts the work, and need not wait for it
      */
     static Timing of(Runnable call, Runnable await, double seconds) {
-        double budget = 1000 * seconds;
+        return of(call, await, seconds / 3, seconds * 2 / 3);
+    }
+
+    /** The same with the seconds of each part. */
+    static Timing of(Runnable call, Runnable await, double untimed, double timed) {
+        double budget = 1000 * timed;
         long batch = 1;
-        for (double spent = 0; spent < budget / 3; ) {
+        for (double spent = 0; spent < 1000 * untimed; ) {
             double time = sample(call, await, batch);
             spent += time;
-            batch = Math.clamp((long) Math.ceil(batch * Math.min(SAMPLE_MS, budget / 6) / time), 1, 8 * batch);
+            batch = Math.clamp((long) Math.ceil(batch * Math.min(SAMPLE_MS, budget / 4) / time), 1, 8 * batch);
         }
         List<Double> samples = new ArrayList<>();
-        for (double spent = 0; samples.size() < (spent < budget * 2 / 3 ? MOST_SAMPLES : FEWEST_SAMPLES); ) {
+        for (double spent = 0; samples.size() < (spent < budget ? MOST_SAMPLES : FEWEST_SAMPLES); ) {
             double time = sample(call, await, batch);
             spent += time;
             samples.add(time / batch);

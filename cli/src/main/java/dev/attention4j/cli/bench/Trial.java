@@ -79,11 +79,16 @@ final class Trial implements AutoCloseable {
     }
 
     Row time() {
-        Row row = Timing.of(this::pass, resident::synchronize, seconds).row(workload);
+        return time(seconds / 3, seconds * 2 / 3);
+    }
+
+    /** Takes seconds. */
+    Row time(double untimed, double timed) {
+        Row row = Timing.of(this::pass, resident::synchronize, untimed, timed).row(workload);
         if (problem.has(Slot.MASK) && workload.pass() != TimedPass.BACKWARD) {
             return row.with(
                     Field.SUMMARY_MS,
-                    Timing.of(resident::summarizeMask, resident::synchronize, seconds / 4)
+                    Timing.of(resident::summarizeMask, resident::synchronize, timed / 3)
                             .median());
         }
         return row;

@@ -1,5 +1,6 @@
 package dev.attention4j.cli.report;
 
+import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
 import com.google.gson.JsonArray;
 import com.google.gson.JsonElement;
@@ -60,6 +61,10 @@ public final class Json {
                         .disableHtmlEscaping()
                         .create()
                         .toJson(objects(rows)) + "\n";
+    }
+
+    public static String line(Row row) {
+        return new Gson().toJson(object(row));
     }
 
     static List<Map<String, Object>> objects(List<Row> rows) {
