@@ -77,6 +77,7 @@ final class Buffers {
         summary = arrays.ints(SummaryLayout.ints(capacity));
         numbers = arrays.floats(numberFloats(capacity));
         Numbers.writePowers(numbers, typeCode(capacity.keyType()));
+        fillFactors(capacity);
         floats = new EnumMap<>(Slot.class);
         views = new EnumMap<>(Map.of(Slot.K, k.view(), Slot.V, v.view()));
         floatSlots(capacity).forEach(slot -> {
@@ -164,26 +165,6 @@ final class Buffers {
 
     /** Returns the facts of a capacity in these buffers that kernels are compiled for. */
     Spec spec(Problem capacity) {
-        Map<Spec.Extra, Boolean> extras = new EnumMap<>(Map.of(
-                Spec.Extra.MASK,
-                capacity.isMasked(),
-                Spec.Extra.MASK_REGIONS,
-                capacity.rule().isPresent(),
-                Spec.Extra.BIAS,
-                capacity.has(Slot.BIAS),
-                Spec.Extra.ALIBI,
-                capacity.has(Slot.ALIBI_SLOPES),
-                Spec.Extra.SINKS,
-                capacity.has(Slot.SINKS),
-                Spec.Extra.DLSE,
-                capacity.has(Slot.DLSE),
-                Spec.Extra.TOTAL,
-                capacity.has(Slot.TOTAL_LSE),
-                Spec.Extra.STATISTICS,
-                !capacity.gradients().isEmpty(),
-                Spec.Extra.LONG_SHIFTS,
-                card.shiftsLongs()));
-        extras.values().removeIf(present -> !present);
         return new Spec(
                 new Spec.Heads(capacity.heads(), capacity.group(), capacity.headSize(), capacity.valueSize()),
                 new Spec.Memory(
@@ -191,12 +172,33 @@ final class Buffers {
                         (int) LaunchWriter.rows(view(Slot.Q), 2),
                         (int) LaunchWriter.rows(view(Slot.K), 2),
                         capacity.storage().pagedKeys() ? (int) capacity.pageSize() : 0),
-                new Spec.Scoring(
-                        capacity.scale(),
-                        capacity.settings().softcap(),
-                        capacity.dropout().threshold(),
-                        capacity.dropout().boost()),
-                extras.keySet());
+                extras(capacity));
+    }
+
+    /** Returns the options that kernels are compiled for. */
+    Set<Spec.Extra> extras(Problem problem) {
+        Set<Spec.Extra> extras = EnumSet.allOf(Spec.Extra.class);
+        extras.removeIf(extra -> !switch (extra) {
+            case MASK -> problem.isMasked();
+            case MASK_REGIONS -> problem.rule().isPresent();
+            case SOFTCAP -> problem.settings().softcap() > 0;
+            case DROPOUT -> problem.dropout().isOn();
+            case BIAS -> problem.has(Slot.BIAS);
+            case ALIBI -> problem.has(Slot.ALIBI_SLOPES);
+            case SINKS -> problem.has(Slot.SINKS);
+            case DLSE -> problem.has(Slot.DLSE);
+            case TOTAL -> problem.has(Slot.TOTAL_LSE);
+            case STATISTICS -> !problem.gradients().isEmpty();
+            case LONG_SHIFTS -> card.shiftsLongs();
+        });
+        return extras;
+    }
+
+    /** Puts a problem's scale, softcap and boost among the numbers on the host, and returns whether any is new. */
+    boolean fillFactors(Problem problem) {
+        return replace(Numbers.SCALE, problem.scale())
+                | replace(Numbers.SOFTCAP, problem.settings().softcap())
+                | replace(Numbers.BOOST, problem.dropout().boost());
     }
 
     FloatArray floats(Slot slot) {
@@ -255,6 +257,12 @@ final class Buffers {
         return problem.has(Slot.ALIBI_SLOPES)
                 ? (int) problem.tensor(Slot.ALIBI_SLOPES).size(0)
                 : 1;
+    }
+
+    private boolean replace(int number, float value) {
+        boolean isNew = Float.compare(numbers.get(number), value) != 0;
+        numbers.set(number, value);
+        return isNew;
     }
 
     private void allocate(Slot slot, Problem capacity, HostArrays arrays) {

@@ -14,7 +14,7 @@ record Installation(List<TornadoCard> cards, String absence, boolean missesGpu) 
     private static final String START =
             "start Java with @$TORNADOVM_HOME/tornado-argfile " + String.join(" ", TornadoSettings.INLINING_FLAGS);
     private static final String NO_SDK =
-            "TornadoVM is not loaded; install its SDK (5.2.0 for JDK 25), set TORNADOVM_HOME, and " + START;
+            "TornadoVM is not loaded; install its SDK (5.2.0 or later, for JDK 25), set TORNADOVM_HOME, and " + START;
 
     /** Looks for TornadoVM, and never throws. */
     static Installation find() {

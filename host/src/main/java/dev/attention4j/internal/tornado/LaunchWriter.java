@@ -39,6 +39,7 @@ record LaunchWriter(IntArray launch) {
             put(LaunchBlock.EXTENT + axis, extent[axis]);
         }
         Dropout dropout = problem.dropout();
+        put(LaunchBlock.DROP_BELOW, dropout.threshold());
         putLongs(
                 LaunchBlock.DROPOUT,
                 dropout.seedKey(),

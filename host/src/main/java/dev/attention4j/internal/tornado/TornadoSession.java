@@ -145,6 +145,9 @@ final class TornadoSession implements Session, Store {
     public void enqueue(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results, WorkQueue queue) {
         Trace trace = Trace.running();
         sendSummary(problem);
+        if (forward.buffers.fillFactors(problem)) {
+            program.upload(forward.buffers.numbers);
+        }
         if (passes.contains(Pass.FORWARD)) {
             for (KernelPass pass : forward.passes) {
                 if (pass.prepare(problem, summary)) {
@@ -173,8 +176,9 @@ final class TornadoSession implements Session, Store {
 
     @Override
     public boolean adopt(Problem problem) {
-        return capacity.settings().equals(problem.settings())
-                && capacity.dropout().probability() == problem.dropout().probability()
+        return forward.buffers.extras(capacity).equals(forward.buffers.extras(problem))
+                && capacity.gradients().equals(problem.gradients())
+                && capacity.settings().requested().equals(problem.settings().requested())
                 && Capacity.excess(problem, capacity).isEmpty()
                 && SummaryLayout.ints(problem) <= SummaryLayout.ints(capacity)
                 && bytes
@@ -293,6 +297,8 @@ final class TornadoSession implements Session, Store {
     private List<Program.Resident> residents(Problem capacity) {
         Set<Slot> uploaded = EnumSet.copyOf(capacity.inputs().keySet());
         uploaded.remove(Slot.MASK);
+        // The sinks share their array with the scale.
+        uploaded.add(Slot.SINKS);
         capacity.rule().ifPresent(_ -> uploaded.add(Slot.MASK));
         Set<TornadoNativeArray> inputs = forwards.stream()
                 .flatMap(each -> uploaded.stream().map(each.buffers::array))

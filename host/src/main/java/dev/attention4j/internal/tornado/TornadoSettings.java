@@ -1,6 +1,8 @@
 package dev.attention4j.internal.tornado;
 
+import java.lang.module.ModuleDescriptor;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -9,8 +11,12 @@ import java.util.stream.Stream;
 /** The TornadoVM settings that the kernels depend on. The file tornado.properties lists the same, with their reasons. */
 final class TornadoSettings {
     /** Only the command line can give these. */
-    static final List<String> INLINING_FLAGS =
-            List.of("-Djdk.graal.TrivialInliningSize=2000", "-DInlineDuringParsingPlugin.NodeBudget=1000000");
+    static final List<String> INLINING_FLAGS = inliningFlags(ModuleLayer.boot()
+            .findModule("tornado.runtime")
+            .map(runtime -> runtime.getDescriptor().requires().stream()
+                    .map(ModuleDescriptor.Requires::name)
+                    .toList())
+            .orElse(List.of("jdk.graal.compiler")));
 
     private static final String OPTIONS = "uk.ac.manchester.tornado.runtime.common.TornadoOptions";
 
@@ -41,6 +47,19 @@ final class TornadoSettings {
             new Setting("tornado.max.events", "1024", "MAX_EVENTS", _ -> true));
 
     private TornadoSettings() {}
+
+    /**
+     * Returns the flags for the compiler among the modules that TornadoVM's runtime requires. Version 5 uses the JDK's
+     * Graal, and version 6 an older one of its own, whose options have another prefix.
+     */
+    static List<String> inliningFlags(List<String> modules) {
+        return Stream.of(Map.entry("jdk.graal.compiler", "jdk.graal"), Map.entry("tornado.graal", "graal"))
+                .filter(graal -> modules.contains(graal.getKey()))
+                .flatMap(graal -> Stream.of(
+                        "-D" + graal.getValue() + ".TrivialInliningSize=2000",
+                        "-DInlineDuringParsingPlugin.NodeBudget=1000000"))
+                .toList();
+    }
 
     /** Sets what the application has not set. It takes effect only if TornadoVM has not been loaded yet. */
     static void apply() {

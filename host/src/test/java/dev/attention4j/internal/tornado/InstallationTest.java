@@ -50,8 +50,15 @@ class InstallationTest {
         String inlining = String.join(" ", TornadoSettings.INLINING_FLAGS);
         assertThat(probe(sdk, "-Dtornado.recover.bailout=true"))
                 .contains("[] ", "-Dtornado.recover.bailout=false " + inlining);
-        assertThat(probe(sdk, "-Djdk.graal.TrivialInliningSize=10", TornadoSettings.INLINING_FLAGS.getLast()))
-                .contains("[] ", inlining);
+        assertThat(probe(sdk, TornadoSettings.INLINING_FLAGS.getLast()))
+                .contains("[] ", TornadoSettings.INLINING_FLAGS.getFirst());
+    }
+
+    @Test
+    void theInliningFlagsAreThoseOfTheCompilerThatTornadoVmHas() {
+        assertThat(TornadoSettings.inliningFlags(List.of("java.base", "tornado.graal")))
+                .containsExactly("-Dgraal.TrivialInliningSize=2000", "-DInlineDuringParsingPlugin.NodeBudget=1000000");
+        assertThat(TornadoSettings.inliningFlags(List.of("java.base"))).isEmpty();
     }
 
     @Test
@@ -75,7 +82,7 @@ class InstallationTest {
                 .toList();
         Stream<String> applied =
                 TornadoSettings.ALL.stream().map(setting -> "-D" + setting.property() + "=" + setting.value());
-        assertThat(Stream.concat(TornadoSettings.INLINING_FLAGS.stream(), applied))
+        assertThat(Stream.concat(TornadoSettings.inliningFlags(List.of("jdk.graal.compiler")).stream(), applied))
                 .containsExactlyElementsOf(listed);
     }
 

@@ -1,10 +1,15 @@
 package dev.attention4j.kernels.tornado;
 
+import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
+
 /** Which of one head's weights are kept: the hash that all engines share. */
 final class DropoutPattern {
     private static final long GAMMA = 0x9E3779B97F4A7C15L;
     private static final long LOW_HALF = 0xFFFFFFFFL;
 
+    final float boost;
+
+    private final boolean isOn;
     private final int dropBelow;
     private final boolean shiftsLongs;
     /** Unknown to the compiler, which would turn a division by a constant back into a shift. */
@@ -12,8 +17,10 @@ final class DropoutPattern {
 
     private final long firstRow;
 
-    DropoutPattern(Spec spec, LaunchBlock launch, int batch, int head) {
-        dropBelow = spec.dropBelow;
+    DropoutPattern(Spec spec, LaunchBlock launch, FloatArray numbers, int batch, int head) {
+        isOn = spec.hasDropout;
+        dropBelow = launch.get(LaunchBlock.DROP_BELOW);
+        boost = boost(spec, numbers);
         shiftsLongs = spec.shiftsLongs;
         one = Math.min(batch, 0) + 1L;
         long seed = launch.getLong(LaunchBlock.DROPOUT);
@@ -22,8 +29,13 @@ final class DropoutPattern {
         firstRow = headKey + launch.getLong(LaunchBlock.DROPOUT + 6) * GAMMA;
     }
 
+    /** Returns the factor of a kept weight. */
+    static float boost(Spec spec, FloatArray numbers) {
+        return spec.hasDropout ? numbers.get(Numbers.BOOST) : 1;
+    }
+
     boolean isOn() {
-        return dropBelow > 0;
+        return isOn;
     }
 
     /** Returns 1 for a kept weight and 0 for a dropped one. */

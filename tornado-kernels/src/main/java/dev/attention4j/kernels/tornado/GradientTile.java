@@ -26,7 +26,6 @@ final class GradientTile {
     private final GlobalMatrix gradientLeft;
     private final GlobalMatrix gradientRight;
     private final boolean byKeys;
-    private final float boost;
 
     GradientTile(Spec spec, Products products, Head head, FloatArray dout, FloatArray statistics, boolean byKeys) {
         this.products = products;
@@ -34,7 +33,6 @@ final class GradientTile {
         this.dout = new GlobalMatrix(new ElementArray(dout), head.queries, spec.valueSize);
         this.statistics = statistics;
         this.byKeys = byKeys;
-        boost = spec.boost;
         scoreLeft = byKeys ? head.k : head.q;
         scoreRight = byKeys ? head.q : head.k;
         gradientLeft = byKeys ? head.v : this.dout;
@@ -149,7 +147,7 @@ final class GradientTile {
     private float differentiateCell(float weight, float gradient, float rowDelta, float columnDelta) {
         float delta = byKeys ? columnDelta : rowDelta;
         return head.dropout.isOn()
-                ? TornadoMath.max(weight, 0f) * boost * gradient - TornadoMath.abs(weight) * delta
+                ? TornadoMath.max(weight, 0f) * head.dropout.boost * gradient - TornadoMath.abs(weight) * delta
                 : weight * (gradient - delta);
     }
 

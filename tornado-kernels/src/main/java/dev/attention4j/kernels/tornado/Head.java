@@ -19,7 +19,7 @@ final class Head {
         v = new GlobalMatrix(operands.v, keys, spec.valueSize);
         visibility = new Visibility(spec, operands.launch, operands.summary, batch, head);
         scores = new Scores(spec, operands.launch, operands.bias, operands.numbers, batch, head);
-        dropout = new DropoutPattern(spec, operands.launch, batch, head);
+        dropout = new DropoutPattern(spec, operands.launch, operands.numbers, batch, head);
     }
 
     /**

@@ -48,7 +48,10 @@ public final class LaunchBlock {
     /** The steps in that, by batch, head, query region and key region. */
     public static final int DIRECTORY_STRIDES = 33;
 
-    public static final int HEADER = 37;
+    /** The least hash with which dropout keeps a weight. */
+    public static final int DROP_BELOW = 37;
+
+    public static final int HEADER = 38;
 
     /** The row of a sequence's first query in head 0. */
     public static final int QUERY_ROW = 0;

@@ -42,10 +42,11 @@ public final class MaskPass {
         int count = 0;
         for (int half = 0; half < 2; half++) {
             int word = 0;
-            for (int bit = 0; bit < Integer.SIZE; bit++) {
-                int key = Math.min(group % across * BLOCK + half * Integer.SIZE + bit, keys - 1);
+            // From the top bit down: TornadoVM 6 negates a shift by 31, which C leaves undefined.
+            for (int bit = 1; bit <= Integer.SIZE; bit++) {
+                int key = Math.min(group % across * BLOCK + (half + 1) * Integer.SIZE - bit, keys - 1);
                 int shown = strips.get(row + key) == 0 ? 0 : 1;
-                word |= shown << bit;
+                word = word << 1 | shown;
                 count += shown;
             }
             summary.set(bits + (Visibility.PARTIAL + block) * Visibility.BLOCK_WORDS + half * BLOCK, word);

@@ -8,13 +8,21 @@ public final class Numbers {
     /** The table starts with the value of a mantissa's last bit, for each sign and exponent of the 16-bit type. */
     private static final int POWERS = 512;
 
+    /** The factor of the products. */
+    public static final int SCALE = POWERS;
+
+    public static final int SOFTCAP = SCALE + 1;
+
+    /** The factor of a weight that dropout keeps. */
+    public static final int BOOST = SOFTCAP + 1;
+
     private static final int MAGNITUDE = 0x7FFF;
     private static final int SIGN = 0x8000;
 
     private Numbers() {}
 
     public static int sink(int head) {
-        return POWERS + head;
+        return BOOST + 1 + head;
     }
 
     /** Returns where a row of slopes starts. They follow the sinks: one row, or one for each sequence. */

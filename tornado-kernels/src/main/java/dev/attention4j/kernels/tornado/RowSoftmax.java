@@ -25,7 +25,7 @@ final class RowSoftmax {
 
     /** Adds the head's sink, if any, and returns the factor that turns the row's weighted sum into its output. */
     float finish(Spec spec, FloatArray numbers, int head) {
-        float factor = spec.boost;
+        float factor = DropoutPattern.boost(spec, numbers);
         if (spec.hasSinks) {
             float sink = numbers.get(Numbers.sink(head));
             factor *= raise(sink);

@@ -12,6 +12,7 @@ final class Scores {
     private final int biasQueryStride;
     private final int biasKeyStride;
     private final float scale;
+    private final boolean hasSoftcap;
     private final float softcap;
     private final boolean hasBias;
     private final FloatArray bias;
@@ -22,8 +23,9 @@ final class Scores {
 
     Scores(Spec spec, LaunchBlock launch, FloatArray bias, FloatArray numbers, int batch, int head) {
         this.bias = bias;
-        scale = spec.scale;
-        softcap = spec.softcap;
+        scale = numbers.get(Numbers.SCALE);
+        hasSoftcap = spec.hasSoftcap;
+        softcap = numbers.get(Numbers.SOFTCAP);
         hasBias = spec.hasBias;
         biasStart = batch * launch.get(LaunchBlock.BIAS_STRIDES) + head * launch.get(LaunchBlock.BIAS_STRIDES + 1);
         biasQueryStride = launch.get(LaunchBlock.BIAS_STRIDES + 2);
@@ -37,7 +39,7 @@ final class Scores {
     /** Returns the score of a pair within the sequence, given their dot product. */
     float of(float product, int query, int key) {
         float score = product * scale;
-        if (softcap > 0) {
+        if (hasSoftcap) {
             score = softcap * tanh(score / softcap);
         }
         if (hasBias) {
@@ -58,7 +60,7 @@ final class Scores {
     /** Returns the derivative of a score by its scaled product. */
     float derivative(float product) {
         float derivative = 1;
-        if (softcap > 0) {
+        if (hasSoftcap) {
             float tanh = tanh(product * scale / softcap);
             derivative = TornadoMath.max(1 - tanh * tanh, 0f);
         }

@@ -22,20 +22,13 @@ public final class Spec {
      */
     public record Memory(int keyType, int queryStep, int keyStep, int pageSize) {}
 
-    /**
-     * What happens to a product on its way to a weight.
-     *
-     * @param softcap 0 for none
-     * @param dropBelow the least hash that keeps a weight; 0 keeps all
-     * @param boost the factor of a kept weight
-     */
-    public record Scoring(float scale, float softcap, int dropBelow, float boost) {}
-
-    /** The optional inputs, the statistics that forward keeps for backward, and a back end that shifts longs right. */
+    /** The optional inputs and steps, the statistics that forward keeps for backward, and a back end that shifts longs right. */
     public enum Extra {
         MASK,
         /** The mask's summary was made on the host, and has a table for each region. */
         MASK_REGIONS,
+        SOFTCAP,
+        DROPOUT,
         BIAS,
         ALIBI,
         SINKS,
@@ -53,10 +46,8 @@ public final class Spec {
     final int queryStep;
     final int keyStep;
     final int pageSize;
-    final float scale;
-    final float softcap;
-    final int dropBelow;
-    final float boost;
+    final boolean hasSoftcap;
+    final boolean hasDropout;
     final boolean hasMask;
     final boolean hasRegions;
     final boolean hasBias;
@@ -67,7 +58,7 @@ public final class Spec {
     final boolean keepsStatistics;
     final boolean shiftsLongs;
 
-    public Spec(Heads shape, Memory memory, Scoring scoring, Set<Extra> extras) {
+    public Spec(Heads shape, Memory memory, Set<Extra> extras) {
         heads = shape.count;
         group = shape.group;
         headSize = shape.headSize;
@@ -76,10 +67,8 @@ public final class Spec {
         queryStep = memory.queryStep;
         keyStep = memory.keyStep;
         pageSize = memory.pageSize;
-        scale = scoring.scale;
-        softcap = scoring.softcap;
-        dropBelow = scoring.dropBelow;
-        boost = scoring.boost;
+        hasSoftcap = extras.contains(Extra.SOFTCAP);
+        hasDropout = extras.contains(Extra.DROPOUT);
         hasMask = extras.contains(Extra.MASK);
         hasRegions = extras.contains(Extra.MASK_REGIONS);
         hasBias = extras.contains(Extra.BIAS);

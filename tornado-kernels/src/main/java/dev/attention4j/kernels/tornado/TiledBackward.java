@@ -93,7 +93,8 @@ public final class TiledBackward {
         Axis owned = byKeys
                 ? Axis.ofKeys(spec, launch, pages, work.batch, work.head)
                 : Axis.ofQueries(spec, launch, work.batch, work.head);
-        products.write(weights, ofValues ? spec.boost : spec.scale, gradient, owned, width, work.first, firstColumn);
+        float factor = ofValues ? DropoutPattern.boost(spec, numbers) : numbers.get(Numbers.SCALE);
+        products.write(weights, factor, gradient, owned, width, work.first, firstColumn);
         launch.sign(0, group | thread);
     }
 }
