@@ -7,16 +7,13 @@ import dev.attention4j.Options;
 import dev.attention4j.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.stream.IntStream;
 
 /** A Llama 2 decoder that tells a story at temperature 0. Attention and the cache are the library's; the rest is loops. */
-public final class Story implements AutoCloseable {
-    private static final int TOKENS = 200;
-    private static final double NORM_EPSILON = 1e-5;
-    private static final double ROTARY_BASE = 10_000;
+public final class Story implements Decoder, AutoCloseable {
+    static final double NORM_EPSILON = 1e-5;
+    static final double ROTARY_BASE = 10_000;
 
     private final LlamaModel model;
     private final LlamaModel.Sizes sizes;
@@ -45,7 +42,7 @@ public final class Story implements AutoCloseable {
             Vocabulary vocabulary =
                     Vocabulary.load(Path.of(args[1]), model.sizes().vocabulary());
             try (var story = new Story(model, Engines.named(Arrays.copyOfRange(args, 2, args.length)))) {
-                System.out.println(vocabulary.text(story.tell(TOKENS)));
+                System.out.println(vocabulary.text(story.tell(STORY_TOKENS)));
             }
         } catch (IllegalArgumentException | IOException e) {
             System.err.println(e instanceof IOException ? "cannot read a file: " + e : e.getMessage());
@@ -53,24 +50,13 @@ public final class Story implements AutoCloseable {
         }
     }
 
-    /** Returns the likeliest token each time, until there are so many, the context is full or a new story starts. */
-    List<Integer> tell(int most) {
-        List<Integer> tokens = new ArrayList<>();
-        while (tokens.size() < Math.min(most, sizes.context())) {
-            float[] logits = next(tokens.isEmpty() ? Vocabulary.START : tokens.getLast());
-            int token = IntStream.range(0, logits.length)
-                    .reduce((best, other) -> logits[other] > logits[best] ? other : best)
-                    .orElseThrow();
-            if (token == Vocabulary.START) {
-                break;
-            }
-            tokens.add(token);
-        }
-        return tokens;
+    @Override
+    public int context() {
+        return sizes.context();
     }
 
-    /** Appends a token to the text, and returns the logits of the one after it. */
-    float[] next(int token) {
+    @Override
+    public float[] next(int token) {
         long position = text.length();
         float[] x = Arrays.copyOfRange(model.embedding(), token * sizes.width(), (token + 1) * sizes.width());
         for (int n = 0; n < sizes.layers(); n++) {

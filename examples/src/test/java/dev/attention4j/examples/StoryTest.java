@@ -67,6 +67,20 @@ class StoryTest {
         }
     }
 
+    /** Runs on the simulator, or on the SDK's default device. */
+    @Test
+    void givesTheSameLogitsAsTaskGraphs() throws Exception {
+        List<Integer> text = List.of(1, 7, 3, 19);
+
+        try (var story = new GraphStory(LlamaModel.load(save(checkpoint(true))), Engine.AUTO, false)) {
+            for (int length = 1; length <= text.size(); length++) {
+                float[] actual = story.next(text.get(length - 1));
+                assertThat(vector(VOCABULARY, n -> actual[n]))
+                        .containsExactly(logits(text.subList(0, length), 0), within(1e-4));
+            }
+        }
+    }
+
     @Test
     void takesTheLikeliestTokenOfItsOwnClassifierUntilTheContextIsFull() throws IOException {
         try (var story = new Story(LlamaModel.load(save(checkpoint(false))), Engine.CPU)) {

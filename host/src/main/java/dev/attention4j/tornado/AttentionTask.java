@@ -1,38 +1,34 @@
 package dev.attention4j.tornado;
 
 import dev.attention4j.Attention;
-import dev.attention4j.DataType;
 import dev.attention4j.Engine;
 import dev.attention4j.Inputs;
 import dev.attention4j.Options;
 import dev.attention4j.RefusalException;
-import dev.attention4j.Result;
-import dev.attention4j.Tensor;
 import dev.attention4j.internal.base.Checks;
-import dev.attention4j.internal.graph.GraphParts;
+import dev.attention4j.internal.graph.GraphAttention;
+import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Capacity;
 import dev.attention4j.internal.problem.Problem;
-import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Slot;
-import dev.attention4j.internal.problem.Storage;
+import dev.attention4j.internal.tornado.ArrayTensor;
 import dev.attention4j.internal.tornado.GraphPart;
-import java.util.Collections;
+import dev.attention4j.internal.tornado.GraphSite;
+import dev.attention4j.internal.tornado.Sdk;
 import java.util.EnumMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.UnaryOperator;
 import uk.ac.manchester.tornado.api.GridScheduler;
 import uk.ac.manchester.tornado.api.TaskGraph;
 import uk.ac.manchester.tornado.api.common.TornadoDevice;
 import uk.ac.manchester.tornado.api.runtime.TornadoRuntimeProvider;
-import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;
+import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 
 /**
- * Forward attention as part of a task graph. Earlier tasks may write q, k and v, and later ones read the output, with no
+ * Attention as part of a task graph. Earlier tasks may write q, k and v, and later ones read the output, with no
  * copy to the host; you declare the transfers of those arrays, as for any task. Not safe between threads.
  *
  * <p>On the CUDA back end, {@link Engine#AUTO} takes the tensor-core engine if it can run the problem, as a library task.
@@ -46,6 +42,9 @@ public final class AttentionTask {
         private Options options = Options.defaults();
         private UnaryOperator<Inputs> extras = UnaryOperator.identity();
         private Optional<TornadoDevice> device = Optional.empty();
+        private Optional<IntArray> positions = Optional.empty();
+        private boolean hasExtras;
+        private boolean hasReceipts = true;
 
         private Builder() {}
 
@@ -66,6 +65,31 @@ public final class AttentionTask {
          */
         public Builder with(UnaryOperator<Inputs> more) {
             extras = Objects.requireNonNull(more, "more");
+            hasExtras = true;
+            return this;
+        }
+
+        /**
+         * Reads from the device, in each execution, how many keys come before each sequence's first query. A sequence has those
+         * keys and one for each query, or as many as k holds. Unless {@link #with} is used too, nothing is then sent after the
+         * first execution, and {@link AttentionTask#update} is refused.
+         *
+         * @param first starts with a number for each sequence
+         */
+        public Builder positions(IntArray first) {
+            positions = Optional.of(first);
+            return this;
+        }
+
+        /** Names the tensors of {@link AttentionTask#addBackward}, for which forward then keeps a few numbers for each query. */
+        public Builder gradients(GraphTensor dout, GraphTensor dq, GraphTensor dk, GraphTensor dv) {
+            tensors.putAll(Map.of(Slot.DOUT, dout, Slot.DQ, dq, Slot.DK, dk, Slot.DV, dv));
+            return this;
+        }
+
+        /** Spares each execution the small copy to the host, and the wait, on which {@link AttentionTask#requireRan} depends. */
+        public Builder withoutReceipts() {
+            hasReceipts = false;
             return this;
         }
 
@@ -76,48 +100,34 @@ public final class AttentionTask {
         }
 
         /**
-         * Adds the tasks to the end of a graph, and their grids to the scheduler that its plan must be given.
+         * Adds the tasks of forward to the end of a graph, and their grids to the scheduler that its plan must be given.
          *
          * @param id starts the id of each task
          * @throws IllegalArgumentException if the input is bad, or a {@link RefusalException} if no engine takes it here
          */
         public AttentionTask addTo(TaskGraph graph, GridScheduler scheduler, String id) {
-            AttentionTask task = new AttentionTask(this);
-            task.part.addTo(graph, scheduler, id);
-            return task;
+            boolean changes = hasExtras || positions.isEmpty();
+            return new AttentionTask(this, changes, new GraphSite(graph, scheduler, id, changes, hasReceipts));
         }
     }
 
-    private final Inputs inputs;
-    private final Options options;
+    private final GraphOperands operands;
     private final Problem capacity;
-    private final GraphPart part;
+    private final boolean changes;
+    private final GraphAttention attention;
+    private boolean awaitsBackward;
 
-    private AttentionTask(Builder builder) {
-        Map<Slot, GraphTensor> tensors = builder.tensors;
-        inputs = Inputs.of(
-                tensors.get(Slot.Q).onHost(),
-                tensors.get(Slot.K).onHost(),
-                tensors.get(Slot.V).onHost());
-        options = builder.options;
-        Call call = describe(builder.extras);
-        Tensor lse = tensors.containsKey(Slot.LSE)
-                ? tensors.get(Slot.LSE).onHost()
-                : Tensor.allocate(DataType.FLOAT32, call.like(Slot.LSE).shape());
-        Map<Slot, Tensor> outputs =
-                call.targets(new Result(tensors.get(Slot.OUT).onHost(), lse));
-        Map<Slot, TornadoNativeArray> arrays = new EnumMap<>(Slot.class);
-        tensors.forEach((slot, tensor) -> arrays.put(slot, tensor.array));
-        for (Slot output : outputs.keySet()) {
-            Checks.require(
-                    Collections.frequency(arrays.values(), arrays.get(output)) <= 1,
-                    () -> output + " needs an array of its own");
-        }
+    private AttentionTask(Builder builder, boolean changes, GraphSite site) {
+        this.changes = changes;
+        operands = new GraphOperands(new EnumMap<>(builder.tensors), builder.positions, builder.options);
+        Call call = operands.describe(builder.extras);
         Problem problem = call.problem().summarized();
         capacity = Capacity.of(problem);
+        awaitsBackward = !problem.gradients().isEmpty();
+        Map<Slot, ArrayTensor> arrays = operands.arrays(call);
         TornadoDevice device = builder.device.orElseGet(
                 () -> TornadoRuntimeProvider.getTornadoRuntime().getDefaultDevice());
-        part = GraphParts.of(problem, options, device, arrays, outputs);
+        attention = new GraphAttention(Planner.INSTALLED, problem, builder.options, Sdk.describe(device), arrays, site);
     }
 
     /**
@@ -128,7 +138,7 @@ public final class AttentionTask {
         GraphPart.configure();
     }
 
-    /** Starts a task whose shapes and types are those of {@link Attention#forward}. */
+    /** Starts a task whose shapes and types are those of {@link Attention#forward}, but an f32 q may have a 16-bit out. */
     public static Builder of(GraphTensor q, GraphTensor k, GraphTensor v, GraphTensor out) {
         Builder builder = new Builder();
         builder.tensors.putAll(Map.of(Slot.Q, q, Slot.K, k, Slot.V, v, Slot.OUT, out));
@@ -136,15 +146,27 @@ public final class AttentionTask {
     }
 
     public Engine engine() {
-        return part.engine();
+        return attention.engine();
+    }
+
+    /**
+     * Adds the tasks of backward to the end of the graph that has forward, after those of yours that write dout.
+     *
+     * @throws IllegalStateException if there are no {@link Builder#gradients}, or it has been added before
+     */
+    public void addBackward() {
+        Checks.requireState(awaitsBackward, "backward is added once, to a task whose builder was given gradients");
+        awaitsBackward = false;
+        attention.addBackward();
     }
 
     /** Replaces what {@link Builder#with} gave, by inputs of the same kinds that are no larger. Nothing compiles again. */
     public void update(UnaryOperator<Inputs> more) {
-        Problem problem = describe(more).problem().summarized();
+        Checks.requireState(changes, "a task with positions and no inputs from the host has nothing to update");
+        Problem problem = operands.describe(more).problem().summarized();
         Capacity.require(problem, capacity);
         Capacity.requireSummaryFits(problem, capacity);
-        part.update(problem);
+        attention.update(problem);
     }
 
     /**
@@ -153,30 +175,6 @@ public final class AttentionTask {
      * @throws dev.attention4j.AttentionException unless attention has run since the last check
      */
     public void requireRan() {
-        part.requireRan();
-    }
-
-    private Call describe(UnaryOperator<Inputs> more) {
-        Inputs all = more.apply(inputs);
-        Checks.require(
-                List.of(all.q(), all.k(), all.v()).equals(List.of(inputs.q(), inputs.k(), inputs.v())),
-                () -> "q, k and v are the task's arrays, and cannot be replaced");
-        Call call = Call.of(all, options, Set.of());
-        call.requireInputs(false);
-        call.problem().inputs().forEach(Checks::requireOnHost);
-        Problem problem = call.problem();
-        Checks.require(!problem.isEmpty(), () -> "a task's tensors cannot be empty, but are " + all);
-        Checks.require(
-                problem.storage() != Storage.DENSE
-                        || (all.k().elements() == problem.tensor(Slot.K).elements()
-                                && all.v().elements() == problem.tensor(Slot.V).elements()),
-                () -> "in a task graph k and v must have the batch of q, but are " + all);
-        long queries =
-                problem.sequences().stream().mapToLong(Sequence::queryLength).sum();
-        Checks.require(
-                !problem.storage().packedQueries() || queries == problem.queryCapacity(),
-                () -> "in a task graph q_offsets must end at the " + problem.queryCapacity()
-                        + " tokens of q, but ends at " + queries);
-        return call;
+        attention.requireRan();
     }
 }

@@ -3,6 +3,7 @@ package dev.attention4j.sim;
 import java.util.IdentityHashMap;
 import uk.ac.manchester.tornado.api.types.arrays.ByteArray;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
+import uk.ac.manchester.tornado.api.types.arrays.HalfFloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
 import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;
@@ -44,7 +45,7 @@ public final class DeviceMemory {
         TornadoNativeArray twin = switch (array) {
             case FloatArray _ -> new FloatArray(array.getSize());
             case IntArray _ -> new IntArray(array.getSize());
-            case ShortArray _ -> new ShortArray(array.getSize());
+            case ShortArray _, HalfFloatArray _ -> new ShortArray(array.getSize());
             case ByteArray _ -> new ByteArray(array.getSize());
         };
         twin.getSegment().fill(POISON);

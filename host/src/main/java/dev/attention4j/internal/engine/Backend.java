@@ -50,6 +50,14 @@ public interface Backend {
                 .toList();
     }
 
+    /**
+     * Makes sure that the kernels of a problem are right, if they come from a compiler that may get them wrong. Only the
+     * first call for the same kernels does any work, and {@link #open} makes this call too.
+     *
+     * @throws dev.attention4j.AttentionException if they are wrong
+     */
+    default void requireProof(Problem problem, Device device, Tiling tiling) {}
+
     /** Returns a few words on the forward kernel that would run. */
     String kernel(Problem problem, Device device, Tiling tiling);
 

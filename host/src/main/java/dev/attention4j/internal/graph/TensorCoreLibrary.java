@@ -4,6 +4,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.function.LongSupplier;
 import java.util.stream.IntStream;
+import uk.ac.manchester.tornado.api.common.LibraryTaskDescriptor;
 import uk.ac.manchester.tornado.runtime.common.TornadoXPUDevice;
 import uk.ac.manchester.tornado.runtime.library.spi.LibraryContext;
 import uk.ac.manchester.tornado.runtime.library.spi.LibraryInvocation;
@@ -15,7 +16,11 @@ public final class TensorCoreLibrary implements TornadoLibraryProvider {
     static final String NAME = "attention4j";
 
     private record PlanContext(LongSupplier stream, Map<GraphLibraryCall, GraphLibraryCall.Loaded> calls)
-            implements LibraryContext {}
+            implements LibraryContext {
+        GraphLibraryCall.Loaded loaded(GraphLibraryCall.Task task) {
+            return calls.computeIfAbsent(task.call(), call -> call.new Loaded());
+        }
+    }
 
     public TensorCoreLibrary() {}
 
@@ -36,14 +41,20 @@ public final class TensorCoreLibrary implements TornadoLibraryProvider {
     }
 
     @Override
+    public void prepare(LibraryTaskDescriptor descriptor, LibraryContext context) {
+        ((PlanContext) context)
+                .loaded((GraphLibraryCall.Task) descriptor.getTuning())
+                .prepare();
+    }
+
+    @Override
     public void dispatch(String functionName, LibraryInvocation invocation) {
-        PlanContext context = (PlanContext) invocation.getContext();
+        var context = (PlanContext) invocation.getContext();
+        var task = (GraphLibraryCall.Task) invocation.getTuning();
         long[] addresses = IntStream.range(0, invocation.getNumArgs())
                 .mapToLong(invocation::getDevicePointer)
                 .toArray();
-        context.calls
-                .computeIfAbsent((GraphLibraryCall) invocation.getTuning(), call -> call.new Loaded())
-                .forward(addresses, context.stream.getAsLong());
+        context.loaded(task).enqueue(task, addresses, context.stream.getAsLong());
     }
 
     @Override

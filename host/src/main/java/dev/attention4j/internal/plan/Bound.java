@@ -82,6 +82,18 @@ public final class Bound implements AutoCloseable {
         current = Optional.of(placed);
     }
 
+    /** Follows the tensors on the card to addresses that are aligned alike. It neither waits nor allocates. */
+    public void move(Problem problem, Map<Slot, Tensor> outputs) {
+        Map<Slot, Tensor> inputs = new EnumMap<>(current.orElseThrow().inputs());
+        inputs.replaceAll((slot, placed) -> Tensors.isOnCard(problem.tensor(slot)) ? problem.tensor(slot) : placed);
+        current = current.map(placed -> placed.withInputs(inputs));
+        results = lane.results(current.orElseThrow(), outputs);
+    }
+
+    public boolean isCapturing(long stream) {
+        return place.wrap(stream).isCapturing();
+    }
+
     public void enqueue(Set<Pass> passes, long stream) {
         requireState(current.isPresent(), "the last rebind failed; rebind again");
         last = last.handle() == stream ? last : place.wrap(stream);

@@ -2,6 +2,7 @@ package dev.attention4j.internal.plan;
 
 import static dev.attention4j.internal.base.Checks.require;
 
+import dev.attention4j.AttentionException;
 import dev.attention4j.DataType;
 import dev.attention4j.Device;
 import dev.attention4j.Engine;
@@ -202,6 +203,7 @@ public final class Planner {
             Device best = request.holds(backend) ? request.card.orElseThrow().device() : devices.getFirst();
             try {
                 Route route = on(request, backend, automatic(best), Collections.unmodifiableMap(passedOver));
+                requireProof(route);
                 if (!best.isGpu()) {
                     passedOver.forEach(this::reportIdleGpu);
                 }
@@ -271,6 +273,15 @@ public final class Planner {
             target.requireRoom(problem, "it must lie on the device whole, and");
         }
         return target;
+    }
+
+    /** Turns wrong kernels into a refusal, so that the next engine gets its turn. */
+    private static void requireProof(Route route) {
+        try {
+            route.target().backendFor(route.problem()).requireProof(route.problem(), route.device(), route.tiling());
+        } catch (AttentionException wrong) {
+            throw new RefusalException(route.engine(), List.of(String.valueOf(wrong.getMessage())));
+        }
     }
 
     /** Passes any device but one that only runs GPU kernels on the processor. */

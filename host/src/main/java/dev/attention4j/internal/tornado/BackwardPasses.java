@@ -36,7 +36,7 @@ final class BackwardPasses {
         this.capacity = capacity;
         this.buffers = buffers;
         this.tiling = tiling;
-        spec = buffers.spec(capacity);
+        spec = buffers.variant.spec();
         tile = TornadoTilings.tile(tiling);
         // An empty gradient gets no pass, since a launch has at least one work group.
         capacity.gradients().stream()
@@ -88,42 +88,23 @@ final class BackwardPasses {
 
     private KernelPass pass(Gradient gradient, IntArray launch) {
         return switch (gradient) {
-            case Q -> tiled(gradient, TiledBackward.Target.Q, launch);
-            case K -> tiled(gradient, TiledBackward.Target.K, launch);
-            case V -> tiled(gradient, TiledBackward.Target.V, launch);
+            case Q -> tiled(gradient, spec, launch);
+            case K -> tiled(gradient, buffers.variant.spec(Spec.Extra.OF_KEYS), launch);
+            case V -> tiled(gradient, buffers.variant.spec(Spec.Extra.OF_VALUES), launch);
             case BIAS -> bias(launch);
             case SINKS -> sinks(launch);
         };
     }
 
-    private KernelPass tiled(Gradient gradient, TiledBackward.Target target, IntArray launch) {
-        Buffers b = buffers;
+    private KernelPass tiled(Gradient gradient, Spec own, IntArray launch) {
         Slot slot = Slot.of(gradient);
         Tensor like = capacity.like(slot);
-        Step step = new Step(slot.toString(), launch, context, target, spec, tile)
+        List<FloatArray> rest = List.of(buffers.floats(Slot.DOUT), buffers.statistics, buffers.floats(slot));
+        Step step = new Step(slot.toString(), launch, context, own, tile)
                 .task(
                         tiling.threads(),
                         like.size(1) * tile.slices((int) like.size(3)),
-                        (graph, id) -> graph.task(
-                                id,
-                                TiledBackward::backward,
-                                context,
-                                target,
-                                spec,
-                                tile,
-                                launch,
-                                b.pages,
-                                b.summary,
-                                b.floats(Slot.BIAS),
-                                b.numbers,
-                                b.floats(Slot.Q),
-                                b.k.floats(),
-                                b.k.shorts(),
-                                b.v.floats(),
-                                b.v.shorts(),
-                                b.floats(Slot.DOUT),
-                                b.statistics,
-                                b.floats(slot)));
+                        buffers.wire(TiledBackward::backward, context, own, tile, launch, rest));
         return new KernelPass(step, buffers, cut(gradient, tiling));
     }
 
@@ -139,7 +120,7 @@ final class BackwardPasses {
     }
 
     private KernelPass sinks(IntArray launch) {
-        Step step = new Step("dsinks", launch, context, spec)
+        Step step = new Step("dsinks", launch, context)
                 .task(
                         RowBackward.THREADS,
                         capacity.heads(),
@@ -147,7 +128,6 @@ final class BackwardPasses {
                                 id,
                                 RowBackward::sinkGradient,
                                 context,
-                                spec,
                                 launch,
                                 buffers.numbers,
                                 buffers.statistics,

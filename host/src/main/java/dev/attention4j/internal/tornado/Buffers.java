@@ -21,27 +21,27 @@ import java.util.stream.Stream;
 import uk.ac.manchester.tornado.api.common.TornadoFunctions;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
-import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
 import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;
 
 /** The arrays that attention's kernels work on. Only k and v keep a 16-bit type; all other tensors are float32 here. */
 final class Buffers {
-    /** A kernel with one leading argument, then the operands, and then three more arrays. */
-    interface Kernel<T>
-            extends TornadoFunctions.Task16<
+    /** A kernel with one leading argument, then the operands, and then three more arrays. S is ShortArray. */
+    interface Kernel<T, S>
+            extends TornadoFunctions.Task17<
                     T,
                     Spec,
                     TileSpec,
                     IntArray,
                     IntArray,
                     IntArray,
+                    IntArray,
                     FloatArray,
                     FloatArray,
                     FloatArray,
                     FloatArray,
-                    ShortArray,
+                    S,
                     FloatArray,
-                    ShortArray,
+                    S,
                     FloatArray,
                     FloatArray,
                     FloatArray> {}
@@ -52,70 +52,64 @@ final class Buffers {
     private static final Map<Slot, Slot> HOMES =
             Map.of(Slot.UNROUNDED, Slot.OUT, Slot.TOTAL_OUT, Slot.OUT, Slot.TOTAL_LSE, Slot.LSE);
 
-    final ArrayTensor k;
-    final ArrayTensor v;
+    final KernelVariant variant;
+    final KeyArrays k;
+    final KeyArrays v;
+    /** The positions of the sequences' first queries, if the caller keeps them on the device; else a zero. */
+    final IntArray positions;
+
     final IntArray pages;
     final IntArray summary;
     final FloatArray numbers;
     final FloatArray statistics;
-    private final TornadoCard card;
-    private final Map<Slot, FloatArray> floats;
-    private final Map<Slot, Tensor> views;
+    private final Map<Slot, ArrayTensor> tensors;
 
     /**
      * Allocates what a capacity needs.
      *
-     * @param given tensors that already lie in arrays, with all those shaped like q in one layout
+     * @param given tensors that already lie in arrays, with the positions as KV_LENGTHS
      */
     Buffers(Problem capacity, TornadoCard card, HostArrays arrays, Map<Slot, ArrayTensor> given) {
-        this.card = card;
-        Function<Slot, ArrayTensor> keys =
-                slot -> given.containsKey(slot) ? given.get(slot) : ArrayTensor.like(capacity.like(slot), arrays);
-        k = keys.apply(Slot.K);
-        v = keys.apply(Slot.V);
+        variant = KernelVariant.of(capacity, card);
+        tensors = new EnumMap<>(Slot.class);
+        tensors.putAll(given);
+        Function<Slot, ArrayTensor> keys = slot -> ArrayTensor.like(capacity.like(slot), arrays);
+        k = KeyArrays.of(tensors.computeIfAbsent(Slot.K, keys), arrays);
+        v = KeyArrays.of(tensors.computeIfAbsent(Slot.V, keys), arrays);
+        positions = given.containsKey(Slot.KV_LENGTHS) ? (IntArray) array(Slot.KV_LENGTHS) : arrays.ints(1);
         pages = arrays.ints(elements(capacity, Slot.PAGE_TABLE));
         summary = arrays.ints(SummaryLayout.ints(capacity));
         numbers = arrays.floats(numberFloats(capacity));
-        Numbers.writePowers(numbers, typeCode(capacity.keyType()));
+        Numbers.writePowers(numbers, KernelVariant.typeCode(capacity.keyType()));
         fillFactors(capacity);
-        floats = new EnumMap<>(Slot.class);
-        views = new EnumMap<>(Map.of(Slot.K, k.view(), Slot.V, v.view()));
-        floatSlots(capacity).forEach(slot -> {
-            if (given.containsKey(slot)) {
-                floats.put(slot, given.get(slot).floats());
-                views.put(slot, given.get(slot).view());
-            } else {
-                allocate(slot, capacity, arrays);
-            }
-        });
+        floatSlots(capacity)
+                .forEach(slot -> tensors.computeIfAbsent(slot, _ -> ArrayTensor.floats(like(capacity, slot), arrays)));
+        Tensor none = Tensor.placeholder(DataType.FLOAT32, 1, 1, 1, 1);
         Stream.of(Slot.BIAS, Slot.DLSE, Slot.STATISTICS)
-                .forEach(slot -> floats.computeIfAbsent(slot, _ -> arrays.floats(0)));
-        statistics = floats.get(Slot.STATISTICS);
+                .forEach(slot -> tensors.computeIfAbsent(slot, _ -> ArrayTensor.like(none, arrays)));
+        statistics = floats(Slot.STATISTICS);
         if (capacity.has(Slot.PAGE_TABLE)) {
-            views.put(
-                    Slot.PAGE_TABLE,
-                    Tensor.wrap(
-                            DataType.INT32,
-                            pages.getSegment(),
-                            capacity.like(Slot.PAGE_TABLE).shape()));
+            long[] shape = capacity.like(Slot.PAGE_TABLE).shape();
+            tensors.put(
+                    Slot.PAGE_TABLE, new ArrayTensor(pages, Tensor.wrap(DataType.INT32, pages.getSegment(), shape)));
         }
-        views.put(
+        tensors.put(
                 Slot.ALIBI_SLOPES, perHead(Numbers.slopes(capacity.heads(), 0), slopeRows(capacity), capacity.heads()));
-        views.put(Slot.SINKS, perHead(Numbers.sink(0), 1, capacity.heads()));
+        tensors.put(Slot.SINKS, perHead(Numbers.sink(0), 1, capacity.heads()));
     }
 
     /** Shares all of another's arrays but q, out and lse, which get the sizes of a capacity with fewer queries. */
     Buffers(Buffers other, Problem fewerQueries, HostArrays arrays) {
-        card = other.card;
+        variant = other.variant;
         k = other.k;
         v = other.v;
+        positions = other.positions;
         pages = other.pages;
         summary = other.summary;
         numbers = other.numbers;
         statistics = other.statistics;
-        floats = new EnumMap<>(other.floats);
-        views = new EnumMap<>(other.views);
-        BY_QUERY.forEach(slot -> allocate(slot, fewerQueries, arrays));
+        tensors = new EnumMap<>(other.tensors);
+        BY_QUERY.forEach(slot -> tensors.put(slot, ArrayTensor.floats(fewerQueries.like(slot), arrays)));
     }
 
     /** Returns the device memory that a capacity's buffers take. */
@@ -141,7 +135,8 @@ final class Buffers {
                 Float.BYTES);
     }
 
-    <T> Step.Wiring wire(Kernel<T> kernel, T first, Spec spec, TileSpec tile, IntArray launch, List<FloatArray> rest) {
+    <T, S> Step.Wiring wire(
+            Kernel<T, S> kernel, T first, Spec spec, TileSpec tile, IntArray launch, List<FloatArray> rest) {
         return (graph, id) -> graph.task(
                 id,
                 kernel,
@@ -149,49 +144,19 @@ final class Buffers {
                 spec,
                 tile,
                 launch,
+                positions,
                 pages,
                 summary,
                 floats(Slot.BIAS),
                 numbers,
                 floats(Slot.Q),
                 k.floats(),
-                k.shorts(),
+                KeyArrays.<S>asShorts(k.narrow()),
                 v.floats(),
-                v.shorts(),
+                KeyArrays.<S>asShorts(v.narrow()),
                 rest.get(0),
                 rest.get(1),
                 rest.get(2));
-    }
-
-    /** Returns the facts of a capacity in these buffers that kernels are compiled for. */
-    Spec spec(Problem capacity) {
-        return new Spec(
-                new Spec.Heads(capacity.heads(), capacity.group(), capacity.headSize(), capacity.valueSize()),
-                new Spec.Memory(
-                        typeCode(capacity.keyType()),
-                        (int) LaunchWriter.rows(view(Slot.Q), 2),
-                        (int) LaunchWriter.rows(view(Slot.K), 2),
-                        capacity.storage().pagedKeys() ? (int) capacity.pageSize() : 0),
-                extras(capacity));
-    }
-
-    /** Returns the options that kernels are compiled for. */
-    Set<Spec.Extra> extras(Problem problem) {
-        Set<Spec.Extra> extras = EnumSet.allOf(Spec.Extra.class);
-        extras.removeIf(extra -> !switch (extra) {
-            case MASK -> problem.isMasked();
-            case MASK_REGIONS -> problem.rule().isPresent();
-            case SOFTCAP -> problem.settings().softcap() > 0;
-            case DROPOUT -> problem.dropout().isOn();
-            case BIAS -> problem.has(Slot.BIAS);
-            case ALIBI -> problem.has(Slot.ALIBI_SLOPES);
-            case SINKS -> problem.has(Slot.SINKS);
-            case DLSE -> problem.has(Slot.DLSE);
-            case TOTAL -> problem.has(Slot.TOTAL_LSE);
-            case STATISTICS -> !problem.gradients().isEmpty();
-            case LONG_SHIFTS -> card.shiftsLongs();
-        });
-        return extras;
     }
 
     /** Puts a problem's scale, softcap and boost among the numbers on the host, and returns whether any is new. */
@@ -202,31 +167,34 @@ final class Buffers {
     }
 
     FloatArray floats(Slot slot) {
-        return floats.get(HOMES.getOrDefault(slot, slot));
+        return (FloatArray) array(slot);
     }
 
     /** Returns the array that holds a slot. */
     TornadoNativeArray array(Slot slot) {
-        return switch (slot) {
-            case K -> k.used();
-            case V -> v.used();
-            case MASK -> summary;
-            case PAGE_TABLE -> pages;
-            case ALIBI_SLOPES, SINKS -> numbers;
-            default -> floats(slot);
-        };
+        return slot == Slot.MASK ? summary : tensor(slot).array();
     }
 
-    /** Returns every array, dummies too. */
+    /** Returns every array once, dummies too. */
     Stream<TornadoNativeArray> arrays() {
         return Stream.concat(
-                Stream.of(k.floats(), k.shorts(), v.floats(), v.shorts(), pages, summary, numbers),
-                floats.values().stream());
+                        Stream.of(k.floats(), k.narrow(), v.floats(), v.narrow(), positions, pages, summary),
+                        tensors.values().stream().map(ArrayTensor::array))
+                .distinct();
     }
 
-    /** Returns the host's side of a slot, at its capacity. */
+    boolean has(Slot slot) {
+        return tensors.containsKey(slot);
+    }
+
+    /** Returns a slot's tensor, at its capacity. */
+    ArrayTensor tensor(Slot slot) {
+        return tensors.get(HOMES.getOrDefault(slot, slot));
+    }
+
+    /** Returns the host's side of that. */
     Tensor view(Slot slot) {
-        return views.get(HOMES.getOrDefault(slot, slot));
+        return tensor(slot).view();
     }
 
     /** Returns the part of that which has the shape of {@code like}. */
@@ -265,15 +233,9 @@ final class Buffers {
         return isNew;
     }
 
-    private void allocate(Slot slot, Problem capacity, HostArrays arrays) {
-        Tensor like = like(capacity, slot);
-        floats.put(slot, arrays.floats(like.elements()));
-        views.put(slot, Tensor.wrap(DataType.FLOAT32, floats.get(slot).getSegment(), like.shape()));
-    }
-
-    private Tensor perHead(int start, int rows, int heads) {
-        return Tensor.wrap(
-                DataType.FLOAT32, numbers.getSegment().asSlice((long) start * Float.BYTES), rows, heads, 1, 1);
+    private ArrayTensor perHead(int start, int rows, int heads) {
+        MemorySegment memory = numbers.getSegment().asSlice((long) start * Float.BYTES);
+        return new ArrayTensor(numbers, Tensor.wrap(DataType.FLOAT32, memory, rows, heads, 1, 1));
     }
 
     private static Set<Slot> floatSlots(Problem capacity) {
@@ -301,9 +263,5 @@ final class Buffers {
 
     private static long numberFloats(Problem capacity) {
         return Numbers.slopes(capacity.heads(), 0) + (long) slopeRows(capacity) * capacity.heads();
-    }
-
-    private static int typeCode(DataType type) {
-        return type == DataType.FLOAT32 ? Spec.FLOAT32 : type == DataType.FLOAT16 ? Spec.FLOAT16 : Spec.BFLOAT16;
     }
 }

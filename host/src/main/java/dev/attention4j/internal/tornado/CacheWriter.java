@@ -14,11 +14,12 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import uk.ac.manchester.tornado.api.KernelContext;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
+import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
 
 /** The steps that change a KV cache on the device, each of which sends only what is new. */
 final class CacheWriter {
     /** New tokens on their way in. TornadoVM always sends a whole array, so there is one such pair for each size of step. */
-    private record Inlet(ArrayTensor k, ArrayTensor v, Step step) {}
+    private record Inlet(KeyArrays k, KeyArrays v, Step step) {}
 
     private final KernelContext context = new KernelContext();
     private final Problem capacity;
@@ -31,7 +32,7 @@ final class CacheWriter {
     CacheWriter(Problem capacity, Buffers buffers, HostArrays arrays) {
         this.capacity = capacity;
         this.buffers = buffers;
-        spec = buffers.spec(capacity);
+        spec = buffers.variant.spec();
         inlets = inletSizes(capacity).mapToObj(tokens -> inlet(tokens, arrays)).toList();
         pageCopy = copy("copy", buffers.k, buffers.v, arrays.ints(listInts(capacity.pageSize())));
         IntArray launch = arrays.ints(listInts(capacity.batch()));
@@ -95,18 +96,18 @@ final class CacheWriter {
     }
 
     private Inlet inlet(long tokens, HostArrays arrays) {
-        ArrayTensor k = ArrayTensor.like(tokens(capacity, Slot.K, tokens), arrays);
-        ArrayTensor v = ArrayTensor.like(tokens(capacity, Slot.V, tokens), arrays);
+        KeyArrays k = KeyArrays.of(ArrayTensor.like(tokens(capacity, Slot.K, tokens), arrays), arrays);
+        KeyArrays v = KeyArrays.of(ArrayTensor.like(tokens(capacity, Slot.V, tokens), arrays), arrays);
         Step step = copy("append", k, v, arrays.ints(listInts(tokens)));
-        return new Inlet(k, v, step.sending(k.floats(), k.shorts(), v.floats(), v.shorts()));
+        return new Inlet(k, v, step.sending(k.floats(), k.narrow(), v.floats(), v.narrow()));
     }
 
-    private Step copy(String name, ArrayTensor fromK, ArrayTensor fromV, IntArray launch) {
+    private Step copy(String name, KeyArrays fromK, KeyArrays fromV, IntArray launch) {
         LaunchWriter writer = new LaunchWriter(launch);
-        writer.put(LaunchBlock.QUERY_HEAD_ROWS, LaunchWriter.rows(fromK.view(), 1));
-        writer.put(LaunchBlock.KEY_HEAD_ROWS, LaunchWriter.rows(buffers.k.view(), 1));
-        writer.put(LaunchBlock.SOURCE_PAGE_ROWS, LaunchWriter.rows(fromK.view(), 0));
-        writer.put(LaunchBlock.PAGE_ROWS, LaunchWriter.rows(buffers.k.view(), 0));
+        writer.put(Copies.SOURCE_HEAD_ROWS, rows(fromK.view(), 1));
+        writer.put(Copies.HEAD_ROWS, rows(buffers.k.view(), 1));
+        writer.put(Copies.SOURCE_PAGE_ROWS, rows(fromK.view(), 0));
+        writer.put(Copies.PAGE_ROWS, rows(buffers.k.view(), 0));
         return new Step(name, launch, context, spec)
                 .task(
                         Copies.THREADS,
@@ -118,17 +119,22 @@ final class CacheWriter {
                                 spec,
                                 launch,
                                 fromK.floats(),
-                                fromK.shorts(),
+                                (ShortArray) fromK.narrow(),
                                 fromV.floats(),
-                                fromV.shorts(),
+                                (ShortArray) fromV.narrow(),
                                 buffers.k.floats(),
-                                buffers.k.shorts(),
+                                (ShortArray) buffers.k.narrow(),
                                 buffers.v.floats(),
-                                buffers.v.shorts()));
+                                (ShortArray) buffers.v.narrow()));
     }
 
     private long row(long page, long row) {
-        return page * LaunchWriter.rows(buffers.k.view(), 0) + row;
+        return page * rows(buffers.k.view(), 0) + row;
+    }
+
+    /** Returns the rows that one step along an axis passes. */
+    private static long rows(Tensor tensor, int axis) {
+        return tensor.stride(axis) / tensor.size(3);
     }
 
     private static LongStream inletSizes(Problem capacity) {

@@ -11,11 +11,31 @@ import dev.attention4j.kernels.tornado.TiledForward;
 import java.util.ArrayList;
 import java.util.List;
 import uk.ac.manchester.tornado.api.KernelContext;
+import uk.ac.manchester.tornado.api.common.TornadoFunctions;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 
 /** Wires the forward kernels to their buffers. */
 final class ForwardPasses {
+    /** As a {@link Buffers.Kernel}, with one array after the operands. */
+    private interface SplitKernel<S>
+            extends TornadoFunctions.Task15<
+                    KernelContext,
+                    Spec,
+                    TileSpec,
+                    IntArray,
+                    IntArray,
+                    IntArray,
+                    IntArray,
+                    FloatArray,
+                    FloatArray,
+                    FloatArray,
+                    FloatArray,
+                    S,
+                    FloatArray,
+                    S,
+                    FloatArray> {}
+
     final ForwardPlan plan;
     final Buffers buffers;
     final List<KernelPass> passes;
@@ -30,7 +50,7 @@ final class ForwardPasses {
         this.plan = plan;
         this.buffers = buffers;
         capacity = plan.capacity();
-        spec = buffers.spec(capacity);
+        spec = buffers.variant.spec();
         passes = plan.parts().stream().map(part -> pass(part, arrays)).toList();
     }
 
@@ -69,23 +89,7 @@ final class ForwardPasses {
                 .task(
                         threads,
                         keyHeads * tile.slices(capacity.valueSize()),
-                        (graph, id) -> graph.task(
-                                id,
-                                SplitForward::attendToSplit,
-                                context,
-                                spec,
-                                tile,
-                                launch,
-                                b.pages,
-                                b.summary,
-                                b.floats(Slot.BIAS),
-                                b.numbers,
-                                b.floats(Slot.Q),
-                                b.k.floats(),
-                                b.k.shorts(),
-                                b.v.floats(),
-                                b.v.shorts(),
-                                partials))
+                        partial(SplitForward::attendToSplit, tile, launch, partials))
                 .task(
                         threads,
                         keyHeads * part.tiling().blockM(),
@@ -108,7 +112,29 @@ final class ForwardPasses {
         });
     }
 
-    private <T> Step.Wiring whole(Buffers.Kernel<T> kernel, T first, TileSpec tile, IntArray launch) {
+    private <S> Step.Wiring partial(SplitKernel<S> kernel, TileSpec tile, IntArray launch, FloatArray partials) {
+        Buffers b = buffers;
+        return (graph, id) -> graph.task(
+                id,
+                kernel,
+                context,
+                spec,
+                tile,
+                launch,
+                b.positions,
+                b.pages,
+                b.summary,
+                b.floats(Slot.BIAS),
+                b.numbers,
+                b.floats(Slot.Q),
+                b.k.floats(),
+                KeyArrays.<S>asShorts(b.k.narrow()),
+                b.v.floats(),
+                KeyArrays.<S>asShorts(b.v.narrow()),
+                partials);
+    }
+
+    private <T, S> Step.Wiring whole(Buffers.Kernel<T, S> kernel, T first, TileSpec tile, IntArray launch) {
         return buffers.wire(
                 kernel,
                 first,

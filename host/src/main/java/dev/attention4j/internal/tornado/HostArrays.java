@@ -38,7 +38,7 @@ public final class HostArrays implements AutoCloseable {
         return ShortArray.fromSegmentShallow(allocate(size, Short.BYTES));
     }
 
-    IntArray ints(long size) {
+    public IntArray ints(long size) {
         return IntArray.fromSegmentShallow(allocate(size, Integer.BYTES));
     }
 

@@ -20,9 +20,18 @@ record KernelPass(Step step, Buffers buffers, Cut cut, Sizing sizing) {
 
     /** Writes the parameter block and sizes the grids, and returns whether the list has any work. */
     boolean prepare(Problem problem, SummaryLayout summary) {
+        return prepare(problem, summary, 0);
+    }
+
+    /** The same with the grids of a capacity, which a captured graph cannot change. */
+    void prepareWithin(Problem capacity, Problem problem, SummaryLayout summary) {
+        prepare(problem, summary, (int) cut.mostItems(capacity));
+    }
+
+    private boolean prepare(Problem problem, SummaryLayout summary, int leastItems) {
         LaunchWriter writer = new LaunchWriter(step.launch());
         writer.describe(problem, buffers, summary);
-        int items = writer.list(problem, cut);
+        int items = writer.list(problem, cut, leastItems);
         step.resize(sizing.units(problem, Math.max(1, items)));
         return items > 0;
     }

@@ -1,6 +1,5 @@
 package dev.attention4j.internal.tornado;
 
-import dev.attention4j.Tensor;
 import dev.attention4j.internal.problem.Band;
 import dev.attention4j.internal.problem.Dropout;
 import dev.attention4j.internal.problem.Problem;
@@ -8,11 +7,25 @@ import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.tornado.LaunchBlock;
 import dev.attention4j.kernels.tornado.Numbers;
+import java.util.Map;
 import java.util.function.IntToLongFunction;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 
 /** Fills a kernel's parameter block, as {@link LaunchBlock} lays it out. */
 record LaunchWriter(IntArray launch) {
+    private static final Map<Slot, Integer> LAYOUTS = Map.ofEntries(
+            Map.entry(Slot.Q, LaunchBlock.Q),
+            Map.entry(Slot.K, LaunchBlock.K),
+            Map.entry(Slot.V, LaunchBlock.V),
+            Map.entry(Slot.OUT, LaunchBlock.OUT),
+            Map.entry(Slot.LSE, LaunchBlock.LSE),
+            Map.entry(Slot.STATISTICS, LaunchBlock.STATISTICS),
+            Map.entry(Slot.DOUT, LaunchBlock.DOUT),
+            Map.entry(Slot.DLSE, LaunchBlock.DLSE),
+            Map.entry(Slot.DQ, LaunchBlock.DQ),
+            Map.entry(Slot.DK, LaunchBlock.DK),
+            Map.entry(Slot.DV, LaunchBlock.DV));
+
     /** Returns the length of a block. It has one more sequence, an empty one, for a launch with nothing to do. */
     static long ints(long sequences, long items) {
         return LaunchBlock.HEADER + (sequences + 1) * LaunchBlock.SEQUENCE_INTS + items * LaunchBlock.ITEM_INTS;
@@ -20,12 +33,20 @@ record LaunchWriter(IntArray launch) {
 
     /** Writes the header and the sequences, given where the problem's tensors lie. */
     void describe(Problem problem, Buffers buffers, SummaryLayout summary) {
-        Tensor q = buffers.view(Slot.Q);
-        Tensor k = buffers.view(Slot.K);
-        launch.set(LaunchBlock.SEQUENCES, problem.batch());
-        put(LaunchBlock.QUERY_HEAD_ROWS, rows(q, 1));
-        put(LaunchBlock.KEY_HEAD_ROWS, rows(k, 1));
-        put(LaunchBlock.PAGE_ROWS, rows(k, 0));
+        LAYOUTS.forEach((slot, at) -> {
+            if (buffers.has(slot)) {
+                ArrayTensor tensor = buffers.tensor(slot);
+                put(at, tensor.start());
+                for (int axis = 0; axis < 3; axis++) {
+                    put(at + 1 + axis, tensor.view().stride(axis));
+                }
+            }
+        });
+        boolean hasPositions = buffers.has(Slot.KV_LENGTHS);
+        put(LaunchBlock.LENGTH_ADDEND, hasPositions ? problem.queryCapacity() : problem.keyCapacity());
+        put(LaunchBlock.SEQUENCES, problem.batch());
+        put(LaunchBlock.HEADS, problem.heads());
+        put(LaunchBlock.GROUP, problem.group());
         launch.set(LaunchBlock.MASK_BITS, summary.bitsStart());
         launch.set(LaunchBlock.DIRECTORY, summary.directoryStart());
         long[] extent = extent(problem);
@@ -49,23 +70,26 @@ record LaunchWriter(IntArray launch) {
         boolean ownSlopes = Buffers.slopeRows(problem) > 1;
         for (int batch = 0; batch < problem.batch(); batch++) {
             Sequence sequence = problem.sequence(batch);
-            long keyRow = problem.storage().pagedKeys()
-                    ? batch * buffers.view(Slot.PAGE_TABLE).stride(0)
-                    : batch * rows(k, 0) + sequence.keyStart() * rows(k, 2);
-            describe(batch, sequence, problem.band(), batch * rows(q, 0) + sequence.queryStart() * rows(q, 2), keyRow);
+            int record = LaunchBlock.sequence(batch);
+            describe(record, sequence, problem.band());
             put(
-                    LaunchBlock.sequence(batch) + LaunchBlock.SLOPES,
-                    Numbers.slopes(problem.heads(), ownSlopes ? batch : 0));
+                    record + LaunchBlock.KEY_START,
+                    problem.storage().pagedKeys()
+                            ? batch * buffers.view(Slot.PAGE_TABLE).stride(0)
+                            : sequence.keyStart());
+            put(record + LaunchBlock.SLOPES, Numbers.slopes(problem.heads(), ownSlopes ? batch : 0));
+            put(record + LaunchBlock.OUTER, batch);
+            put(record + LaunchBlock.LENGTH_AT, hasPositions ? batch : 0);
         }
-        describe(problem.batch(), new Sequence(0, 0, 0, 0, 0), problem.band(), 0, 0);
-        put(LaunchBlock.sequence(problem.batch()) + LaunchBlock.SLOPES, 0);
+        for (int field = 0; field < LaunchBlock.SEQUENCE_INTS; field++) {
+            put(LaunchBlock.sequence(problem.batch()) + field, 0);
+        }
     }
 
-    /** Writes the list of work, and returns its length. If that is 0, the list has one item that does nothing. */
-    int list(Problem problem, Cut cut) {
+    /** Writes the list of work, and returns its length. Items that do nothing fill it up to the least length, or to 1. */
+    int list(Problem problem, Cut cut, int least) {
         int start = LaunchBlock.sequence(problem.batch() + 1);
         int count = 0;
-        putItem(start, 0, problem.batch(), 0);
         for (int batch = 0; batch < problem.batch(); batch++) {
             int items = (int) cut.items(problem, problem.sequence(batch));
             for (int n = 0; n < items; n++) {
@@ -73,8 +97,11 @@ record LaunchWriter(IntArray launch) {
                 putItem(start, count++, batch, (cut.along() == Cut.Along.KEYS ? n : items - 1L - n) * cut.size());
             }
         }
-        listed(start, count);
-        return count;
+        for (int n = count; n < Math.max(1, least); n++) {
+            putItem(start, n, problem.batch(), 0);
+        }
+        listed(start, Math.max(count, least));
+        return Math.max(count, least);
     }
 
     /** Writes a list of work whose items are sources and targets, and returns its length, which is at least 1. */
@@ -102,16 +129,9 @@ record LaunchWriter(IntArray launch) {
         return extent;
     }
 
-    /** Returns the rows that one step along an axis passes. */
-    static long rows(Tensor tensor, int axis) {
-        return tensor.stride(axis) / tensor.size(3);
-    }
-
-    private void describe(int batch, Sequence sequence, Band band, long queryRow, long keyRow) {
-        int record = LaunchBlock.sequence(batch);
-        put(record + LaunchBlock.QUERY_ROW, queryRow);
+    private void describe(int record, Sequence sequence, Band band) {
+        put(record + LaunchBlock.QUERY_START, sequence.queryStart());
         put(record + LaunchBlock.QUERIES, sequence.queryLength());
-        put(record + LaunchBlock.KEY_ROW, keyRow);
         put(record + LaunchBlock.KEYS, sequence.keyLength());
         // A side that lies beyond all keys for all queries may as well lie just beyond them.
         put(

@@ -150,7 +150,8 @@ final class Program implements AutoCloseable {
         }
         for (Step step : steps) {
             TaskGraph graph = newGraph(step);
-            step.addTo(graph, scheduler, "");
+            step.addTo(graph, scheduler, "", DataTransferMode.EVERY_EXECUTION);
+            step.fetchReceipts(graph);
             graphs.add(graph.snapshot());
         }
         var built = new TornadoExecutionPlan(graphs.toArray(ImmutableTaskGraph[]::new));

@@ -2,10 +2,12 @@ package dev.attention4j.internal.tornado;
 
 import dev.attention4j.kernels.tornado.Copies;
 import dev.attention4j.kernels.tornado.LaunchBlock;
+import java.lang.module.ModuleDescriptor;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import uk.ac.manchester.tornado.api.KernelContext;
 import uk.ac.manchester.tornado.api.TornadoRuntime;
@@ -38,7 +40,26 @@ public final class Sdk {
         });
     }
 
-    public static TornadoCard describe(TornadoDevice device, int number) {
+    /** Describes a device that the caller chose. */
+    public static TornadoCard describe(TornadoDevice device) {
+        TornadoRuntime runtime = TornadoRuntimeProvider.getTornadoRuntime();
+        int number = IntStream.range(0, runtime.getNumBackends())
+                .mapToObj(runtime::getBackend)
+                .flatMapToInt(backend -> IntStream.range(0, backend.getNumDevices())
+                        .filter(n -> backend.getDevice(n).equals(device)))
+                .findFirst()
+                .orElse(0);
+        return describe(device, number);
+    }
+
+    /** Returns TornadoVM's version, as its module states it. */
+    static String version() {
+        return Optional.ofNullable(TornadoRuntime.class.getModule().getDescriptor())
+                .flatMap(ModuleDescriptor::rawVersion)
+                .orElse("of unknown version");
+    }
+
+    static TornadoCard describe(TornadoDevice device, int number) {
         TornadoTargetDevice physical = device.getPhysicalDevice();
         var limits = new TornadoCard.Limits(
                 Math.min(device.getMaxGlobalMemory(), TornadoSettings.memoryCap()),

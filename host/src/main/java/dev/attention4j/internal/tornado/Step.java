@@ -27,6 +27,7 @@ final class Step {
     private final List<Object> constants;
     private final List<TornadoNativeArray> sent = new ArrayList<>();
     private final List<Kernel> kernels = new ArrayList<>();
+    private final int[] counted = new int[2];
 
     /** @param constants the kernels' arguments that are no arrays */
     Step(String name, IntArray launch, Object... constants) {
@@ -86,14 +87,18 @@ final class Step {
     }
 
     /** Adds the kernels to a graph, with ids that start with a prefix, and their grids to its scheduler. */
-    void addTo(TaskGraph graph, GridScheduler scheduler, String prefix) {
+    void addTo(TaskGraph graph, GridScheduler scheduler, String prefix, int transferMode) {
         graph.transferToDevice(DataTransferMode.FIRST_EXECUTION, constants.toArray());
-        graph.transferToDevice(DataTransferMode.EVERY_EXECUTION, sent.toArray());
+        graph.transferToDevice(transferMode, sent.toArray());
         for (int n = 0; n < kernels.size(); n++) {
             String id = prefix + name + n;
             kernels.get(n).wiring.add(graph, id);
             scheduler.addWorkerGrid(graph.getTaskGraphName() + "." + id, kernels.get(n).grid);
         }
+    }
+
+    /** Has each execution of a graph bring the receipts back. */
+    void fetchReceipts(TaskGraph graph) {
         graph.transferToHost(DataTransferMode.EVERY_EXECUTION, launch);
     }
 
@@ -101,8 +106,9 @@ final class Step {
     boolean takeReceipts() {
         boolean all = true;
         for (int n = 0; n < kernels.size(); n++) {
-            all &= launch.get(LaunchBlock.RECEIPTS + n) == 1;
-            launch.set(LaunchBlock.RECEIPTS + n, 0);
+            int count = launch.get(LaunchBlock.RECEIPTS + n);
+            all &= count != counted[n];
+            counted[n] = count;
         }
         return all;
     }

@@ -15,8 +15,10 @@ import dev.attention4j.internal.problem.Slot;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiConsumer;
 
 /** The engine whose kernels are Java methods that TornadoVM compiles. */
 public final class TornadoBackend implements Backend {
@@ -28,12 +30,17 @@ public final class TornadoBackend implements Backend {
     /** The memory that open sessions hold. */
     private final Map<TornadoCard, Long> taken = new ConcurrentHashMap<>();
 
+    private final Optional<Proofs> proofs;
     private Installation installation;
 
-    public TornadoBackend() {}
+    /** @param reference computes outputs of a problem in float64, against which each new kernel is proved */
+    public TornadoBackend(BiConsumer<Problem, Map<Slot, Tensor>> reference) {
+        proofs = Optional.of(new Proofs(reference)).filter(_ -> Installation.isStarted());
+    }
 
     /** Makes an engine that has these devices, and looks for none. */
-    TornadoBackend(TornadoCard... cards) {
+    TornadoBackend(Optional<Proofs> proofs, TornadoCard... cards) {
+        this.proofs = proofs;
         installation = new Installation(List.of(cards), "", false);
     }
 
@@ -85,6 +92,11 @@ public final class TornadoBackend implements Backend {
     }
 
     @Override
+    public void requireProof(Problem problem, Device device, Tiling tiling) {
+        proofs.ifPresent(known -> known.require(problem, (TornadoCard) device, tiling));
+    }
+
+    @Override
     public String kernel(Problem problem, Device device, Tiling tiling) {
         return KernelForm.of(tiling) + ", through " + ((TornadoCard) device).backend();
     }
@@ -128,13 +140,18 @@ public final class TornadoBackend implements Backend {
 
     @Override
     public Session open(Problem capacity, Device device, Tiling tiling, WorkQueue queue) {
+        requireProof(capacity, device, tiling);
         return allocate(capacity, (TornadoCard) device, tiling);
     }
 
     private TornadoSession allocate(Problem capacity, TornadoCard card, Tiling tiling) {
         long bytes = TornadoSession.footprint(capacity, card, tiling).bytes();
         taken.merge(card, bytes, Long::sum);
-        return TornadoSession.allocate(capacity, card, tiling, () -> taken.merge(card, -bytes, Long::sum));
+        return TornadoSession.allocate(
+                capacity,
+                card,
+                tiling,
+                () -> taken.merge(card, -bytes, Long::sum));
     }
 
     private synchronized Installation installation() {

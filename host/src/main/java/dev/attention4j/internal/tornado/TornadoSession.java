@@ -63,7 +63,8 @@ final class TornadoSession implements Session, Store {
     private SummaryLayout summary = SummaryLayout.NONE;
 
     /** Allocates the buffers. The session owns {@code arrays} once this returns. */
-    private TornadoSession(Problem capacity, TornadoCard card, Tiling tiling, HostArrays arrays, Runnable onClose) {
+    private TornadoSession(
+            Problem capacity, TornadoCard card, Tiling tiling, HostArrays arrays, Runnable onClose) {
         this.capacity = capacity.withoutElements();
         this.card = card;
         this.tiling = tiling;
@@ -99,7 +100,8 @@ final class TornadoSession implements Session, Store {
     }
 
     /** Opens a session whose kernels are not compiled yet. {@code onClose} runs when it closes, or fails to open. */
-    static TornadoSession allocate(Problem capacity, TornadoCard card, Tiling tiling, Runnable onClose) {
+    static TornadoSession allocate(
+            Problem capacity, TornadoCard card, Tiling tiling, Runnable onClose) {
         HostArrays arrays = HostArrays.closeable();
         try {
             return new TornadoSession(capacity, card, tiling, arrays, onClose);
@@ -143,6 +145,10 @@ final class TornadoSession implements Session, Store {
     /** A dense mask needs no pass: it is summarised piece by piece as it is uploaded, and never lies here whole. */
     @Override
     public void enqueue(Set<Pass> passes, Problem problem, Map<Slot, Tensor> results, WorkQueue queue) {
+        run(passes, problem);
+    }
+
+    void run(Set<Pass> passes, Problem problem) {
         Trace trace = Trace.running();
         sendSummary(problem);
         if (forward.buffers.fillFactors(problem)) {
@@ -176,8 +182,8 @@ final class TornadoSession implements Session, Store {
 
     @Override
     public boolean adopt(Problem problem) {
-        return forward.buffers.extras(capacity).equals(forward.buffers.extras(problem))
-                && capacity.gradients().equals(problem.gradients())
+        return forward.buffers.variant.equals(KernelVariant.of(problem, card))
+                && capacity.settings().backward().equals(problem.settings().backward()) && capacity.gradients().equals(problem.gradients())
                 && capacity.settings().requested().equals(problem.settings().requested())
                 && Capacity.excess(problem, capacity).isEmpty()
                 && SummaryLayout.ints(problem) <= SummaryLayout.ints(capacity)

@@ -44,7 +44,8 @@ final class TornadoSettings {
                             .noneMatch(flags::contains)),
             Setting.exactly("tornado.spirv.loadstore", false, "OPTIMIZE_LOAD_STORE_SPIRV"),
             new Setting("tornado.device.memory", "1024GB", "DEVICE_AVAILABLE_MEMORY", _ -> true),
-            new Setting("tornado.max.events", "1024", "MAX_EVENTS", _ -> true));
+            new Setting("tornado.max.events", "1024", "MAX_EVENTS", _ -> true),
+            new Setting("tornado.tvm.maxbytecodesize", "65536", "MAX_TORNADO_VM_BYTECODE_SIZE", _ -> true));
 
     private TornadoSettings() {}
 

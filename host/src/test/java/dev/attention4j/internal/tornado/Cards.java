@@ -12,6 +12,7 @@ import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Call;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import uk.ac.manchester.tornado.api.runtime.TornadoRuntimeProvider;
 
@@ -51,7 +52,7 @@ final class Cards {
     }
 
     static Planner planner(TornadoCard card) {
-        return new Planner(List.of(new TornadoBackend(card)));
+        return new Planner(List.of(new TornadoBackend(Optional.empty(), card)));
     }
 
     static Route route(Planner planner, Inputs inputs, Options given, Set<Gradient> wanted) {

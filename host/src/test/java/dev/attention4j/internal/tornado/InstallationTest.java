@@ -8,6 +8,7 @@ import dev.attention4j.Options;
 import dev.attention4j.internal.check.Recipe;
 import dev.attention4j.internal.check.Trait;
 import dev.attention4j.internal.engine.Backend;
+import dev.attention4j.internal.plan.Backends;
 import dev.attention4j.internal.plan.Route;
 import java.io.File;
 import java.io.IOException;
@@ -30,7 +31,7 @@ class InstallationTest {
     /** Prints what the engine says of itself. */
     static final class Probe {
         public static void main(String[] args) {
-            Backend backend = new TornadoBackend();
+            Backend backend = new TornadoBackend(Backends::runReference);
             System.out.println(backend.devices() + " " + backend.absence());
         }
     }

@@ -2,39 +2,42 @@ package dev.attention4j.kernels.tornado;
 
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 
-/** The queries, or the keys, of one head of one sequence: how many there are, and in which row each lies. */
+/** The queries, or the keys, of one head of one sequence: how many there are, and where they are in any tensor. */
 final class Axis {
     final int length;
-    final int step;
-    /** Whether no page ends among eight indices from a multiple of eight. */
-    final boolean hasRunsOfEight;
+    final int head;
+    /** The index along a tensor's first axis, to which that of a page is added. */
+    final int outer;
+    /** The first index along its axis of lengths, or with pages the first entry in the page table. */
+    final int start;
 
-    private final int origin;
+    final int pageSize;
     private final IntArray pages;
-    private final int pageSize;
-    private final int pageRows;
-    private final int firstEntry;
 
-    private Axis(LaunchBlock launch, int record, int headRow, int step, IntArray pages, int pageSize) {
-        this.step = step;
+    private Axis(int length, int head, int outer, int start, IntArray pages, int pageSize) {
+        this.length = length;
+        this.head = head;
+        this.outer = outer;
+        this.start = start;
         this.pages = pages;
         this.pageSize = pageSize;
-        hasRunsOfEight = pageSize % Vec8.LANES == 0;
-        length = launch.get(record + 1);
-        firstEntry = launch.get(record);
-        pageRows = launch.get(LaunchBlock.PAGE_ROWS);
-        origin = headRow + (pageSize == 0 ? firstEntry : launch.get(LaunchBlock.FIRST_PAGE) * pageRows);
     }
 
-    static Axis ofQueries(Spec spec, LaunchBlock launch, int batch, int head) {
-        int headRow = head * launch.get(LaunchBlock.QUERY_HEAD_ROWS);
-        return new Axis(launch, LaunchBlock.sequence(batch) + LaunchBlock.QUERY_ROW, headRow, spec.queryStep, null, 0);
-    }
-
-    static Axis ofKeys(Spec spec, LaunchBlock launch, IntArray pages, int batch, int keyHead) {
-        int headRow = keyHead * launch.get(LaunchBlock.KEY_HEAD_ROWS);
+    static Axis ofQueries(LaunchBlock launch, int batch, int head) {
+        int record = LaunchBlock.sequence(batch);
         return new Axis(
-                launch, LaunchBlock.sequence(batch) + LaunchBlock.KEY_ROW, headRow, spec.keyStep, pages, spec.pageSize);
+                launch.get(record + LaunchBlock.QUERIES),
+                head,
+                launch.get(record + LaunchBlock.OUTER),
+                launch.get(record + LaunchBlock.QUERY_START),
+                null,
+                0);
+    }
+
+    static Axis ofKeys(Spec spec, LaunchBlock launch, BatchEntry entry, IntArray pages, int keyHead) {
+        int outer = launch.get(
+                spec.pageSize == 0 ? LaunchBlock.sequence(entry.batch) + LaunchBlock.OUTER : LaunchBlock.FIRST_PAGE);
+        return new Axis(entry.keys, keyHead, outer, entry.get(LaunchBlock.KEY_START), pages, spec.pageSize);
     }
 
     int last() {
@@ -46,11 +49,7 @@ final class Axis {
         return Math.min(index, last());
     }
 
-    int row(int index) {
-        int row = origin + index * step;
-        if (pageSize > 0) {
-            row = origin + pages.get(firstEntry + index / pageSize) * pageRows + index % pageSize * step;
-        }
-        return row;
+    int page(int index) {
+        return pages.get(start + index / pageSize);
     }
 }

@@ -49,6 +49,7 @@ public final class BiasBackward {
             Spec spec,
             TileSpec tile,
             IntArray parameters,
+            IntArray lengths,
             IntArray pages,
             IntArray summary,
             FloatArray bias,
@@ -71,17 +72,19 @@ public final class BiasBackward {
         Span queries = new Span(launch, 2, tile.rows, keys.rest);
         Span heads = new Span(launch, 1, 1, queries.rest);
         Span batches = new Span(launch, 0, 1, heads.rest);
-        Operands operands = new Operands(spec, launch, pages, summary, bias, numbers, q, k, k16, v, v16);
+        Operands operands = new Operands(spec, launch, lengths, pages, summary, bias, numbers, q, k, k16, v, v16);
         Products products = new Products(tile, thread);
-        Scores owned = new Scores(spec, launch, bias, numbers, batches.first, heads.first);
+        Scores owned =
+                new Scores(spec, launch, bias, numbers, new BatchEntry(launch, lengths, batches.first), heads.first);
         int cells = queries.cells * keys.cells;
         for (int cell = thread; cell < cells; cell += tile.threads) {
             gradient.set(owned.biasAt(queries.first + cell / keys.cells, keys.first + cell % keys.cells), 0);
         }
 
         for (int plane = 0; plane < batches.count * heads.count; plane++) {
-            Head head = new Head(spec, operands, batches.start(plane / heads.count), heads.start(plane));
-            GradientTile current = new GradientTile(spec, products, head, dout, statistics, false);
+            BatchEntry entry = new BatchEntry(launch, lengths, batches.start(plane / heads.count));
+            Head head = new Head(spec, operands, entry, heads.start(plane));
+            GradientTile current = new GradientTile(spec, launch, products, head, dout, statistics, false);
             for (int step = 0; step < queries.count * keys.count; step++) {
                 int firstQuery = queries.start(step / keys.count);
                 if (current.coverage(firstQuery, keys.start(step)) != Visibility.HIDDEN) {

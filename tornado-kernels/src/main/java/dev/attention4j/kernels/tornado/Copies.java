@@ -9,12 +9,18 @@ import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
 public final class Copies {
     public static final int THREADS = 64;
 
+    /** In the block of {@link #copyRows}, the rows from one head, and from one page, to the next. */
+    public static final int HEAD_ROWS = LaunchBlock.K;
+
+    public static final int PAGE_ROWS = HEAD_ROWS + 1;
+    public static final int SOURCE_HEAD_ROWS = HEAD_ROWS + 2;
+    public static final int SOURCE_PAGE_ROWS = HEAD_ROWS + 3;
+
     private Copies() {}
 
     /**
      * Copies keys and values into a paged cache, from new tokens or from the cache itself. The grid has a work group for
-     * each work item and each key head. Here an item is a source row, or -1 for none, and a target row; and the source's
-     * heads lie {@link LaunchBlock#QUERY_HEAD_ROWS} apart.
+     * each work item and each key head. Here an item is a source row, or -1 for none, and a target row.
      */
     public static void copyRows(
             KernelContext context,
@@ -32,10 +38,10 @@ public final class Copies {
         int group = context.groupIdx;
         LaunchBlock launch = new LaunchBlock(parameters);
         Work work = new Work(launch, group);
-        int from = work.batch + work.head * launch.get(LaunchBlock.QUERY_HEAD_ROWS);
-        int to = work.first + work.head * launch.get(LaunchBlock.KEY_HEAD_ROWS);
-        from += launch.get(LaunchBlock.FIRST_PAGE) * launch.get(LaunchBlock.SOURCE_PAGE_ROWS);
-        to += launch.get(LaunchBlock.FIRST_PAGE) * launch.get(LaunchBlock.PAGE_ROWS);
+        int from = work.batch + work.head * launch.get(SOURCE_HEAD_ROWS);
+        int to = work.first + work.head * launch.get(HEAD_ROWS);
+        from += launch.get(LaunchBlock.FIRST_PAGE) * launch.get(SOURCE_PAGE_ROWS);
+        to += launch.get(LaunchBlock.FIRST_PAGE) * launch.get(PAGE_ROWS);
         if (work.batch >= 0) {
             copyRow(spec, spec.headSize, fromK, fromK16, from, k, k16, to, thread);
             copyRow(spec, spec.valueSize, fromV, fromV16, from, v, v16, to, thread);
@@ -53,38 +59,6 @@ public final class Copies {
             pages.set(work.first, work.batch);
         }
         launch.sign(0, thread);
-    }
-
-    /** Converts 16-bit elements to floats. The grid has a thread for each. */
-    public static void widen(
-            KernelContext context,
-            Spec spec,
-            IntArray parameters,
-            FloatArray numbers,
-            ShortArray shorts,
-            FloatArray floats) {
-        int at = context.globalIdx;
-        LaunchBlock launch = new LaunchBlock(parameters);
-        if (at < launch.get(LaunchBlock.ITEMS)) {
-            floats.set(at, Numbers.widen(numbers, Numbers.mantissaBits(spec.keyType), shorts.get(at)));
-        }
-        launch.sign(0, at);
-    }
-
-    /** Rounds floats to 16 bits. The grid has a thread for each. */
-    public static void narrow(
-            KernelContext context,
-            Spec spec,
-            IntArray parameters,
-            FloatArray numbers,
-            FloatArray floats,
-            ShortArray shorts) {
-        int at = context.globalIdx;
-        LaunchBlock launch = new LaunchBlock(parameters);
-        if (at < launch.get(LaunchBlock.ITEMS)) {
-            shorts.set(at, (short) Numbers.narrow(numbers, spec.keyType, floats.get(at)));
-        }
-        launch.sign(0, at);
     }
 
     /** Changes nothing that matters: a task graph that only transfers arrays must still have a task. */

@@ -19,6 +19,7 @@ final class GradientTile {
     final GlobalMatrix dout;
     private final Products products;
     private final FloatArray statistics;
+    private final RowMap statisticRows;
     /** The factors of S = Q K' and of dP = dO V', swapped if the rows are keys. */
     private final GlobalMatrix scoreLeft;
 
@@ -27,11 +28,20 @@ final class GradientTile {
     private final GlobalMatrix gradientRight;
     private final boolean byKeys;
 
-    GradientTile(Spec spec, Products products, Head head, FloatArray dout, FloatArray statistics, boolean byKeys) {
+    GradientTile(
+            Spec spec,
+            LaunchBlock launch,
+            Products products,
+            Head head,
+            FloatArray dout,
+            FloatArray statistics,
+            boolean byKeys) {
         this.products = products;
         this.head = head;
-        this.dout = new GlobalMatrix(new ElementArray(dout), head.queries, spec.valueSize);
+        this.dout = new GlobalMatrix(
+                new ElementArray(dout), new RowMap(launch, LaunchBlock.DOUT, head.queries), spec.valueSize);
         this.statistics = statistics;
+        statisticRows = new RowMap(launch, LaunchBlock.STATISTICS, head.queries);
         this.byKeys = byKeys;
         scoreLeft = byKeys ? head.k : head.q;
         scoreRight = byKeys ? head.q : head.k;
@@ -156,7 +166,7 @@ final class GradientTile {
     }
 
     private float statistic(int query, int which) {
-        return statistics.get(Statistics.at(head.queries.row(head.queries.clamp(query)), which));
+        return statistics.get(statisticRows.at(head.queries.clamp(query)) + which);
     }
 
     private int queries() {

@@ -11,15 +11,16 @@ final class Head {
     final Scores scores;
     final DropoutPattern dropout;
 
-    Head(Spec spec, Operands operands, int batch, int head) {
-        queries = Axis.ofQueries(spec, operands.launch, batch, head);
-        keys = Axis.ofKeys(spec, operands.launch, operands.pages, batch, head / spec.group);
-        q = new GlobalMatrix(operands.q, queries, spec.headSize);
-        k = new GlobalMatrix(operands.k, keys, spec.headSize);
-        v = new GlobalMatrix(operands.v, keys, spec.valueSize);
-        visibility = new Visibility(spec, operands.launch, operands.summary, batch, head);
-        scores = new Scores(spec, operands.launch, operands.bias, operands.numbers, batch, head);
-        dropout = new DropoutPattern(spec, operands.launch, operands.numbers, batch, head);
+    Head(Spec spec, Operands operands, BatchEntry entry, int head) {
+        LaunchBlock launch = operands.launch;
+        queries = Axis.ofQueries(launch, entry.batch, head);
+        keys = Axis.ofKeys(spec, launch, entry, operands.pages, head / launch.get(LaunchBlock.GROUP));
+        q = new GlobalMatrix(operands.q, new RowMap(launch, LaunchBlock.Q, queries), spec.headSize);
+        k = new GlobalMatrix(operands.k, new RowMap(launch, LaunchBlock.K, keys), spec.headSize);
+        v = new GlobalMatrix(operands.v, new RowMap(launch, LaunchBlock.V, keys), spec.valueSize);
+        visibility = new Visibility(spec, launch, operands.summary, entry, head);
+        scores = new Scores(spec, launch, operands.bias, operands.numbers, entry, head);
+        dropout = new DropoutPattern(spec, launch, operands.numbers, entry.batch, head);
     }
 
     /**

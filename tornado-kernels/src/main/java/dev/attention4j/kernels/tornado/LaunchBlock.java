@@ -6,10 +6,10 @@ import uk.ac.manchester.tornado.api.types.arrays.IntArray;
  * The layout of a kernel's parameter block, which holds all that may change from call to call: a header, a record for
  * each sequence, and a list of work. A 64-bit value takes two ints, the low one first.
  *
- * <p>Tensors are addressed by row number. All that are shaped like q share one numbering, and k and v another.
+ * <p>A tensor's layout is four ints: where it starts in its array, and its strides by batch or page, by head and by row.
  */
 public final class LaunchBlock {
-    /** Two flags, which the first and the second kernel that use the block set, to prove that they ran. */
+    /** Two counts, which the first and the second kernel that use the block raise, to prove that they ran. */
     public static final int RECEIPTS = 0;
     /** The number of work items, at least 1. An item is a sequence and its first query or key. */
     public static final int ITEMS = 2;
@@ -18,11 +18,12 @@ public final class LaunchBlock {
 
     public static final int SEQUENCES = 4;
     public static final int SPLITS = 5;
-    /** The rows from one head to the next. */
-    public static final int QUERY_HEAD_ROWS = 6;
+    /** The query heads, and how many of them share a key head. */
+    public static final int HEADS = 6;
 
-    public static final int KEY_HEAD_ROWS = 7;
-    public static final int PAGE_ROWS = 8;
+    public static final int GROUP = 7;
+    /** The least hash with which dropout keeps a weight. */
+    public static final int DROP_BELOW = 8;
     /** The steps in a table of the mask's summary, by batch, head, query block and key block. */
     public static final int MASK_STRIDES = 9;
 
@@ -39,8 +40,8 @@ public final class LaunchBlock {
     /** Added to every page number, so that the layers of a cache can share one pool and one table. */
     public static final int FIRST_PAGE = 30;
 
-    /** As {@link #PAGE_ROWS}, for the source of a copy; 0 if that has no pages. */
-    public static final int SOURCE_PAGE_ROWS = 31;
+    /** Added to a number from the array of lengths, to give the most keys that a sequence has. */
+    public static final int LENGTH_ADDEND = 31;
 
     /** Where the directory of the summary's regions starts, if it has one. */
     public static final int DIRECTORY = 32;
@@ -48,17 +49,28 @@ public final class LaunchBlock {
     /** The steps in that, by batch, head, query region and key region. */
     public static final int DIRECTORY_STRIDES = 33;
 
-    /** The least hash with which dropout keeps a weight. */
-    public static final int DROP_BELOW = 37;
+    /** The layouts of the tensors. */
+    public static final int Q = 37;
 
-    public static final int HEADER = 38;
+    public static final int K = Q + 4;
+    public static final int V = K + 4;
+    public static final int OUT = V + 4;
+    public static final int LSE = OUT + 4;
+    public static final int STATISTICS = LSE + 4;
+    public static final int DOUT = STATISTICS + 4;
+    public static final int DLSE = DOUT + 4;
+    public static final int DQ = DLSE + 4;
+    public static final int DK = DQ + 4;
+    public static final int DV = DK + 4;
 
-    /** The row of a sequence's first query in head 0. */
-    public static final int QUERY_ROW = 0;
+    public static final int HEADER = DV + 4;
+
+    /** The index of a sequence's first query. */
+    public static final int QUERY_START = 0;
 
     public static final int QUERIES = 1;
-    /** The row of its first key in head 0, or with pages its first entry in the page table. */
-    public static final int KEY_ROW = 2;
+    /** The index of its first key, or with pages its first entry in the page table. */
+    public static final int KEY_START = 2;
 
     public static final int KEYS = 3;
     /** Query {@code i} sees the keys from {@code i + LOWEST} to {@code i + HIGHEST}. */
@@ -73,8 +85,16 @@ public final class LaunchBlock {
     /** Where the slope of its head 0 lies among the {@link Numbers}. */
     public static final int SLOPES = 8;
 
-    public static final int SEQUENCE_INTS = 9;
+    /** Its index along the first axis of the tensors. */
+    public static final int OUTER = 9;
+
+    /** Its place in the array of lengths. */
+    public static final int LENGTH_AT = 10;
+
+    public static final int SEQUENCE_INTS = 11;
     public static final int ITEM_INTS = 2;
+
+    private static final int LARGEST_COUNT = (1 << 30) - 1;
 
     private final IntArray block;
 
@@ -90,7 +110,7 @@ public final class LaunchBlock {
     /** Leaves a kernel's receipt. TornadoVM only logs a launch that fails. */
     void sign(int receipt, int globalThread) {
         if (globalThread == 0) {
-            block.set(RECEIPTS + receipt, 1);
+            block.set(RECEIPTS + receipt, (block.get(RECEIPTS + receipt) & LARGEST_COUNT) + 1);
         }
     }
 

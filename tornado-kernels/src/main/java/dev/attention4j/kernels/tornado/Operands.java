@@ -7,6 +7,7 @@ import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
 /** The inputs of attention, which every kernel that computes scores takes in the same order. */
 final class Operands {
     final LaunchBlock launch;
+    final IntArray lengths;
     final IntArray pages;
     final IntArray summary;
     final FloatArray bias;
@@ -18,6 +19,7 @@ final class Operands {
     Operands(
             Spec spec,
             LaunchBlock launch,
+            IntArray lengths,
             IntArray pages,
             IntArray summary,
             FloatArray bias,
@@ -28,12 +30,25 @@ final class Operands {
             FloatArray v,
             ShortArray v16) {
         this.launch = launch;
+        this.lengths = lengths;
         this.pages = pages;
         this.summary = summary;
         this.bias = bias;
         this.numbers = numbers;
-        this.q = new ElementArray(q);
-        this.k = new ElementArray(spec.keyType, k, k16, numbers);
-        this.v = new ElementArray(spec.keyType, v, v16, numbers);
+        this.q = new ElementArray(onlyRead(spec, q));
+        this.k = new ElementArray(spec.keyType, onlyRead(spec, k), onlyRead(spec, k16), numbers);
+        this.v = new ElementArray(spec.keyType, onlyRead(spec, v), onlyRead(spec, v16), numbers);
+    }
+
+    /**
+     * Returns the array, through a choice that constants later remove. TornadoVM takes an array that is put straight in a field
+     * as written, and never finishes scheduling a task that gets a written array twice, as it would with packed q, k and v.
+     */
+    static FloatArray onlyRead(Spec spec, FloatArray array) {
+        return spec.headSize > 0 ? array : null;
+    }
+
+    private static ShortArray onlyRead(Spec spec, ShortArray array) {
+        return spec.headSize > 0 ? array : null;
     }
 }

@@ -1,7 +1,6 @@
 package dev.attention4j.kernels.tornado;
 
 import uk.ac.manchester.tornado.api.KernelContext;
-import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 
 /**
  * The two matrix products of the tiled kernels, as one thread of a work group sees them. The thread owns an 8 x 8
@@ -122,14 +121,13 @@ final class Products {
     }
 
     /** Writes a multiple of a finished tile to the part of a result that it covers. */
-    void write(float[] tile, float factor, FloatArray result, Axis axis, int width, int firstRow, int firstColumn) {
-        int cells = Math.min(rows, axis.length - firstRow) * columns;
+    void write(float[] tile, float factor, GlobalResult result, int width, int firstRow, int firstColumn) {
+        int cells = Math.min(rows, result.length - firstRow) * columns;
         for (int cell = thread; cell < cells; cell += threads) {
             int down = cell / columns;
             int across = cell & (columns - 1);
             if (firstColumn + across < width) {
-                result.set(
-                        axis.row(firstRow + down) * width + firstColumn + across, tile[across * pitch + down] * factor);
+                result.set(firstRow + down, firstColumn + across, tile[across * pitch + down] * factor);
             }
         }
     }

@@ -28,19 +28,25 @@ public final class RowBackward {
         int group = context.groupIdx;
         LaunchBlock launch = new LaunchBlock(parameters);
         Work work = new Work(launch, group);
-        Axis queries = Axis.ofQueries(spec, launch, work.batch, work.head);
-        if (work.first + thread < queries.length) {
-            int row = queries.row(work.first + thread);
+        Axis queries = Axis.ofQueries(launch, work.batch, work.head);
+        int query = work.first + thread;
+        if (query < queries.length) {
+            int outAt = new RowMap(launch, LaunchBlock.OUT, queries).at(query);
+            int doutAt = new RowMap(launch, LaunchBlock.DOUT, queries).at(query);
+            int at = new RowMap(launch, LaunchBlock.STATISTICS, queries).at(query);
             float delta = 0;
             for (int column = 0; column < spec.valueSize; column++) {
-                delta += dout.get(row * spec.valueSize + column) * out.get(row * spec.valueSize + column);
+                delta += dout.get(doutAt + column) * out.get(outAt + column);
             }
-            statistics.set(Statistics.at(row, Statistics.DELTA), spec.hasDlse ? delta - dlse.get(row) : delta);
+            if (spec.hasDlse) {
+                delta -= dlse.get(new RowMap(launch, LaunchBlock.DLSE, queries).at(query));
+            }
+            statistics.set(at + Statistics.DELTA, delta);
             if (spec.hasTotal) {
-                float total = lse.get(row);
+                float total = lse.get(new RowMap(launch, LaunchBlock.LSE, queries).at(query));
                 float maximum = total == Float.NEGATIVE_INFINITY ? -Float.MAX_VALUE : total;
-                statistics.set(Statistics.at(row, Statistics.MAXIMUM), maximum);
-                statistics.set(Statistics.at(row, Statistics.SHARE), 1);
+                statistics.set(at + Statistics.MAXIMUM, maximum);
+                statistics.set(at + Statistics.SHARE, 1);
             }
         }
         launch.sign(0, group | thread);
@@ -49,7 +55,6 @@ public final class RowBackward {
     /** Sums minus the sink's weight times delta over all rows. The grid has a work group for each head. */
     public static void sinkGradient(
             KernelContext context,
-            Spec spec,
             IntArray parameters,
             FloatArray numbers,
             FloatArray statistics,
@@ -63,12 +68,13 @@ public final class RowBackward {
         int sequences = launch.get(LaunchBlock.SEQUENCES);
         float sum = 0;
         for (int batch = 0; batch < sequences; batch++) {
-            Axis queries = Axis.ofQueries(spec, launch, batch, head);
+            Axis queries = Axis.ofQueries(launch, batch, head);
+            RowMap rows = new RowMap(launch, LaunchBlock.STATISTICS, queries);
             for (int query = thread; query < queries.length; query += THREADS) {
-                int row = queries.row(query);
-                float weight = TornadoMath.exp(sink - statistics.get(Statistics.at(row, Statistics.MAXIMUM)))
-                        * statistics.get(Statistics.at(row, Statistics.SHARE));
-                sum -= weight * statistics.get(Statistics.at(row, Statistics.DELTA));
+                int at = rows.at(query);
+                float weight = TornadoMath.exp(sink - statistics.get(at + Statistics.MAXIMUM))
+                        * statistics.get(at + Statistics.SHARE);
+                sum -= weight * statistics.get(at + Statistics.DELTA);
             }
         }
         sums[thread] = sum;

@@ -28,6 +28,7 @@ public final class RowForward {
             Spec spec,
             TileSpec tile,
             IntArray parameters,
+            IntArray lengths,
             IntArray pages,
             IntArray summary,
             FloatArray bias,
@@ -43,8 +44,9 @@ public final class RowForward {
         LaunchBlock launch = new LaunchBlock(parameters);
         for (@Parallel int number = 0; number < rows.count; number++) {
             launch.sign(0, number);
-            if (number < launch.get(LaunchBlock.ITEMS) * spec.heads) {
-                Operands operands = new Operands(spec, launch, pages, summary, bias, numbers, q, k, k16, v, v16);
+            if (number < launch.get(LaunchBlock.ITEMS) * launch.get(LaunchBlock.HEADS)) {
+                Operands operands =
+                        new Operands(spec, launch, lengths, pages, summary, bias, numbers, q, k, k16, v, v16);
                 attend(spec, tile, operands, new Work(launch, number), out, lse, statistics);
             }
         }
@@ -58,7 +60,7 @@ public final class RowForward {
             FloatArray out,
             FloatArray lse,
             FloatArray statistics) {
-        Head head = new Head(spec, operands, work.batch, work.head);
+        Head head = new Head(spec, operands, new BatchEntry(operands.launch, operands.lengths, work.batch), work.head);
         int query = work.first;
         RowSoftmax softmax = new RowSoftmax();
         float[] scores = new float[tile.columns];
@@ -93,11 +95,11 @@ public final class RowForward {
             }
         }
         if (query < head.queries.length) {
-            int row = head.queries.row(query);
+            GlobalResult result = new GlobalResult(out, operands.launch, LaunchBlock.OUT, head.queries);
             float factor = softmax.finish(spec, operands.numbers, work.head);
-            softmax.write(spec, lse, statistics, row);
+            softmax.write(spec, operands.launch, lse, statistics, head.queries, query);
             for (int column = 0; column < spec.valueSize; column++) {
-                out.set(row * spec.valueSize + column, output[column] * factor);
+                result.set(query, column, output[column] * factor);
             }
         }
     }

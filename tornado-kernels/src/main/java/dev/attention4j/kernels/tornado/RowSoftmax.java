@@ -35,11 +35,12 @@ final class RowSoftmax {
     }
 
     /** Writes what is known of a finished row. */
-    void write(Spec spec, FloatArray lse, FloatArray statistics, int row) {
-        lse.set(row, maximum + TornadoMath.log(sum));
+    void write(Spec spec, LaunchBlock launch, FloatArray lse, FloatArray statistics, Axis queries, int query) {
+        new GlobalResult(lse, launch, LaunchBlock.LSE, queries).set(query, 0, maximum + TornadoMath.log(sum));
         if (spec.keepsStatistics) {
-            statistics.set(Statistics.at(row, Statistics.MAXIMUM), maximum);
-            statistics.set(Statistics.at(row, Statistics.SHARE), share());
+            int at = new RowMap(launch, LaunchBlock.STATISTICS, queries).at(query);
+            statistics.set(at + Statistics.MAXIMUM, maximum);
+            statistics.set(at + Statistics.SHARE, share());
         }
     }
 

@@ -21,19 +21,20 @@ final class Scores {
     private final int nearOffset;
     private final float farOffset;
 
-    Scores(Spec spec, LaunchBlock launch, FloatArray bias, FloatArray numbers, int batch, int head) {
+    Scores(Spec spec, LaunchBlock launch, FloatArray bias, FloatArray numbers, BatchEntry entry, int head) {
         this.bias = bias;
         scale = numbers.get(Numbers.SCALE);
         hasSoftcap = spec.hasSoftcap;
         softcap = numbers.get(Numbers.SOFTCAP);
         hasBias = spec.hasBias;
-        biasStart = batch * launch.get(LaunchBlock.BIAS_STRIDES) + head * launch.get(LaunchBlock.BIAS_STRIDES + 1);
+        biasStart =
+                entry.batch * launch.get(LaunchBlock.BIAS_STRIDES) + head * launch.get(LaunchBlock.BIAS_STRIDES + 1);
         biasQueryStride = launch.get(LaunchBlock.BIAS_STRIDES + 2);
         biasKeyStride = launch.get(LaunchBlock.BIAS_STRIDES + 3);
         hasAlibi = spec.hasAlibi;
-        slope = numbers.get(launch.get(LaunchBlock.sequence(batch) + LaunchBlock.SLOPES) + head);
-        nearOffset = launch.get(LaunchBlock.sequence(batch) + LaunchBlock.OFFSET);
-        farOffset = launch.get(LaunchBlock.sequence(batch) + LaunchBlock.OFFSET + 1) * (float) LaunchBlock.OFFSET_UNIT;
+        slope = numbers.get(entry.get(LaunchBlock.SLOPES) + head);
+        nearOffset = entry.get(LaunchBlock.OFFSET) + entry.shift;
+        farOffset = entry.get(LaunchBlock.OFFSET + 1) * (float) LaunchBlock.OFFSET_UNIT;
     }
 
     /** Returns the score of a pair within the sequence, given their dot product. */

@@ -2,27 +2,18 @@ package dev.attention4j.kernels.tornado;
 
 import java.util.Set;
 
-/** The facts of a problem that are compiled into its kernels. TornadoVM makes each field a constant. */
+/**
+ * The facts of a problem that are compiled into its kernels. TornadoVM makes each field a constant. They are as few as
+ * speed allows, so that problems share their generated code, and drivers compile it once.
+ */
 public final class Spec {
-    /** The types of k and v. All else that kernels read or write is float32. */
+    /** The types of k and v. All else that attention reads or writes is float32. */
     public static final int FLOAT32 = 0;
 
     public static final int FLOAT16 = 1;
     public static final int BFLOAT16 = 2;
 
-    /** The query heads, how many of them share a key head, and the lengths of their rows. */
-    public record Heads(int count, int group, int headSize, int valueSize) {}
-
-    /**
-     * How rows are stored.
-     *
-     * @param queryStep the rows from one query of a head to the next: 1, unless heads are interleaved
-     * @param keyStep the same for keys
-     * @param pageSize the keys in a page, or 0 without pages
-     */
-    public record Memory(int keyType, int queryStep, int keyStep, int pageSize) {}
-
-    /** The optional inputs and steps, the statistics that forward keeps for backward, and a back end that shifts longs right. */
+    /** The optional inputs and steps. */
     public enum Extra {
         MASK,
         /** The mask's summary was made on the host, and has a table for each region. */
@@ -34,17 +25,19 @@ public final class Spec {
         SINKS,
         DLSE,
         TOTAL,
+        /** Forward keeps statistics for backward. */
         STATISTICS,
-        LONG_SHIFTS
+        /** The back end can shift a long right. */
+        LONG_SHIFTS,
+        /** Backward finds the gradient of k, and not that of q. */
+        OF_KEYS,
+        /** It finds that of v. */
+        OF_VALUES
     }
 
-    final int heads;
-    final int group;
     final int headSize;
     final int valueSize;
     final int keyType;
-    final int queryStep;
-    final int keyStep;
     final int pageSize;
     final boolean hasSoftcap;
     final boolean hasDropout;
@@ -57,16 +50,15 @@ public final class Spec {
     final boolean hasTotal;
     final boolean keepsStatistics;
     final boolean shiftsLongs;
+    final boolean byKeys;
+    final boolean ofValues;
 
-    public Spec(Heads shape, Memory memory, Set<Extra> extras) {
-        heads = shape.count;
-        group = shape.group;
-        headSize = shape.headSize;
-        valueSize = shape.valueSize;
-        keyType = memory.keyType;
-        queryStep = memory.queryStep;
-        keyStep = memory.keyStep;
-        pageSize = memory.pageSize;
+    /** @param pageSize the keys in a page, or 0 without pages */
+    public Spec(int headSize, int valueSize, int keyType, int pageSize, Set<Extra> extras) {
+        this.headSize = headSize;
+        this.valueSize = valueSize;
+        this.keyType = keyType;
+        this.pageSize = pageSize;
         hasSoftcap = extras.contains(Extra.SOFTCAP);
         hasDropout = extras.contains(Extra.DROPOUT);
         hasMask = extras.contains(Extra.MASK);
@@ -78,9 +70,7 @@ public final class Spec {
         hasTotal = extras.contains(Extra.TOTAL);
         keepsStatistics = extras.contains(Extra.STATISTICS);
         shiftsLongs = extras.contains(Extra.LONG_SHIFTS);
-    }
-
-    int keyHeads() {
-        return heads / group;
+        ofValues = extras.contains(Extra.OF_VALUES);
+        byKeys = ofValues || extras.contains(Extra.OF_KEYS);
     }
 }

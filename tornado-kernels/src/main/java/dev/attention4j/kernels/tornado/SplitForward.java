@@ -37,6 +37,7 @@ public final class SplitForward {
             Spec spec,
             TileSpec tile,
             IntArray parameters,
+            IntArray lengths,
             IntArray pages,
             IntArray summary,
             FloatArray bias,
@@ -60,15 +61,17 @@ public final class SplitForward {
         int splits = launch.get(LaunchBlock.SPLITS);
         Work work = new Work(launch, partial / splits);
         TileSoftmax softmax = new TileSoftmax(tile, tile.rows, thread);
-        int query = (work.first + softmax.row) / spec.group;
-        Operands operands = new Operands(spec, launch, pages, summary, bias, numbers, q, k, k16, v, v16);
-        Head head = new Head(spec, operands, work.batch, queryHead(spec, work, softmax.row));
+        int sharing = launch.get(LaunchBlock.GROUP);
+        int query = (work.first + softmax.row) / sharing;
+        Operands operands = new Operands(spec, launch, lengths, pages, summary, bias, numbers, q, k, k16, v, v16);
+        Head head = new Head(
+                spec, operands, new BatchEntry(launch, lengths, work.batch), queryHead(sharing, work, softmax.row));
         for (int cell = thread; cell < spec.headSize * tile.rows; cell += tile.threads) {
             queries[cell] = head.q.get(query, cell / tile.rows);
         }
 
-        int firstKey = head.visibility.firstKey(work.first / spec.group, tile.columns);
-        int endKey = head.visibility.endKey((work.first + tile.rows - 1) / spec.group + 1);
+        int firstKey = head.visibility.firstKey(work.first / sharing, tile.columns);
+        int endKey = head.visibility.endKey((work.first + tile.rows - 1) / sharing + 1);
         int tiles = (Math.max(endKey - firstKey, 0) + tile.columns - 1) / tile.columns;
         int span = (tiles + splits - 1) / splits * tile.columns;
         int from = firstKey + partial % splits * span;
@@ -117,9 +120,11 @@ public final class SplitForward {
         LaunchBlock launch = new LaunchBlock(parameters);
         int tileRow = group % tile.rows;
         Work work = new Work(launch, group / tile.rows);
-        int query = (work.first + tileRow) / spec.group;
-        int head = queryHead(spec, work, tileRow);
-        Axis queries = Axis.ofQueries(spec, launch, work.batch, head);
+        int sharing = launch.get(LaunchBlock.GROUP);
+        int query = (work.first + tileRow) / sharing;
+        int head = queryHead(sharing, work, tileRow);
+        Axis queries = Axis.ofQueries(launch, work.batch, head);
+        GlobalResult result = new GlobalResult(out, launch, LaunchBlock.OUT, queries);
         int splits = launch.get(LaunchBlock.SPLITS);
         int step = partialFloats(tile, spec.valueSize);
         int first = group / tile.rows * splits * step + tileRow * (spec.valueSize + TRAILER);
@@ -135,9 +140,9 @@ public final class SplitForward {
                 softmax.sum += weight * partials.get(at + spec.valueSize + 1);
                 output += weight * partials.get(at + column);
             }
-            out.set(queries.row(query) * spec.valueSize + column, output * softmax.finish(spec, numbers, head));
+            result.set(query, column, output * softmax.finish(spec, numbers, head));
             if (column == 0) {
-                softmax.write(spec, lse, statistics, queries.row(query));
+                softmax.write(spec, launch, lse, statistics, queries, query);
             }
         }
         launch.sign(1, group | thread);
@@ -213,8 +218,8 @@ public final class SplitForward {
         sums.addScaled(entry, factor);
     }
 
-    private static int queryHead(Spec spec, Work work, int tileRow) {
-        return work.head * spec.group + (work.first + tileRow) % spec.group;
+    private static int queryHead(int sharing, Work work, int tileRow) {
+        return work.head * sharing + (work.first + tileRow) % sharing;
     }
 
     private static int gap(TileSpec tile) {

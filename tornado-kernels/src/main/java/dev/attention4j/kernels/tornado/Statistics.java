@@ -11,8 +11,4 @@ public final class Statistics {
     static final int DELTA = 2;
 
     private Statistics() {}
-
-    static int at(int row, int statistic) {
-        return row * FLOATS + statistic;
-    }
 }

@@ -10,21 +10,6 @@ import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
  * has a launch of its own, since a thread has no registers for a second block of results.
  */
 public final class TiledBackward {
-    /** Which gradient a launch computes. */
-    public static final class Target {
-        public static final Target Q = new Target(false, GradientTile.PRODUCTS);
-        public static final Target K = new Target(true, GradientTile.PRODUCTS);
-        public static final Target V = new Target(true, GradientTile.WEIGHTS);
-
-        private final boolean byKeys;
-        private final int content;
-
-        private Target(boolean byKeys, int content) {
-            this.byKeys = byKeys;
-            this.content = content;
-        }
-    }
-
     private TiledBackward() {}
 
     /**
@@ -34,10 +19,10 @@ public final class TiledBackward {
      */
     public static void backward(
             KernelContext context,
-            Target target,
             Spec spec,
             TileSpec tile,
             IntArray parameters,
+            IntArray lengths,
             IntArray pages,
             IntArray summary,
             FloatArray bias,
@@ -56,17 +41,19 @@ public final class TiledBackward {
         int thread = context.localIdx;
         int group = context.groupIdx;
         LaunchBlock launch = new LaunchBlock(parameters);
-        boolean byKeys = target.byKeys;
-        boolean ofValues = target.content == GradientTile.WEIGHTS;
+        boolean ofValues = spec.ofValues;
+        boolean byKeys = spec.byKeys;
+        int content = ofValues ? GradientTile.WEIGHTS : GradientTile.PRODUCTS;
         int width = ofValues ? spec.valueSize : spec.headSize;
         int slices = tile.slices(width);
         int firstColumn = group % slices * tile.columns;
         Work work = new Work(launch, group / slices);
-        Operands operands = new Operands(spec, launch, pages, summary, bias, numbers, q, k, k16, v, v16);
+        Operands operands = new Operands(spec, launch, lengths, pages, summary, bias, numbers, q, k, k16, v, v16);
         Products products = new Products(tile, thread);
-        int heads = byKeys ? spec.group : 1;
+        int heads = byKeys ? launch.get(LaunchBlock.GROUP) : 1;
+        BatchEntry entry = new BatchEntry(launch, lengths, work.batch);
 
-        Visibility band = new Visibility(spec, launch, summary, work.batch, work.head);
+        Visibility band = new Visibility(spec, launch, summary, entry, work.head);
         int from = byKeys ? band.firstQuery(work.first, tile.columns) : band.firstKey(work.first, tile.columns);
         int to = byKeys ? band.endQuery(work.first + tile.rows) : band.endKey(work.first + tile.rows);
         int steps = (Math.max(to - from, 0) + tile.columns - 1) / tile.columns * heads;
@@ -75,10 +62,11 @@ public final class TiledBackward {
         Block sums = new Block();
         for (int step = 0; step < steps; step++) {
             int first = from + step / heads * tile.columns;
-            Head head = new Head(spec, operands, work.batch, work.head * heads + step % heads);
-            GradientTile current = new GradientTile(spec, products, head, dout, statistics, byKeys);
+            Head head = new Head(spec, operands, entry, work.head * heads + step % heads);
+            GradientTile current =
+                    new GradientTile(spec, launch, products, head, Operands.onlyRead(spec, dout), statistics, byKeys);
             if (current.coverage(work.first, first) != Visibility.HIDDEN) {
-                current.compute(context, weights, stage, known, work.first, first, target.content);
+                current.compute(context, weights, stage, known, work.first, first, content);
                 GlobalMatrix factor = !byKeys ? head.k : ofValues ? current.dout : head.q;
                 products.addWeighted(context, stage, sums, weights, factor, first, firstColumn);
             }
@@ -91,10 +79,12 @@ public final class TiledBackward {
         context.localBarrier();
         products.share(context, sums, weights);
         Axis owned = byKeys
-                ? Axis.ofKeys(spec, launch, pages, work.batch, work.head)
-                : Axis.ofQueries(spec, launch, work.batch, work.head);
+                ? Axis.ofKeys(spec, launch, entry, pages, work.head)
+                : Axis.ofQueries(launch, work.batch, work.head);
         float factor = ofValues ? DropoutPattern.boost(spec, numbers) : numbers.get(Numbers.SCALE);
-        products.write(weights, factor, gradient, owned, width, work.first, firstColumn);
+        int layout = !byKeys ? LaunchBlock.DQ : ofValues ? LaunchBlock.DV : LaunchBlock.DK;
+        products.write(
+                weights, factor, new GlobalResult(gradient, launch, layout, owned), width, work.first, firstColumn);
         launch.sign(0, group | thread);
     }
 }

@@ -19,6 +19,7 @@ public final class TiledForward {
             Spec spec,
             TileSpec tile,
             IntArray parameters,
+            IntArray lengths,
             IntArray pages,
             IntArray summary,
             FloatArray bias,
@@ -40,8 +41,8 @@ public final class TiledForward {
         int slices = tile.slices(spec.valueSize);
         int firstColumn = group % slices * tile.columns;
         Work work = new Work(launch, group / slices);
-        Operands operands = new Operands(spec, launch, pages, summary, bias, numbers, q, k, k16, v, v16);
-        Head head = new Head(spec, operands, work.batch, work.head);
+        Operands operands = new Operands(spec, launch, lengths, pages, summary, bias, numbers, q, k, k16, v, v16);
+        Head head = new Head(spec, operands, new BatchEntry(launch, lengths, work.batch), work.head);
         Products products = new Products(tile, thread);
         TileSoftmax softmax = new TileSoftmax(tile, tile.pitch(), thread);
         int query = work.first + softmax.row;
@@ -66,9 +67,15 @@ public final class TiledForward {
         softmax.announce(context, exchange, softmax.state.finish(spec, numbers, work.head));
         products.scaleRows(output, exchange);
         products.share(context, output, scores);
-        products.write(scores, 1, out, head.queries, spec.valueSize, work.first, firstColumn);
+        products.write(
+                scores,
+                1,
+                new GlobalResult(out, launch, LaunchBlock.OUT, head.queries),
+                spec.valueSize,
+                work.first,
+                firstColumn);
         if (softmax.leads() & (firstColumn == 0) & (query < head.queries.length)) {
-            softmax.state.write(spec, lse, statistics, head.queries.row(query));
+            softmax.state.write(spec, launch, lse, statistics, head.queries, query);
         }
         launch.sign(0, group | thread);
     }

@@ -42,13 +42,13 @@ final class Visibility {
     private final int cellQueryStride;
     private final int cellKeyStride;
 
-    Visibility(Spec spec, LaunchBlock launch, IntArray summary, int batch, int head) {
+    Visibility(Spec spec, LaunchBlock launch, IntArray summary, BatchEntry entry, int head) {
         this.summary = summary;
-        int record = LaunchBlock.sequence(batch);
-        queries = launch.get(record + LaunchBlock.QUERIES);
-        keys = launch.get(record + LaunchBlock.KEYS);
-        lowest = launch.get(record + LaunchBlock.LOWEST);
-        highest = launch.get(record + LaunchBlock.HIGHEST);
+        int batch = entry.batch;
+        queries = entry.queries;
+        keys = entry.keys;
+        lowest = entry.get(LaunchBlock.LOWEST) + entry.shift;
+        highest = entry.get(LaunchBlock.HIGHEST) + entry.shift;
         hasMask = spec.hasMask;
         headTable = batch * launch.get(LaunchBlock.MASK_STRIDES) + head * launch.get(LaunchBlock.MASK_STRIDES + 1);
         queryStride = launch.get(LaunchBlock.MASK_STRIDES + 2);

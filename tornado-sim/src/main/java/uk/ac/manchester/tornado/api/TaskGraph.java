@@ -31,6 +31,11 @@ public class TaskGraph {
         return this;
     }
 
+    /** The simulator has only the graph that ran last to take them from. */
+    public TaskGraph consumeFromDevice(String source, Object... objects) {
+        return consumeFromDevice(objects);
+    }
+
     public TaskGraph persistOnDevice(Object... objects) {
         graph.persist(objects);
         return this;
@@ -57,9 +62,27 @@ public class TaskGraph {
         return add(id, code, a1, a2, a3, a4);
     }
 
+    public <T1, T2, T3, T4, T5> TaskGraph task(
+            String id, TornadoFunctions.Task5<T1, T2, T3, T4, T5> code, T1 a1, T2 a2, T3 a3, T4 a4, T5 a5) {
+        return add(id, code, a1, a2, a3, a4, a5);
+    }
+
     public <T1, T2, T3, T4, T5, T6> TaskGraph task(
             String id, TornadoFunctions.Task6<T1, T2, T3, T4, T5, T6> code, T1 a1, T2 a2, T3 a3, T4 a4, T5 a5, T6 a6) {
         return add(id, code, a1, a2, a3, a4, a5, a6);
+    }
+
+    public <T1, T2, T3, T4, T5, T6, T7> TaskGraph task(
+            String id,
+            TornadoFunctions.Task7<T1, T2, T3, T4, T5, T6, T7> code,
+            T1 a1,
+            T2 a2,
+            T3 a3,
+            T4 a4,
+            T5 a5,
+            T6 a6,
+            T7 a7) {
+        return add(id, code, a1, a2, a3, a4, a5, a6, a7);
     }
 
     public <T1, T2, T3, T4, T5, T6, T7, T8> TaskGraph task(
@@ -108,29 +131,9 @@ public class TaskGraph {
         return add(id, code, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11);
     }
 
-    public <T1, T2, T3, T4, T5, T6, T7, T8, T9, T10, T11, T12, T13, T14> TaskGraph task(
+    public <T1, T2, T3, T4, T5, T6, T7, T8, T9, T10, T11, T12, T13, T14, T15> TaskGraph task(
             String id,
-            TornadoFunctions.Task14<T1, T2, T3, T4, T5, T6, T7, T8, T9, T10, T11, T12, T13, T14> code,
-            T1 a1,
-            T2 a2,
-            T3 a3,
-            T4 a4,
-            T5 a5,
-            T6 a6,
-            T7 a7,
-            T8 a8,
-            T9 a9,
-            T10 a10,
-            T11 a11,
-            T12 a12,
-            T13 a13,
-            T14 a14) {
-        return add(id, code, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14);
-    }
-
-    public <T1, T2, T3, T4, T5, T6, T7, T8, T9, T10, T11, T12, T13, T14, T15, T16> TaskGraph task(
-            String id,
-            TornadoFunctions.Task16<T1, T2, T3, T4, T5, T6, T7, T8, T9, T10, T11, T12, T13, T14, T15, T16> code,
+            TornadoFunctions.Task15<T1, T2, T3, T4, T5, T6, T7, T8, T9, T10, T11, T12, T13, T14, T15> code,
             T1 a1,
             T2 a2,
             T3 a3,
@@ -145,9 +148,8 @@ public class TaskGraph {
             T12 a12,
             T13 a13,
             T14 a14,
-            T15 a15,
-            T16 a16) {
-        return add(id, code, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16);
+            T15 a15) {
+        return add(id, code, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15);
     }
 
     public <T1, T2, T3, T4, T5, T6, T7, T8, T9, T10, T11, T12, T13, T14, T15, T16, T17> TaskGraph task(

@@ -2,6 +2,7 @@ package uk.ac.manchester.tornado.api;
 
 import dev.attention4j.sim.DeviceMemory;
 import dev.attention4j.sim.Graph;
+import dev.attention4j.sim.SimulationError;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
@@ -36,6 +37,10 @@ public class TornadoExecutionPlan implements AutoCloseable {
     public TornadoExecutionPlan withGridScheduler(GridScheduler scheduler) {
         grids = scheduler;
         return this;
+    }
+
+    public TornadoExecutionPlan withCUDAGraph() {
+        throw new SimulationError("a CUDA graph needs the CUDA back end");
     }
 
     public TornadoExecutionPlan withPrintKernel() {

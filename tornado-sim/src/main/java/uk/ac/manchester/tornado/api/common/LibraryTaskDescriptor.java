@@ -1,7 +1,13 @@
 package uk.ac.manchester.tornado.api.common;
 
-/** A call of a library, in place of a kernel. The simulator runs none, and so keeps nothing of it. */
+/** A call of a library, in place of a kernel. The simulator runs none, and so keeps only its tuning. */
 public class LibraryTaskDescriptor {
+    private Object tuning;
+
+    public Object getTuning() {
+        return tuning;
+    }
+
     public LibraryTaskDescriptor withLibrary(String library) {
         return this;
     }
@@ -19,6 +25,7 @@ public class LibraryTaskDescriptor {
     }
 
     public LibraryTaskDescriptor withTuning(Object tuning) {
+        this.tuning = tuning;
         return this;
     }
 }

@@ -23,8 +23,16 @@ public final class TornadoFunctions {
         void apply(T1 a1, T2 a2, T3 a3, T4 a4);
     }
 
+    public interface Task5<T1, T2, T3, T4, T5> extends Serializable {
+        void apply(T1 a1, T2 a2, T3 a3, T4 a4, T5 a5);
+    }
+
     public interface Task6<T1, T2, T3, T4, T5, T6> extends Serializable {
         void apply(T1 a1, T2 a2, T3 a3, T4 a4, T5 a5, T6 a6);
+    }
+
+    public interface Task7<T1, T2, T3, T4, T5, T6, T7> extends Serializable {
+        void apply(T1 a1, T2 a2, T3 a3, T4 a4, T5 a5, T6 a6, T7 a7);
     }
 
     public interface Task8<T1, T2, T3, T4, T5, T6, T7, T8> extends Serializable {
@@ -39,26 +47,7 @@ public final class TornadoFunctions {
         void apply(T1 a1, T2 a2, T3 a3, T4 a4, T5 a5, T6 a6, T7 a7, T8 a8, T9 a9, T10 a10, T11 a11);
     }
 
-    public interface Task14<T1, T2, T3, T4, T5, T6, T7, T8, T9, T10, T11, T12, T13, T14> extends Serializable {
-        void apply(
-                T1 a1,
-                T2 a2,
-                T3 a3,
-                T4 a4,
-                T5 a5,
-                T6 a6,
-                T7 a7,
-                T8 a8,
-                T9 a9,
-                T10 a10,
-                T11 a11,
-                T12 a12,
-                T13 a13,
-                T14 a14);
-    }
-
-    public interface Task16<T1, T2, T3, T4, T5, T6, T7, T8, T9, T10, T11, T12, T13, T14, T15, T16>
-            extends Serializable {
+    public interface Task15<T1, T2, T3, T4, T5, T6, T7, T8, T9, T10, T11, T12, T13, T14, T15> extends Serializable {
         void apply(
                 T1 a1,
                 T2 a2,
@@ -74,8 +63,7 @@ public final class TornadoFunctions {
                 T12 a12,
                 T13 a13,
                 T14 a14,
-                T15 a15,
-                T16 a16);
+                T15 a15);
     }
 
     public interface Task17<T1, T2, T3, T4, T5, T6, T7, T8, T9, T10, T11, T12, T13, T14, T15, T16, T17>

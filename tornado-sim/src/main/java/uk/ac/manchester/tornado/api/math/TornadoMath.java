@@ -16,6 +16,10 @@ public class TornadoMath {
         return Math.abs(a);
     }
 
+    public static float sqrt(float a) {
+        return (float) Math.sqrt(a);
+    }
+
     public static float exp(float a) {
         return (float) Math.exp(a);
     }

@@ -4,7 +4,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /** Elements off the heap, after a header. */
-public abstract sealed class TornadoNativeArray permits ByteArray, FloatArray, IntArray, ShortArray {
+public abstract sealed class TornadoNativeArray permits ByteArray, FloatArray, HalfFloatArray, IntArray, ShortArray {
     /** Not a compile-time constant, since the SDK's value depends on the JVM's flags. */
     public static final long ARRAY_HEADER = Long.getLong("tornado.panama.objectHeader", 16);
 

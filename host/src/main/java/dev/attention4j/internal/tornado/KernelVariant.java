@@ -1,0 +1,66 @@
+package dev.attention4j.internal.tornado;
+
+import dev.attention4j.DataType;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
+import dev.attention4j.kernels.tornado.Spec;
+import java.util.Collections;
+import java.util.EnumSet;
+import java.util.Locale;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/**
+ * All that a problem compiles into its kernels, but for the tiles.
+ *
+ * @param pageSize 0 without pages
+ */
+record KernelVariant(DataType keyType, int headSize, int valueSize, int pageSize, Set<Spec.Extra> extras) {
+    /** Stands for the size of any page that is its sequence's only one. */
+    static final int ONLY_PAGE = 1 << 30;
+
+    static KernelVariant of(Problem problem, TornadoCard card) {
+        Set<Spec.Extra> extras = EnumSet.allOf(Spec.Extra.class);
+        extras.removeIf(extra -> !switch (extra) {
+            case MASK -> problem.isMasked();
+            case MASK_REGIONS -> problem.rule().isPresent();
+            case SOFTCAP -> problem.settings().softcap() > 0;
+            case DROPOUT -> problem.dropout().isOn();
+            case BIAS -> problem.has(Slot.BIAS);
+            case ALIBI -> problem.has(Slot.ALIBI_SLOPES);
+            case SINKS -> problem.has(Slot.SINKS);
+            case DLSE -> problem.has(Slot.DLSE);
+            case TOTAL -> problem.has(Slot.TOTAL_LSE);
+            case STATISTICS -> !problem.gradients().isEmpty();
+            case LONG_SHIFTS -> card.shiftsLongs();
+            case OF_KEYS, OF_VALUES -> false;
+        });
+        int pageSize = !problem.storage().pagedKeys()
+                ? 0
+                : problem.keyCapacity() == problem.pageSize() ? ONLY_PAGE : (int) problem.pageSize();
+        return new KernelVariant(problem.keyType(), problem.headSize(), problem.valueSize(), pageSize, extras);
+    }
+
+    static int typeCode(DataType type) {
+        return type == DataType.FLOAT32 ? Spec.FLOAT32 : type == DataType.FLOAT16 ? Spec.FLOAT16 : Spec.BFLOAT16;
+    }
+
+    boolean has(Spec.Extra extra) {
+        return extras.contains(extra);
+    }
+
+    Spec spec(Spec.Extra... more) {
+        Set<Spec.Extra> all = EnumSet.copyOf(extras);
+        Collections.addAll(all, more);
+        return new Spec(headSize, valueSize, typeCode(keyType), pageSize, all);
+    }
+
+    @Override
+    public String toString() {
+        String options = extras.stream()
+                .filter(extra -> extra != Spec.Extra.STATISTICS && extra != Spec.Extra.LONG_SHIFTS)
+                .map(extra -> ", " + extra.name().toLowerCase(Locale.ROOT).replace('_', ' '))
+                .collect(Collectors.joining());
+        return keyType + " keys, sizes " + headSize + " and " + valueSize + (pageSize == 0 ? "" : ", pages") + options;
+    }
+}

@@ -1,0 +1,144 @@
+package dev.attention4j.internal.tornado;
+
+import dev.attention4j.Tiling;
+import dev.attention4j.DataType;
+import dev.attention4j.Engine;
+import dev.attention4j.Gradient;
+import dev.attention4j.Inputs;
+import dev.attention4j.Options;
+import dev.attention4j.Result;
+import dev.attention4j.Tensor;
+import dev.attention4j.internal.mask.MaskSummary;
+import dev.attention4j.internal.memory.Copier;
+import dev.attention4j.internal.problem.Call;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.kernels.tornado.Spec;
+import java.util.Random;
+import java.util.Set;
+import java.util.function.IntToDoubleFunction;
+import java.util.stream.IntStream;
+
+/**
+ * A small causal problem that compiles to the kernels of a claim, and takes them through their branches. Its first
+ * sequence has a full tile and ragged ones. Its second has queries that see no key, and NaNs past its length.
+ */
+final class ProofSample {
+    private static final int BATCH = 2;
+    private static final int HEADS = 2;
+    private static final int RAGGED = 3;
+    private static final int SHORT_KEYS = 2;
+
+    private final Random random = new Random(1);
+    private final KernelVariant variant;
+    private final Set<Gradient> gradients;
+    private final Tiling backward; private final int queries;
+    private final int keys;
+    /** The keys that a mask leaves visible to all, so that it has full blocks too. */
+    private final int unmasked;
+
+    private final Tensor q;
+
+    ProofSample(Proofs.Claim claim) {
+        variant = claim.variant();
+        gradients = claim.gradients(); backward = gradients.isEmpty() ? Tiling.AUTO : claim.backward();
+        queries = Math.max(claim.forward().blockM(), claim.backward().blockM()) + RAGGED;
+        int columns = Math.max(claim.forward().blockN(), claim.backward().blockN());
+        unmasked = variant.has(Spec.Extra.MASK) ? Math.max(columns, MaskSummary.BLOCK) : columns;
+        keys = unmasked + Math.max(queries, variant.has(Spec.Extra.MASK) ? MaskSummary.BLOCK + RAGGED : 0);
+        q = gaussian(variant.keyType(), BATCH, HEADS, queries, variant.headSize());
+    }
+
+    /** Returns the problem, with a mask that is no tensor not summarised. */
+    Problem problem() {
+        Options options = Options.causal()
+                .withEngine(Engine.REFERENCE).withBackwardTiling(backward)
+                .withScale(2 / Math.sqrt(variant.headSize()))
+                .withSoftcap(variant.has(Spec.Extra.SOFTCAP) ? 3 : 0)
+                .withDropout(variant.has(Spec.Extra.DROPOUT) ? 0.25 : 0, 7);
+        return Call.of(withUpstream(withScoreTerms(withKeys())), options, gradients)
+                .problem();
+    }
+
+    /** Puts a NaN into a query of the problem that sees keys. */
+    void plantNan() {
+        q.set(Float.NaN, 0, 1, 1, 0);
+    }
+
+    private Inputs withKeys() {
+        int pageSize = variant.pageSize() % KernelVariant.ONLY_PAGE == 0 ? keys : variant.pageSize();
+        int width = variant.pageSize() % KernelVariant.ONLY_PAGE == 0 ? 1 : Math.max(2, Math.ceilDiv(keys, pageSize));
+        // The pages lie in reverse order, and without a table each sequence is one page.
+        int[] table = IntStream.range(0, BATCH * width)
+                .map(n -> variant.pageSize() == 0 ? n : BATCH * width - 1 - n)
+                .toArray();
+        Inputs inputs = Inputs.of(
+                        q, rows(table, pageSize, variant.headSize()), rows(table, pageSize, variant.valueSize()))
+                .withKvLengths(Tensor.of(new int[] {keys, SHORT_KEYS}));
+        return variant.pageSize() == 0 ? inputs : inputs.withPageTable(Tensor.of(table, BATCH, width));
+    }
+
+    private Tensor rows(int[] table, int pageSize, int size) {
+        Tensor pages = Tensor.allocate(variant.keyType(), table.length, 1, pageSize, size);
+        Copier.fill(pages, Float.NaN);
+        int width = table.length / BATCH;
+        for (int n = 0; n < table.length; n++) {
+            long used = Math.clamp((n < width ? keys : SHORT_KEYS) - (long) (n % width) * pageSize, 0, pageSize);
+            pages.select(0, table[n]).slice(1, 0, used).copyFrom(gaussian(variant.keyType(), 1, used, size));
+        }
+        return pages;
+    }
+
+    private Inputs withScoreTerms(Inputs given) {
+        Inputs inputs = given;
+        if (variant.has(Spec.Extra.BIAS)) {
+            IntToDoubleFunction bias = n -> n % 7 == 3 ? Double.NEGATIVE_INFINITY : random.nextGaussian();
+            inputs = inputs.withBias(tensor(DataType.FLOAT32, bias, 1, HEADS, queries, keys));
+        }
+        if (variant.has(Spec.Extra.ALIBI)) {
+            inputs = inputs.withAlibiSlopes(tensor(DataType.FLOAT32, n -> 0.02 / (n + 1), BATCH, HEADS));
+        }
+        if (variant.has(Spec.Extra.SINKS)) {
+            inputs = inputs.withSinks(tensor(DataType.FLOAT32, n -> 3 - n, HEADS));
+        }
+        if (variant.has(Spec.Extra.MASK_REGIONS)) {
+            inputs = inputs.withMask((_, head, query, key) -> shows(head, query, key));
+        } else if (variant.has(Spec.Extra.MASK)) {
+            IntToDoubleFunction mask = n -> shows(n / keys / queries, n / keys % queries, n % keys) ? 1 : 0;
+            inputs = inputs.withMask(tensor(DataType.BOOL, mask, 1, HEADS, queries, keys));
+        }
+        return inputs;
+    }
+
+    /** Head 0 has full blocks and then hidden ones, and head 1 partial ones throughout. */
+    private boolean shows(int head, int query, int key) {
+        return head == 0 ? key < unmasked : (query + key) % 3 != 0;
+    }
+
+    private Inputs withUpstream(Inputs given) {
+        if (gradients.isEmpty()) {
+            return given;
+        }
+        Inputs inputs = given.withDout(gaussian(variant.keyType(), BATCH, HEADS, queries, variant.valueSize()));
+        if (variant.has(Spec.Extra.DLSE)) {
+            inputs = inputs.withDlse(gaussian(DataType.FLOAT32, BATCH, HEADS, queries));
+        }
+        if (variant.has(Spec.Extra.TOTAL)) {
+            inputs = inputs.withTotal(new Result(
+                    gaussian(DataType.FLOAT32, BATCH, HEADS, queries, variant.valueSize()),
+                    tensor(DataType.FLOAT32, _ -> 8 + random.nextDouble(), BATCH, HEADS, queries)));
+        }
+        return inputs;
+    }
+
+    private Tensor gaussian(DataType type, long... shape) {
+        return tensor(type, _ -> random.nextGaussian(), shape);
+    }
+
+    private static Tensor tensor(DataType type, IntToDoubleFunction element, long... shape) {
+        float[] values = new float[(int) Tensor.placeholder(type, shape).elements()];
+        for (int n = 0; n < values.length; n++) {
+            values[n] = (float) element.applyAsDouble(n);
+        }
+        return Tensor.of(values, shape).copyAs(type);
+    }
+}
