@@ -46,16 +46,19 @@ public final class DeviceStream implements AutoCloseable {
      */
     public void copy(Tensor source, Tensor target) {
         Tensor from = source.broadcastTo(target.shape());
-        queue.submit(() -> {
-            Tensors.requireUsable("the source", from);
-            Tensors.requireWritable("the target", target);
-            queue.copy(List.of(new Transfer(from, target)));
-            queue.flush();
-            if (queue.owesTheHost()) {
-                queue.synchronize();
-            }
-        });
-        Reference.reachabilityFence(this);
+        try {
+            queue.submit(() -> {
+                Tensors.requireUsable("the source", from);
+                Tensors.requireWritable("the target", target);
+                queue.copy(List.of(new Transfer(from, target)));
+                queue.flush();
+                if (queue.owesTheHost()) {
+                    queue.synchronize();
+                }
+            });
+        } finally {
+            Reference.reachabilityFence(this);
+        }
     }
 
     /** Makes later work here wait for all that another stream of this device holds now. The host does not wait. */

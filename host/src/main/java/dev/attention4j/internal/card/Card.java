@@ -88,6 +88,7 @@ public final class Card implements Place {
     }
 
     @Override
+    @SuppressWarnings("MustBeClosedChecker") // The result owns the arena.
     public Allocation allocatePinned(long bytes) {
         Arena arena = Arena.ofShared();
         Context.Pinned pinned = persistently(() -> context.allocatePinned(Math.max(bytes, SMALLEST_BYTES), arena));

@@ -25,6 +25,7 @@ enum Routine {
     /** HotSpot compiles after 600 calls and 15,000 turns of a loop, so loops of this length get there with least work. */
     private static final int TURNS = 32;
 
+    @SuppressWarnings("EnumOrdinal") // Never stored.
     int bit() {
         return 1 << ordinal();
     }

@@ -20,6 +20,7 @@ public record HostPlace(Device device) implements Place {
     public static final HostPlace PROCESSOR = new HostPlace(new HostDevice(Engine.CPU, Map.of()));
 
     @Override
+    @SuppressWarnings("MustBeClosedChecker") // The result owns the arena.
     public Allocation allocate(long bytes) {
         if (bytes > device.memoryBytes()) {
             throw new AttentionException(

@@ -60,7 +60,7 @@ final class LanePool {
         synchronized (this) {
             idle.add(kept);
         }
-        for (Optional<Kept> oldest; (oldest = excess(kept, limit)).isPresent(); ) {
+        for (Optional<Kept> oldest = excess(kept, limit); oldest.isPresent(); oldest = excess(kept, limit)) {
             oldest.get().lane.close();
         }
     }
