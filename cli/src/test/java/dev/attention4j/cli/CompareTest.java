@@ -78,6 +78,8 @@ class CompareTest {
         attn("report --compare", one).ended(2, "two files");
         attn("report --compare --tolerance=-1", one, one).ended(2, "--tolerance");
         attn("report --compare", one, one, "-o", one).ended(2, "would replace the input");
+        attn("report --compare", one, results("comma.json", STEADY, ""))
+                .ended(2, "result 2: is empty; remove the comma");
         attn("report", one).ended(2, "-o FILE.html");
     }
 

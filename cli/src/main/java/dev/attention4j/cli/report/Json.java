@@ -17,6 +17,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.IntStream;
 
 /** Rows as an array of objects. */
 public final class Json {
@@ -51,7 +52,9 @@ public final class Json {
             if (!(parse(file) instanceof JsonArray array)) {
                 throw new BadFileException("is not an array of results; save them with --format=json");
             }
-            return array.asList().stream().map(Json::row).toList();
+            return IntStream.range(0, array.size())
+                    .mapToObj(n -> BadFileException.at("result " + (n + 1), () -> row(array.get(n))))
+                    .toList();
         });
     }
 
@@ -100,7 +103,10 @@ public final class Json {
 
     private static Row row(JsonElement element) {
         if (!(element instanceof JsonObject object) || !object.has(Field.ENGINE.key())) {
-            throw new BadFileException("holds something that is not a result with an engine");
+            throw new BadFileException(
+                    element.isJsonNull()
+                            ? "is empty; remove the comma that leaves it so"
+                            : "is not an object with an engine");
         }
         Row row = Row.EMPTY;
         for (Field field : Field.values()) {
