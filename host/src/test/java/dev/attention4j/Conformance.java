@@ -80,7 +80,7 @@ public abstract class Conformance extends DrawnConformance {
                 .inputs();
         Mask mask = (_, head, query, key) -> {
             int far = Math.max(query, key);
-            return far % 4000 < 9 && far < 4096 ? (query + key) % 3 > 0 : far >= 12288 - 5 * head;
+            return (far % 4000 < 9 && far < 4096) ? (query + key) % 3 > 0 : far >= 12288 - 5 * head;
         };
         assertPasses(inputs.withMask(mask), Options.defaults());
     }

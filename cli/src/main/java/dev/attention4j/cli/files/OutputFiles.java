@@ -40,7 +40,7 @@ public final class OutputFiles {
 
     private static boolean areOne(Path one, Path other) {
         try {
-            return Files.exists(one) && Files.exists(other)
+            return (Files.exists(one) && Files.exists(other))
                     ? Files.isSameFile(one, other)
                     : place(one).equals(place(other));
         } catch (IOException noSuchFolder) {

@@ -30,7 +30,8 @@ class SpotCheckTest {
         Call call = Call.of(recipe.inputs(), options, Call.allGradients(recipe.inputs()));
         Result result = call.newResult();
         var gradients = call.newGradients(call.problem().gradients());
-        Attention.backward(call.inputs(), options, result, gradients);
+        Attention.forward(call.inputs(), options, result);
+        Attention.backward(call.inputs(), options, gradients);
         Map<Slot, Tensor> outputs = call.targets(result, gradients);
         assertThat(wrong(call, outputs)).isEmpty();
 

@@ -26,6 +26,7 @@ class JudgeTest {
 
     @ParameterizedTest
     @EnumSource(names = {"FLOAT32", "FLOAT16", "BFLOAT16"})
+    @SuppressWarnings("deprecation") // The released overload must keep writing all five.
     void rejectsEveryOutputOfAResultWithOneKeyDropped(DataType type) {
         Inputs inputs = Recipe.of(type, 113, 203, 64).with(Trait.BACKWARD).inputs();
         Call call = Call.of(inputs, REFERENCE, QKV);

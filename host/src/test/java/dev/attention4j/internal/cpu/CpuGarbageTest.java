@@ -106,9 +106,12 @@ class CpuGarbageTest {
     void aSessionKeepsNoTensor() {
         var passes = new CpuPasses(new Tiling(64, 32, 3, 1, 2));
         List<WeakReference<Object>> memories = runOnce(passes);
-        System.gc();
-        assertThat(memories).hasSize(6).allMatch(memory -> memory.refersTo(null));
-        Reference.reachabilityFence(passes);
+        try {
+            System.gc();
+            assertThat(memories).hasSize(6).allMatch(memory -> memory.refersTo(null));
+        } finally {
+            Reference.reachabilityFence(passes);
+        }
     }
 
     private static List<WeakReference<Object>> runOnce(CpuPasses passes) {

@@ -78,7 +78,8 @@ class CpuLargeTest {
             gradients = gradients.with(gradient, room(expectedGradients.get(gradient)));
         }
 
-        Attention.backward(far, CPU, result, gradients);
+        Attention.forward(far, CPU, result);
+        Attention.backward(far, CPU, gradients);
 
         assertSame(result.out(), expected.out());
         assertSame(result.lse(), expected.lse());
