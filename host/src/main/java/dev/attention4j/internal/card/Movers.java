@@ -71,7 +71,10 @@ public final class Movers {
     /** See {@link WorkQueue#scatter}. The tokens have fewer than 2³⁰ elements. */
     void scatter(Transfer keys, Transfer values, Tensor rows) {
         Parameters parameters = add(new Parameters(5, 0), rows);
-        var recipe = new Append(addTokens(parameters, keys), addTokens(parameters, values));
+        var recipe = new Append(
+                addTokens(parameters, keys),
+                addTokens(parameters, values),
+                card.device().chainsKernels());
         long moves = Math.max(
                 keys.source().elements() / width(recipe.keys(), keys),
                 values.source().elements() / width(recipe.values(), values));
@@ -129,7 +132,7 @@ public final class Movers {
             words = Math.max(words, copy.bytes / Integer.BYTES);
         }
         heldBack.clear();
-        launch(new Gather(), Math.ceilDiv(words, Move.THREADS), parameters);
+        launch(new Gather(card.device().chainsKernels()), Math.ceilDiv(words, Move.THREADS), parameters);
     }
 
     private void copy(long source, long target, long bytes) {

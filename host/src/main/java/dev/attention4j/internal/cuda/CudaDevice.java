@@ -24,6 +24,11 @@ public record CudaDevice(
         int driverVersion)
         implements Device {
 
+    /** Returns whether a kernel's launch can overlap the one before. Graphs can capture that from CUDA 12.3 on. */
+    public boolean chainsKernels() {
+        return architecture >= 90 && driverVersion >= 12030;
+    }
+
     /** Returns a version such as {@code 12.4}. */
     public static String version(int encoded) {
         return encoded / 1000 + "." + encoded % 1000 / 10;

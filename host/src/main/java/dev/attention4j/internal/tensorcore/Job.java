@@ -135,9 +135,9 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
         return device.architecture() >= 90 && device.driverVersion() >= 12010 ? 4 : 1;
     }
 
-    /** Returns whether decode hides the launch of its merge. Graphs can capture that from CUDA 12.3 on. */
+    /** Returns whether decode hides the launch of its merge. */
     boolean overlapsMerge() {
-        return fewQueries && device.architecture() >= 90 && device.driverVersion() >= 12030;
+        return fewQueries && device.chainsKernels();
     }
 
     private static Set<Feature> features(Problem problem, Alignment alignment) {

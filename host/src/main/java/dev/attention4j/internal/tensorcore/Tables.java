@@ -2,12 +2,12 @@ package dev.attention4j.internal.tensorcore;
 
 import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.card.CardQueue;
 import dev.attention4j.internal.card.Movers;
 import dev.attention4j.internal.engine.Pass;
 import dev.attention4j.internal.mask.MaskRule.Axis;
 import dev.attention4j.internal.mask.MaskSummary;
 import dev.attention4j.internal.memory.Transfer;
-import dev.attention4j.internal.memory.WorkQueue;
 import dev.attention4j.internal.problem.Band;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Sequence;
@@ -34,13 +34,13 @@ import java.util.function.ToLongFunction;
  */
 final class Tables {
     private final ScratchMemory scratch;
-    private final WorkQueue queue;
+    private final CardQueue queue;
     private List<Sequence> sequences = List.of();
     private Band band = new Band(0, 0);
     private Optional<MaskSummary> summary = Optional.empty();
     private long uploaded;
 
-    Tables(ScratchMemory scratch, WorkQueue queue) {
+    Tables(ScratchMemory scratch, CardQueue queue) {
         this.scratch = scratch;
         this.queue = queue;
     }
@@ -145,7 +145,7 @@ final class Tables {
                     .add(problem.sequence(0).follows() ? 1 : 0)
                     .add(Math.min(problem.band().left(), SequenceInfo.LENGTH_LIMIT))
                     .add(Math.min(problem.band().right(), SequenceInfo.LENGTH_LIMIT));
-            work.add(kernels.ready(new ReadLengths(), 1, parameters.bytes()));
+            work.add(kernels.ready(new ReadLengths(queue.place().device().chainsKernels()), 1, parameters.bytes()));
         }
         if (!trusted) {
             Tensor safe = scratch.view(Operand.PAGE_TABLE, safeTable(problem)).transpose(1, 3);

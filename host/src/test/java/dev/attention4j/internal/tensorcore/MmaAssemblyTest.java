@@ -53,11 +53,15 @@ class MmaAssemblyTest {
     void noKernelSpillsARegister(CudaDevice card, @TempDir Path folder) {
         Ptxas.require();
         Set<KernelRecipe> recipes = new LinkedHashSet<>(List.of(new Summarize(true), new Fill(2)));
+        boolean chained = card.chainsKernels();
         Move wide = new Move.Bytes(16);
         Move rounding = new Move.Converted(Element.FLOAT, Element.BF16);
-        recipes.addAll(
-                List.of(new Append(wide, rounding), new StridedCopy(new Move.Bytes(1)), new Gather(), new NextRow()));
-        recipes.addAll(List.of(new ReadLengths(), new ClampIndices(), new SumAxis(Element.F16)));
+        recipes.addAll(List.of(
+                new Append(wide, rounding, chained),
+                new StridedCopy(new Move.Bytes(1)),
+                new Gather(chained),
+                new NextRow()));
+        recipes.addAll(List.of(new ReadLengths(chained), new ClampIndices(), new SumAxis(Element.F16)));
         recipes.add(new MergePair(Element.BF16, Element.F16, Element.FLOAT));
         for (int size : new int[] {64, 128, 256}) {
             Inputs plain = inputs(BFLOAT16, LENGTH, size);

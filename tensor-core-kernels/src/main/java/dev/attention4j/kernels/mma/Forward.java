@@ -31,7 +31,7 @@ import java.util.List;
  * Forward, for prefill and for decode. A block owns one tile of queries and one split of its keys, and each warp some
  * strips of that tile. The {@link Grid} has packs of heads for heads, and tiles times splits for tiles.
  *
- * @param admitsMerge whether the kernel that merges the splits may be launched while this one runs
+ * @param admitsMerge whether it is {@linkplain Ptx#joinChain chained} to the kernel before it and to the merge of its splits
  */
 public record Forward(Variant variant, Tiles tiles, boolean admitsMerge) implements KernelRecipe {
     /** Q stays in registers if it fits in this many beside the scores and the output. */
@@ -57,7 +57,7 @@ public record Forward(Variant variant, Tiles tiles, boolean admitsMerge) impleme
     public Kernel build() {
         var ptx = new Ptx("attention_forward", tiles.warps());
         if (admitsMerge) {
-            ptx.admitNextKernel();
+            ptx.joinChain();
         }
         Work work = work(ptx.block());
         ptx.exitIf(work.tile.isEmpty());

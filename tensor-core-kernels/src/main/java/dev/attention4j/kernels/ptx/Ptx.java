@@ -182,6 +182,12 @@ public final class Ptx {
         emit("griddepcontrol.wait");
     }
 
+    /** Hides the launches of this kernel and the next, each behind the one before. It must precede every load. */
+    public void joinChain() {
+        awaitPreviousKernel();
+        admitNextKernel();
+    }
+
     /** The module. {@code residentBlocks} caps the registers so that a multiprocessor holds that many blocks. */
     public Kernel finish(int parameterBytes, int sharedBytes, int residentBlocks) {
         String text = """

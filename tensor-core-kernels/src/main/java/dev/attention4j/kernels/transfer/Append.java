@@ -10,11 +10,16 @@ import dev.attention4j.kernels.ptx.Ptx;
  * Writes new tokens into pages. The tensors are the rows, {@code [tokens,2,1,1]}, with each token's page, or −1 for
  * none, and its row there; then the keys, {@code [1,tokens,heads,size]}, and their pages; then the same for values. A
  * thread owns one element of each.
+ *
+ * @param chained see {@link Ptx#joinChain}
  */
-public record Append(Move keys, Move values) implements KernelRecipe {
+public record Append(Move keys, Move values, boolean chained) implements KernelRecipe {
     @Override
     public Kernel build() {
         var ptx = new Ptx("attention_append", Move.THREADS / Ptx.WARP);
+        if (chained) {
+            ptx.joinChain();
+        }
         write(keys, new Strided(ptx, 1), new Strided(ptx, 2));
         write(values, new Strided(ptx, 3), new Strided(ptx, 4));
         return ptx.finish(Parameters.bytes(5, 0), 0, 1);

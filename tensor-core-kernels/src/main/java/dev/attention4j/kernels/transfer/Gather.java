@@ -12,13 +12,18 @@ import java.util.List;
 /**
  * Does several small copies in one launch, where each would otherwise cost as much. A copy is three numbers: its source,
  * its target and its 32-bit words. A thread owns one word of each.
+ *
+ * @param chained see {@link Ptx#joinChain}
  */
-public record Gather() implements KernelRecipe {
+public record Gather(boolean chained) implements KernelRecipe {
     public static final int COPIES = 4;
 
     @Override
     public Kernel build() {
         var ptx = new Ptx("attention_gather", Move.THREADS / Ptx.WARP);
+        if (chained) {
+            ptx.joinChain();
+        }
         I32 word = Strided.thread(ptx);
         List<Runnable> stores = new ArrayList<>();
         for (int copy = 0; copy < COPIES; copy++) {

@@ -15,8 +15,10 @@ import dev.attention4j.kernels.ptx.Ptx;
  * <p>The tensors, each along axis 0, are entries with the longest lengths, the entries to write, and then those that are
  * present of kv_lengths, q_offsets and kv_offsets. The numbers are the tokens of q and of k; whether the offset follows
  * the lengths; and how far the band reaches to the left and to the right, up to 2³⁰.
+ *
+ * @param chained see {@link Ptx#joinChain}
  */
-public record ReadLengths() implements KernelRecipe {
+public record ReadLengths(boolean chained) implements KernelRecipe {
     private static final int TENSORS = 5;
 
     /** The rows of one sequence along a length axis. */
@@ -25,6 +27,9 @@ public record ReadLengths() implements KernelRecipe {
     @Override
     public Kernel build() {
         var ptx = new Ptx("attention_read_lengths", 1);
+        if (chained) {
+            ptx.joinChain();
+        }
         var bounds = new Strided(ptx, 0);
         I32 lastQuery = ptx.of(0);
         I32 lastKey = ptx.of(0);
