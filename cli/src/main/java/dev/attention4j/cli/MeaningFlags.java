@@ -32,7 +32,10 @@ final class MeaningFlags {
     @Option(names = "--dropout", paramLabel = "P", description = "Drop this share of the weights.")
     private double dropout;
 
-    @Option(names = "--seed", paramLabel = "N", description = "The seed of dropout. Default: 0.")
+    @Option(
+            names = "--seed",
+            paramLabel = "N",
+            description = "The seed of dropout, and of the preset random. Default: 0.")
     private long seed;
 
     @Option(names = "--layout", paramLabel = "bhsd|bshd", description = "The order of axes. Default: bhsd.")

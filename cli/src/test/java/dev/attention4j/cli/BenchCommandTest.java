@@ -64,6 +64,15 @@ class BenchCommandTest {
     }
 
     @Test
+    void drawsSixtyShapesThatFollowTheSeed() {
+        String draw = "bench --list --format=json --preset=random --seed=";
+        assertThat(attn(draw + 1).column("pass")).filteredOn("forward"::equals).hasSize(60);
+        assertThat(attn(draw + 1).column("workload"))
+                .isEqualTo(attn(draw + 1).column("workload"))
+                .isNotEqualTo(attn(draw + 2).column("workload"));
+    }
+
+    @Test
     void hasTheGridAndOtherPresetsThatAreAllValid() {
         assertThat(attn("bench --list --format=json --preset=grid").column("workload"))
                 .hasSize(12)

@@ -6,6 +6,7 @@ import static dev.attention4j.DataType.FLOAT32;
 
 import dev.attention4j.DataType;
 import dev.attention4j.Options;
+import dev.attention4j.kernels.ptx.F32;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Stream;
@@ -20,7 +21,9 @@ public enum Preset {
     DECODE,
     CPU,
     TUNING,
-    MODELS;
+    MODELS,
+    /** Shapes that nobody chose, which follow the seed of the options. */
+    RANDOM;
 
     private static final int GRID_TOKENS = 16_384;
     private static final int GRID_WIDTH = 2048;
@@ -38,6 +41,7 @@ public enum Preset {
             case CPU -> Stream.of(64, 128).flatMap(size -> make.pair(FLOAT32, Shape.of(1, 8, 2048, size)));
             case TUNING -> make.awkward();
             case MODELS -> make.models();
+            case RANDOM -> new DrawnShapes(base).workloads();
         };
         return workloads.map(workload -> workload.in(this)).toList();
     }
