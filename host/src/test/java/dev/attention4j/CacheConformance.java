@@ -61,7 +61,7 @@ public abstract class CacheConformance extends PreparedConformance {
         Recipe recipe = Recipe.of(DataType.BFLOAT16, 12, 12, HEAD_SIZE)
                 .heads(1, HEADS, KEY_HEADS)
                 .with(Trait.BSHD, Trait.F32_QUERY);
-        assumeTrue(takes(recipe));
+        assumeTrue(covers(recipe));
         Text text = new Text(recipe.inputs());
         KvCacheBuilder builder = KvCache.builder(DataType.BFLOAT16, HEADS, KEY_HEADS, HEAD_SIZE)
                 .queryType(DataType.FLOAT32)

@@ -45,8 +45,10 @@ public abstract class Conformance extends DrawnConformance {
     @TestFactory
     Stream<DynamicTest> passesTheSweep() {
         return Sweep.cases().stream().map(full -> {
-            Recipe recipe = full.work() <= workLimit() ? full : full.shortenedTo(workLimit() / 4);
+            long limit = workLimit() / cost(full);
+            Recipe recipe = full.work() <= limit ? full : full.shortenedTo(limit / 4);
             return dynamicTest(recipe.equals(full) ? full.name() : full + ", shortened to " + recipe, () -> {
+                assumeTrue(covers(recipe), "other kernels run it");
                 assumeTrue(
                         !takes(recipe) || recipe.work() <= Math.max(workLimit(), PATIENCE),
                         "it has too many heads for a simulator");

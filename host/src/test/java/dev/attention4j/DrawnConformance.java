@@ -65,7 +65,7 @@ public abstract class DrawnConformance extends CacheConformance {
                 pick(random, DataType.FLOAT32, DataType.FLOAT16, DataType.BFLOAT16),
                 sizes,
                 Set.copyOf(all.subList(0, random.nextInt(11))));
-        if (!takes(recipe)) {
+        if (!takes(recipe) || !covers(recipe)) {
             return draw(random);
         }
         return Collections.disjoint(recipe.traits(), FORWARD_ONLY) && random.nextInt(4) > 0

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.attention4j.internal.check.Judge;
 import dev.attention4j.internal.check.Recipe;
-import dev.attention4j.internal.check.Trait;
 import dev.attention4j.internal.check.Verdict;
 import dev.attention4j.internal.check.Verifier;
 import dev.attention4j.internal.plan.Planner;
@@ -37,14 +36,22 @@ public abstract class EngineFixture {
         return where(Options.defaults()).engine();
     }
 
-    final boolean takes(Recipe recipe) {
-        return engine() != Engine.TENSOR_CORE
-                || (recipe.type() != DataType.FLOAT32
-                        && !recipe.has(Trait.F32_QUERY)
-                        && Math.max(recipe.sizes().headSize(), recipe.sizes().valueSize()) <= 256);
+    /** Returns whether a case concerns these kernels, and not only others that have a suite of their own. */
+    protected boolean covers(Recipe recipe) {
+        return true;
     }
 
-    /** Returns the type in which an error shows most, among those that the engine takes. */
+    /** Returns how many times as long as others a case takes for its work. */
+    protected int cost(Recipe recipe) {
+        return 1;
+    }
+
+    /** Returns whether the engine must run a case, and not refuse it. */
+    protected boolean takes(Recipe recipe) {
+        return true;
+    }
+
+    /** Returns the type in which an error shows most, or on tensor cores the one that all their kernels take. */
     final DataType type() {
         return engine() == Engine.TENSOR_CORE ? DataType.FLOAT16 : DataType.FLOAT32;
     }

@@ -36,7 +36,7 @@ public record CudaDevice(
 
     /** Returns the most threads that one multiprocessor holds. */
     public int residentThreads() {
-        return architecture % 10 == 0 && architecture <= 100 ? 2048 : 1536;
+        return architecture == 75 ? 1024 : architecture % 10 == 0 && architecture <= 100 ? 2048 : 1536;
     }
 
     @Override

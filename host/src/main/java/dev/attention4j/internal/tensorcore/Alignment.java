@@ -4,16 +4,21 @@ import dev.attention4j.Tensor;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * How wide the accesses to a problem's tensors may be.
  *
- * @param rowBytes for q, k, v, out and their gradients: 16, 8, 4, or 2 if rows are not even contiguous
+ * @param rowBytes for q, k, v, out and their gradients: 16, 8, 4, or those of an element if rows are not even contiguous
  * @param pairedBias whether the bias may be read two keys at a time
  * @param alignedMask whether the mask may be read 16 keys at a time
  */
 record Alignment(int rowBytes, boolean pairedBias, boolean alignedMask) {
     static final int WIDEST = 16;
+
+    /** The tensors that kernels read and write in whole rows. */
+    static final Set<Slot> ROWS =
+            Set.of(Slot.Q, Slot.K, Slot.V, Slot.OUT, Slot.RESIDUAL, Slot.DOUT, Slot.DQ, Slot.DK, Slot.DV);
 
     /** Returns that of a session's own buffers, whose rows are padded. */
     static Alignment ofBuffers(Problem capacity) {
@@ -31,18 +36,17 @@ record Alignment(int rowBytes, boolean pairedBias, boolean alignedMask) {
         for (var entry : tensors.entrySet()) {
             Tensor tensor = entry.getValue();
             switch (entry.getKey()) {
-                case Q, K, V, OUT, RESIDUAL, DOUT, DQ, DK, DV -> rows = Math.min(rows, widestOfRows(tensor));
                 case BIAS ->
                     bias &= widest(tensor, tensor.size(3)) >= 2 * tensor.type().bytes();
                 case MASK -> mask &= widest(tensor, 0) == WIDEST;
-                default -> {}
+                default -> rows = ROWS.contains(entry.getKey()) ? Math.min(rows, widestOfRows(tensor)) : rows;
             }
         }
         return new Alignment(rows, bias, mask);
     }
 
     /** The widest access also stands for Hopper's copy engine, which takes no falling axis and no repeated row. */
-    private static int widestOfRows(Tensor tensor) {
+    static int widestOfRows(Tensor tensor) {
         boolean rises =
                 Math.min(tensor.stride(0), tensor.stride(1)) >= 0 && (tensor.stride(2) > 0 || tensor.size(2) <= 1);
         return Math.min(widest(tensor, tensor.size(3)), rises ? WIDEST : WIDEST / 2);

@@ -38,11 +38,11 @@ record Families(List<KernelFamily> all) {
 
     /** Returns every tiling of backward; the default comes first. */
     Stream<Choice> backwardChoices(Job job) {
-        return backwardChoices(job, Scratch.isAtomic(job, job.problem().gradients()));
+        return backwardChoices(job, Summation.of(job, job.problem().gradients()).atomic());
     }
 
     Choice chooseBackward(Job job) {
-        return chooseBackward(job, Scratch.isAtomic(job, job.problem().gradients()));
+        return chooseBackward(job, Summation.of(job, job.problem().gradients()).atomic());
     }
 
     List<String> backwardObjections(Job job) {
@@ -57,9 +57,9 @@ record Families(List<KernelFamily> all) {
                 + backwardChoices(job).map(choice -> inShort(choice.tiling)).toList());
     }
 
-    List<Launch> backward(Job job, Set<Gradient> wanted, boolean atomic, Arguments arguments) {
-        Choice choice = chooseBackward(job, atomic);
-        return choice.family.backward(job, choice.tiling, wanted, atomic, arguments);
+    List<Launch> backward(Job job, Set<Gradient> wanted, Summation summation, Arguments arguments) {
+        Choice choice = chooseBackward(job, summation.atomic());
+        return choice.family.backward(job, choice.tiling, wanted, summation, arguments);
     }
 
     /** Returns the first that agrees with the request, or the default if the tensors turn out to lie so that none does. */

@@ -7,6 +7,7 @@ import dev.attention4j.internal.engine.Estimate;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.Grid;
+import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.hopper.HopperForward;
 import dev.attention4j.kernels.hopper.HopperRecipe;
 import dev.attention4j.kernels.hopper.TileShape;
@@ -21,6 +22,7 @@ import java.util.Set;
 final class HopperFamily implements KernelFamily {
     private static final int ARCHITECTURE = 90;
     private static final int OLDEST_DRIVER = 12010;
+    private static final int LARGEST_HEAD = 256;
 
     /** From this many keys on, a card that is less than half full gains more by splitting them than by these kernels. */
     private static final int KEYS_WORTH_SPLITTING = 2048;
@@ -28,9 +30,13 @@ final class HopperFamily implements KernelFamily {
     /** Of one multiprocessor. */
     private static final double OPERATIONS_PER_SECOND = 5e12;
 
+    static boolean takes(Job job) {
+        return objections(job).isEmpty();
+    }
+
     /** Returns whether the repeatable backward of these kernels is the fastest that the job can have. */
     static boolean outrunsAtomics(Job job) {
-        return objections(job).isEmpty() && !HopperShapes.gainsByFusing(job);
+        return takes(job) && !HopperShapes.gainsByFusing(job);
     }
 
     @Override
@@ -89,8 +95,9 @@ final class HopperFamily implements KernelFamily {
     }
 
     @Override
-    public Launch forward(Job job, Tiling tiling, Arguments arguments) {
-        return launch(job, recipe(job, tiling), arguments);
+    public List<Launch> forward(Job job, Tiling tiling, Arguments arguments) {
+        HopperForward recipe = recipe(job, tiling);
+        return List.of(launch(job, recipe, grid(job, recipe.traffic()), arguments));
     }
 
     @Override
@@ -110,11 +117,21 @@ final class HopperFamily implements KernelFamily {
     }
 
     @Override
-    public List<Launch> backward(Job job, Tiling tiling, Set<Gradient> wanted, boolean atomic, Arguments arguments) {
-        List<HopperRecipe> recipes = atomic
+    public List<Launch> backward(
+            Job job, Tiling tiling, Set<Gradient> wanted, Summation summation, Arguments arguments) {
+        List<HopperRecipe> recipes = summation.atomic()
                 ? List.of(HopperShapes.fused(job, wanted))
-                : HopperShapes.backward(job, new TileShape(tiling.blockN(), tiling.blockM()), wanted);
-        return recipes.stream().map(recipe -> launch(job, recipe, arguments)).toList();
+                : HopperShapes.backward(job, new TileShape(tiling.blockN(), tiling.blockM()), wanted, summation);
+        List<Launch> launches = new ArrayList<>();
+        for (HopperRecipe recipe : recipes) {
+            Operand gradient = recipe.traffic().results().getFirst();
+            launches.add(launch(
+                    job,
+                    recipe,
+                    summation.divided(grid(job, recipe.traffic()), gradient),
+                    summation.in(arguments, gradient)));
+        }
+        return launches;
     }
 
     private static List<String> objections(Job job) {
@@ -127,6 +144,12 @@ final class HopperFamily implements KernelFamily {
         if (device.driverVersion() < OLDEST_DRIVER) {
             reasons.add("it needs a driver for CUDA " + CudaDevice.version(OLDEST_DRIVER) + ", but this one is for "
                     + CudaDevice.version(device.driverVersion()));
+        }
+        if (job.variant().isSplit()) {
+            reasons.add("it takes f16 and bf16, but q is f32");
+        }
+        if (job.size() > LARGEST_HEAD) {
+            reasons.add("it takes head sizes up to " + LARGEST_HEAD);
         }
         if (job.fewQueries()) {
             reasons.add("it needs more than " + Job.FEW_ROWS + " queries for each key head");
@@ -151,10 +174,9 @@ final class HopperFamily implements KernelFamily {
         return new HopperForward(job.variant(), new TileShape(tiling.blockM(), tiling.blockN()));
     }
 
-    private static Launch launch(Job job, HopperRecipe recipe, Arguments arguments) {
-        Traffic traffic = recipe.traffic();
+    private static Launch launch(Job job, HopperRecipe recipe, Grid jobs, Arguments arguments) {
         int blocks = job.device().multiprocessors();
-        Grid grid = withLongEnding(grid(job, traffic), blocks);
+        Grid grid = withLongEnding(jobs, blocks);
         return new Launch(recipe, Math.min(grid.blocks(), blocks), grid.in(arguments));
     }
 

@@ -71,11 +71,12 @@ final class HopperShapes {
     }
 
     /** Returns the kernels that write the wanted ones of dQ, dK and dV, repeatably. That of dK has the given shape. */
-    static List<HopperRecipe> backward(Job job, TileShape shape, Set<Gradient> wanted) {
+    static List<HopperRecipe> backward(Job job, TileShape shape, Set<Gradient> wanted, Summation summation) {
         List<HopperRecipe> recipes = new ArrayList<>();
         if (wanted.contains(Gradient.Q)) {
-            recipes.add(new HopperQueryGradient(job.variant(), byQueries(job)));
+            recipes.add(new HopperQueryGradient(job.variant().inParts(summation.parts(DQ)), byQueries(job)));
         }
+        Variant variant = job.variant().inParts(summation.parts(DK));
         List<Operand> ofKeys = new ArrayList<>();
         if (wanted.contains(Gradient.K)) {
             ofKeys.add(DK);
@@ -85,10 +86,10 @@ final class HopperShapes {
         }
         if (job.size() > 128) {
             // A thread has the registers for only one of them.
-            ofKeys.forEach(gradient -> recipes.add(new HopperKeyGradients(
-                    job.variant(), gradient == DK ? shape : byKeys(job, false), List.of(gradient))));
+            ofKeys.forEach(gradient -> recipes.add(
+                    new HopperKeyGradients(variant, gradient == DK ? shape : byKeys(job, false), List.of(gradient))));
         } else if (!ofKeys.isEmpty()) {
-            recipes.add(new HopperKeyGradients(job.variant(), shape, ofKeys));
+            recipes.add(new HopperKeyGradients(variant, shape, ofKeys));
         }
         return recipes;
     }

@@ -14,6 +14,7 @@ import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.Element;
+import dev.attention4j.kernels.ptx.PtxTarget;
 import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.Map;
@@ -46,7 +47,9 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
             }
         }
         var variant = new Variant(
+                device.architecture() < 80 ? PtxTarget.SM_75 : PtxTarget.SM_80,
                 element(problem.type()),
+                element(problem.keyType()),
                 problem.headSize(),
                 problem.valueSize(),
                 alignment.rowBytes(),
@@ -113,7 +116,8 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
 
     /** Returns a grid with this many tiles for each of this many heads in every sequence. */
     Grid grid(int heads, long tiles) {
-        long bytesOfKeyHead = 2 * problem.longestKey() * (problem.headSize() + problem.valueSize());
+        long bytesOfKeyHead =
+                variant.keyType().bytes() * problem.longestKey() * (problem.headSize() + problem.valueSize());
         // Each half of a large L2 cache may hold its own copy of a line, and q and out pass through it too.
         long keyHeadsInCache = Math.max(1, device.cacheBytes() / 4 / Math.max(1, bytesOfKeyHead));
         long section = fewQueries ? Integer.MAX_VALUE : keyHeadsInCache * heads / problem.keyHeads();
@@ -151,11 +155,12 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
             case PAIRED_BIAS -> alignment.pairedBias();
             case SAVING -> !problem.gradients().isEmpty() && !problem.has(Slot.TOTAL_LSE);
             case TOTAL -> problem.has(Slot.TOTAL_LSE);
+            case PARTS -> false;
         });
         return features;
     }
 
-    private static Element element(DataType type) {
+    static Element element(DataType type) {
         return switch (type) {
             case FLOAT16 -> Element.F16;
             case BFLOAT16 -> Element.BF16;

@@ -26,8 +26,8 @@ interface KernelFamily {
 
     Estimate estimate(Job job, Tiling tiling);
 
-    /** Returns the kernel that writes OUT, LSE and STATISTICS, or PARTIALS if there are several splits. */
-    Launch forward(Job job, Tiling tiling, Arguments arguments);
+    /** Returns the kernels that write OUT, LSE and STATISTICS, or PARTIALS if there are several splits. */
+    List<Launch> forward(Job job, Tiling tiling, Arguments arguments);
 
     /** Returns the tilings of the kernel that makes dK, with the default first; or none, to leave backward to the next family. */
     List<Tiling> backwardTilings(Job job, boolean atomic);
@@ -35,8 +35,6 @@ interface KernelFamily {
     /**
      * Returns the kernels for those of dQ, dK and dV that are wanted. The statistics are complete by then, unless the first
      * of them completes them.
-     *
-     * @param atomic whether dQ is to be added to QUERY_SUMS, which are zero, in place of being written
      */
-    List<Launch> backward(Job job, Tiling tiling, Set<Gradient> wanted, boolean atomic, Arguments arguments);
+    List<Launch> backward(Job job, Tiling tiling, Set<Gradient> wanted, Summation summation, Arguments arguments);
 }

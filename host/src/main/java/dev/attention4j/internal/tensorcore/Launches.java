@@ -11,9 +11,11 @@ import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.mma.BiasGradient;
+import dev.attention4j.kernels.support.AddParts;
 import dev.attention4j.kernels.support.Delta;
 import dev.attention4j.kernels.support.Fill;
 import dev.attention4j.kernels.support.Merge;
+import dev.attention4j.kernels.support.Repack;
 import dev.attention4j.kernels.support.RoundQuerySums;
 import dev.attention4j.kernels.support.SinkGradient;
 import dev.attention4j.kernels.support.Summarize;
@@ -21,9 +23,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** The kernels of each pass over a job whose tensors are all on the device, in their order. */
 final class Launches {
+    private static final int FEW_SPLITS = 8;
+
     private final Job job;
     private final Problem problem;
     private final Arguments arguments = new Arguments();
@@ -61,6 +66,19 @@ final class Launches {
                 new Fill(output.type().bytes()), new Grid(target.size(0), target.size(1), tiles, 1), arguments);
     }
 
+    /** @param inwards whether the target is the padded copy, and not the source */
+    static Launch repack(Tensor source, Tensor target, boolean inwards) {
+        var arguments = new Arguments();
+        set(arguments, Operand.SOURCE, source);
+        set(arguments, Operand.TARGET, target);
+        var recipe = new Repack(
+                Job.element(source.type()),
+                (int) source.size(3),
+                inwards ? Alignment.widestOfRows(source) : Alignment.WIDEST,
+                inwards ? Alignment.WIDEST : Alignment.widestOfRows(target));
+        return Launch.of(recipe, new Grid(source.size(0), source.size(1), recipe.tiles(source.size(2)), 1), arguments);
+    }
+
     Launch summarize(Alignment alignment) {
         Tensor table = Scratch.summaryTable(problem);
         long across = Math.ceilDiv(table.size(3), Summarize.WARPS);
@@ -70,22 +88,25 @@ final class Launches {
                 arguments.copy().set(Scalar.COLUMN_TILES, across));
     }
 
-    Launch attend(Families.Choice choice) {
+    List<Launch> attend(Families.Choice choice) {
         return choice.family().forward(job, choice.tiling(), arguments);
     }
 
-    Launch merge(int splits) {
+    /** @param adapts whether the splits change from call to call, which must not change the kernel */
+    Launch merge(int splits, boolean adapts) {
         var grid = new Grid(problem.batch(), problem.heads(), splits > 1 ? problem.longestQuery() : 0, 1);
-        return Launch.of(new Merge(job.variant(), job.overlapsMerge()), grid, arguments);
+        return Launch.of(new Merge(job.variant(), adapts || splits > FEW_SPLITS, job.overlapsMerge()), grid, arguments);
     }
 
-    /** Returns the kernels of backward. If it is {@linkplain Scratch#isAtomic atomic}, the sums are zero before. */
-    List<Launch> backward(Families families, Set<Gradient> wanted, boolean atomic) {
-        List<Launch> launches = new ArrayList<>(families.backward(job, wanted, atomic, arguments));
+    /** Returns the kernels of backward.  */
+    List<Launch> backward(Families families, Set<Gradient> wanted, Summation summation) {
+        List<Launch> launches = new ArrayList<>(families.backward(job, wanted, summation, arguments));
         if (launches.isEmpty() || !launches.getFirst().recipe().completesStatistics()) {
             launches.addFirst(Launch.of(new Delta(job.variant()), inOrder(Delta.ROWS), arguments));
         }
-        if (atomic) {
+        launches.addAll(addParts(summation, summation.atomic() ? Set.of() : wanted, Gradient.Q));
+        launches.addAll(addParts(summation, wanted, Gradient.K, Gradient.V));
+        if (summation.atomic()) {
             var recipe = new RoundQuerySums(job.variant(), job.atomicVector());
             launches.add(Launch.of(recipe, inOrder(RoundQuerySums.ROWS), arguments));
         }
@@ -98,12 +119,28 @@ final class Launches {
         return launches;
     }
 
+    private List<Launch> addParts(Summation summation, Set<Gradient> wanted, Gradient... alike) {
+        List<Operand> gradients = Stream.of(alike)
+                .filter(wanted::contains)
+                .map(gradient -> Job.operand(Slot.of(gradient)))
+                .toList();
+        if (gradients.isEmpty() || summation.parts(gradients.getFirst()) == 1) {
+            return List.of();
+        }
+        var recipe = new AddParts(job.variant().inParts(summation.parts(gradients.getFirst())), gradients);
+        Grid grid = gradients.contains(Operand.DQ)
+                ? inOrder(recipe.rows())
+                : new Grid(problem.batch(), problem.keyHeads(), Math.ceilDiv(problem.longestKey(), recipe.rows()), 1);
+        return List.of(Launch.of(recipe, grid, summation.in(arguments, gradients.getFirst())));
+    }
+
     private Launch biasGradient() {
+        BiasGradient recipe = MmaTiles.biasGradient(job);
         Tensor bias = problem.tensor(Slot.BIAS);
-        long down = Math.ceilDiv(bias.size(2), BiasGradient.TILES.queries());
-        long across = Math.ceilDiv(bias.size(3), BiasGradient.TILES.keys());
+        long down = Math.ceilDiv(bias.size(2), recipe.tiles().queries());
+        long across = Math.ceilDiv(bias.size(3), recipe.tiles().keys());
         return Launch.of(
-                new BiasGradient(job.variant()),
+                recipe,
                 new Grid(bias.size(0), bias.size(1), down * across, 1),
                 arguments.copy().set(Scalar.COLUMN_TILES, across));
     }

@@ -7,11 +7,14 @@ import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.attention.SequenceInfo;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /** What the engine cannot run with any tiling. */
 final class Limits {
-    private static final int OLDEST_ARCHITECTURE = 80;
-    private static final int LARGEST_HEAD = 256;
+    private static final int OLDEST_ARCHITECTURE = 75;
+    private static final int OLDEST_WITH_BF16 = 80;
+    private static final int LARGEST_HEAD = 576;
+
     private static final int MOST_SPLITS = 1024;
     private static final String ELSEWHERE = "; use the tornado or cpu engine";
 
@@ -22,9 +25,9 @@ final class Limits {
         if (device.architecture() < OLDEST_ARCHITECTURE) {
             reasons.add("it needs sm_" + OLDEST_ARCHITECTURE + " or newer, but " + device.name() + " is sm_"
                     + device.architecture() + ELSEWHERE);
-        }
-        if (problem.type() == DataType.FLOAT32) {
-            reasons.add("it takes f16 and bf16, but q is f32; convert q, k and v, or use the tornado or cpu engine");
+        } else if (device.architecture() < OLDEST_WITH_BF16 && problem.type() == DataType.BFLOAT16) {
+            reasons.add("bf16 needs sm_" + OLDEST_WITH_BF16 + " or newer, but " + device.name() + " is sm_"
+                    + device.architecture() + "; convert q, k and v to f16 or f32, or use the tornado engine");
         }
         if (Math.max(problem.headSize(), problem.valueSize()) > LARGEST_HEAD) {
             reasons.add("it takes head sizes up to " + LARGEST_HEAD + ", but those of k and v are " + problem.headSize()
@@ -47,5 +50,16 @@ final class Limits {
             reasons.add("splits must be at most " + MOST_SPLITS + ", but are " + splits + "; use fewer");
         }
         return reasons;
+    }
+
+    /** Returns why not even the smallest tiles fit the card, if they do not. */
+    static Optional<String> ofSharedMemory(Job job) {
+        int bytes = MmaTiles.leastSharedBytes(job);
+        return bytes <= job.device().sharedBytes()
+                ? Optional.empty()
+                : Optional.of("head sizes " + job.problem().headSize() + " and "
+                        + job.problem().valueSize() + " in " + job.problem().type() + " need " + bytes
+                        + " bytes of shared memory, but " + job.device().name() + " has "
+                        + job.device().sharedBytes() + ELSEWHERE);
     }
 }

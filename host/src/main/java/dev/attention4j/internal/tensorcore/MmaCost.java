@@ -7,6 +7,7 @@ import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.mma.Forward;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.tile.Accumulator;
+import dev.attention4j.kernels.tile.Slice;
 import java.util.Comparator;
 import java.util.function.ToDoubleFunction;
 
@@ -32,27 +33,34 @@ record MmaCost(Job job, Forward recipe) {
         double single = Math.max(1, Math.floor(multiprocessors / blocks));
         boolean streams = job.fewQueries()
                 && recipe.tiles().warps() >= 4
-                && !job.problem().storage().pagedKeys();
+                && !job.problem().storage().pagedKeys()
+                && !job.variant().isSplit();
         boolean enough = streams && single * blocks >= 0.9 * multiprocessors;
         return (int) Math.clamp(enough ? single : multiprocessors * residentBlocks() / blocks, 1, (double) most);
     }
 
     double seconds(int splits) {
         Tiles tiles = recipe.tiles();
-        int columns = Accumulator.padded(job.problem().headSize())
+        int slices = Slice.cover(job.problem().valueSize()).size();
+        int columns = slices * Accumulator.padded(job.problem().headSize())
                 + Accumulator.padded(job.problem().valueSize());
         double rounds = Math.ceil(blocks(_ -> 1) * splits / job.device().multiprocessors());
         double warps = Math.clamp(rounds, 1, residentBlocks()) * tiles.warps();
         // Each warp loads each fragment of k and v, which so costs less the more rows a warp has.
-        double perScore = columns * (0.00049 + 0.0075 * tiles.warps() / tiles.queries()) + 0.024;
-        double perTile = tiles.queries() * (tiles.keys() * perScore + 0.55) * (1 + 2 / warps);
-        double fetch = job.fewQueries() ? 2.0 * tiles.keys() * columns / BYTES_PER_CYCLE : 0;
+        double perScore =
+                columns * (job.variant().isSplit() ? 2.5 : 1) * (0.00049 + 0.0075 * tiles.warps() / tiles.queries())
+                        + 0.024;
+        double splitting = job.variant().isSplit() ? 0.08 * tiles.keys() * columns : 0;
+        double perTile = (tiles.queries() * (tiles.keys() * perScore + 0.55) + splitting) * (1 + 2 / warps);
+        double fetch = job.fewQueries()
+                ? (double) job.variant().keyType().bytes() * tiles.keys() * columns / BYTES_PER_CYCLE
+                : 0;
         double perBlock = meanTiles() / splits * Math.max(perTile, fetch) + 0.15 * tiles.queries() * columns + 500;
         return rounds * perBlock / CYCLES_PER_SECOND + (splits > 1 ? 2 : 1) * LAUNCH_SECONDS;
     }
 
     private int residentBlocks() {
-        int registers = Math.min(256, recipe.accumulators() + 72);
+        int registers = job.variant().isSplit() ? 256 : Math.min(256, recipe.accumulators() + 72);
         int byRegisters = REGISTER_FILE / (registers * recipe.tiles().warps() * Ptx.WARP);
         // The driver keeps 1 KB of shared memory for each block.
         int bySharedMemory = (job.device().sharedBytes() + 1024) / (recipe.sharedBytes() + 1024);

@@ -6,6 +6,7 @@ import dev.attention4j.internal.engine.Estimate;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.Grid;
+import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.mma.Forward;
 import dev.attention4j.kernels.mma.KeyGradients;
@@ -13,6 +14,7 @@ import dev.attention4j.kernels.mma.QueryGradient;
 import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.tile.SharedTile;
+import dev.attention4j.kernels.tile.Slice;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -84,11 +86,13 @@ final class MmaFamily implements KernelFamily {
     }
 
     @Override
-    public Launch forward(Job job, Tiling tiling, Arguments arguments) {
+    public List<Launch> forward(Job job, Tiling tiling, Arguments arguments) {
         Problem problem = job.problem();
         long tiles = Math.ceilDiv(problem.longestQuery() * job.packedHeads(), tiling.blockM());
         Grid grid = job.grid(problem.heads() / job.packedHeads(), tiles * tiling.splits());
-        return Launch.of(recipe(job, tiling), grid, arguments);
+        return Slice.cover(problem.valueSize()).stream()
+                .map(slice -> Launch.of(recipe(job, tiling, slice), grid, arguments))
+                .toList();
     }
 
     @Override
@@ -99,20 +103,33 @@ final class MmaFamily implements KernelFamily {
     }
 
     @Override
-    public List<Launch> backward(Job job, Tiling tiling, Set<Gradient> wanted, boolean atomic, Arguments arguments) {
+    public List<Launch> backward(
+            Job job, Tiling tiling, Set<Gradient> wanted, Summation summation, Arguments arguments) {
         List<Launch> launches = new ArrayList<>();
-        for (KeyGradients recipe : MmaTiles.keyGradients(job, tiles(tiling), wanted, atomic)) {
-            launches.add(Launch.of(recipe, job.byKeys(recipe.tiles().keys()), arguments));
+        for (KeyGradients recipe : MmaTiles.keyGradients(job, tiles(tiling), wanted, summation)) {
+            launches.add(Launch.of(
+                    recipe,
+                    summation.divided(job.byKeys(recipe.tiles().keys()), Operand.DK),
+                    summation.in(arguments, Operand.DK)));
         }
-        if (wanted.contains(Gradient.Q) && !atomic) {
-            QueryGradient recipe = MmaTiles.queryGradient(job);
-            launches.add(Launch.of(recipe, job.byQueries(recipe.tiles().queries()), arguments));
+        if (wanted.contains(Gradient.Q) && !summation.atomic()) {
+            for (QueryGradient recipe : MmaTiles.queryGradients(job, summation)) {
+                launches.add(Launch.of(
+                        recipe,
+                        summation.divided(job.byQueries(recipe.tiles().queries()), Operand.DQ),
+                        summation.in(arguments, Operand.DQ)));
+            }
         }
         return launches;
     }
 
+    /** Returns the first kernel of forward, which is the largest. */
     static Forward recipe(Job job, Tiling tiling) {
-        return new Forward(job.variant().withPackedHeads(job.packedHeads()), tiles(tiling), job.overlapsMerge());
+        return recipe(job, tiling, Slice.cover(job.problem().valueSize()).getFirst());
+    }
+
+    private static Forward recipe(Job job, Tiling tiling, Slice slice) {
+        return new Forward(job.variant().withPackedHeads(job.packedHeads()), tiles(tiling), slice, job.overlapsMerge());
     }
 
     private static Tiles tiles(Tiling tiling) {

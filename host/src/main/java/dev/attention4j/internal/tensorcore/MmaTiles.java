@@ -3,87 +3,120 @@ package dev.attention4j.internal.tensorcore;
 import dev.attention4j.Gradient;
 import dev.attention4j.Tiling;
 import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.kernels.attention.KernelRecipe;
+import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Tiles;
+import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.attention.Variant.Feature;
+import dev.attention4j.kernels.mma.BiasGradient;
+import dev.attention4j.kernels.mma.Forward;
 import dev.attention4j.kernels.mma.KeyGradients;
 import dev.attention4j.kernels.mma.QueryGradient;
 import dev.attention4j.kernels.ptx.Element;
 import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.tile.SharedTile;
+import dev.attention4j.kernels.tile.Slice;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
- * The default tiles of the {@code mma.sync} kernels: the fastest on an H100 among those that spill no register. The last
- * of each list fits a card with 99 KB of shared memory.
+ * The default tiles of the {@code mma.sync} kernels: the fastest on an H100 among those that spill no register. Where
+ * they do not fit the shared memory of a card, smaller ones stand in.
  */
 final class MmaTiles {
+    /** The rows that a block owns, the rows that pass by, and its warps, from the largest down. */
+    private static final List<Tiles> SMALLER = List.of(
+            new Tiles(128, 32, 8, 1),
+            new Tiles(64, 64, 4, 1),
+            new Tiles(64, 32, 4, 1),
+            new Tiles(64, 16, 4, 1),
+            new Tiles(32, 16, 2, 1),
+            new Tiles(16, 16, 1, 1));
+
     private MmaTiles() {}
 
     /** Completes the requested tiling of forward, but for its splits. */
     static Tiling forward(Job job) {
-        List<Tiling> tilings =
-                forwardChoices(job).stream().map(tiles -> complete(job, tiles)).toList();
-        return tilings.stream()
-                .filter(tiling -> new MmaFamily().objections(job, tiling).isEmpty())
+        List<Tiles> choices = forwardChoices(job);
+        Predicate<Tiling> legal =
+                tiling -> new MmaFamily().objections(job, tiling).isEmpty();
+        return choices.stream()
+                .map(tiles -> complete(job, tiles))
+                .filter(legal)
                 .min(Comparator.comparingDouble(tiling -> job.fewQueries() ? 0 : seconds(job, tiling)))
-                .orElse(tilings.getLast());
+                .or(() -> smaller(choices.getLast())
+                        .map(tiles -> complete(job, tiles))
+                        .filter(legal)
+                        .findFirst())
+                .orElseGet(() -> complete(job, choices.getLast()));
     }
 
-    static QueryGradient queryGradient(Job job) {
-        Tiles tiles;
-        if (job.size() > 128) {
-            tiles = new Tiles(64, job.hasCostlyScores() ? 16 : 32, 4, 1);
-        } else if (job.hasCostlyScores()) {
-            tiles = new Tiles(64, job.size() > 64 ? 32 : 64, 4, 1);
-        } else if (job.size() > 64) {
-            tiles = job.problem().isMasked() ? new Tiles(64, 64, 4, 1) : new Tiles(128, 32, 4, 1);
-        } else {
-            tiles = new Tiles(128, 64, 4, stages(job));
-        }
-        return new QueryGradient(job.variant(), tiles);
+    /** Returns the shared memory without which the job cannot run. */
+    static int leastSharedBytes(Job job) {
+        Tiles least = SMALLER.getLast();
+        Slice slice = Slice.cover(job.problem().valueSize()).getFirst();
+        KernelRecipe largest = job.problem().gradients().isEmpty()
+                ? new Forward(job.variant(), least, slice, false)
+                : new KeyGradients(job.variant(), least, slice, slice, 0);
+        return largest.sharedBytes();
     }
 
-    /** Returns one kernel for dK and dV, or one each where a thread cannot hold both. */
-    static List<KeyGradients> keyGradients(Job job, Tiles tiles, Set<Gradient> wanted, boolean atomic) {
-        boolean keys = wanted.contains(Gradient.K);
-        boolean values = wanted.contains(Gradient.V);
-        int vector = atomic ? job.atomicVector() : 0;
-        if (keys && values && job.size() > 128) {
-            return List.of(
-                    new KeyGradients(job.variant(), tiles, true, false, vector),
-                    new KeyGradients(job.variant(), tiles, false, true, 0));
+    static List<QueryGradient> queryGradients(Job job, Summation summation) {
+        Variant variant = job.variant().inParts(summation.parts(Operand.DQ));
+        return Slice.cover(variant.headSize()).stream()
+                .map(slice -> fitting(job, smaller(byQueries(job)), tiles -> new QueryGradient(variant, tiles, slice)))
+                .toList();
+    }
+
+    static BiasGradient biasGradient(Job job) {
+        return fitting(job, smaller(new Tiles(64, 32, 4, 1)), tiles -> new BiasGradient(job.variant(), tiles));
+    }
+
+    /** Returns one kernel for dK and dV, or one for each slice of either where a thread cannot hold both. */
+    static List<KeyGradients> keyGradients(Job job, Tiles tiles, Set<Gradient> wanted, Summation summation) {
+        Variant variant = job.variant().inParts(summation.parts(Operand.DK));
+        int vector = summation.atomic() ? job.atomicVector() : 0;
+        List<Slice> keys =
+                wanted.contains(Gradient.K) ? Slice.cover(job.problem().headSize()) : List.of();
+        List<Slice> values =
+                wanted.contains(Gradient.V) ? Slice.cover(job.problem().valueSize()) : List.of();
+        if (!keys.isEmpty() && !values.isEmpty() && job.size() <= 128) {
+            return List.of(new KeyGradients(variant, tiles, keys.getFirst(), values.getFirst(), vector));
         }
-        return keys || values ? List.of(new KeyGradients(job.variant(), tiles, keys, values, vector)) : List.of();
+        return Stream.concat(
+                        keys.stream().map(slice -> new KeyGradients(variant, tiles, slice, Slice.NONE, vector)),
+                        values.stream().map(slice -> new KeyGradients(variant, tiles, Slice.NONE, slice, 0)))
+                .toList();
     }
 
     /** Returns the tiles of the kernel for dK and dV that fit the card; the default comes first. */
     static List<Tiles> byKeys(Job job, boolean atomic) {
-        int vector = atomic ? job.atomicVector() : 0;
-        List<Tiles> choices;
-        if (job.hasCostlyScores()) {
-            choices = List.of(new Tiles(job.size() > 64 ? 16 : 32, 64, 4, 2));
-        } else if (job.size() > 128) {
-            choices = List.of(new Tiles(32, 64, 4, 2), new Tiles(16, 64, 4, 2));
-        } else if (job.size() > 64) {
-            boolean crowded = vector > 0 || job.variant().type() == Element.F16;
-            choices = List.of(new Tiles(crowded ? 32 : 64, 64, 4, 2), new Tiles(32, 64, 4, 2));
-        } else {
-            choices = List.of(new Tiles(32, 128, 4, 2));
-        }
-        List<Tiles> fitting = Stream.concat(choices.stream(), besides(choices.getFirst(), atomic))
-                .distinct()
-                .filter(tiles -> new KeyGradients(job.variant(), tiles, true, true, vector).sharedBytes()
-                        <= job.device().sharedBytes())
+        Stream<Tiles> staged = smaller(transposedByKeys(job, atomic))
+                .map(tiles -> new Tiles(tiles.keys(), tiles.queries(), tiles.warps(), 2));
+        // A second stage counts for more than long steps, but for less than a tall block.
+        List<Tiles> choices = staged.flatMap(tiles -> tiles.queries() > Fragment.SIZE
+                        ? Stream.of(tiles)
+                        : Stream.of(tiles, new Tiles(tiles.queries(), tiles.keys(), tiles.warps(), 1)))
                 .toList();
-        return fitting.isEmpty() ? List.of(choices.getLast()) : fitting;
+        Predicate<Tiles> fits =
+                tiles -> new KeyGradients(job.variant(), tiles, Slice.NONE, Slice.NONE, atomic ? 1 : 0).sharedBytes()
+                        <= job.device().sharedBytes();
+        return choices.stream()
+                .filter(fits)
+                .limit(1)
+                .flatMap(best -> Stream.concat(Stream.of(best), besides(best, atomic)))
+                .distinct()
+                .filter(fits)
+                .toList();
     }
 
-    /** Returns tiles for a sweep, in which no warp holds more keys than in these. Atomics share dQ among four warps. */
+    /** Returns tiles for a sweep, in which no warp holds more keys than in these. Atomics share dQ among the same warps. */
     private static Stream<Tiles> besides(Tiles best, boolean atomic) {
         List<Tiles> others = new ArrayList<>();
         for (int warps = best.warps(); warps <= (atomic ? best.warps() : 8); warps *= 2) {
@@ -98,9 +131,66 @@ final class MmaTiles {
         return others.stream();
     }
 
+    private static Tiles byQueries(Job job) {
+        if (job.size() > 128) {
+            return new Tiles(64, job.hasCostlyScores() || job.variant().isSplit() ? 16 : 32, 4, 1);
+        }
+        if (job.variant().isSplit()) {
+            return new Tiles(128, job.hasCostlyScores() ? 32 : 64, 8, 1);
+        }
+        if (job.hasCostlyScores()) {
+            return new Tiles(64, job.size() > 64 ? 32 : 64, 4, 1);
+        }
+        if (job.size() > 64) {
+            return job.problem().isMasked() ? new Tiles(64, 64, 4, 1) : new Tiles(128, 32, 4, 1);
+        }
+        return new Tiles(128, 64, 4, stages(job));
+    }
+
+    /** Returns the best tiles of dK and dV with the keys first, as the rows that a block owns. */
+    private static Tiles transposedByKeys(Job job, boolean atomic) {
+        if (job.hasCostlyScores()) {
+            return new Tiles(64, job.size() > 64 ? 16 : 32, 4, 1);
+        }
+        if (job.size() > 128) {
+            return new Tiles(64, job.variant().isSplit() ? 16 : 32, 4, 1);
+        }
+        if (job.variant().isSplit()) {
+            return new Tiles(128, 32, 8, 1);
+        }
+        if (job.size() > 64) {
+            return new Tiles(64, atomic || job.variant().type() == Element.F16 ? 32 : 64, 4, 1);
+        }
+        return new Tiles(128, 32, 4, 1);
+    }
+
+    /** Returns the best tiles, and then those that are no larger on either axis. */
+    private static Stream<Tiles> smaller(Tiles best) {
+        return Stream.concat(
+                Stream.of(best),
+                SMALLER.stream()
+                        .filter(tiles -> tiles.queries() <= best.queries()
+                                && tiles.keys() <= best.keys()
+                                && tiles.warps() <= best.warps()));
+    }
+
+    private static <R extends KernelRecipe> R fitting(Job job, Stream<Tiles> choices, Function<Tiles, R> recipe) {
+        return choices.map(recipe)
+                .filter(candidate -> candidate.sharedBytes() <= job.device().sharedBytes())
+                .findFirst()
+                .orElseThrow();
+    }
+
     private static List<Tiles> forwardChoices(Job job) {
         if (job.fewQueries()) {
             return decodeChoices(job);
+        }
+        if (job.variant().isSplit() || job.size() > 256) {
+            // Tall tiles share the work on each tile of k and v.
+            int keys = job.hasCostlyScores() || (job.variant().isSplit() && job.size() > 128) ? 32 : 64;
+            Tiles tall =
+                    job.size() <= 64 && !job.hasCostlyScores() ? new Tiles(128, 32, 4, 1) : new Tiles(128, keys, 8, 1);
+            return List.of(tall, new Tiles(64, keys, 4, 1));
         }
         Tiles small = new Tiles(64, job.size() > 128 && job.hasCostlyScores() ? 32 : 64, 4, 1);
         if (job.hasCostlyScores() || job.size() > 128) {
@@ -115,9 +205,14 @@ final class MmaTiles {
     private static List<Tiles> decodeChoices(Job job) {
         Problem problem = job.problem();
         boolean twoStrips = problem.longestQuery() * job.packedHeads() <= 2 * Fragment.SIZE;
-        if (problem.storage().pagedKeys() && twoStrips && !Job.isIndependent(problem)) {
-            // Many small blocks hide each other's waits for page numbers: on an H200, 4.09 TB/s against 3.92.
-            return List.of(new Tiles(Fragment.SIZE, 32, 1, 2));
+        if ((problem.storage().pagedKeys() || job.variant().isSplit()) && twoStrips && !Job.isIndependent(problem)) {
+            // Many small blocks hide each other's waits for page numbers: on an H200, 4.09 TB/s against 3.92. In
+            // float32
+            // they also spare products on rows that do not exist: on an H100, 2.82 TB/s against 2.42.
+            return List.of(new Tiles(Fragment.SIZE, job.variant().isSplit() ? 16 : 32, 1, 2));
+        }
+        if (job.variant().isSplit()) {
+            return List.of(new Tiles(64, job.size() > 128 ? 16 : 32, 4, stages(job)));
         }
         int stages = problem.storage().pagedKeys() ? 2 : stages(job) + 1;
         return List.of(new Tiles(64, job.size() > 128 ? 32 : 64, 4, stages), new Tiles(64, 32, 4, 1));

@@ -23,6 +23,7 @@ final class Passes {
     private final Map<Operand, Tensor> tensors = new EnumMap<>(Operand.class);
     private final Launches launches;
     private final boolean mayMerge;
+    private final Summation summation;
 
     /** @param tables the views of {@link Tables} */
     Passes(Setup setup, Job job, Map<Slot, Tensor> results, Map<Operand, Tensor> tables, ScratchMemory scratch) {
@@ -32,12 +33,13 @@ final class Passes {
         this.results = results;
         long partialRows = Scratch.partialRows(capacity, setup.planned);
         mayMerge = partialRows > 0;
+        summation = Summation.of(capacity, job.problem().gradients());
         choice = choose(setup.planned, partialRows);
         job.problem().inputs().forEach(this::put);
         results.forEach(this::put);
         scratch.addresses().forEach(tensors::putIfAbsent);
         tensors.putAll(tables);
-        Scratch.views(job, choice.tiling()).forEach((operand, shape) -> {
+        Scratch.views(job, choice.tiling(), summation).forEach((operand, shape) -> {
             if (scratch.has(operand)) {
                 tensors.put(operand, scratch.view(operand, shape));
             }
@@ -53,7 +55,7 @@ final class Passes {
     }
 
     Launch attend() {
-        return launches.attend(choice);
+        return launches.attend(choice).getFirst();
     }
 
     List<Launch> summarize(Alignment alignment) {
@@ -62,27 +64,23 @@ final class Passes {
 
     List<Launch> forward() {
         List<Launch> all = margins(List.of(Slot.OUT, Slot.LSE));
-        all.add(attend());
+        all.addAll(launches.attend(choice));
         if (mayMerge) {
-            all.add(launches.merge(choice.tiling().splits()));
+            all.add(launches.merge(choice.tiling().splits(), Scratch.adaptsSplits(capacity)));
         }
         return all;
     }
 
     /** Returns the sums that must be zero before {@link #backward}, if it adds to any. */
     Optional<Tensor> sums() {
-        return Optional.ofNullable(tensors.get(Operand.QUERY_SUMS)).filter(_ -> isAtomic());
+        return Optional.ofNullable(tensors.get(Operand.QUERY_SUMS)).filter(_ -> summation.atomic());
     }
 
     List<Launch> backward() {
         Set<Gradient> wanted = job.problem().gradients();
         List<Launch> all = margins(wanted.stream().map(Slot::of).toList());
-        all.addAll(launches.backward(families, wanted, isAtomic()));
+        all.addAll(launches.backward(families, wanted, summation));
         return all;
-    }
-
-    private boolean isAtomic() {
-        return Scratch.isAtomic(capacity, job.problem().gradients());
     }
 
     private List<Launch> margins(List<Slot> outputs) {

@@ -8,12 +8,13 @@ import dev.attention4j.internal.mask.MaskSummary;
 import dev.attention4j.internal.problem.Capacity;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
+import dev.attention4j.kernels.attention.GradientParts;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Partials;
 import dev.attention4j.kernels.attention.QuerySums;
 import java.util.EnumMap;
+import java.util.List;
 import java.util.Map;
-import java.util.Set;
 
 /** The shapes of the memory that the kernels need beside a problem's own tensors, in 32-bit words. */
 final class Scratch {
@@ -34,9 +35,11 @@ final class Scratch {
         } else if (problem.isMasked()) {
             shapes.put(Operand.SUMMARY, words(1, 1, 1, Capacity.summaryWords(problem)));
         }
-        if (isAtomic(capacity, problem.gradients())) {
+        Summation summation = Summation.of(capacity, problem.gradients());
+        if (summation.atomic()) {
             shapes.put(Operand.QUERY_SUMS, querySums(problem));
         }
+        shapes.putAll(gradientParts(capacity, summation));
         if (partialRows(capacity, tiling) > 0) {
             shapes.put(Operand.PARTIALS, words(1, 1, partialRows(capacity, tiling), partialWords(problem)));
         }
@@ -44,11 +47,12 @@ final class Scratch {
     }
 
     /** Returns how one job sees those of the buffers that are there. */
-    static Map<Operand, Tensor> views(Job job, Tiling tiling) {
-        return Map.of(
-                Operand.TICKETS, tickets(),
-                Operand.PARTIALS, partials(job.problem(), tiling.splits()),
-                Operand.QUERY_SUMS, querySums(job.problem()));
+    static Map<Operand, Tensor> views(Job job, Tiling tiling, Summation summation) {
+        Map<Operand, Tensor> views = gradientParts(job, summation);
+        views.put(Operand.TICKETS, tickets());
+        views.put(Operand.PARTIALS, partials(job.problem(), tiling.splits()));
+        views.put(Operand.QUERY_SUMS, querySums(job.problem()));
+        return views;
     }
 
     /** Returns whether the splits follow the lengths from call to call, as decoding needs. */
@@ -67,14 +71,6 @@ final class Scratch {
         }
         long enough = (long) SPLIT_ROWS_PER_MULTIPROCESSOR * capacity.device().multiprocessors();
         return Math.max(planned, Math.min(enough, Math.min(rows, enough) * mostSplits));
-    }
-
-    /** Returns whether dQ is summed with atomics, which pays only where it shares its work with dK. */
-    static boolean isAtomic(Job job, Set<Gradient> wanted) {
-        return !job.problem().settings().repeatable()
-                && wanted.containsAll(Set.of(Gradient.Q, Gradient.K))
-                && job.size() <= 128
-                && !HopperFamily.outrunsAtomics(job);
     }
 
     static long rows(Problem problem) {
@@ -103,6 +99,19 @@ final class Scratch {
                 mask.size(1),
                 Math.ceilDiv(mask.size(2), MaskSummary.BLOCK),
                 Math.ceilDiv(mask.size(3), MaskSummary.BLOCK));
+    }
+
+    private static Map<Operand, Tensor> gradientParts(Job job, Summation summation) {
+        Map<Operand, Tensor> shapes = new EnumMap<>(Operand.class);
+        for (Gradient wanted : List.of(Gradient.Q, Gradient.K, Gradient.V)) {
+            Operand gradient = Job.operand(Slot.of(wanted));
+            if (job.problem().gradients().contains(wanted) && summation.parts(gradient) > 1) {
+                Tensor like = job.problem().like(Slot.of(wanted));
+                long floats = (long) summation.parts(gradient) * GradientParts.floats(job.variant(), gradient);
+                shapes.put(GradientParts.holding(gradient), words(like.size(0), like.size(1), like.size(2), floats));
+            }
+        }
+        return shapes;
     }
 
     private static long partialWords(Problem problem) {

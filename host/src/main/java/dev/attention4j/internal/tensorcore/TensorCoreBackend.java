@@ -1,6 +1,7 @@
 package dev.attention4j.internal.tensorcore;
 
 import dev.attention4j.AttentionException;
+import dev.attention4j.DataType;
 import dev.attention4j.Device;
 import dev.attention4j.Engine;
 import dev.attention4j.Tensor;
@@ -89,6 +90,10 @@ public final class TensorCoreBackend implements Backend {
             return reasons;
         }
         Job job = job(problem, device);
+        Optional<String> tooWide = Limits.ofSharedMemory(job);
+        if (tooWide.isPresent()) {
+            return List.of(tooWide.get());
+        }
         Families.Choice choice = families.choose(job);
         List<String> objections = new ArrayList<>(choice.family().objections(job, choice.tiling()));
         objections.addAll(families.backwardObjections(job));
@@ -139,6 +144,7 @@ public final class TensorCoreBackend implements Backend {
         Families.Choice choice = families.choose(job, tiling);
         return choice.family()
                 .forward(job, choice.tiling(), new Arguments())
+                .getFirst()
                 .recipe()
                 .build()
                 .text();
@@ -166,7 +172,9 @@ public final class TensorCoreBackend implements Backend {
         if (problem.gradients().isEmpty()) {
             return Set.of();
         }
-        return problem.has(Slot.TOTAL_LSE) ? Set.of(Slot.STATISTICS) : Set.of(Slot.STATISTICS, Slot.RESIDUAL);
+        return problem.has(Slot.TOTAL_LSE) || problem.type() == DataType.FLOAT32
+                ? Set.of(Slot.STATISTICS)
+                : Set.of(Slot.STATISTICS, Slot.RESIDUAL);
     }
 
     @Override

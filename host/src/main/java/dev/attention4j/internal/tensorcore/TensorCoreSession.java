@@ -170,20 +170,29 @@ final class TensorCoreSession implements Session {
     private List<Ready> workOut(Set<Pass> wanted, Problem problem, Map<Slot, Tensor> results) {
         CudaDevice device = queue.place().device();
         Job largest = capacity.orElseGet(() -> Job.of(problem, device));
-        Set<Operand> moved = scratch.reserve(scratchSizes(largest, planned));
+        Map<Slot, Tensor> foreign = foreign(problem.inputs());
+        foreign.putAll(foreign(results));
+        var repacking = new Repacking(largest, foreign);
+        Map<Operand, Tensor> sizes = scratchSizes(largest, planned);
+        sizes.putAll(repacking.sizes());
+        Set<Operand> moved = scratch.reserve(sizes);
         if (!moved.isEmpty()) {
             remembered.clear();
             tables.moved(moved);
         }
-        Alignment alignment = Alignment.ofBuffers(largest.problem())
-                .narrowedTo(foreign(problem.inputs()))
-                .narrowedTo(foreign(results));
+        repacking.place(scratch);
+        Alignment alignment = Alignment.ofBuffers(largest.problem()).narrowedTo(repacking.others(foreign));
         boolean cache = problem.storage() == Storage.PACKED_PAGED;
-        Job job = Job.of(problem, device, alignment, cache ? Job.hasFewQueries(problem) : largest.fewQueries());
+        Job job = Job.of(
+                repacking.in(problem), device, alignment, cache ? Job.hasFewQueries(problem) : largest.fewQueries());
         boolean trusted =
                 problem.storage() != Storage.PAGED || store.owns(Slot.PAGE_TABLE, problem.tensor(Slot.PAGE_TABLE));
         var passes = new Passes(
-                new Passes.Setup(families, largest, planned), job, results, tables.views(problem, trusted), scratch);
+                new Passes.Setup(families, largest, planned),
+                job,
+                repacking.in(results),
+                tables.views(problem, trusted),
+                scratch);
         List<Ready> work = new ArrayList<>();
         Consumer<List<Launch>> add = launches -> launches.forEach(launch -> work.add(kernels.ready(launch)));
         if (wanted.contains(Pass.LENGTHS)) {
@@ -193,12 +202,12 @@ final class TensorCoreSession implements Session {
             add.accept(passes.summarize(alignment));
         }
         if (wanted.contains(Pass.FORWARD)) {
-            add.accept(passes.forward());
+            add.accept(repacking.aroundForward(passes.forward()));
             occupancy = occupancyOf(kernels.function(passes.attend().recipe()), passes.threads(), device);
         }
         if (wanted.contains(Pass.BACKWARD)) {
             passes.sums().ifPresent(sums -> work.add(clearing(sums.origin(), Tensors.bytes(sums))));
-            add.accept(passes.backward());
+            add.accept(repacking.aroundBackward(passes.backward()));
         }
         return work;
     }

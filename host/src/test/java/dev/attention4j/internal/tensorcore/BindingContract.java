@@ -13,6 +13,7 @@ import static dev.attention4j.internal.check.Trait.SHARED_MEAN;
 import static dev.attention4j.internal.check.Trait.SINKS;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.attention4j.DataType;
 import dev.attention4j.Engine;
 import dev.attention4j.Gradient;
 import dev.attention4j.Inputs;
@@ -52,6 +53,28 @@ abstract class BindingContract {
     void takesAnyAlignmentAndStrides(int skew, int step) {
         Recipe recipe = Recipe.of(BFLOAT16, 40, 80, 24).heads(1, 2, 1).with(BACKWARD, BIAS, MASK, ALIBI, SINKS);
         try (var call = new BoundCall(describe(recipe, recipe.options()), new Layout(skew, step))) {
+            call.enqueue(0);
+            call.assertRight();
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"2,1", "1,1", "0,-2"})
+    void takesAnyAlignmentAndStridesInFloat32(int skew, int step) {
+        Recipe recipe = Recipe.of(DataType.FLOAT32, 20, 40, 6).with(BACKWARD);
+        try (var call = new BoundCall(describe(recipe, recipe.options()), new Layout(skew, step))) {
+            call.enqueue(0);
+            call.assertRight();
+        }
+    }
+
+    @Test
+    void repacksLongSequencesOfAnOddHeadSize() {
+        Recipe recipe = Recipe.of(BFLOAT16, 260, 270, 9).with(BACKWARD, CAUSAL);
+        try (var call = new BoundCall(describe(recipe, recipe.options()), PLAIN)) {
+            Map<Slot, Tensor> q = Map.of(Slot.Q, call.placements.get(Slot.Q).onDevice());
+            assertThat(new Repacking(Job.of(call.problem, cuda().devices().getFirst()), q).sizes())
+                    .isNotEmpty();
             call.enqueue(0);
             call.assertRight();
         }

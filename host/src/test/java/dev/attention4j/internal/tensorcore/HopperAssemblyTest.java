@@ -62,9 +62,9 @@ class HopperAssemblyTest {
         Set<Gradient> wanted = Set.of(Gradient.Q, Gradient.K, Gradient.V);
         Job job = Job.of(Call.of(inputs, options, wanted).problem(), Cards.H100);
         var family = new HopperFamily();
-        List<Launch> launches = new ArrayList<>(List.of(family.forward(job, family.tiling(job), new Arguments())));
+        List<Launch> launches = new ArrayList<>(family.forward(job, family.tiling(job), new Arguments()));
         launches.addAll(
-                new Families(List.of(family)).backward(job, wanted, Scratch.isAtomic(job, wanted), new Arguments()));
+                new Families(List.of(family)).backward(job, wanted, Summation.of(job, wanted), new Arguments()));
         return launches.stream().map(Launch::recipe).toList();
     }
 

@@ -1,8 +1,11 @@
 package dev.attention4j.internal.tensorcore;
 
 import dev.attention4j.Conformance;
+import dev.attention4j.DataType;
 import dev.attention4j.Engine;
 import dev.attention4j.Options;
+import dev.attention4j.internal.check.Recipe;
+import dev.attention4j.internal.check.Trait;
 import dev.attention4j.internal.cuda.sim.Cards;
 import dev.attention4j.internal.plan.Planner;
 
@@ -19,6 +22,13 @@ class HopperConformanceTest extends Conformance {
     @Override
     protected Planner planner() {
         return PLANNER;
+    }
+
+    @Override
+    protected boolean covers(Recipe recipe) {
+        return recipe.type() != DataType.FLOAT32
+                && !recipe.has(Trait.F32_QUERY)
+                && Math.max(recipe.sizes().headSize(), recipe.sizes().valueSize()) <= 256;
     }
 
     @Override

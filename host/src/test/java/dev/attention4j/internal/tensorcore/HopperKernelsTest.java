@@ -102,7 +102,7 @@ class HopperKernelsTest {
                 .inputs();
         Set<Gradient> wanted = Call.allGradients(inputs);
         Route route = SIMULATION.route(capacity.withKvLengths(Tensor.of(new int[] {2048}, 1)), options, wanted);
-        assertThat(Scratch.isAtomic(Job.of(route.problem(), CARD), wanted)).isTrue();
+        assertThat(Summation.of(Job.of(route.problem(), CARD), wanted).atomic()).isTrue();
         Call call = Call.of(inputs, options, wanted);
         Map<Slot, Tensor> outputs = call.targets(call.newResult(), call.newGradients(wanted));
         try (ResidentCall resident = route.open()) {
@@ -157,7 +157,7 @@ class HopperKernelsTest {
                     Job job = Job.of(Call.of(inputs, options, wanted).problem(), CARD);
                     List<HopperRecipe> recipes = new ArrayList<>(HopperShapes.keyGradients(job, false));
                     recipes.addAll(HopperShapes.backward(
-                            job, recipes.getFirst().traffic().shape(), wanted));
+                            job, recipes.getFirst().traffic().shape(), wanted, Summation.of(job, wanted)));
                     HopperShapes.forward(job).forEach(shape -> recipes.add(new HopperForward(job.variant(), shape)));
                     assertThat(recipes).allMatch(recipe -> recipe.sharedBytes() <= CARD.sharedBytes());
                 }

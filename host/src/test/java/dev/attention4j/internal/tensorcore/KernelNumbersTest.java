@@ -20,8 +20,6 @@ import dev.attention4j.Result;
 import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
 import dev.attention4j.internal.check.Recipe;
-import dev.attention4j.internal.check.Verdict;
-import dev.attention4j.internal.check.Verifier;
 import dev.attention4j.internal.cuda.CudaDevice;
 import dev.attention4j.internal.cuda.sim.Cards;
 import dev.attention4j.internal.memory.Copier;
@@ -130,9 +128,7 @@ record KernelNumbersTest(CudaDevice card) {
     }
 
     private void assertRight(Inputs inputs, Options options) {
-        Verdict verdict =
-                new Verifier(Simulation.of(card).planner()).verify(inputs, options.withEngine(Engine.TENSOR_CORE));
-        assertThat(verdict.status()).as(verdict.message()).isEqualTo(Verdict.Status.PASSED);
+        Simulation.of(card).assertRight(inputs, options);
     }
 
     /** Holds each gradient's error against its largest element. */

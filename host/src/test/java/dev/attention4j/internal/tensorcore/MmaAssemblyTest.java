@@ -14,6 +14,7 @@ import dev.attention4j.Options;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.cuda.CudaDevice;
 import dev.attention4j.internal.cuda.sim.Cards;
+import dev.attention4j.internal.plan.NamedCard;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.kernels.attention.KernelRecipe;
 import dev.attention4j.kernels.ptx.Element;
@@ -37,6 +38,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** The {@code mma.sync} kernels at their default tilings, and the small kernels, through the assembler. */
@@ -89,6 +91,19 @@ class MmaAssemblyTest {
                         .doesNotContain("warning"));
     }
 
+    /** The assembler keeps some addresses of these in local memory, which the L1 cache holds. */
+    @ParameterizedTest
+    @CsvSource({"T4, FLOAT16, 128", "T4, FLOAT32, 64", "H100, FLOAT32, 128", "RTX_4090, BFLOAT16, 512"})
+    void theOtherKernelsSpillLittle(NamedCard name, DataType type, int size, @TempDir Path folder) {
+        Ptxas.require();
+        CudaDevice card = name.device();
+        training(card, inputs(type, LENGTH, size), Options.causal()).parallelStream()
+                .forEach(recipe -> assertThat(Ptxas.assemble(recipe.build(), "sm_" + card.architecture(), folder))
+                        .as("%s", recipe)
+                        .containsPattern(" [0-2]?\\d{1,2} bytes spill stores")
+                        .doesNotContain("warning"));
+    }
+
     private static List<KernelRecipe> training(CudaDevice card, Inputs inputs, Options options) {
         return kernels(card, inputs, options, Call.allGradients(inputs));
     }
@@ -96,11 +111,11 @@ class MmaAssemblyTest {
     private static List<KernelRecipe> kernels(CudaDevice card, Inputs inputs, Options options, Set<Gradient> wanted) {
         Job job = Job.of(Call.of(inputs, options, wanted).problem(), card);
         var launches = new Launches(job, Map.of(), 1);
-        List<Launch> all = new ArrayList<>(List.of(launches.attend(MMA.choose(job))));
+        List<Launch> all = new ArrayList<>(launches.attend(MMA.choose(job)));
         all.addAll(
                 wanted.isEmpty()
-                        ? List.of(launches.merge(1))
-                        : launches.backward(MMA, wanted, Scratch.isAtomic(job, wanted)));
+                        ? List.of(launches.merge(1, true))
+                        : launches.backward(MMA, wanted, Summation.of(job, wanted)));
         return all.stream().map(Launch::recipe).toList();
     }
 

@@ -1,8 +1,10 @@
 package dev.attention4j.internal.tensorcore;
 
 import dev.attention4j.Conformance;
+import dev.attention4j.DataType;
 import dev.attention4j.Engine;
 import dev.attention4j.Options;
+import dev.attention4j.internal.check.Recipe;
 import dev.attention4j.internal.cuda.sim.Cards;
 import dev.attention4j.internal.plan.Planner;
 
@@ -19,6 +21,17 @@ class MmaConformanceTest extends Conformance {
     @Override
     protected Planner planner() {
         return PLANNER;
+    }
+
+    @Override
+    protected boolean takes(Recipe recipe) {
+        boolean wide = recipe.sizes().headSize() + recipe.sizes().valueSize() > 768;
+        return !(wide && recipe.type() == DataType.FLOAT32);
+    }
+
+    @Override
+    protected int cost(Recipe recipe) {
+        return recipe.type() == DataType.FLOAT32 ? 6 : 1;
     }
 
     @Override

@@ -12,10 +12,11 @@ import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
 import dev.attention4j.internal.cuda.CudaDevice;
 import dev.attention4j.internal.cuda.sim.Cards;
+import dev.attention4j.internal.plan.NamedCard;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.kernels.attention.Arguments;
-import dev.attention4j.kernels.mma.BiasGradient;
+import dev.attention4j.kernels.attention.Operand;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -52,14 +53,66 @@ class PlanningTest {
         }
     }
 
+    @ParameterizedTest
+    @CsvSource({
+        "T4, FLOAT16, 448",
+        "T4, FLOAT32, 224",
+        "RTX_4090, FLOAT16, 576",
+        "RTX_4090, FLOAT32, 384",
+        "A100, FLOAT32, 576",
+        "H100, BFLOAT16, 576",
+        "H100, FLOAT32, 576"
+    })
+    void everyHeadSizeUpToTheCardsLargestFits(NamedCard card, DataType type, int largest) {
+        for (int size = largest; size > 0; size -= 32) {
+            for (int queries : new int[] {1, 8192}) {
+                assertFits(
+                        card.device(),
+                        inputs(type, queries, size, size),
+                        Options.causal().withRepeatable(false));
+                assertFits(
+                        card.device(),
+                        inputs(type, queries, size, size),
+                        Options.defaults().withDropout(0.1, 1));
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "1, 71, 1, 2048, 2048, false, true",
+        "1, 8, 8, 64, 50000, true, false",
+        "1, 8, 8, 16384, 77, false, true",
+        "16, 16, 16, 1024, 1024, false, false",
+        "1, 16, 16, 16384, 16384, false, false"
+    })
+    void backwardMakesPartsOnlyOfTilesThatAreTooFew(
+            int batch, int heads, int keyHeads, int queries, int keys, boolean ofQueries, boolean ofKeys) {
+        Tensor k = Tensor.placeholder(BFLOAT16, batch, keyHeads, keys, 64);
+        Inputs inputs = Inputs.of(Tensor.placeholder(BFLOAT16, batch, heads, queries, 64), k, k);
+        Summation summation = Summation.of(
+                Job.of(
+                        Call.of(inputs, Options.defaults().withRepeatable(false), QKV)
+                                .problem(),
+                        Cards.H100),
+                QKV);
+
+        assertThat(summation.parts(Operand.DQ) > 1).isEqualTo(ofQueries);
+        assertThat(summation.parts(Operand.DK) > 1).isEqualTo(ofKeys);
+        assertThat(summation.atomic() && ofKeys).isFalse();
+    }
+
     @Test
     void olderCardsAreRefusedWithEveryReason() {
-        Problem problem = problem(inputs(FLOAT32, 100, 512, 64), Options.defaults());
+        Problem problem = problem(inputs(BFLOAT16, 100, 600, 64), Options.defaults());
         assertThat(backend.refusals(problem, Cards.T4))
                 .satisfiesExactly(
-                        reason -> assertThat(reason).contains("sm_80 or newer", "Tesla T4 is sm_75", "tornado"),
-                        reason -> assertThat(reason).contains("f16 and bf16", "q is f32"),
-                        reason -> assertThat(reason).contains("up to 256", "512 and 64"));
+                        reason -> assertThat(reason).contains("bf16 needs sm_80 or newer", "is sm_75", "f16 or f32"),
+                        reason -> assertThat(reason).contains("up to 576", "600 and 64"));
+        assertThat(backend.refusals(problem(inputs(FLOAT32, 100, 512, 512), Options.defaults()), Cards.T4))
+                .singleElement()
+                .asString()
+                .contains("512 and 512 in f32", "shared memory", "has 65536", "tornado");
         assertThat(backend.refusals(problem(inputs(BFLOAT16, 100, 64, 64), Options.defaults()), Cards.V100))
                 .singleElement()
                 .asString()
@@ -123,9 +176,9 @@ class PlanningTest {
         Job job = Job.of(problem, card);
         Families.Choice choice = Families.SHIPPED.choose(job);
         List<Launch> launches =
-                new ArrayList<>(Families.SHIPPED.backward(job, QKV, Scratch.isAtomic(job, QKV), new Arguments()));
-        launches.add(choice.family().forward(job, choice.tiling(), new Arguments()));
-        launches.add(new Launch(new BiasGradient(job.variant()), 1, new Arguments()));
+                new ArrayList<>(Families.SHIPPED.backward(job, QKV, Summation.of(job, QKV), new Arguments()));
+        launches.addAll(choice.family().forward(job, choice.tiling(), new Arguments()));
+        launches.add(new Launch(MmaTiles.biasGradient(job), 1, new Arguments()));
         for (Launch launch : launches) {
             assertThat(launch.recipe().sharedBytes()).as("%s", launch.recipe()).isLessThanOrEqualTo(card.sharedBytes());
         }

@@ -1,10 +1,14 @@
 package dev.attention4j.internal.tensorcore;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.attention4j.Engine;
 import dev.attention4j.Gradient;
 import dev.attention4j.Inputs;
 import dev.attention4j.Options;
 import dev.attention4j.internal.card.Card;
+import dev.attention4j.internal.check.Verdict;
+import dev.attention4j.internal.check.Verifier;
 import dev.attention4j.internal.cuda.CudaDevice;
 import dev.attention4j.internal.cuda.sim.SimulatedCuda;
 import dev.attention4j.internal.plan.Planner;
@@ -33,5 +37,11 @@ record Simulation(SimulatedCuda cuda, TensorCoreBackend backend) {
 
     Route route(Inputs inputs, Options options, Set<Gradient> wanted) {
         return planner().route(Call.of(inputs, options, wanted).problem(), options.withEngine(Engine.TENSOR_CORE));
+    }
+
+    /** Requires every output that the inputs allow to pass the judge. */
+    void assertRight(Inputs inputs, Options options) {
+        Verdict verdict = new Verifier(planner()).verify(inputs, options.withEngine(Engine.TENSOR_CORE));
+        assertThat(verdict.status()).as(verdict.message()).isEqualTo(Verdict.Status.PASSED);
     }
 }

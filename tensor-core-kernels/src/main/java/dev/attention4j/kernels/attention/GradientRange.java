@@ -8,6 +8,8 @@ import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.tile.Accumulator;
 import dev.attention4j.kernels.tile.Factor;
+import dev.attention4j.kernels.tile.OperandTile;
+import dev.attention4j.kernels.tile.Side;
 
 /**
  * Keeps dS within the range of f16 on its way into a product, which may well fit where dS does not. The rows of each
@@ -17,8 +19,6 @@ import dev.attention4j.kernels.tile.Factor;
 public final class GradientRange {
     /** The largest value stays below twice this. */
     private static final float LARGEST = 0x1p14f;
-
-    private static final int EXPONENT_BITS = 0x7F800000;
 
     private final Ptx ptx;
     private final Accumulator sums;
@@ -63,6 +63,11 @@ public final class GradientRange {
         return result;
     }
 
+    /** Returns a tile of dS as the left side of its product with a tile of q or k. */
+    public Side weighing(Accumulator gradient, OperandTile right) {
+        return narrow ? Side.of(rounded(gradient)) : right.weighing(gradient);
+    }
+
     /** Turns the sums into the gradient of q or k. */
     public void finish() {
         F32 scale = Scalar.SCALE.asFloat(ptx);
@@ -92,12 +97,9 @@ public final class GradientRange {
     private void grow(Accumulator gradient) {
         F32 peak = ptx.of(0f);
         for (int r = 0; r < gradient.heldRows(); r++) {
-            peak = peak.max(gradient.fold(r, (a, b) -> a.abs().max(b.abs())));
+            peak = peak.max(gradient.peak(r));
         }
-        F32 power = peak.acrossLanes(Accumulator.QUAD, F32::max)
-                .bits()
-                .and(EXPONENT_BITS)
-                .asFloat();
+        F32 power = peak.acrossLanes(Accumulator.QUAD, F32::max).powerOfTwo();
         F32 grown = power.times(1 / LARGEST).max(unit);
 
         sums.scale(unit.times(grown.reciprocal()));

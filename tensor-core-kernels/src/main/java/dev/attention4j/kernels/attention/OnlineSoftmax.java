@@ -1,6 +1,5 @@
 package dev.attention4j.kernels.attention;
 
-import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.Element;
 import dev.attention4j.kernels.ptx.F32;
 import dev.attention4j.kernels.ptx.I32;
@@ -23,7 +22,10 @@ public final class OnlineSoftmax {
     /** From this exponent on, the reference is subtracted before the scaling, whose rounding would start to show. */
     private static final float LARGE = 1024;
 
+    private static final float LARGE_IN_FLOAT32 = 8;
+
     private final Ptx ptx;
+    private final boolean precise;
     private final F32 toLog2;
     private final F32[] references;
     private final F32[] sums;
@@ -42,9 +44,10 @@ public final class OnlineSoftmax {
     public OnlineSoftmax(SequenceInfo sequence, Strips strips, Optional<Accumulator> byCaller) {
         Variant variant = sequence.variant();
         this.toLog2 = new ScorePipeline(sequence).toLog2();
-        this.rounding = Optional.of(variant.type()).filter(_ -> variant.has(Feature.SAVING) && byCaller.isEmpty());
-        this.roundedSums = new F32[variant.has(Feature.SAVING) ? strips.held() : 0];
+        this.rounding = Optional.of(variant.type()).filter(_ -> variant.savesResidual() && byCaller.isEmpty());
+        this.roundedSums = new F32[variant.savesResidual() ? strips.held() : 0];
         this.ptx = toLog2.ptx();
+        this.precise = variant.isSplit();
         this.references = new F32[strips.held()];
         this.sums = new F32[strips.held()];
         Arrays.setAll(references, _ -> ptx.of(Float.NEGATIVE_INFINITY));
@@ -70,7 +73,7 @@ public final class OnlineSoftmax {
         Arrays.setAll(shifts, this::shift);
         Pred unusual = ptx.always().not();
         for (int r = 0; r < sums.length; r++) {
-            unusual = unusual.or(isLarge(shifts[r])).or(overflows(peaks[r], shifts[r]));
+            unusual = unusual.or(isTooLarge(shifts[r])).or(overflows(peaks[r], shifts[r]));
         }
         ptx.when(unusual.inAnyLane(), () -> {
             F32[] factors = new F32[sums.length];
@@ -93,7 +96,7 @@ public final class OnlineSoftmax {
         F32[] shifts = new F32[sums.length];
         Arrays.setAll(shifts, this::shift);
         I32 doubts = Arrays.stream(shifts)
-                .map(OnlineSoftmax::isLarge)
+                .map(this::isTooLarge)
                 .reduce(Pred::or)
                 .orElseThrow()
                 .ballot();
@@ -158,7 +161,7 @@ public final class OnlineSoftmax {
     /** Moves a row's reference up to its peak if it must, and returns the factor for all that was summed so far. */
     private F32 follow(int r, F32 peak) {
         F32 shift = shift(r);
-        Pred moves = peak.gt(references[r]).and(isLarge(shift).or(overflows(peak, shift)));
+        Pred moves = peak.gt(references[r]).and(isTooLarge(shift).or(overflows(peak, shift)));
         F32 factor = moves.select(references[r].minus(peak).times(toLog2).exp2(), 1);
         references[r].set(moves.select(peak, references[r]));
         sums[r].set(sums[r].times(factor));
@@ -172,8 +175,8 @@ public final class OnlineSoftmax {
         F32[] subtrahends = new F32[sums.length];
         for (int r = 0; r < sums.length; r++) {
             F32 shift = shift(r);
-            subtrahends[r] = isLarge(shift).select(finite(references[r]), 0);
-            shifts[r].set(isLarge(shift).not().select(shift, 0));
+            subtrahends[r] = isTooLarge(shift).select(finite(references[r]), 0);
+            shifts[r].set(isTooLarge(shift).not().select(shift, 0));
         }
         scores.update((r, _, score) -> score.minus(subtrahends[r]));
     }
@@ -184,6 +187,10 @@ public final class OnlineSoftmax {
 
     private Pred overflows(F32 peak, F32 shift) {
         return peak.fma(toLog2, shift).gt(HEADROOM);
+    }
+
+    private Pred isTooLarge(F32 shift) {
+        return precise ? shift.abs().gt(LARGE_IN_FLOAT32) : isLarge(shift);
     }
 
     static Pred isLarge(F32 shift) {

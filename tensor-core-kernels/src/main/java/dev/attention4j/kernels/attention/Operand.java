@@ -47,6 +47,12 @@ public enum Operand {
     PARTIALS,
     /** The {@link QuerySums} of each head. */
     QUERY_SUMS,
+    /** The {@link GradientParts} of each row. */
+    DQ_PARTS,
+    DK_PARTS,
+    DV_PARTS,
+    /** Aligned copies of other operands. */
+    REPACKED,
     /** A counter from which blocks draw their work. It is zero before and after each launch. */
     TICKETS,
     /** What a kernel that only moves data reads. */

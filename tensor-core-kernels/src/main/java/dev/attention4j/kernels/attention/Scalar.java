@@ -11,8 +11,12 @@ public enum Scalar {
     SEQUENCES,
     /** The query heads that share a key head. */
     GROUP,
-    /** The parts into which forward divides each tile's keys. */
+    /** The parts into which each tile's walk is divided. */
     SPLITS,
+    /** In backward, those into which the heads of a group are divided. */
+    HEAD_PARTS,
+    /** The product of the two: the {@link GradientParts} of a tile. */
+    PARTS,
     /** See {@link Grid}. */
     GRID_BATCH,
     GRID_HEADS,

@@ -20,8 +20,17 @@ import java.util.Map;
 public final class ScorePipeline {
     public static final float LOG2_E = (float) (1 / Math.log(2));
 
-    /** Below this, the series for tanh is more exact than the quotient of exponentials. */
-    private static final float SERIES_LIMIT = 0.25f;
+    /** Of tanh x / x, in powers of x². */
+    private static final List<Double> TANH_SERIES = List.of(
+            1.0,
+            -1.0 / 3,
+            2.0 / 15,
+            -17.0 / 315,
+            62.0 / 2835,
+            -1382.0 / 155925,
+            21844.0 / 6081075,
+            -929569.0 / 638512875,
+            6404582.0 / 10854718875.0);
 
     private final Ptx ptx;
     private final SequenceInfo sequence;
@@ -80,12 +89,15 @@ public final class ScorePipeline {
     /** The hardware's own tanh has only 11 good bits, which a large cap would magnify. */
     private F32 tanh(F32 x) {
         F32 square = x.times(x);
-        F32 series = square.fma(ptx.of(-17f / 315), 2f / 15)
-                .fma(square, -1f / 3)
-                .fma(square, 1)
-                .times(x);
+        // Below the limit, so many terms of the series are more exact than the quotient of exponentials.
+        int terms = variant.isSplit() ? TANH_SERIES.size() : 4;
+        float limit = variant.isSplit() ? 0.6f : 0.25f;
+        F32 series = ptx.of(TANH_SERIES.get(terms - 1).floatValue());
+        for (double term : TANH_SERIES.subList(0, terms - 1).reversed()) {
+            series = series.fma(square, (float) term);
+        }
         F32 quotient = x.times(2 * LOG2_E).exp2().plus(1).reciprocal().fma(ptx.of(-2f), 1);
-        return x.abs().lt(SERIES_LIMIT).select(series, quotient);
+        return x.abs().lt(limit).select(series.times(x), quotient);
     }
 
     private void addBias(Accumulator scores, Positions at) {

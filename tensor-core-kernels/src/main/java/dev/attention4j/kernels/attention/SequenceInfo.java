@@ -1,5 +1,6 @@
 package dev.attention4j.kernels.attention;
 
+import dev.attention4j.kernels.ptx.Element;
 import dev.attention4j.kernels.ptx.F32;
 import dev.attention4j.kernels.ptx.Global;
 import dev.attention4j.kernels.ptx.I32;
@@ -99,12 +100,14 @@ public record SequenceInfo(
     }
 
     GlobalRows rows(Operand operand, Function<I32, Global> address, I32 count, int run) {
+        Element type = variant.format(operand).stored();
         return new GlobalRows(
+                type,
                 address,
                 count,
                 run,
                 operand.stride(ptx(), Operand.ROW),
                 operand.stride(ptx(), Operand.COLUMN),
-                variant.accessBytes());
+                Math.max(variant.accessBytes(), type.bytes()));
     }
 }

@@ -1,13 +1,21 @@
 package dev.attention4j.kernels.attention;
 
 import dev.attention4j.kernels.ptx.Element;
+import dev.attention4j.kernels.ptx.PtxTarget;
+import dev.attention4j.kernels.ptx.Shared;
+import dev.attention4j.kernels.tile.ElementFormat;
+import dev.attention4j.kernels.tile.OperandTile;
+import java.util.EnumSet;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * What the kernels of a problem are specialised on. Lengths, strides, the band and all scales are run-time values.
  *
- * @param type that of q, k, v, out and their gradients
+ * @param baseline the oldest architecture whose instructions the kernels may take for granted
+ * @param type that of q, out and all gradients
+ * @param keyType that of k and v, which differs only beside a q of float32
  * @param accessBytes the widest access that all those tensors allow, as for {@code GlobalRows}
  * @param packedHeads the query heads of one group whose rows take turns in a tile, and so share each read of k and v;
  *     more than 1 only in forward, and only if the mask is the same for all heads
@@ -15,7 +23,9 @@ import java.util.Set;
  * @param extras the types of those that are present among BIAS, ALIBI_SLOPES and SINKS
  */
 public record Variant(
+        PtxTarget baseline,
         Element type,
+        Element keyType,
         int headSize,
         int valueSize,
         int accessBytes,
@@ -34,10 +44,12 @@ public record Variant(
         ODD_SCALE,
         /** The bias is contiguous along the keys, and may be read in aligned pairs. */
         PAIRED_BIAS,
-        /** Backward will follow, so forward saves the {@link RowStatistics} and the {@link Residual}. */
+        /** Backward will follow, so forward saves the {@link RowStatistics}, and in 16 bits the {@link Residual}. */
         SAVING,
         /** The keys are a part of those that TOTAL_OUT and TOTAL_LSE cover, and backward starts from these. */
-        TOTAL
+        TOTAL,
+        /** Several blocks share the work on each tile of a gradient, and leave {@link GradientParts}. */
+        PARTS
     }
 
     public Variant {
@@ -71,7 +83,45 @@ public record Variant(
         };
     }
 
+    /** Whether products are made of {@link ElementFormat#scaled scaled} pieces, to keep the precision of float32. */
+    public boolean isSplit() {
+        return type == Element.FLOAT;
+    }
+
+    /** Whether forward must make up for the rounding of its weights and of out, as backward follows. */
+    public boolean savesResidual() {
+        return has(Feature.SAVING) && !isSplit();
+    }
+
+    /** That of q, k, v, out or one of their gradients. */
+    public ElementFormat format(Operand operand) {
+        return new ElementFormat(operand == Operand.K || operand == Operand.V ? keyType : type, isSplit());
+    }
+
+    /** Whole rows of such a tensor. */
+    public OperandTile tile(Operand operand, Shared origin, int rows) {
+        return new OperandTile(format(operand), origin, rows, columns(operand));
+    }
+
+    /** Those of such a tile for each operand. */
+    public int tileBytes(int rows, Operand... operands) {
+        return Stream.of(operands)
+                .mapToInt(operand -> format(operand).bytes(rows, columns(operand)))
+                .sum();
+    }
+
     public Variant withPackedHeads(int heads) {
-        return new Variant(type, headSize, valueSize, accessBytes, heads, pageSize, features, extras);
+        return new Variant(
+                baseline, type, keyType, headSize, valueSize, accessBytes, heads, pageSize, features, extras);
+    }
+
+    /** The variant of a kernel that leaves so many parts of its gradients. */
+    public Variant inParts(int parts) {
+        Set<Feature> all = EnumSet.of(Feature.PARTS);
+        all.addAll(features);
+        return parts == 1
+                ? this
+                : new Variant(
+                        baseline, type, keyType, headSize, valueSize, accessBytes, packedHeads, pageSize, all, extras);
     }
 }

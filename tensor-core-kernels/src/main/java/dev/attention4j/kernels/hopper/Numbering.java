@@ -1,5 +1,6 @@
 package dev.attention4j.kernels.hopper;
 
+import dev.attention4j.kernels.attention.GradientParts;
 import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.SequenceInfo;
@@ -20,7 +21,8 @@ record Numbering(Ptx ptx, Traffic traffic) {
     /** The longest jobs come first: under a causal mask, those of the first keys and of the last queries. */
     WorkTile job(I32 number) {
         Grid.Place place = Grid.place(number);
-        I32 tile = traffic.ownsKeys() ? place.tile() : Grid.reversed(place.tile());
+        I32 piece = traffic.ownsKeys() ? place.tile() : Grid.reversed(place.tile());
+        I32 tile = GradientParts.tile(traffic.variant(), piece);
         I32 batch = place.batch().copy();
         I32 end = Scalar.GRID_BATCH.asInt(ptx).eq(1).select(Scalar.SEQUENCES.asInt(ptx), batch.plus(1));
         I32 firstTile = ptx.of(0);
@@ -35,7 +37,11 @@ record Numbering(Ptx ptx, Traffic traffic) {
             end.set(reached.select(end, middle));
         });
         I32 start = tile.minus(firstTile).times(traffic.shape().rows());
-        return new WorkTile(SequenceInfo.load(traffic.variant(), batch), place.head(), start);
+        return new WorkTile(
+                SequenceInfo.load(traffic.variant(), batch),
+                place.head(),
+                start,
+                GradientParts.of(traffic.variant(), piece).part());
     }
 
     Pred exists(WorkTile job) {

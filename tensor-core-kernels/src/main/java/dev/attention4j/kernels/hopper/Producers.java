@@ -2,7 +2,6 @@ package dev.attention4j.kernels.hopper;
 
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.QueryTile;
-import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.TileIterator;
 import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.ptx.I32;
@@ -88,7 +87,7 @@ final class Producers {
                     if (feed == 0) {
                         slots.getFirst().leaveNote(step.note());
                     }
-                    var rows = new WorkTile(job.sequence(), step.head(), step.start());
+                    var rows = new WorkTile(job.sequence(), step.head(), step.start(), job.part());
                     fill(slots.get(feed), traffic.boxes(traffic.feeds().get(feed)), rows);
                 }
             });
@@ -118,20 +117,19 @@ final class Producers {
         };
         if (traffic.ownsKeys()) {
             var tiles = new Tiles(shape.columns(), shape.rows(), 0, 0);
-            I32 group = Scalar.GROUP.asInt(ptx);
-            I32 end = job.head().plus(1).times(group);
+            I32 end = job.parts().head(job.head(), 1);
             ptx.loop(
-                    end.minus(group),
+                    job.parts().head(job.head(), 0),
                     end,
                     1,
                     head -> walk(
-                            TileIterator.overQueries(job.sequence(), head, job.start(), tiles),
+                            job.parts().narrow(TileIterator.overQueries(job.sequence(), head, job.start(), tiles)),
                             head,
                             (step, nearEnd) -> delayed.accept(
                                     step, nearEnd.and(head.plus(1).eq(end)))));
         } else {
             QueryTile queries = job.queries(shape);
-            walk(TileIterator.overKeys(queries, shape.columns()), queries.keyHead(), delayed);
+            walk(job.parts().narrow(TileIterator.overKeys(queries, shape.columns())), queries.keyHead(), delayed);
         }
         action.accept(waiting.asLast(), ptx.always());
     }

@@ -15,7 +15,7 @@ import java.util.function.Supplier;
 record Resident(WgmmaProducts products, Supplier<SharedTile> tile, Optional<Rounded> held) {
     /** Takes up the rows of a new job. */
     void adopt(Strips strip) {
-        held.ifPresent(rows -> rows.set(tile.get().left(strip)));
+        held.ifPresent(rows -> rows.set(tile.get().fragments().left(strip)));
     }
 
     /** Starts {@code sums = this · rightᵀ}. */

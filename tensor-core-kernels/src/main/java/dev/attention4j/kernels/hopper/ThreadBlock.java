@@ -4,6 +4,7 @@ import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.ptx.Kernel;
 import dev.attention4j.kernels.ptx.Ptx;
+import dev.attention4j.kernels.ptx.PtxTarget;
 import dev.attention4j.kernels.ptx.TensorMap;
 import dev.attention4j.kernels.ptx.Warpgroup;
 import java.util.List;
@@ -17,7 +18,7 @@ import java.util.function.Function;
  */
 record ThreadBlock(Ptx ptx, Traffic traffic, Ring residents, List<Ring> feeds) {
     static Kernel build(String name, Traffic traffic, Function<ThreadBlock, Worker> worker) {
-        var ptx = new Ptx(name, traffic.shape().threads() / Ptx.WARP);
+        var ptx = new Ptx(name, traffic.shape().threads() / Ptx.WARP, PtxTarget.SM_90A);
         List<Ring> rings = traffic.rings(ptx.sharedMemory());
         new ThreadBlock(ptx, traffic, rings.getFirst(), rings.subList(1, rings.size())).run(worker);
         return ptx.finish(traffic.parameterBytes(), traffic.sharedBytes(), 1);

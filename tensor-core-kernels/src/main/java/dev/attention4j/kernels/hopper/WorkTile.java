@@ -1,5 +1,6 @@
 package dev.attention4j.kernels.hopper;
 
+import dev.attention4j.kernels.attention.GradientParts;
 import dev.attention4j.kernels.attention.QueryTile;
 import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.Variant;
@@ -12,8 +13,9 @@ import dev.attention4j.kernels.ptx.Ptx;
  *
  * @param head a query head, or a key head
  * @param start the tile's first row
+ * @param part see {@link GradientParts}
  */
-record WorkTile(SequenceInfo sequence, I32 head, I32 start) {
+record WorkTile(SequenceInfo sequence, I32 head, I32 start, I32 part) {
     private static final int NOTE_WORDS = 4;
 
     /** Waits for a slot of the residents, and tells whether it holds a job or the word that there are no more. */
@@ -24,7 +26,7 @@ record WorkTile(SequenceInfo sequence, I32 head, I32 start) {
 
     static WorkTile in(Ring.Cursor slot, Variant variant) {
         I32[] note = slot.note(NOTE_WORDS);
-        return new WorkTile(SequenceInfo.load(variant, note[0]), note[1], note[2]);
+        return new WorkTile(SequenceInfo.load(variant, note[0]), note[1], note[2], note[3]);
     }
 
     static I32[] noMore(Ptx ptx) {
@@ -32,7 +34,11 @@ record WorkTile(SequenceInfo sequence, I32 head, I32 start) {
     }
 
     I32[] note() {
-        return new I32[] {sequence.batch(), head, start, start};
+        return new I32[] {sequence.batch(), head, start, part};
+    }
+
+    GradientParts parts() {
+        return new GradientParts(sequence.variant(), part);
     }
 
     QueryTile queries(TileShape shape) {

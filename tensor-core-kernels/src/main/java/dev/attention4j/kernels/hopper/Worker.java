@@ -193,6 +193,12 @@ abstract class Worker {
         List<Box> results = block.traffic().resultBoxes();
         for (int n = 0; n < sums.size(); n++) {
             Box box = results.get(n);
+            if (variant.has(Variant.Feature.PARTS)) {
+                job.parts()
+                        .rows(box.operand(), job.sequence(), job.head(), job.start())
+                        .store(sums.get(n), box.columns());
+                continue;
+            }
             SharedTile tile = resultTile(box.operand());
             tile.writeFragments(sums.get(n).rounded(variant.type()), strip);
             TensorMap.publishWrites(ptx);

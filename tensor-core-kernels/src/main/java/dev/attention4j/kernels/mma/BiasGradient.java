@@ -26,31 +26,29 @@ import java.util.function.Consumer;
  * The gradient of the bias, repeatably. A block owns one tile of DBIAS, and sums dS over every axis on which the bias
  * is broadcast. The {@link Grid} has the sequences and heads of DBIAS, and its tiles row by row.
  */
-public record BiasGradient(Variant variant) implements KernelRecipe {
-    public static final Tiles TILES = new Tiles(64, 32, 4, 1);
-
+public record BiasGradient(Variant variant, Tiles tiles) implements KernelRecipe {
     @Override
     public int sharedBytes() {
-        return new QuerySide(variant, TILES).sharedBytes();
+        return new QuerySide(variant, tiles).sharedBytes();
     }
 
     @Override
     public Kernel build() {
-        var ptx = new Ptx("attention_dbias", TILES.warps());
+        var ptx = new Ptx("attention_dbias", tiles.warps(), variant.baseline());
         Grid.Place place = Grid.place(ptx.block());
         I32 row = Scalar.COLUMN_TILES.quotient(place.tile());
-        I32 firstKey = Scalar.COLUMN_TILES.remainder(place.tile()).times(TILES.keys());
-        var sums = new Accumulator(Strips.of(ptx, TILES.queries()), TILES.keys());
+        I32 firstKey = Scalar.COLUMN_TILES.remainder(place.tile()).times(tiles.keys());
+        var sums = new Accumulator(Strips.of(ptx, tiles.queries()), tiles.keys());
         along(0, place.batch(), Scalar.SEQUENCES.asInt(ptx), batch -> {
             var sequence = SequenceInfo.load(variant, batch);
             along(1, place.head(), Operand.Q.size(ptx, 1), head -> {
-                along(Operand.ROW, row, sequence.queryLength().ceilDiv(TILES.queries()), number -> {
-                    var tile = QueryTile.of(sequence, head, number, TILES.queries());
+                along(Operand.ROW, row, sequence.queryLength().ceilDiv(tiles.queries()), number -> {
+                    var tile = QueryTile.of(sequence, head, number, tiles.queries());
                     ptx.when(tile.isEmpty().not(), () -> addRow(sums, tile, firstKey));
                 });
             });
         });
-        store(sums, place, row.times(TILES.queries()), firstKey);
+        store(sums, place, row.times(tiles.queries()), firstKey);
         return ptx.finish(Arguments.BYTES, sharedBytes(), 1);
     }
 
@@ -65,12 +63,12 @@ public record BiasGradient(Variant variant) implements KernelRecipe {
 
     private void addRow(Accumulator sums, QueryTile tile, I32 firstKey) {
         Ptx ptx = firstKey.ptx();
-        TileIterator walk = TileIterator.overKeys(tile, TILES.keys());
+        TileIterator walk = TileIterator.overKeys(tile, tiles.keys());
         walk.keep(firstKey, isBroadcast(ptx, Operand.COLUMN).not().select(firstKey.plus(1), SequenceInfo.LENGTH_LIMIT));
         List<Pred> exists = sums.strips().rows().stream()
                 .map(row -> row.lt(tile.remaining()))
                 .toList();
-        new QuerySide(variant, TILES).forEachTile(tile, walk, sums.strips(), (gradient, _, _) -> {
+        new QuerySide(variant, tiles).forEachTile(tile, walk, sums.strips(), (gradient, _, _) -> {
             sums.update((r, c, sum) -> sum.plus(exists.get(r).select(gradient.get(r, c), 0)));
         });
     }
@@ -79,18 +77,18 @@ public record BiasGradient(Variant variant) implements KernelRecipe {
     private void store(Accumulator sums, Grid.Place place, I32 firstQuery, I32 firstKey) {
         Ptx ptx = firstKey.ptx();
         List<I32> rows = sums.strips().rows();
-        List<I32> columns = Accumulator.columns(ptx.of(0), TILES.keys());
+        List<I32> columns = Accumulator.columns(ptx.of(0), tiles.keys());
         sums.update((r, c, sum) -> {
             cell(rows.get(r), columns.get(c)).store(Float.BYTES, sum);
             return sum;
         });
         ptx.barrier();
-        I32 height = isBroadcast(ptx, Operand.ROW).select(ptx.of(TILES.queries()), 1);
-        I32 width = isBroadcast(ptx, Operand.COLUMN).select(ptx.of(TILES.keys()), 1);
+        I32 height = isBroadcast(ptx, Operand.ROW).select(ptx.of(tiles.queries()), 1);
+        I32 width = isBroadcast(ptx, Operand.COLUMN).select(ptx.of(tiles.keys()), 1);
         Element type = variant.extras().get(Operand.BIAS);
-        ptx.loop(ptx.thread(), ptx.of(TILES.queries() * TILES.keys()), ptx.threads(), element -> {
-            I32 row = element.div(TILES.keys());
-            I32 column = element.rem(TILES.keys());
+        ptx.loop(ptx.thread(), ptx.of(tiles.queries() * tiles.keys()), ptx.threads(), element -> {
+            I32 row = element.div(tiles.keys());
+            I32 column = element.rem(tiles.keys());
             F32 total = ptx.of(0f);
             ptx.loop(
                     ptx.of(0),
@@ -98,8 +96,8 @@ public record BiasGradient(Variant variant) implements KernelRecipe {
                     1,
                     down -> ptx.loop(ptx.of(0), width, 1, across -> {
                         Shared term = cell(
-                                row.plus(down).rem(TILES.queries()),
-                                column.plus(across).rem(TILES.keys()));
+                                row.plus(down).rem(tiles.queries()),
+                                column.plus(across).rem(tiles.keys()));
                         total.set(total.plus(term.load(Float.BYTES)[0].asFloat()));
                     }));
             I32 query = firstQuery.plus(row);
@@ -110,9 +108,9 @@ public record BiasGradient(Variant variant) implements KernelRecipe {
         });
     }
 
-    private static Shared cell(I32 row, I32 column) {
+    private Shared cell(I32 row, I32 column) {
         return row.ptx()
                 .sharedMemory()
-                .plus(row.times(TILES.keys()).plus(column).times(Float.BYTES));
+                .plus(row.times(tiles.keys()).plus(column).times(Float.BYTES));
     }
 }

@@ -22,8 +22,10 @@ import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Kernel;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.tile.Accumulator;
-import dev.attention4j.kernels.tile.Factor;
+import dev.attention4j.kernels.tile.OperandTile;
 import dev.attention4j.kernels.tile.SharedTile;
+import dev.attention4j.kernels.tile.Side;
+import dev.attention4j.kernels.tile.Slice;
 import dev.attention4j.kernels.tile.Strips;
 import java.util.List;
 
@@ -31,9 +33,11 @@ import java.util.List;
  * Forward, for prefill and for decode. A block owns one tile of queries and one split of its keys, and each warp some
  * strips of that tile. The {@link Grid} has packs of heads for heads, and tiles times splits for tiles.
  *
+ * @param slice the columns of out that it computes
  * @param admitsMerge whether it is {@linkplain Ptx#joinChain chained} to the kernel before it and to the merge of its splits
+ *
  */
-public record Forward(Variant variant, Tiles tiles, boolean admitsMerge) implements KernelRecipe {
+public record Forward(Variant variant, Tiles tiles, Slice slice, boolean admitsMerge) implements KernelRecipe {
     /** Q stays in registers if it fits in this many beside the scores and the output. */
     private static final int REGISTER_BUDGET = 160;
 
@@ -41,21 +45,23 @@ public record Forward(Variant variant, Tiles tiles, boolean admitsMerge) impleme
 
     /** The registers in which a thread holds scores and output. */
     public int accumulators() {
-        return rowsPerWarp() * (tiles.keys() + Accumulator.padded(variant.valueSize())) / Ptx.WARP;
+        return rowsPerWarp()
+                * (tiles.keys() * variant.format(Operand.Q).pieces() + Accumulator.padded(slice.columns()))
+                / Ptx.WARP;
     }
 
     @Override
     public int sharedBytes() {
-        int stage = SharedTile.bytes(tiles.keys(), variant.headSize())
-                + SharedTile.bytes(tiles.keys(), variant.valueSize());
+        int stage = variant.tileBytes(tiles.keys(), Operand.K)
+                + variant.format(Operand.V).bytes(tiles.keys(), slice.columns());
         return Math.max(
-                SharedTile.bytes(tiles.queries(), variant.headSize()) + tiles.stages() * stage,
-                SharedTile.bytes(tiles.queries(), variant.valueSize()));
+                variant.tileBytes(tiles.queries(), Operand.Q) + tiles.stages() * stage,
+                variant.isSplit() ? 0 : SharedTile.bytes(tiles.queries(), slice.columns()));
     }
 
     @Override
     public Kernel build() {
-        var ptx = new Ptx("attention_forward", tiles.warps());
+        var ptx = new Ptx("attention_forward", tiles.warps(), variant.baseline());
         if (admitsMerge) {
             ptx.joinChain();
         }
@@ -65,7 +71,7 @@ public record Forward(Variant variant, Tiles tiles, boolean admitsMerge) impleme
         walk.keepSplit(work.split);
         Strips strips = Strips.of(ptx, tiles.queries());
         var softmax = new OnlineSoftmax(work.tile.sequence(), strips);
-        var output = new Accumulator(strips, variant.valueSize());
+        var output = new Accumulator(strips, slice.columns());
         attend(work.tile, walk, softmax, output);
         // A walk under a mask leaves no register in which to keep the block's place.
         finish(variant.has(Variant.Feature.MASK) ? work(ptx.block().afresh()) : work, softmax, output);
@@ -84,30 +90,30 @@ public record Forward(Variant variant, Tiles tiles, boolean admitsMerge) impleme
     private void attend(QueryTile tile, TileIterator walk, OnlineSoftmax softmax, Accumulator output) {
         SequenceInfo sequence = tile.sequence();
         Strips strips = output.strips();
-        var q = new SharedTile(sequence.ptx().sharedMemory(), tiles.queries(), variant.headSize());
+        OperandTile q = variant.tile(Operand.Q, sequence.ptx().sharedMemory(), tiles.queries());
         q.load(tile.rows(Operand.Q));
+        TileRing.prepare(variant, q);
         var ring = new TileRing(
                 q.end(),
                 walk,
                 tiles.stages(),
                 Stream.ofKeys(Operand.K, tile, tiles.keys()),
-                Stream.ofKeys(Operand.V, tile, tiles.keys()));
+                Stream.ofKeys(Operand.V, tile, tiles.keys(), slice));
         List<Query> queries = tile.held(strips);
         var pipeline = new ScorePipeline(sequence);
         DropoutMask dropout = DropoutMask.of(sequence, queries);
-        Factor left = queryFactor(q.left(strips), ring, strips);
+        Side left = querySide(q.left(strips), ring, strips);
 
         ring.forEach(step -> {
-            var k = new SharedTile(ring.next(), tiles.keys(), variant.headSize());
-            var scores = new Accumulator(strips, tiles.keys());
-            scores.addProduct(variant.type(), left, k.rightTransposed(), variant.headSize());
+            Accumulator scores =
+                    variant.tile(Operand.K, ring.next(), tiles.keys()).transposedProduct(left, strips, false);
             var at = Positions.byQueries(queries, step.start(), tiles.keys());
             pipeline.apply(scores, at, walk.isPartial(step));
 
-            var v = new SharedTile(ring.next(), tiles.keys(), variant.valueSize());
+            var v = new OperandTile(variant.format(Operand.V), ring.next(), tiles.keys(), slice.columns());
             softmax.step(scores, output);
             dropout.apply(scores, at);
-            output.addProduct(variant.type(), scores.rounded(variant.type()), v.right(), tiles.keys());
+            v.addProduct(output, v.weighing(scores), 0);
         });
     }
 
@@ -115,22 +121,26 @@ public record Forward(Variant variant, Tiles tiles, boolean admitsMerge) impleme
         Ptx ptx = work.split.ptx();
         var epilogue = new Epilogue(work.tile.sequence());
         List<Query> queries = work.tile.held(output.strips());
-        Runnable partial = () -> epilogue.savePartials(queries, work.split, softmax, output);
+        Runnable partial = () -> epilogue.savePartials(queries, work.split, softmax, output, slice);
         ptx.either(Scalar.SPLITS.asInt(ptx).ge(2), partial, () -> {
             epilogue.normalize(queries, softmax, output);
-            var tile = new SharedTile(ptx.sharedMemory(), tiles.queries(), variant.valueSize());
-            tile.storeThrough(output.rounded(variant.type()), output.strips(), work.tile.rows(Operand.OUT));
-            if (variant.has(Variant.Feature.SAVING)) {
+            var tile =
+                    new OperandTile(variant.format(Operand.OUT), ptx.sharedMemory(), tiles.queries(), slice.columns());
+            tile.storeThrough(output, work.tile.rows(Operand.OUT).from(slice.first()));
+            if (variant.savesResidual()) {
                 ptx.barrier();
-                tile.storeThrough(
-                        Residual.of(output, variant.type()), output.strips(), work.tile.rows(Operand.RESIDUAL));
+                tile.halves()
+                        .storeThrough(
+                                Residual.of(output, variant.type()),
+                                output.strips(),
+                                work.tile.rows(Operand.RESIDUAL).from(slice.first()));
             }
         });
     }
 
-    private Factor queryFactor(Factor inSharedMemory, TileRing ring, Strips strips) {
+    private Side querySide(Side inSharedMemory, TileRing ring, Strips strips) {
         int registers = rowsPerWarp() * Accumulator.padded(variant.headSize()) / (2 * Ptx.WARP);
-        if (accumulators() + registers > REGISTER_BUDGET) {
+        if (variant.isSplit() || accumulators() + registers > REGISTER_BUDGET) {
             return inSharedMemory;
         }
         ring.await();

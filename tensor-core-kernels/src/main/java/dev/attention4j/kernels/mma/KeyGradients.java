@@ -2,31 +2,35 @@ package dev.attention4j.kernels.mma;
 
 import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.KernelRecipe;
+import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.RowStatistics;
 import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.ptx.Kernel;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.tile.SharedTile;
+import dev.attention4j.kernels.tile.Slice;
 
 /**
  * dV = Pᵀ·dO and dK = scale · dSᵀ·Q. A block owns one tile of one key head's keys, and each warp some strips of it. It
- * goes through every query head of the group, with at least two stages.
+ * goes through every query head of the group.
  *
+ * @param keys the columns of dK that it computes
+ * @param values those of dV
  * @param atomicVector 0 for a repeatable kernel; else it also adds dS·K to the {@code QuerySums}, in vectors of this size
  */
-public record KeyGradients(Variant variant, Tiles tiles, boolean keys, boolean values, int atomicVector)
+public record KeyGradients(Variant variant, Tiles tiles, Slice keys, Slice values, int atomicVector)
         implements KernelRecipe {
     @Override
     public int sharedBytes() {
-        return pairBytes(tiles.keys())
+        return variant.tileBytes(tiles.keys(), Operand.K, Operand.V)
                 + (addsQueries() ? SharedTile.bytes(tiles.keys(), tiles.queries()) : 0)
                 + tiles.stages() * stageBytes();
     }
 
     @Override
     public Kernel build() {
-        var ptx = new Ptx("attention_dkv", tiles.warps());
+        var ptx = new Ptx("attention_dkv", tiles.warps(), variant.baseline());
         new KeySide(this, ptx).run();
         return ptx.finish(Arguments.BYTES, sharedBytes(), 1);
     }
@@ -37,10 +41,7 @@ public record KeyGradients(Variant variant, Tiles tiles, boolean keys, boolean v
 
     /** A tile each of q and dout, and their rows' statistics. */
     int stageBytes() {
-        return pairBytes(tiles.queries()) + tiles.queries() * RowStatistics.bytes(variant);
-    }
-
-    private int pairBytes(int rows) {
-        return SharedTile.bytes(rows, variant.headSize()) + SharedTile.bytes(rows, variant.valueSize());
+        return variant.tileBytes(tiles.queries(), Operand.Q, Operand.DOUT)
+                + tiles.queries() * RowStatistics.bytes(variant);
     }
 }

@@ -1,5 +1,6 @@
 package dev.attention4j.kernels.mma;
 
+import dev.attention4j.kernels.attention.GradientParts;
 import dev.attention4j.kernels.attention.GradientRange;
 import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.attention.Operand;
@@ -23,20 +24,27 @@ import dev.attention4j.kernels.ptx.Shared;
 import dev.attention4j.kernels.tile.Accumulator;
 import dev.attention4j.kernels.tile.Factor;
 import dev.attention4j.kernels.tile.GlobalRows;
+import dev.attention4j.kernels.tile.OperandTile;
 import dev.attention4j.kernels.tile.SharedTile;
+import dev.attention4j.kernels.tile.Side;
+import dev.attention4j.kernels.tile.Slice;
 import dev.attention4j.kernels.tile.Strips;
 import java.util.List;
 
 /** The body of {@link KeyGradients}. Scores are transposed here, so that P and dS are left factors as they stand. */
 final class KeySide {
-    private record KeyTile(SequenceInfo sequence, I32 head, I32 first) {
+    private record KeyTile(SequenceInfo sequence, I32 head, I32 first, GradientParts parts) {
         GlobalRows rows(Operand operand) {
             return sequence.keyRows(operand, head).apply(first);
+        }
+
+        GlobalRows result(Operand gradient) {
+            return parts.rows(gradient, sequence, head, first);
         }
     }
 
     /** One tile of queries in shared memory. */
-    private record Stage(SharedTile q, SharedTile dout, Shared statistics) {}
+    private record Stage(OperandTile q, OperandTile dout, Shared statistics) {}
 
     private final KeyGradients recipe;
     private final Ptx ptx;
@@ -46,8 +54,8 @@ final class KeySide {
     private final SequenceInfo sequence;
     private final KeyTile own;
     private final Strips strips;
-    private final SharedTile k;
-    private final SharedTile v;
+    private final OperandTile k;
+    private final OperandTile v;
     private final SharedTile scoreGradients;
     private final Accumulator dk;
     private final Accumulator dv;
@@ -62,44 +70,59 @@ final class KeySide {
         this.own = tile(ptx.block());
         this.sequence = own.sequence;
         this.strips = Strips.of(ptx, tiles.keys());
-        this.k = new SharedTile(ptx.sharedMemory(), tiles.keys(), variant.headSize());
-        this.v = new SharedTile(k.end(), tiles.keys(), variant.valueSize());
+        this.k = variant.tile(Operand.K, ptx.sharedMemory(), tiles.keys());
+        this.v = variant.tile(Operand.V, k.end(), tiles.keys());
         this.scoreGradients = new SharedTile(v.end(), tiles.keys(), recipe.addsQueries() ? tiles.queries() : 0);
-        this.dk = new Accumulator(strips, variant.headSize());
-        this.dv = new Accumulator(strips, variant.valueSize());
+        this.dk = new Accumulator(strips, recipe.keys().columns());
+        this.dv = new Accumulator(strips, recipe.values().columns());
         this.range = new GradientRange(variant, dk, recipe.addsQueries());
     }
 
     void run() {
         ptx.exitIf(own.first.ge(sequence.keyLength()));
         k.load(own.rows(Operand.K));
+        TileRing.prepare(variant, k);
         if (needsScoreGradient()) {
             v.load(own.rows(Operand.V));
+            TileRing.prepare(variant, v);
         }
-        I32 head = own.head.times(Scalar.GROUP.asInt(ptx));
-        ptx.repeat(() -> {
-            addHead(head);
-            head.set(head.plus(1));
-            return Scalar.GROUP.remainder(head).ne(0);
-        });
+
+        I32 head = own.parts.head(own.head, 0);
+        if (variant.has(Feature.PARTS)) {
+            ptx.loop(head, own.parts.head(own.head, 1), 1, this::addHead);
+        } else {
+            // This loop's end takes no register.
+            ptx.repeat(() -> {
+                addHead(head);
+                head.set(head.plus(1));
+                return Scalar.GROUP.remainder(head).ne(0);
+            });
+        }
+
         KeyTile target = tile(ptx.block().afresh());
-        if (recipe.keys()) {
+        if (recipe.keys().exists()) {
             range.finish();
-            k.storeThrough(dk.rounded(type), strips, target.rows(Operand.DK));
+            store(dk, k, target.result(Operand.DK), recipe.keys());
         }
-        if (recipe.values()) {
+        if (recipe.values().exists()) {
             if (variant.has(Feature.DROPOUT)) {
                 dv.scale(Scalar.DROPOUT_BOOST.asFloat(ptx));
             }
-            v.storeThrough(dv.rounded(type), strips, target.rows(Operand.DV));
+            store(dv, v, target.result(Operand.DV), recipe.values());
         }
     }
 
+    private static void store(Accumulator sums, OperandTile resident, GlobalRows target, Slice slice) {
+        new OperandTile(resident.format(), resident.origin(), resident.rows(), slice.columns())
+                .storeThrough(sums, target.from(slice.first()));
+    }
+
     private void addHead(I32 head) {
-        TileIterator walk = TileIterator.overQueries(sequence, head, own.first, tiles);
+        TileIterator walk = own.parts.narrow(TileIterator.overQueries(sequence, head, own.first, tiles));
         var queries = new TileRing.Stream(
                 recipe.stageBytes(),
-                (buffer, start) -> load(stage(buffer), new QueryTile(sequence, head, start, tiles.queries())));
+                (buffer, start) -> load(stage(buffer), new QueryTile(sequence, head, start, tiles.queries())),
+                buffer -> prepare(stage(buffer)));
         var ring = new TileRing(scoreGradients.end(), walk, tiles.stages(), queries);
         List<I32> keys = strips.rows().stream().map(own.first::plus).toList();
         ring.forEach(step -> addTile(
@@ -107,34 +130,36 @@ final class KeySide {
     }
 
     private void addTile(Stage stage, Positions at, Pred partial) {
-        var weights = new Accumulator(strips, tiles.queries());
-        weights.addProduct(type, k.left(strips), stage.q.rightTransposed(), variant.headSize());
+        Accumulator weights = stage.q.transposedProduct(k.left(strips), strips, true);
         var scores = new ScoreGradient(sequence, weights, at, partial);
         List<RowStatistics> statistics = RowStatistics.ofColumns(variant, stage.statistics, tiles.queries());
         scores.weigh(statistics);
 
-        var gradient = new Accumulator(strips, tiles.queries());
-        if (needsScoreGradient()) {
-            gradient.addProduct(type, v.left(strips), stage.dout.rightTransposed(), variant.valueSize());
-            scores.differentiate(gradient, statistics);
-            scores.uncap(gradient);
-
-        } else {
+        if (!needsScoreGradient()) {
             scores.drop(statistics);
+            addToValues(weights, stage);
+            return;
         }
-        if (recipe.values()) {
-            dv.addProduct(type, weights.rounded(type), stage.dout.right(), tiles.queries());
-        }
-        Factor rounded = range.rounded(gradient);
+
+        Accumulator gradient = stage.dout.transposedProduct(v.left(strips), strips, true);
+        scores.differentiate(gradient, statistics);
+        scores.uncap(gradient);
+        addToValues(weights, stage);
+        Side left = range.weighing(gradient, stage.q);
         if (recipe.addsQueries()) {
-            scoreGradients.write(rounded, strips);
+            scoreGradients.write(left.pieces().getFirst(), strips);
         }
-        if (recipe.keys()) {
-            dk.addProduct(type, rounded, stage.q.right(), tiles.queries());
-        }
+        stage.q.addProduct(dk, left, recipe.keys().first());
         if (recipe.addsQueries()) {
             ptx.barrier();
             addToQueries(new QuerySums(sequence, at.queries().getFirst().head(), recipe.atomicVector()), at.start());
+        }
+    }
+
+    private void addToValues(Accumulator weights, Stage stage) {
+        if (recipe.values().exists()) {
+            stage.dout.addProduct(
+                    dv, stage.dout.weighing(weights), recipe.values().first());
         }
     }
 
@@ -147,9 +172,10 @@ final class KeySide {
         ptx.loop(ptx.warp(), ptx.of(tiles.queries() / height * across), tiles.warps(), piece -> {
             var rows = new Strips(piece.div(across).times(height), height / Fragment.SIZE, Fragment.SIZE);
             I32 column = piece.rem(across).times(width);
-            Factor left = scoreGradients.leftTransposed(rows);
+            Factor left = scoreGradients.fragments().leftTransposed(rows);
             sums.add(
-                    new Accumulator(rows, width).addProduct(type, left, k.right(column), tiles.keys()),
+                    new Accumulator(rows, width)
+                            .addProduct(type, left, k.halves().fragments().right(column), tiles.keys()),
                     firstQuery,
                     column);
         });
@@ -161,9 +187,14 @@ final class KeySide {
         RowStatistics.copy(tile, stage.statistics, ptx.thread(), ptx.threads());
     }
 
+    private void prepare(Stage stage) {
+        stage.q.prepare(variant.accessBytes());
+        stage.dout.prepare(variant.accessBytes());
+    }
+
     private Stage stage(Shared buffer) {
-        var q = new SharedTile(buffer, tiles.queries(), variant.headSize());
-        var dout = new SharedTile(q.end(), tiles.queries(), variant.valueSize());
+        OperandTile q = variant.tile(Operand.Q, buffer, tiles.queries());
+        OperandTile dout = variant.tile(Operand.DOUT, q.end(), tiles.queries());
         return new Stage(q, dout, dout.end());
     }
 
@@ -172,10 +203,11 @@ final class KeySide {
         return new KeyTile(
                 SequenceInfo.load(variant, place.batch()),
                 place.head(),
-                place.tile().times(tiles.keys()));
+                GradientParts.tile(variant, place.tile()).times(tiles.keys()),
+                GradientParts.of(variant, place.tile()));
     }
 
     private boolean needsScoreGradient() {
-        return recipe.keys() || recipe.addsQueries();
+        return recipe.keys().exists();
     }
 }

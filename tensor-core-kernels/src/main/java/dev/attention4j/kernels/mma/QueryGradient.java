@@ -1,6 +1,7 @@
 package dev.attention4j.kernels.mma;
 
 import dev.attention4j.kernels.attention.Arguments;
+import dev.attention4j.kernels.attention.GradientParts;
 import dev.attention4j.kernels.attention.GradientRange;
 import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.attention.KernelRecipe;
@@ -14,11 +15,19 @@ import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Kernel;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.tile.Accumulator;
-import dev.attention4j.kernels.tile.SharedTile;
+import dev.attention4j.kernels.tile.GlobalRows;
+import dev.attention4j.kernels.tile.OperandTile;
+import dev.attention4j.kernels.tile.Slice;
 import dev.attention4j.kernels.tile.Strips;
 
-/** dQ = scale · dS·K, repeatably: a block owns one tile of one head's queries, and each warp some strips of it. */
-public record QueryGradient(Variant variant, Tiles tiles) implements KernelRecipe {
+/**
+ * dQ = scale · dS·K, repeatably: a block owns one tile of one head's queries, and each warp some strips of it.
+ *
+ * @param slice the columns of dQ that it computes
+ */
+public record QueryGradient(Variant variant, Tiles tiles, Slice slice) implements KernelRecipe {
+    private record Work(QueryTile tile, GradientParts parts) {}
+
     @Override
     public int sharedBytes() {
         return new QuerySide(variant, tiles).sharedBytes();
@@ -26,32 +35,33 @@ public record QueryGradient(Variant variant, Tiles tiles) implements KernelRecip
 
     @Override
     public Kernel build() {
-        var ptx = new Ptx("attention_dq", tiles.warps());
-        QueryTile tile = tile(ptx.block());
-        ptx.exitIf(tile.isEmpty());
+        var ptx = new Ptx("attention_dq", tiles.warps(), variant.baseline());
+        Work work = work(ptx.block());
+        ptx.exitIf(work.tile.isEmpty());
 
         Strips strips = Strips.of(ptx, tiles.queries());
-        var dq = new Accumulator(strips, variant.headSize());
+        var dq = new Accumulator(strips, slice.columns());
         var range = new GradientRange(variant, dq, false);
-        TileIterator walk = TileIterator.overKeys(tile, tiles.keys());
-        new QuerySide(variant, tiles).forEachTile(tile, walk, strips, (gradient, scores, k) -> {
+        TileIterator walk = work.parts.narrow(TileIterator.overKeys(work.tile, tiles.keys()));
+        new QuerySide(variant, tiles).forEachTile(work.tile, walk, strips, (gradient, scores, k) -> {
             scores.uncap(gradient);
-
-            dq.addProduct(variant.type(), range.rounded(gradient), k.right(), tiles.keys());
+            k.addProduct(dq, range.weighing(gradient, k), slice.first());
         });
 
         range.finish();
-        new SharedTile(ptx.sharedMemory(), tiles.queries(), variant.headSize())
-                .storeThrough(
-                        dq.rounded(variant.type()),
-                        strips,
-                        tile(ptx.block().afresh()).rows(Operand.DQ));
+        Work done = work(ptx.block().afresh());
+        GlobalRows target = done.parts.rows(Operand.DQ, done.tile.sequence(), done.tile.head(), done.tile.start());
+        new OperandTile(variant.format(Operand.DQ), ptx.sharedMemory(), tiles.queries(), slice.columns())
+                .storeThrough(dq, target.from(slice.first()));
         return ptx.finish(Arguments.BYTES, sharedBytes(), 1);
     }
 
-    private QueryTile tile(I32 block) {
+    private Work work(I32 block) {
         Grid.Place place = Grid.place(block);
         var sequence = SequenceInfo.load(variant, place.batch());
-        return QueryTile.of(sequence, place.head(), Grid.reversed(place.tile()), tiles.queries());
+        I32 number = Grid.reversed(place.tile());
+        return new Work(
+                QueryTile.of(sequence, place.head(), GradientParts.tile(variant, number), tiles.queries()),
+                GradientParts.of(variant, number));
     }
 }

@@ -11,7 +11,7 @@ import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.mma.TileRing.Stream;
 import dev.attention4j.kernels.tile.Accumulator;
-import dev.attention4j.kernels.tile.SharedTile;
+import dev.attention4j.kernels.tile.OperandTile;
 import dev.attention4j.kernels.tile.Strips;
 import java.util.List;
 
@@ -19,19 +19,21 @@ import java.util.List;
 record QuerySide(Variant variant, Tiles tiles) {
     /** What becomes of one tile's dS. */
     interface Use {
-        void accept(Accumulator gradient, ScoreGradient scores, SharedTile k);
+        void accept(Accumulator gradient, ScoreGradient scores, OperandTile k);
     }
 
     int sharedBytes() {
-        return pairBytes(tiles.queries()) + tiles.stages() * pairBytes(tiles.keys());
+        return variant.tileBytes(tiles.queries(), Operand.Q, Operand.DOUT)
+                + tiles.stages() * variant.tileBytes(tiles.keys(), Operand.K, Operand.V);
     }
 
     /** Walks with the whole block, and leaves shared memory free. */
     void forEachTile(QueryTile tile, TileIterator walk, Strips strips, Use use) {
-        var q = new SharedTile(tile.sequence().ptx().sharedMemory(), tiles.queries(), variant.headSize());
-        var dout = new SharedTile(q.end(), tiles.queries(), variant.valueSize());
+        OperandTile q = variant.tile(Operand.Q, tile.sequence().ptx().sharedMemory(), tiles.queries());
+        OperandTile dout = variant.tile(Operand.DOUT, q.end(), tiles.queries());
         q.load(tile.rows(Operand.Q));
         dout.load(tile.rows(Operand.DOUT));
+        TileRing.prepare(variant, q, dout);
         var ring = new TileRing(
                 dout.end(),
                 walk,
@@ -44,22 +46,16 @@ record QuerySide(Variant variant, Tiles tiles) {
                 .toList();
 
         ring.forEach(step -> {
-            var v = new SharedTile(ring.next(), tiles.keys(), variant.valueSize());
-            var gradient = new Accumulator(strips, tiles.keys());
-            gradient.addProduct(variant.type(), dout.left(strips), v.rightTransposed(), variant.valueSize());
+            OperandTile v = variant.tile(Operand.V, ring.next(), tiles.keys());
+            Accumulator gradient = v.transposedProduct(dout.left(strips), strips, false);
 
-            var k = new SharedTile(ring.next(), tiles.keys(), variant.headSize());
-            var products = new Accumulator(strips, tiles.keys());
-            products.addProduct(variant.type(), q.left(strips), k.rightTransposed(), variant.headSize());
+            OperandTile k = variant.tile(Operand.K, ring.next(), tiles.keys());
+            Accumulator products = k.transposedProduct(q.left(strips), strips, false);
             var at = Positions.byQueries(queries, step.start(), tiles.keys());
             var scores = new ScoreGradient(tile.sequence(), products, at, walk.isPartial(step));
             scores.weigh(statistics);
             scores.differentiate(gradient, statistics);
             use.accept(gradient, scores, k);
         });
-    }
-
-    private int pairBytes(int rows) {
-        return SharedTile.bytes(rows, variant.headSize()) + SharedTile.bytes(rows, variant.valueSize());
     }
 }

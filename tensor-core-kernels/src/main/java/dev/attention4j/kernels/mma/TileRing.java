@@ -4,33 +4,50 @@ import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.QueryTile;
 import dev.attention4j.kernels.attention.TileIterator;
 import dev.attention4j.kernels.attention.TileIterator.Step;
+import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.ptx.Shared;
-import dev.attention4j.kernels.tile.SharedTile;
+import dev.attention4j.kernels.tile.ElementFormat;
+import dev.attention4j.kernels.tile.OperandTile;
+import dev.attention4j.kernels.tile.Slice;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.Function;
 
 /**
  * Streams the tiles of a walk through shared memory. The streams take turns, each with a buffer for every stage. While
- * the block works on one buffer, all the others are being filled, so there must be at least two.
+ * the block works on one buffer, all the others are being filled, if there are any.
  */
 final class TileRing {
     /**
      * One tensor's tiles.
      *
      * @param load starts to fill a buffer with the tile that starts at a row
+     * @param prepare makes a buffer that has been filled ready for products
      */
-    record Stream(int bytes, BiConsumer<Shared, I32> load) {
+    record Stream(int bytes, BiConsumer<Shared, I32> load, Consumer<Shared> prepare) {
         /** The tiles of k or v that a tile of queries uses. */
         static Stream ofKeys(Operand operand, QueryTile queries, int keys) {
-            int columns = queries.sequence().variant().columns(operand);
+            return ofKeys(
+                    operand,
+                    queries,
+                    keys,
+                    new Slice(0, queries.sequence().variant().columns(operand)));
+        }
+
+        /** Some columns of those. */
+        static Stream ofKeys(Operand operand, QueryTile queries, int keys, Slice slice) {
+            Variant variant = queries.sequence().variant();
+            ElementFormat format = variant.format(operand);
             var rows = queries.sequence().keyRows(operand, queries.keyHead());
+            Function<Shared, OperandTile> tile = buffer -> new OperandTile(format, buffer, keys, slice.columns());
             return new Stream(
-                    SharedTile.bytes(keys, columns),
-                    (buffer, start) -> new SharedTile(buffer, keys, columns).load(rows.apply(start)));
+                    format.bytes(keys, slice.columns()),
+                    (buffer, start) -> tile.apply(buffer).load(rows.apply(start).from(slice.first())),
+                    buffer -> tile.apply(buffer).prepare(variant.accessBytes()));
         }
     }
 
@@ -59,6 +76,16 @@ final class TileRing {
         }
     }
 
+    /** Makes tiles ready that stay beside a ring, and whose copies have been started. The ring's first barrier follows. */
+    static void prepare(Variant variant, OperandTile... residents) {
+        if (variant.isSplit()) {
+            Ptx ptx = residents[0].origin().base().ptx();
+            ptx.commitCopies();
+            ptx.awaitCopies(0);
+            List.of(residents).forEach(tile -> tile.prepare(variant.accessBytes()));
+        }
+    }
+
     /** Waits for the oldest buffer that is being filled. */
     void await() {
         ptx.awaitCopies(buffers() - 2);
@@ -83,11 +110,17 @@ final class TileRing {
     /** Waits for the next stream's tile and returns its buffer. The buffer before it starts to be filled anew. */
     Shared next() {
         int stream = turn++ % streams.size();
-        await();
-        if (stream == 0) {
-            fill(streams.size() - 1, stage.ge(1).select(stage.minus(1), stages - 1), ahead.get(stages - 1));
-        } else {
+        if (buffers() == 1) {
+            ptx.barrier();
+            fill(0, stage, ahead.getFirst());
+        }
+        ptx.awaitCopies(Math.max(0, buffers() - 2));
+        streams.get(stream).prepare.accept(buffer(stream, stage));
+        ptx.barrier();
+        if (stream > 0) {
             fill(stream - 1, stage, ahead.get(stages));
+        } else if (buffers() > 1) {
+            fill(streams.size() - 1, stage.ge(1).select(stage.minus(1), stages - 1), ahead.get(stages - 1));
         }
         return buffer(stream, stage);
     }

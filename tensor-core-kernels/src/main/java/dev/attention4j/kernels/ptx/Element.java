@@ -1,10 +1,14 @@
 package dev.attention4j.kernels.ptx;
 
+import java.util.Arrays;
+
 /** A floating-point type in memory. The 16-bit ones travel in pairs, the first of a pair in a register's low half. */
 public enum Element {
     F16("f16", 2),
     BF16("bf16", 2),
     FLOAT("f32", 4);
+
+    private static final int LOW_HALVES = 0x5410;
 
     final String suffix;
     private final int bytes;
@@ -20,7 +24,10 @@ public enum Element {
 
     /** Rounds two floats to a pair of this 16-bit type. */
     public I32 pack(F32 first, F32 second) {
-        return first.ptx.i32("cvt.rn." + suffix + "x2.f32", second, first);
+        Ptx ptx = first.ptx;
+        return ptx.has(PtxTarget.SM_80)
+                ? ptx.i32("cvt.rn." + suffix + "x2.f32", second, first)
+                : ptx.i32("prmt.b32", round(first), round(second), LOW_HALVES);
     }
 
     /** {@code a * b + c} for both elements of pairs of this 16-bit type. */
@@ -37,9 +44,9 @@ public enum Element {
         };
     }
 
-    /** One element, 0 or 1, of a pair that was loaded at once. */
-    public F32 widen(I32[] pair, int which) {
-        return this == FLOAT ? pair[which].asFloat() : widen(pair[0], which);
+    /** One of several elements that were loaded at once. */
+    public F32 widen(I32[] words, int which) {
+        return this == FLOAT ? words[which].asFloat() : widen(words[which / 2], which % 2);
     }
 
     /** One element, 0 or 1, of a pair of this 16-bit type. */
@@ -56,7 +63,22 @@ public enum Element {
         return widen(from.load(bytes, guard)[0]);
     }
 
-    public void store(Global to, Pred guard, F32 value) {
-        to.store(bytes, guard, this == FLOAT ? value.bits() : pack(value, value));
+    /** Stores neighbouring elements in one access. */
+    public void store(Global to, Pred guard, F32... values) {
+        Value[] words = new Value[Math.ceilDiv(values.length * bytes, Integer.BYTES)];
+        Arrays.setAll(
+                words,
+                n -> this == FLOAT ? values[n] : pack(values[2 * n], values[Math.min(2 * n + 1, values.length - 1)]));
+        to.store(values.length * bytes, guard, words);
+    }
+
+    /** Rounds to the low half of a register. */
+    private I32 round(F32 value) {
+        if (this == F16) {
+            return value.ptx.i32("cvt.rn.f16.f32", value);
+        }
+        I32 bits = value.bits();
+        I32 nearest = bits.plus(bits.shr(16).and(1)).plus(0x7FFF).shr(16);
+        return value.gt(0).or(value.lt(1)).select(nearest, 0x7FFF);
     }
 }

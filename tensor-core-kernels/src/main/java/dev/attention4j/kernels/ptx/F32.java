@@ -71,6 +71,11 @@ public final class F32 extends Value {
         return ptx.f32("rcp.approx.ftz.f32", this);
     }
 
+    /** The greatest power of two that the magnitude reaches: zero below the normal numbers. */
+    public F32 powerOfTwo() {
+        return bits().and(0x7F800000).asFloat();
+    }
+
     public Pred gt(F32 other) {
         return ptx.pred("setp.gt.f32", this, other);
     }

@@ -26,11 +26,16 @@ public record Fragment(I32 first, I32 second, I32 third, I32 fourth) {
      * the bottom eight.
      */
     public void multiplyAdd(Element type, Fragment right, int half, F32... sums) {
-        first.ptx.emit(
-                "mma.sync.aligned.m16n8k16.row.col.f32." + type.suffix + "." + type.suffix + ".f32",
-                Ptx.vector(sums),
-                Ptx.vector(first, second, third, fourth),
-                half == 0 ? Ptx.vector(right.first, right.second) : Ptx.vector(right.third, right.fourth),
-                Ptx.vector(sums));
+        List<I32> column = right.parts().subList(2 * half, 2 * half + 2);
+        // Each word of the right factor covers eight steps along the summed axis.
+        int words = first.ptx.has(PtxTarget.SM_80) ? 2 : 1;
+        for (int n = 0; n < column.size(); n += words) {
+            first.ptx.emit(
+                    "mma.sync.aligned.m16n8k%s.row.col.f32.%2$s.%2$s.f32".formatted(8 * words, type.suffix),
+                    Ptx.vector(sums),
+                    Ptx.vector(parts().subList(2 * n, 2 * (n + words)).toArray(Value[]::new)),
+                    Ptx.vector(column.subList(n, n + words).toArray(Value[]::new)),
+                    Ptx.vector(sums));
+        }
     }
 }

@@ -23,9 +23,16 @@ public final class Ptx {
     private int registers;
     private int labels;
     private boolean startsEarly;
-    private PtxTarget target = PtxTarget.SM_80;
+    private PtxTarget target;
 
+    /** A kernel for every card. */
     public Ptx(String name, int warps) {
+        this(name, warps, PtxTarget.SM_75);
+    }
+
+    /** @param baseline the oldest architecture to run on; what that lacks is made up of older instructions */
+    public Ptx(String name, int warps, PtxTarget baseline) {
+        this.target = baseline;
         this.name = name;
         this.threads = warps * WARP;
         this.thread = i32("mov.u32", "%tid.x");
@@ -161,12 +168,16 @@ public final class Ptx {
 
     /** Closes a group of the asynchronous copies that this thread has started. */
     public void commitCopies() {
-        emit("cp.async.commit_group");
+        if (has(PtxTarget.SM_80)) {
+            emit("cp.async.commit_group");
+        }
     }
 
     /** Waits until all but the {@code newest} groups of this thread's copies have landed. */
     public void awaitCopies(int newest) {
-        emit("cp.async.wait_group", newest);
+        if (has(PtxTarget.SM_80)) {
+            emit("cp.async.wait_group", newest);
+        }
     }
 
     /** From sm_90 on, lets the next kernel in the stream start now, if it {@linkplain Kernel#startsEarly may}. */
@@ -222,8 +233,12 @@ public final class Ptx {
         return startsEarly ? "ld.global" : "ld.global.nc";
     }
 
+    boolean has(PtxTarget architecture) {
+        return target.compareTo(architecture) >= 0;
+    }
+
     void require(PtxTarget needed) {
-        target = needed.compareTo(target) > 0 ? needed : target;
+        target = has(needed) ? target : needed;
     }
 
     I32 newI32() {

@@ -1,7 +1,9 @@
 package dev.attention4j.kernels.ptx;
 
 /** The oldest architecture and PTX version that have every instruction of a kernel, in ascending order. */
-enum PtxTarget {
+public enum PtxTarget {
+    /** Has no asynchronous copies, no bf16, and matrix products of half the depth. */
+    SM_75("sm_75", "7.5"),
     SM_80("sm_80", "7.5"),
     SM_90("sm_90", "8.1"),
     /** Hopper's own instructions, which no later architecture has. */

@@ -23,12 +23,16 @@ public record Shared(I32 base, int offset) {
         base.ptx.emit("st.shared" + Global.type(bytes), this, Ptx.vector(words));
     }
 
+    public void store(int bytes, Pred guard, Value... words) {
+        base.ptx.emit("@" + guard + " st.shared" + Global.type(bytes), this, Ptx.vector(words));
+    }
+
     /**
      * Starts to copy 2, 4, 8 or 16 bytes here, or zeros where the guard fails. They may be read once {@link
      * Ptx#awaitCopies} has returned and, by other threads, after a barrier.
      */
     public void copyFrom(Global source, int bytes, Pred guard) {
-        if (bytes == 2) {
+        if (bytes == 2 || !base.ptx.has(PtxTarget.SM_80)) {
             store(bytes, source.load(bytes, guard));
         } else {
             String caching = bytes == 16 ? "cg" : "ca";
@@ -38,7 +42,11 @@ public record Shared(I32 base, int offset) {
 
     /** As {@link #copyFrom} for 16 bytes, but only in the lanes that take part. */
     public void copyChunkIf(Pred takesPart, Global source, Pred guard) {
-        base.ptx.emit("@" + takesPart + " cp.async.cg.shared.global", this, source, 16, guard.not());
+        if (base.ptx.has(PtxTarget.SM_80)) {
+            base.ptx.emit("@" + takesPart + " cp.async.cg.shared.global", this, source, 16, guard.not());
+        } else {
+            store(16, takesPart, source.load(16, takesPart.and(guard)));
+        }
     }
 
     /** Loads four 8×8 matrices of 16-bit elements. Lanes 8m to 8m + 7 hold the addresses of the rows of matrix m. */

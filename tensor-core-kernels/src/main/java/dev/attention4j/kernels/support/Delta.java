@@ -7,6 +7,7 @@ import dev.attention4j.kernels.attention.KernelRecipe;
 import dev.attention4j.kernels.attention.OnlineSoftmax;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Query;
+import dev.attention4j.kernels.attention.QueryTile;
 import dev.attention4j.kernels.attention.Residual;
 import dev.attention4j.kernels.attention.RowStatistics;
 import dev.attention4j.kernels.attention.ScorePipeline;
@@ -25,7 +26,6 @@ import dev.attention4j.kernels.tile.SharedTile;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 
@@ -41,7 +41,7 @@ public record Delta(Variant variant) implements KernelRecipe {
 
     @Override
     public Kernel build() {
-        var ptx = new Ptx("attention_delta", ROWS * ROW_LANES / Ptx.WARP);
+        var ptx = new Ptx("attention_delta", ROWS * ROW_LANES / Ptx.WARP, variant.baseline());
         Grid.Place place = Grid.place(ptx.block());
         var sequence = SequenceInfo.load(variant, place.batch());
         var query = new Query(
@@ -106,7 +106,11 @@ public record Delta(Variant variant) implements KernelRecipe {
         }
 
         List<F32> elements(Operand operand) {
-            return halves(operand, (pair, n) -> sequence.variant().type().widen(pair, half(n)));
+            int size = sequence.variant().valueSize();
+            return new QueryTile(sequence, query.head(), query.index(), 1)
+                    .rows(operand)
+                    .row(sequence.ptx().of(0), column, size)
+                    .load(0, CHUNK);
         }
 
         List<F32> inSharedMemory(Function<I32, Shared> row) {
@@ -118,31 +122,29 @@ public record Delta(Variant variant) implements KernelRecipe {
 
         List<F32> unroundedOut() {
             List<F32> out = elements(Operand.OUT);
-            return halves(Operand.RESIDUAL, (pair, n) -> Residual.restore(out.get(n), pair, half(n)));
+            return sequence.variant().isSplit() ? out : restored(out);
         }
 
         /** The first value, or the second if column {@code n} is padding. */
         F32 withoutPadding(int n, F32 inside, F32 outside) {
             int size = sequence.variant().valueSize();
-            boolean padded = 2 * size % sequence.variant().accessBytes() != 0;
+            boolean padded = sequence.variant().type().bytes()
+                            * size
+                            % sequence.variant().accessBytes()
+                    != 0;
             return padded ? column.lt(size - n).select(inside, outside) : inside;
         }
 
-        /** Decodes each 16-bit element from the word that holds it and its place in the chunk. */
-        private List<F32> halves(Operand operand, BiFunction<I32, Integer, F32> decode) {
+        private List<F32> restored(List<F32> out) {
             int bytes = sequence.variant().accessBytes();
             List<F32> values = new ArrayList<>();
             while (values.size() < CHUNK) {
-                I32[] words = load(operand, values.size(), bytes);
+                I32[] words = load(Operand.RESIDUAL, values.size(), bytes);
                 for (int n = 0; n < bytes / 2; n++) {
-                    values.add(decode.apply(words[n / 2], values.size()));
+                    values.add(Residual.restore(out.get(values.size()), words[n / 2], n % 2));
                 }
             }
             return values;
-        }
-
-        private int half(int n) {
-            return sequence.variant().accessBytes() == 2 ? 0 : n % 2;
         }
 
         private I32[] load(Operand operand, int n, int bytes) {

@@ -13,14 +13,12 @@ import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.ScorePipeline;
 import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.Variant;
-import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.F32;
 import dev.attention4j.kernels.ptx.Global;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Kernel;
 import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.ptx.Ptx;
-import dev.attention4j.kernels.tile.Accumulator;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BinaryOperator;
@@ -28,25 +26,25 @@ import java.util.stream.Stream;
 
 /**
  * Merges the splits of forward. A block owns one query of one head, and the {@link Grid} has a tile for each query.
- * Each warp takes 16 columns: a lane takes four of them, in every eighth split.
+ * A lane takes four columns at a time.
  *
+ * @param manySplits whether eight lanes share the splits of their columns, as the few rows of decoding need
  * @param startsEarly whether its launch overlaps forward, as it can from sm_90 on
  */
-public record Merge(Variant variant, boolean startsEarly) implements KernelRecipe {
-    private static final int WARP_COLUMNS = 16;
-    private static final int LANE_COLUMNS = 4;
-    private static final int SIDE_BY_SIDE = 8;
-    private static final int SPLIT_LANES = 0b11100;
+public record Merge(Variant variant, boolean manySplits, boolean startsEarly) implements KernelRecipe {
 
-    /** The splits that a lane loads at once; the kernel's time is all latency. */
-    private static final int IN_FLIGHT = 8;
+    private static final int LANE_COLUMNS = 4;
+    private static final int MOST_WARPS = 16;
 
     /** Sums that are weighted relative to a reference: those of the columns, then that of the weights. */
     private record Part(F32 reference, List<F32> sums) {}
 
     @Override
     public Kernel build() {
-        var ptx = new Ptx("attention_merge", Accumulator.padded(variant.valueSize()) / WARP_COLUMNS);
+        var ptx = new Ptx(
+                "attention_merge",
+                Math.min(MOST_WARPS, Math.ceilDiv(variant.valueSize(), warpColumns())),
+                variant.baseline());
         Grid.Place place = Grid.place(ptx.block());
         var sequence = SequenceInfo.load(variant, place.batch());
         var query = new Query(place.head(), place.tile());
@@ -55,8 +53,17 @@ public record Merge(Variant variant, boolean startsEarly) implements KernelRecip
             ptx.awaitPreviousKernel();
         }
 
-        I32 column =
-                ptx.warp().times(WARP_COLUMNS).plus(ptx.lane().rem(LANE_COLUMNS).times(LANE_COLUMNS));
+        ptx.loop(
+                ptx.warp().times(warpColumns()),
+                ptx.of(variant.valueSize()),
+                ptx.warps() * warpColumns(),
+                first -> merge(sequence, query, first));
+        return ptx.finish(Arguments.BYTES, 0, 1);
+    }
+
+    private void merge(SequenceInfo sequence, Query query, I32 first) {
+        Ptx ptx = sequence.ptx();
+        I32 column = first.plus(ptx.lane().rem(columnLanes()).times(LANE_COLUMNS));
         Part total = mergeSplits(sequence, query, column);
         F32 factor = new Epilogue(sequence)
                 .finishRow(
@@ -66,30 +73,29 @@ public record Merge(Variant variant, boolean startsEarly) implements KernelRecip
                         ptx.thread().eq(0));
 
         for (int n = 0; n < LANE_COLUMNS; n++) {
-            Pred stores = ptx.lane().lt(LANE_COLUMNS).and(column.lt(variant.valueSize() - n));
+            Pred stores = ptx.lane().lt(columnLanes()).and(column.lt(variant.valueSize() - n));
             F32 value = total.sums.get(n).times(factor);
             variant.type().store(sequence.element(Operand.OUT, query, column.plus(n)), stores, value);
-            if (variant.has(Feature.SAVING)) {
+            if (variant.savesResidual()) {
                 sequence.element(Operand.RESIDUAL, query, column.plus(n))
                         .store(2, stores, Residual.of(value, value, variant.type()));
             }
         }
-        return ptx.finish(Arguments.BYTES, 0, 1);
     }
 
-    private static Part mergeSplits(SequenceInfo sequence, Query query, I32 column) {
+    private Part mergeSplits(SequenceInfo sequence, Query query, I32 column) {
         Ptx ptx = sequence.ptx();
         F32 toLog2 = new ScorePipeline(sequence).toLog2();
         List<F32> sums =
                 Stream.generate(() -> ptx.of(0f)).limit(LANE_COLUMNS + 1).toList();
         var total = new Part(ptx.of(Float.NEGATIVE_INFINITY), sums);
-        ptx.loop(ptx.of(0), Scalar.SPLITS.asInt(ptx), SIDE_BY_SIDE * IN_FLIGHT, first -> {
+        ptx.loop(ptx.of(0), Scalar.SPLITS.asInt(ptx), sideBySide() * inFlight(), first -> {
             List<Part> parts = new ArrayList<>(List.of(total));
-            for (int n = 0; n < IN_FLIGHT; n++) {
+            for (int n = 0; n < inFlight(); n++) {
                 parts.add(load(
                         sequence,
                         query,
-                        first.plus(ptx.lane().div(LANE_COLUMNS)).plus(n * SIDE_BY_SIDE),
+                        first.plus(ptx.lane().div(columnLanes())).plus(n * sideBySide()),
                         column));
             }
             F32 top = acrossSplits(
@@ -118,15 +124,33 @@ public record Merge(Variant variant, boolean startsEarly) implements KernelRecip
         Pred exists = split.lt(Scalar.SPLITS.asInt(sequence.ptx()));
         Global partial = Partials.of(sequence, query, split);
         I32[] softmax = partial.load(2 * Float.BYTES, exists);
-        I32[] output =
-                partial.plus(column, Float.BYTES).plus(Partials.OUTPUT_OFFSET).load(16, exists);
+        I32[] output = partial.plus(column, Float.BYTES)
+                .plus(Partials.OUTPUT_OFFSET)
+                .load(16, exists.and(column.lt(sequence.variant().valueSize())));
         List<F32> sums = Stream.concat(Stream.of(output), Stream.of(softmax[1]))
                 .map(I32::asFloat)
                 .toList();
         return new Part(exists.select(softmax[0].asFloat(), Float.NEGATIVE_INFINITY), sums);
     }
 
-    private static F32 acrossSplits(F32 value, BinaryOperator<F32> combine) {
-        return value.acrossLanes(SPLIT_LANES, combine);
+    private F32 acrossSplits(F32 value, BinaryOperator<F32> combine) {
+        return value.acrossLanes(Ptx.WARP - columnLanes(), combine);
+    }
+
+    private int sideBySide() {
+        return manySplits ? 8 : 1;
+    }
+
+    /** The splits that a lane loads at once. With few rows, the kernel's time is all latency. */
+    private int inFlight() {
+        return manySplits ? 8 : 4;
+    }
+
+    private int columnLanes() {
+        return Ptx.WARP / sideBySide();
+    }
+
+    private int warpColumns() {
+        return columnLanes() * LANE_COLUMNS;
     }
 }

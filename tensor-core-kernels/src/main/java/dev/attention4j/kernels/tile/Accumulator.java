@@ -125,6 +125,11 @@ public final class Accumulator {
         return combine.apply(chains[0], chains[1]);
     }
 
+    /** The greatest magnitude in this thread's part of a row. */
+    public F32 peak(int r) {
+        return fold(r, (a, b) -> a.abs().max(b.abs()));
+    }
+
     /** The four values of one strip and one group of eight columns, in the order of the matrix instructions. */
     public F32[] group(int strip, int group) {
         F32[] top = values[2 * strip];

@@ -21,7 +21,7 @@ public record SharedTile(Shared origin, int rows, int columns) {
     public static final int ROW_BYTES = 2 * PANEL;
     public static final int CHUNK_BYTES = 16;
 
-    private static final int CHUNK = CHUNK_BYTES / 2;
+    static final int CHUNK = CHUNK_BYTES / 2;
     private static final int CHUNKS = PANEL / CHUNK;
 
     @FunctionalInterface
@@ -79,7 +79,7 @@ public record SharedTile(Shared origin, int rows, int columns) {
 
     /** As {@link #write}, in a quarter of the instructions, from sm_90 on. */
     public void writeFragments(Factor values, Strips strips) {
-        Shared first = downwards(strips.top(), ptx().of(0));
+        Shared first = fragments().downwards(strips.top(), ptx().of(0));
         for (int step = 0; step * Fragment.SIZE < columns; step++) {
             for (int strip = 0; strip < strips.count(); strip++) {
                 shift(first, strip * strips.step(), step * Fragment.SIZE).storeFragment(values.at(strip, step));
@@ -94,37 +94,8 @@ public record SharedTile(Shared origin, int rows, int columns) {
         store(target);
     }
 
-    /** A warp's strips as the left factor of a product. */
-    public Factor left(Strips strips) {
-        Shared first = downwards(strips.top(), ptx().of(0));
-        return (strip, step) ->
-                shift(first, strip * strips.step(), step * Fragment.SIZE).loadFragment(false);
-    }
-
-    /** Strips of the transposed tile as a left factor. They span a power of two, to which they are aligned. */
-    public Factor leftTransposed(Strips strips) {
-        Shared first = sideways(strips.top());
-        return (strip, step) ->
-                shift(first, step * Fragment.SIZE, strip * strips.step()).loadFragment(true);
-    }
-
-    /** The tile as a right factor, as V is in P·V. */
-    public Factor right() {
-        return right(ptx().of(0));
-    }
-
-    /** Some columns as a right factor. They span a power of two, to which they are aligned. */
-    public Factor right(I32 firstColumn) {
-        Shared first = downwards(ptx().of(0), firstColumn);
-        return (outer, step) ->
-                shift(first, step * Fragment.SIZE, outer * Fragment.SIZE).loadFragment(true);
-    }
-
-    /** The transposed tile as a right factor, as K is in Q·Kᵀ. */
-    public Factor rightTransposed() {
-        Shared first = sideways(ptx().of(0));
-        return (outer, step) ->
-                shift(first, outer * Fragment.SIZE, step * Fragment.SIZE).loadFragment(false);
+    public Fragments fragments() {
+        return new Fragments(this, 1, 0);
     }
 
     /** The address of an element. */
@@ -138,18 +109,6 @@ public record SharedTile(Shared origin, int rows, int columns) {
     public Shared shift(Shared address, int down, int across) {
         return address.xor((across % PANEL * 2) ^ (down % CHUNKS * CHUNK_BYTES))
                 .plus((across / PANEL * rows + down) * ROW_BYTES);
-    }
-
-    /** This lane's row of a fragment whose second 8×8 part lies below the first. */
-    private Shared downwards(I32 row, I32 column) {
-        I32 lane = ptx().lane();
-        return at(row.plus(lane.and(15)), column.plus(lane.and(16).shr(1)));
-    }
-
-    /** This lane's row of a fragment whose second 8×8 part lies beside the first. */
-    private Shared sideways(I32 column) {
-        I32 lane = ptx().lane();
-        return at(lane.and(7).plus(lane.and(16).shr(1)), column.plus(lane.and(8)));
     }
 
     private static void storePiece(Shared here, Global there, int bytes, Pred exists) {
@@ -190,11 +149,12 @@ public record SharedTile(Shared origin, int rows, int columns) {
     /** The slow way, for any alignment and any stride between columns. */
     private void movePieces(GlobalRows global, Move move) {
         int elements = global.accessBytes() / 2;
-        int pieces = Accumulator.padded(columns) / elements;
+        int halves = global.type().bytes() / 2;
+        int pieces = Accumulator.padded(columns / halves) * halves / elements;
         ptx().loop(ptx().thread(), ptx().of(rows * pieces), ptx().threads(), piece -> {
             I32 row = piece.div(pieces);
             I32 column = piece.rem(pieces).times(elements);
-            Global there = global.address().apply(row).plus(column, global.columnStride());
+            Global there = global.address().apply(row).plus(column.div(halves), global.columnStride());
             move.apply(
                     at(row, column),
                     there,

@@ -12,6 +12,8 @@ import java.util.function.LongBinaryOperator;
 
 /** The instructions in which each lane computes by itself. None of them is ever guarded. */
 final class Arithmetic {
+    private static final int LOW_HALVES = 0x5410;
+
     private interface Test {
         boolean holds(int a, int b);
     }
@@ -50,6 +52,7 @@ final class Arithmetic {
             case "shr.u32" -> words(in, (a, b) -> b >>> 5 == 0 ? a >>> b : 0);
             case "shr.s32" -> words(in, (a, b) -> a >> b);
             case "cvt.pack.sat.s16.s32" -> words(in, (high, low) -> saturated(high) << 16 | saturated(low));
+            case "prmt.b32" -> in.number(3) == LOW_HALVES ? ternary(in, (a, b, _) -> (a & 0xFFFF) | b << 16) : null;
             case "clz.b32" -> words(in, (a, _) -> Integer.numberOfLeadingZeros(a));
             case "brev.b32" -> words(in, (a, _) -> Integer.reverse(a));
             case "selp.b32" -> select(in);
@@ -69,10 +72,12 @@ final class Arithmetic {
             case "ex2.approx.ftz.f32" -> reals(in, (a, _) -> flush(Math.exp(a * Math.log(2))));
             case "lg2.approx.ftz.f32" -> reals(in, (a, _) -> Math.log(flush(a)) / Math.log(2));
             case "rcp.approx.ftz.f32" -> reals(in, (a, _) -> flush(1 / flush(a)));
-            case "fma.rn.f32" -> fma(in, (a, b, c) -> bits(Math.fma(real(a), real(b), real(c))));
-            case "fma.rn.f16x2" -> fma(in, (a, b, c) -> halfFma(a >>> 16, b >>> 16, c >>> 16) << 16 | halfFma(a, b, c));
+            case "fma.rn.f32" -> ternary(in, (a, b, c) -> bits(Math.fma(real(a), real(b), real(c))));
+            case "fma.rn.f16x2" ->
+                ternary(in, (a, b, c) -> halfFma(a >>> 16, b >>> 16, c >>> 16) << 16 | halfFma(a, b, c));
             case "cvt.rn.f32.s32" -> words(in, (a, _) -> bits((float) a));
             case "cvt.f32.f16" -> words(in, (a, _) -> bits(widen(DataType.FLOAT16, a)));
+            case "cvt.rn.f16.f32" -> words(in, (a, _) -> half(a));
             case "cvt.rn.f16x2.f32" -> words(in, (high, low) -> half(high) << 16 | half(low));
             case "cvt.rn.bf16x2.f32" -> words(in, (high, low) -> brainFloat(high) << 16 | brainFloat(low));
             default -> null;
@@ -174,7 +179,7 @@ final class Arithmetic {
                         Integer.toUnsignedLong(warp.words[a + lane]), Integer.toUnsignedLong(warp.words[b + lane])));
     }
 
-    private static Action fma(Instruction in, Ternary operation) {
+    private static Action ternary(Instruction in, Ternary operation) {
         int to = in.word(0);
         int a = in.word(1);
         int b = in.word(2);

@@ -14,8 +14,8 @@ final class Block {
     final SharedMemory shared;
     final ByteBuffer parameters;
     final int count;
-    final float[] leftFactor = new float[16 * 16];
-    final float[] rightFactor = new float[8 * 16];
+    final double[] leftFactor = new double[16 * 16];
+    final double[] rightFactor = new double[8 * 16];
     final List<Warp> warps = new ArrayList<>();
 
     /** Hopper's barriers, by address or by number. */

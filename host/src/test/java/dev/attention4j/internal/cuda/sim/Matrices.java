@@ -16,7 +16,8 @@ final class Matrices {
                 switch (in.opcode()) {
                     case "ldmatrix.sync.aligned.m8n8.x4.shared.b16" -> load(in, false);
                     case "ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16" -> load(in, true);
-                    case "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32" -> multiply(in, DataType.FLOAT16);
+                    case "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32",
+                            "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32" -> multiply(in, DataType.FLOAT16);
                     case "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32" -> multiply(in, DataType.BFLOAT16);
                     default -> null;
                 });
@@ -62,8 +63,8 @@ final class Matrices {
         int[] b = in.words(2);
         int[] c = in.words(3);
         return warp -> {
-            float[] left = warp.block.leftFactor;
-            float[] right = warp.block.rightFactor;
+            double[] left = warp.block.leftFactor;
+            double[] right = warp.block.rightFactor;
             for (int part = 0; part < a.length; part++) {
                 unpack(warp, a[part], type, left, part % 2 * 8 * 16 + part / 2 * 8);
             }
@@ -73,22 +74,31 @@ final class Matrices {
             for (int lane = 0; lane < LANES; lane++) {
                 int row = lane / 4 * 16;
                 int column = lane % 4 * 2 * 16;
-                float[] sums = {0, 0, 0, 0};
-                for (int k = 0; k < 16; k++) {
-                    sums[0] += left[row + k] * right[column + k];
-                    sums[1] += left[row + k] * right[column + 16 + k];
-                    sums[2] += left[row + 8 * 16 + k] * right[column + k];
-                    sums[3] += left[row + 8 * 16 + k] * right[column + 16 + k];
+                double topLeft = warp.real(c[0] + lane);
+                double topRight = warp.real(c[1] + lane);
+                double bottomLeft = warp.real(c[2] + lane);
+                double bottomRight = warp.real(c[3] + lane);
+                for (int k = 0; k < 8 * b.length; k++) {
+                    topLeft += left[row + k] * right[column + k];
+                    topRight += left[row + k] * right[column + 16 + k];
+                    bottomLeft += left[row + 8 * 16 + k] * right[column + k];
+                    bottomRight += left[row + 8 * 16 + k] * right[column + 16 + k];
                 }
-                for (int n = 0; n < sums.length; n++) {
-                    warp.words[to[n] + lane] = Float.floatToRawIntBits(sums[n] + warp.real(c[n] + lane));
-                }
+                warp.words[to[0] + lane] = towardZero(topLeft);
+                warp.words[to[1] + lane] = towardZero(topRight);
+                warp.words[to[2] + lane] = towardZero(bottomLeft);
+                warp.words[to[3] + lane] = towardZero(bottomRight);
             }
         };
     }
 
+    /** The tensor cores round their sums in this way. */
+    private static int towardZero(double sum) {
+        return Float.floatToRawIntBits((float) Double.longBitsToDouble(Double.doubleToRawLongBits(sum) & -1L << 29));
+    }
+
     /** Writes an 8×8 matrix into one whose rows have 16 elements. */
-    private static void unpack(Warp warp, int register, DataType type, float[] matrix, int corner) {
+    private static void unpack(Warp warp, int register, DataType type, double[] matrix, int corner) {
         for (int lane = 0; lane < LANES; lane++) {
             int at = corner + lane / 4 * 16 + lane % 4 * 2;
             matrix[at] = Arithmetic.widen(type, warp.words[register + lane]);
