@@ -163,8 +163,8 @@ abstract class DeviceCallContract extends DeviceMemoryContract {
     /** The keys fill enough megabytes to cross in pieces, and their lengths keep the work small. */
     @Test
     void aLargeCallFromTheHostIsRight() {
-        Inputs small = recipe(3, 40).heads(2, 4, 2).with(KV_LENGTHS).inputs();
-        Tensor k = arena.allocatePinned(type(), 2, 2, 70_000, HEAD_SIZE);
+        Inputs small = recipe(3, 40).heads(3, 4, 2).with(KV_LENGTHS).inputs();
+        Tensor k = arena.allocatePinned(type(), 3, 2, 70_000, HEAD_SIZE);
         Tensor v = Tensor.allocate(type(), k.shape());
         k.slice(2, 0, 40).copyFrom(small.k());
         v.slice(2, 0, 40).copyFrom(small.v());

@@ -13,7 +13,7 @@ import java.util.concurrent.locks.LockSupport;
  */
 final class Helper {
     /** About what it costs to sleep and be woken. A thread spins this long first, so calls in a row find it awake. */
-    private static final long SPIN_NANOS = 50_000;
+    static final long SPIN_NANOS = 50_000;
 
     private static final long LINGER_NANOS = Duration.ofMinutes(1).toNanos();
     private static final ThreadFactory THREADS = Thread.ofPlatform()
@@ -64,7 +64,7 @@ final class Helper {
         for (Helper helper = hired; helper != null; ) {
             helper.state.compareAndSet(State.ASKED, State.FREE);
             for (long start = System.nanoTime(); helper.state.get() != State.FREE; ) {
-                pause(start);
+                pause(start, SPIN_NANOS);
             }
             Helper next = helper.colleague;
             helper.run = null;
@@ -77,8 +77,10 @@ final class Helper {
     }
 
     private void serve() {
+        long spinNanos = SPIN_NANOS;
         for (long idleSince = System.nanoTime(); ; ) {
             if (state.get() == State.ASKED && state.compareAndSet(State.ASKED, State.WORKING)) {
+                spinNanos = run.spinNanos();
                 work();
                 idleSince = System.nanoTime();
             } else if (System.nanoTime() - idleSince > LINGER_NANOS && retire()) {
@@ -86,7 +88,7 @@ final class Helper {
             } else {
                 // Nothing ends a pooled thread but idleness, and an interrupt would keep it from sleeping.
                 boolean _ = Thread.interrupted();
-                pause(idleSince);
+                pause(idleSince, spinNanos);
             }
         }
     }
@@ -107,8 +109,8 @@ final class Helper {
         }
     }
 
-    private static void pause(long since) {
-        if (System.nanoTime() - since < SPIN_NANOS) {
+    private static void pause(long since, long spinNanos) {
+        if (System.nanoTime() - since < spinNanos) {
             Thread.onSpinWait();
         } else {
             LockSupport.parkNanos(LINGER_NANOS);

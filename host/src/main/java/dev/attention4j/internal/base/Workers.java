@@ -13,6 +13,7 @@ public final class Workers {
 
     private final Thread caller = Thread.currentThread();
     private final long tasks;
+    private final long spinNanos;
     private final Supplier<? extends LongConsumer> workers;
 
     @SuppressWarnings("UnusedVariable") // Read and written through NEXT.
@@ -20,8 +21,9 @@ public final class Workers {
 
     private volatile Throwable failure;
 
-    private Workers(long tasks, Supplier<? extends LongConsumer> workers) {
+    private Workers(long tasks, long spinNanos, Supplier<? extends LongConsumer> workers) {
         this.tasks = tasks;
+        this.spinNanos = spinNanos;
         this.workers = workers;
     }
 
@@ -37,7 +39,12 @@ public final class Workers {
      * @throws AttentionException if the caller is interrupted; its interrupt status stays set
      */
     public static void run(int threads, long tasks, Supplier<? extends LongConsumer> workers) {
-        var run = new Workers(tasks, workers);
+        run(threads, tasks, Helper.SPIN_NANOS, workers);
+    }
+
+    /** The same, with threads that stay awake for so long afterwards, since more work is about to follow. */
+    public static void run(int threads, long tasks, long spinNanos, Supplier<? extends LongConsumer> workers) {
+        var run = new Workers(tasks, spinNanos, workers);
         Helper helpers = null;
         try {
             for (int hired = 1; hired < Math.min(threads, tasks); hired++) {
@@ -53,6 +60,10 @@ public final class Workers {
         if (run.failure instanceof RuntimeException exception) {
             throw exception;
         }
+    }
+
+    long spinNanos() {
+        return spinNanos;
     }
 
     Thread caller() {

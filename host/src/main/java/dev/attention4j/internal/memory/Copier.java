@@ -22,6 +22,9 @@ public final class Copier {
     /** The elements that repay waking a thread. */
     private static final long PIECE_ELEMENTS = 1 << 18;
 
+    /** The time from the copies into a small call to those out of it. Sleeping meanwhile cost 15% beside an H100. */
+    private static final long SPIN_NANOS = 400_000;
+
     private Copier() {}
 
     /** Does copies whose tensors are apart, large ones on all cores. An interrupt stops only those. */
@@ -38,7 +41,11 @@ public final class Copier {
         if (threads == 1) {
             pieces.forEach(Runnable::run);
         } else {
-            Workers.run(threads, pieces.size(), () -> n -> pieces.get((int) n).run());
+            Workers.run(
+                    threads,
+                    pieces.size(),
+                    SPIN_NANOS,
+                    () -> n -> pieces.get((int) n).run());
         }
     }
 

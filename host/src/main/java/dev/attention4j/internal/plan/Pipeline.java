@@ -16,7 +16,8 @@ import java.util.Optional;
 
 /** Runs a problem from the host in pieces, so that the copies in, the kernels and the copies out of three overlap. */
 final class Pipeline {
-    private static final int LANES = 3;
+    /** One each for the copies in, the kernels and the copies out, and one that waits for its turn. */
+    private static final int LANES = 4;
     /** Smaller pieces would lose more between their copies than they gain. */
     private static final long SMALLEST_BYTES = 4 << 20;
 
@@ -63,15 +64,22 @@ final class Pipeline {
     static void run(List<Chunk> pieces, Map<Slot, Tensor> outputs, Target target, LanePool pool) {
         Deque<LanePool.Kept> busy = new ArrayDeque<>();
         try {
-            for (Chunk piece : pieces) {
-                Problem problem = piece.problem();
-                Map<Slot, Tensor> parts = new EnumMap<>(outputs);
-                parts.replaceAll(piece::view);
-                if (busy.size() == LANES) {
-                    finishOldest(busy, pool);
+            List<Problem> problems = pieces.stream().map(Chunk::problem).toList();
+            busy.add(pool.take(target, problems.getFirst(), Optional.empty()));
+            for (int n = 0; n < pieces.size(); n++) {
+                Lane lane = busy.getLast().lane();
+                Problem placed = lane.place(problems.get(n));
+                if (n + 1 < pieces.size()) {
+                    if (busy.size() == LANES) {
+                        finishOldest(busy, pool);
+                    }
+                    busy.add(pool.take(target, problems.get(n + 1), Optional.empty()));
+                    // Copies that shared the bus would all end together, and leave nothing to overlap.
+                    busy.getLast().lane().queue().waitFor(lane.queue());
                 }
-                busy.add(pool.take(target, problem, Optional.empty()));
-                busy.getLast().lane().start(Pass.of(problem), problem, parts);
+                Map<Slot, Tensor> parts = new EnumMap<>(outputs);
+                parts.replaceAll(pieces.get(n)::view);
+                lane.start(Pass.of(placed), placed, parts);
             }
             while (!busy.isEmpty()) {
                 finishOldest(busy, pool);
