@@ -1,6 +1,5 @@
 package dev.attention4j.internal.tornado;
 
-import dev.attention4j.Tiling;
 import dev.attention4j.DataType;
 import dev.attention4j.Engine;
 import dev.attention4j.Gradient;
@@ -8,10 +7,13 @@ import dev.attention4j.Inputs;
 import dev.attention4j.Options;
 import dev.attention4j.Result;
 import dev.attention4j.Tensor;
+import dev.attention4j.Tiling;
 import dev.attention4j.internal.mask.MaskSummary;
 import dev.attention4j.internal.memory.Copier;
+import dev.attention4j.internal.memory.Elements;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.tornado.Spec;
 import java.util.Random;
 import java.util.Set;
@@ -28,30 +30,32 @@ final class ProofSample {
     private static final int RAGGED = 3;
     private static final int SHORT_KEYS = 2;
 
+    private static final int KEY_BEHIND_BIAS = 4;
+
     private final Random random = new Random(1);
     private final KernelVariant variant;
     private final Set<Gradient> gradients;
-    private final Tiling backward; private final int queries;
+    private final Tiling backward;
+    private final int queries;
     private final int keys;
     /** The keys that a mask leaves visible to all, so that it has full blocks too. */
     private final int unmasked;
 
-    private final Tensor q;
-
     ProofSample(Proofs.Claim claim) {
         variant = claim.variant();
-        gradients = claim.gradients(); backward = gradients.isEmpty() ? Tiling.AUTO : claim.backward();
+        gradients = claim.gradients();
+        backward = gradients.isEmpty() ? Tiling.AUTO : claim.backward();
         queries = Math.max(claim.forward().blockM(), claim.backward().blockM()) + RAGGED;
         int columns = Math.max(claim.forward().blockN(), claim.backward().blockN());
         unmasked = variant.has(Spec.Extra.MASK) ? Math.max(columns, MaskSummary.BLOCK) : columns;
         keys = unmasked + Math.max(queries, variant.has(Spec.Extra.MASK) ? MaskSummary.BLOCK + RAGGED : 0);
-        q = gaussian(variant.keyType(), BATCH, HEADS, queries, variant.headSize());
     }
 
     /** Returns the problem, with a mask that is no tensor not summarised. */
     Problem problem() {
         Options options = Options.causal()
-                .withEngine(Engine.REFERENCE).withBackwardTiling(backward)
+                .withEngine(Engine.REFERENCE)
+                .withBackwardTiling(backward)
                 .withScale(2 / Math.sqrt(variant.headSize()))
                 .withSoftcap(variant.has(Spec.Extra.SOFTCAP) ? 3 : 0)
                 .withDropout(variant.has(Spec.Extra.DROPOUT) ? 0.25 : 0, 7);
@@ -59,9 +63,21 @@ final class ProofSample {
                 .problem();
     }
 
-    /** Puts a NaN into a query of the problem that sees keys. */
-    void plantNan() {
-        q.set(Float.NaN, 0, 1, 1, 0);
+    /** Puts NaNs into a query, a visible key and one that any bias hides, and makes any first sink infinite. */
+    static void spoil(Problem problem) {
+        problem.tensor(Slot.Q).set(Float.NaN, 0, 1, 1, 0);
+        spoilKey(problem, 1, SHORT_KEYS - 1);
+        if (problem.has(Slot.BIAS)) {
+            spoilKey(problem, 0, KEY_BEHIND_BIAS);
+        }
+        if (problem.has(Slot.SINKS)) {
+            problem.tensor(Slot.SINKS).set(Float.POSITIVE_INFINITY, 0, 0, 0, 0);
+        }
+    }
+
+    private static void spoilKey(Problem problem, int batch, int key) {
+        Tensor k = problem.tensor(Slot.K);
+        Elements.put(k.type(), k.memory(), problem.keyRow(k, batch, 0, key), Float.NaN);
     }
 
     private Inputs withKeys() {
@@ -71,6 +87,7 @@ final class ProofSample {
         int[] table = IntStream.range(0, BATCH * width)
                 .map(n -> variant.pageSize() == 0 ? n : BATCH * width - 1 - n)
                 .toArray();
+        Tensor q = gaussian(variant.keyType(), BATCH, HEADS, queries, variant.headSize());
         Inputs inputs = Inputs.of(
                         q, rows(table, pageSize, variant.headSize()), rows(table, pageSize, variant.valueSize()))
                 .withKvLengths(Tensor.of(new int[] {keys, SHORT_KEYS}));
@@ -91,7 +108,8 @@ final class ProofSample {
     private Inputs withScoreTerms(Inputs given) {
         Inputs inputs = given;
         if (variant.has(Spec.Extra.BIAS)) {
-            IntToDoubleFunction bias = n -> n % 7 == 3 ? Double.NEGATIVE_INFINITY : random.nextGaussian();
+            IntToDoubleFunction bias =
+                    n -> n % 7 == 3 || n % keys == KEY_BEHIND_BIAS ? Double.NEGATIVE_INFINITY : random.nextGaussian();
             inputs = inputs.withBias(tensor(DataType.FLOAT32, bias, 1, HEADS, queries, keys));
         }
         if (variant.has(Spec.Extra.ALIBI)) {

@@ -63,27 +63,27 @@ final class Proofs {
     }
 
     private Optional<String> fault(Claim claim) {
-        var sample = new ProofSample(claim);
-        Problem problem = sample.problem();
-        try (var session =
-                TornadoSession.allocate(summarized(problem), claim.card, claim.forward, () -> {})) {
-            Optional<String> fault = run(session, problem, problem.inputs().keySet());
+        Problem problem = new ProofSample(claim).problem();
+        try (var session = TornadoSession.allocate(summarized(problem), claim.card, claim.forward, () -> {})) {
+            Optional<String> fault = run(session, problem);
             if (fault.isPresent() || !problem.runsForward()) {
                 return fault;
             }
             // A NaN would hide all else in the gradients, so it gets a run of its own.
-            sample.plantNan();
-            return run(session, problem.withGradients(Set.of()), Set.of(Slot.Q));
+            ProofSample.spoil(problem);
+            return run(session, problem.withGradients(Set.of()));
         } catch (AttentionException e) {
             return Optional.of(String.valueOf(e.getMessage()));
         }
     }
 
-    private Optional<String> run(TornadoSession session, Problem problem, Set<Slot> changed) {
+    private Optional<String> run(TornadoSession session, Problem problem) {
         Map<Slot, Tensor> expected = floats(problem);
         Map<Slot, Tensor> actual = floats(problem);
         reference.accept(problem, expected);
-        session.run(Pass.of(problem), session.upload(summarized(problem), changed));
+        session.run(
+                Pass.of(problem),
+                session.upload(summarized(problem), problem.inputs().keySet()));
         session.download(problem, actual);
         return expected.keySet().stream()
                 .flatMap(slot ->
