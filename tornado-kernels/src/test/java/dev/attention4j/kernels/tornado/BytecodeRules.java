@@ -50,8 +50,8 @@ final class BytecodeRules {
             Opcode.ANEWARRAY,
             Opcode.GETSTATIC,
             Opcode.PUTSTATIC);
-    /** A local array in a field is indexed wrongly, and a Spec or a Tile in one is no longer constant. */
-    private static final Set<String> UNSAFE_FIELDS = Set.of("[F", "[I", "L" + OURS + "Spec;", "L" + OURS + "Tile;");
+    /** A local array in a field is indexed wrongly, and a Spec or a TileSpec in one is no longer constant. */
+    private static final Set<String> UNSAFE_FIELDS = Set.of("[F", "[I", "L" + OURS + "Spec;", "L" + OURS + "TileSpec;");
     /** A kernel's parameters keep their names in the generated code. */
     private static final Set<String> RESERVED =
             Set.of("local", "global", "constant", "kernel", "half", "call", "template", "unsigned");
