@@ -178,7 +178,7 @@ final class GraphLibraryCall implements GraphPart {
 
     /** The kernels and scratch memory of one execution plan. */
     final class Loaded implements AutoCloseable {
-        private final Map<TornadoNativeArray, Long> addresses = new IdentityHashMap<>();
+        private final IdentityHashMap<TornadoNativeArray, Long> addresses = new IdentityHashMap<>();
         private Optional<Bound> bound = Optional.empty();
         private Optional<Problem> pointedAt = Optional.empty();
 

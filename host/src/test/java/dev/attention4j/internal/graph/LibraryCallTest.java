@@ -29,7 +29,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import uk.ac.manchester.tornado.api.GridScheduler;
 import uk.ac.manchester.tornado.api.TaskGraph;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
@@ -42,12 +43,12 @@ class LibraryCallTest {
 
     private final SimulatedCuda cuda = new SimulatedCuda(Cards.A100);
     private final Planner planner = new Planner(List.of(new TensorCoreBackend(() -> cuda)));
-    private final Map<TornadoNativeArray, Allocation> onCard = new IdentityHashMap<>();
+    private final IdentityHashMap<TornadoNativeArray, Allocation> onCard = new IdentityHashMap<>();
 
-    @Test
-    void aCaptureNeedsNothingButWhatWasPreparedAndItsReplaysFollowTheLengths() {
-        Recipe recipe =
-                Recipe.of(DataType.FLOAT16, QUERIES, KEYS, 16).heads(1, 2, 1).with(Trait.CAUSAL, Trait.BACKWARD);
+    @ParameterizedTest
+    @EnumSource(names = {"FLOAT16", "FLOAT32"})
+    void aCaptureNeedsNothingButWhatWasPreparedAndItsReplaysFollowTheLengths(DataType type) {
+        Recipe recipe = Recipe.of(type, QUERIES, KEYS, 16).heads(1, 2, 1).with(Trait.CAUSAL, Trait.BACKWARD);
         Inputs inputs = recipe.inputs();
         Inputs onDevice = inputs.withKvLengths(Tensor.onDevice(DataType.INT32, 256, 1));
         Problem problem =
