@@ -25,6 +25,8 @@
     <module>cli</module>
     <module>bench</module>
     <module>examples</module>
+    <module>djl</module>
+    <module>mpi</module>
   </modules>
 
   <properties>

@@ -10,9 +10,9 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Decides when {@link TieredKernels} take their vector form. Compiling it costs about a second, so that begins only once
- * the scalar form has had some work. A thread then exercises the routines in use until the JIT has compiled them, and
- * promotes them together, since each change has their callers compiled again. No result depends on any of this.
+ * Decides when {@link TieredKernels} take their vector form. Compiling it costs about a second, so that begins only
+ * once the scalar form has had some work. A thread then exercises the routines in use until the JIT has compiled them,
+ * and promotes them together, since each change has their callers compiled again. No result depends on any of this.
  */
 public final class Promotion {
     /** The multiplications after which it begins: a few tenths of a second in scalar code. */
@@ -40,7 +40,10 @@ public final class Promotion {
 
     private Promotion() {}
 
-    /** Has the routines that calls have used so far promoted, and waits for that until a time of {@link System#nanoTime}. */
+    /**
+     * Has the routines that calls have used so far promoted, and waits for that until a time of {@link
+     * System#nanoTime}.
+     */
     public static void hasten(long deadline) {
         Thread running;
         synchronized (LOCK) {

@@ -22,7 +22,9 @@ enum Routine {
     DROP,
     SOFTMAX_GRADIENT;
 
-    /** HotSpot compiles after 600 calls and 15,000 turns of a loop, so loops of this length get there with least work. */
+    /**
+     * HotSpot compiles after 600 calls and 15,000 turns of a loop, so loops of this length get there with least work.
+     */
     private static final int TURNS = 32;
 
     @SuppressWarnings("EnumOrdinal") // Never stored.

@@ -7,8 +7,8 @@ import dev.attention4j.internal.reference.Weights.Place;
 
 /**
  * The gradients of one query's scores, {@code w · (dw − Σ dout·out)}, each with a size: a right engine's error in it is
- * a rounding of that size. The difference may cancel. In float32 the size is that of its two sides; in 16 bits they must
- * have twice the type's digits, so that little counts but the rounding of the weights and of the gradient itself.
+ * a rounding of that size. The difference may cancel. In float32 the size is that of its two sides; in 16 bits they
+ * must have twice the type's digits, so that little counts but the rounding of the weights and of the gradient itself.
  */
 final class ScoreGradients {
     private final Precision precision;
