@@ -6,8 +6,8 @@ import dev.attention4j.DeviceStream;
 import dev.attention4j.Inputs;
 import dev.attention4j.Options;
 import dev.attention4j.Tensor;
-import dev.attention4j.mpi.Ring.Passage;
-import dev.attention4j.mpi.Slice.Run;
+import dev.attention4j.mpi.RankRing.Passage;
+import dev.attention4j.mpi.TokenSlice.Run;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiConsumer;
@@ -15,9 +15,9 @@ import java.util.function.BiConsumer;
 /** One trip of all keys and values round the ring, with the memory that it needs for a while. */
 final class Circuit {
     final DeviceStream stream;
-    private final Ring ring;
+    private final RankRing ring;
     private final RingJob job;
-    private final List<Slice> slices;
+    private final List<TokenSlice> slices;
     private final DeviceArena arena;
     private final RunBuffer own;
 
@@ -26,7 +26,7 @@ final class Circuit {
 
     private final RunBuffer onDevice;
 
-    Circuit(Ring ring, RingJob job, List<Slice> slices, RunBuffer own, DeviceArena arena) {
+    Circuit(RankRing ring, RingJob job, List<TokenSlice> slices, RunBuffer own, DeviceArena arena) {
         this.ring = ring;
         this.job = job;
         this.slices = slices;
@@ -43,7 +43,11 @@ final class Circuit {
     /** Allocates room for the keys and values of any rank. */
     RunBuffer forAnyKeys(RunBuffer.Allocator allocator, DataType type) {
         return job.buffer(
-                allocator, type, slices.stream().mapToLong(Slice::length).max().orElseThrow(), job.k, job.v);
+                allocator,
+                type,
+                slices.stream().mapToLong(TokenSlice::length).max().orElseThrow(),
+                job.k,
+                job.v);
     }
 
     /** Allocates room on the device for this rank's queries. */
@@ -52,7 +56,7 @@ final class Circuit {
     }
 
     /** Returns the slice whose keys are here at a step. */
-    Slice sliceAt(int step) {
+    TokenSlice sliceAt(int step) {
         return slices.get(ring.ownerAfter(step));
     }
 

@@ -13,10 +13,10 @@ final class Consensus {
     private static final char BAD_INPUT = '?';
     private static final char FAULT = '!';
 
-    private final Ring ring;
+    private final RankRing ring;
     private volatile Throwable fault;
 
-    Consensus(Ring ring) {
+    Consensus(RankRing ring) {
         this.ring = ring;
     }
 

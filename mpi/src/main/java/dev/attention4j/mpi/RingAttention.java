@@ -4,7 +4,7 @@ import dev.attention4j.Options;
 import dev.attention4j.Tensor;
 
 /**
- * Self-attention over a sequence of which each rank holds a {@link Slice}. The keys and values go round the ranks while
+ * Self-attention over a sequence of which each rank holds a {@link TokenSlice}. The keys and values go round the ranks while
  * they compute, so none holds more than a few slices at a time.
  *
  * <p>Every rank must make the same calls in the same order, from one thread at a time, which alone calls MPI. They wait
@@ -12,9 +12,9 @@ import dev.attention4j.Tensor;
  * the ring can be used again.
  */
 public final class RingAttention implements AutoCloseable {
-    private final Ring ring;
+    private final RankRing ring;
 
-    private RingAttention(Ring ring) {
+    private RingAttention(RankRing ring) {
         this.ring = ring;
     }
 
@@ -24,7 +24,7 @@ public final class RingAttention implements AutoCloseable {
      * @param communicator an {@code MPI_Comm} of Open MPI, such as {@link OpenMpi#world}
      */
     public static RingAttention open(long communicator) {
-        return new RingAttention(new Ring(communicator));
+        return new RingAttention(new RankRing(communicator));
     }
 
     public int rank() {
@@ -42,7 +42,7 @@ public final class RingAttention implements AutoCloseable {
      *
      * @return what backward needs, in copies of its own; close it even if there is no backward
      */
-    public RingForward forward(Tensor q, Tensor k, Tensor v, Slice slice, Options options, Tensor out) {
+    public RingForward forward(Tensor q, Tensor k, Tensor v, TokenSlice slice, Options options, Tensor out) {
         var forward = new RingForward(ring);
         try {
             forward.run(q, k, v, slice, options, out);

@@ -11,26 +11,26 @@ import dev.attention4j.Inputs;
 import dev.attention4j.Options;
 import dev.attention4j.Result;
 import dev.attention4j.Tensor;
-import dev.attention4j.mpi.Ring.Passage;
-import dev.attention4j.mpi.Slice.Run;
+import dev.attention4j.mpi.RankRing.Passage;
+import dev.attention4j.mpi.TokenSlice.Run;
 import java.util.List;
 
 /** A rank's part in a forward pass of {@link RingAttention}, kept for backward. */
 public final class RingForward implements AutoCloseable {
-    private final Ring ring;
+    private final RankRing ring;
 
     /** Tells it from the ring's other forwards, and is the same on all ranks. */
     private final long number;
 
     private RingJob job;
-    private List<Slice> slices;
+    private List<TokenSlice> slices;
     private DeviceArena arena;
     private RunBuffer queries;
     private RunBuffer keys;
     private RunBuffer totalOut;
     private RunBuffer totalLse;
 
-    RingForward(Ring ring) {
+    RingForward(RankRing ring) {
         this.ring = ring;
         number = ring.forwards + 1;
     }
@@ -65,7 +65,7 @@ public final class RingForward implements AutoCloseable {
         }
     }
 
-    void run(Tensor q, Tensor k, Tensor v, Slice slice, Options options, Tensor out) {
+    void run(Tensor q, Tensor k, Tensor v, TokenSlice slice, Options options, Tensor out) {
         var consensus = new Consensus(ring);
         consensus.agree(() -> {
             job = new RingJob(q, k, v, slice, options);
@@ -73,8 +73,9 @@ public final class RingForward implements AutoCloseable {
             return job.terms();
         });
         ring.forwards = number;
-        slices = consensus.share(slice::toString).stream().map(Slice::parse).toList();
-        Slice.requireWhole(slices);
+        slices =
+                consensus.share(slice::toString).stream().map(TokenSlice::parse).toList();
+        TokenSlice.requireWhole(slices);
         try (var pass = new ForwardTrip()) {
             consensus.attempt(() -> {
                 keep(q, k, v);
@@ -206,7 +207,7 @@ public final class RingForward implements AutoCloseable {
         void run(Consensus consensus) {
             for (int n = 0; n < ring.size; n++) {
                 int step = n;
-                Slice here = circuit.sliceAt(step);
+                TokenSlice here = circuit.sliceAt(step);
                 RunBuffer.bytes(terms.all(here)).fill((byte) 0);
                 List<Passage> sums = step == 0 ? List.of() : List.of(circuit.passage(step - 1, outgoing, incoming));
                 circuit.step(step, consensus, sums, (rows, columns) -> differentiate(step, rows, columns));

@@ -9,14 +9,14 @@ import dev.attention4j.Options;
 import dev.attention4j.Plan;
 import dev.attention4j.Tensor;
 import dev.attention4j.mpi.RunBuffer.Allocator;
-import dev.attention4j.mpi.Slice.Run;
+import dev.attention4j.mpi.TokenSlice.Run;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.BiConsumer;
 
 /** One rank's description of a call. It holds no tensor. */
 final class RingJob {
-    final Slice slice;
+    final TokenSlice slice;
     final DataType type;
 
     /** The options, with the engine and the device fixed. */
@@ -32,7 +32,7 @@ final class RingJob {
     private final int axis;
 
     /** Requires a valid call. */
-    RingJob(Tensor q, Tensor k, Tensor v, Slice slice, Options given) {
+    RingJob(Tensor q, Tensor k, Tensor v, TokenSlice slice, Options given) {
         require(q.rank() >= 4, "q must have axes for batch, heads, tokens and size, but is " + q);
         require(given.dropout() == 0, "a ring takes no dropout, whose pattern would depend on the slices");
         Plan plan = Attention.plan(Inputs.of(q, k, v), given);
@@ -90,7 +90,7 @@ final class RingJob {
     }
 
     /** Visits each of its runs of queries with each run of keys of which it sees any. */
-    void forEachPair(Slice keys, BiConsumer<Run, Run> visitor) {
+    void forEachPair(TokenSlice keys, BiConsumer<Run, Run> visitor) {
         long left = options.windowLeft();
         long right = options.isCausal() ? 0 : options.windowRight();
         for (Run queries : slice.runs) {

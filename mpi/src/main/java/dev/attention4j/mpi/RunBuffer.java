@@ -4,7 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 
 import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
-import dev.attention4j.mpi.Slice.Run;
+import dev.attention4j.mpi.TokenSlice.Run;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 
@@ -40,15 +40,15 @@ record RunBuffer(Tensor flat, List<Tensor> shapes, int axis) {
     }
 
     /** Returns all that a slice holds. */
-    Tensor all(Slice slice) {
+    Tensor all(TokenSlice slice) {
         return flat.slice(0, 0, slice.length() * elements(shapes));
     }
 
-    void load(Slice slice, int which, Tensor source) {
+    void load(TokenSlice slice, int which, Tensor source) {
         slice.runs.forEach(run -> view(run, which).copyFrom(run.of(source, axis)));
     }
 
-    void store(Slice slice, int which, Tensor target) {
+    void store(TokenSlice slice, int which, Tensor target) {
         slice.runs.forEach(run -> run.of(target, axis).copyFrom(view(run, which)));
     }
 

@@ -20,7 +20,7 @@ public final class RingBenchmark {
     public static void main(String[] arguments) throws IOException {
         try (OpenMpi mpi = OpenMpi.init();
                 RingAttention ring = RingAttention.open(mpi.world())) {
-            Slice slice = Slice.zigzag(Long.parseLong(arguments[0]), ring.rank(), ring.ranks());
+            TokenSlice slice = TokenSlice.zigzag(Long.parseLong(arguments[0]), ring.rank(), ring.ranks());
             long[] shape = {1, Long.parseLong(arguments[1]), slice.length(), Long.parseLong(arguments[2])};
             Tensor[] x = new Tensor[8];
             Arrays.setAll(x, _ -> Tensor.allocate(DataType.valueOf(arguments[3]), shape));

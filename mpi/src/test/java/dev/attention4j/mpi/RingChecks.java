@@ -24,12 +24,12 @@ public final class RingChecks {
 
     private final RingAttention ring;
     private final Options base;
-    private final Slice zigzag;
+    private final TokenSlice zigzag;
 
     private RingChecks(RingAttention ring, Engine engine) {
         this.ring = ring;
         base = Options.defaults().withEngine(engine);
-        zigzag = Slice.zigzag(LENGTH, ring.rank(), ring.ranks());
+        zigzag = TokenSlice.zigzag(LENGTH, ring.rank(), ring.ranks());
     }
 
     public static void main(String[] arguments) {
@@ -63,12 +63,12 @@ public final class RingChecks {
     }
 
     /** The ranks hold the sequence backwards, in slices of various lengths; of three or more, one is empty. */
-    private Slice unequal() {
+    private TokenSlice unequal() {
         long[][] cuts = {{LENGTH, 0}, {LENGTH, 70, 0}, {LENGTH, 20, 20, 0}, {LENGTH, 74, 30, 30, 0}};
-        return Slice.of(cuts[ring.ranks() - 1][ring.rank() + 1], cuts[ring.ranks() - 1][ring.rank()]);
+        return TokenSlice.of(cuts[ring.ranks() - 1][ring.rank() + 1], cuts[ring.ranks() - 1][ring.rank()]);
     }
 
-    private void check(DataType type, Slice slice, Options options) {
+    private void check(DataType type, TokenSlice slice, Options options) {
         var random = new Random(1);
         int axis = options.layout() == Layout.BHSD ? 2 : 1;
         Tensor q = normal(random, type, 4, 16, axis), k = normal(random, type, 2, 16, axis);
@@ -99,8 +99,8 @@ public final class RingChecks {
         assertRefused(() -> forward(8, zigzag, base.withCausal(odd)), "rank 1 has causal true");
         assertRefused(
                 () -> forward(8, zigzag, odd ? causal.withDropout(0.1, 0) : causal), "rank 1: a ring takes no dropout");
-        assertRefused(() -> forward(8, Slice.of(0, 5), causal), "token 0 is held twice");
-        assertRefused(() -> forward(8, odd ? Slice.of(0, 0) : zigzag, causal), "is in no slice");
+        assertRefused(() -> forward(8, TokenSlice.of(0, 5), causal), "token 0 is held twice");
+        assertRefused(() -> forward(8, odd ? TokenSlice.of(0, 0) : zigzag, causal), "is in no slice");
         Tensor x = Tensor.allocate(DataType.FLOAT16, 1, 1, zigzag.length(), 8);
         assertRefused(() -> ring.forward(x, odd ? x.slice(2, 0, 1) : x, x, zigzag, causal, x), "rank 1: ");
         try (RingForward first = forward(8, zigzag, causal);
@@ -115,7 +115,7 @@ public final class RingChecks {
                 .hasMessageStartingWith("rank 1: ");
     }
 
-    private RingForward forward(int size, Slice slice, Options options) {
+    private RingForward forward(int size, TokenSlice slice, Options options) {
         Tensor x = Tensor.allocate(DataType.FLOAT16, 1, 1, slice.length(), size);
         return ring.forward(x, x, x, slice, options, x);
     }
@@ -125,7 +125,7 @@ public final class RingChecks {
     }
 
     /** Allows two roundings of the largest element in 16 bits, and what float32 sums make of it otherwise. */
-    private static void assertClose(String name, Tensor actual, Tensor whole, Slice slice, Options options) {
+    private static void assertClose(String name, Tensor actual, Tensor whole, TokenSlice slice, Options options) {
         double largest = 0;
         for (float element : whole.toFloatArray()) {
             largest = Math.max(largest, Math.abs(element));

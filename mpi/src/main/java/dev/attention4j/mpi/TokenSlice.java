@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.stream.Collectors;
 
 /** The tokens of a sequence that one rank holds: some runs of positions, one after the other. Immutable. */
-public final class Slice {
+public final class TokenSlice {
     /** The positions from {@code from} up to {@code to}, which lie at {@code start} in the rank's tensors. */
     record Run(long from, long to, long start) {
         long length() {
@@ -20,17 +20,17 @@ public final class Slice {
         }
     }
 
-    private static final Slice EMPTY = new Slice(List.of());
+    private static final TokenSlice EMPTY = new TokenSlice(List.of());
     private static final long LONGEST = 1L << 48;
 
     final List<Run> runs;
 
-    private Slice(List<Run> runs) {
+    private TokenSlice(List<Run> runs) {
         this.runs = List.copyOf(runs);
     }
 
     /** Returns the positions from {@code from} up to, but not including, {@code to}. */
-    public static Slice of(long from, long to) {
+    public static TokenSlice of(long from, long to) {
         return EMPTY.and(from, to);
     }
 
@@ -38,7 +38,7 @@ public final class Slice {
      * Cuts a sequence into two parts for each rank, and returns part {@code rank} from the start and the same from the
      * end. Every rank then has the same causal work at every step.
      */
-    public static Slice zigzag(long length, int rank, int ranks) {
+    public static TokenSlice zigzag(long length, int rank, int ranks) {
         if (length < 0 || length > LONGEST || rank < 0 || rank >= ranks) {
             throw new IllegalArgumentException(
                     "there is no rank " + rank + " of " + ranks + " for " + length + " tokens");
@@ -49,7 +49,7 @@ public final class Slice {
     }
 
     /** Returns this slice followed by more positions. */
-    public Slice and(long from, long to) {
+    public TokenSlice and(long from, long to) {
         if (from < 0 || to < from || to > LONGEST) {
             throw new IllegalArgumentException(
                     "positions must rise, from 0 to 2^48 at most, but go from " + from + " to " + to);
@@ -61,7 +61,7 @@ public final class Slice {
         } else if (from < to) {
             more.add(new Run(from, to, length()));
         }
-        return new Slice(more);
+        return new TokenSlice(more);
     }
 
     public long length() {
@@ -94,8 +94,8 @@ public final class Slice {
     }
 
     /** Reads what {@link #toString} wrote. */
-    static Slice parse(String text) {
-        Slice slice = EMPTY;
+    static TokenSlice parse(String text) {
+        TokenSlice slice = EMPTY;
         String[] ends = text.split("\\.\\.| ", -1);
         for (int n = 0; n + 1 < ends.length; n += 2) {
             slice = slice.and(Long.parseLong(ends[n]), Long.parseLong(ends[n + 1]));
@@ -104,7 +104,7 @@ public final class Slice {
     }
 
     /** Requires the slices to hold each position of a sequence once. */
-    static void requireWhole(List<Slice> slices) {
+    static void requireWhole(List<TokenSlice> slices) {
         long next = 0;
         for (Run run : slices.stream()
                 .flatMap(slice -> slice.runs.stream())

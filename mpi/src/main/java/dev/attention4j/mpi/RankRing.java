@@ -15,7 +15,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 
 /** The ranks of a communicator, in a circle. Only the caller's thread calls MPI. */
-final class Ring implements AutoCloseable {
+final class RankRing implements AutoCloseable {
     /** What a rank sends to the next one, and where it takes what the one before sends. */
     record Passage(MemorySegment outgoing, MemorySegment incoming) {}
 
@@ -34,7 +34,7 @@ final class Ring implements AutoCloseable {
     private MemorySegment communicator;
 
     /** Duplicates the communicator, so that no message meets one of its owner's. */
-    Ring(long given) {
+    RankRing(long given) {
         if (!OpenMpi.isRunning()) {
             throw new IllegalStateException("MPI is not running; call OpenMpi.init first");
         }
