@@ -60,7 +60,7 @@ public final class Planner {
     private final Supplier<Tuning> tuning;
     private final Set<Engine> reported = ConcurrentHashMap.newKeySet();
     private final LanePool pool = new LanePool();
-    private final Recent<Signature, Target> decisions = new Recent<>(DECISIONS);
+    private final Recent<Signature, Decision> decisions = new Recent<>(DECISIONS);
 
     public Planner(List<Backend> backends) {
         this(backends, Tuning::installed);
@@ -226,30 +226,30 @@ public final class Planner {
         Optional<Signature> key = device.isGpu() && problem.rule().isEmpty() && request.residence == Residence.HOST
                 ? Optional.of(Signature.ofShapes(problem, device, inPlace, request.options.memoryLimit()))
                 : Optional.empty();
-        Optional<Target> known = key.isEmpty() ? Optional.empty() : recall(key.get());
-        if (known.isPresent()) {
-            return new Route(problem, known.get(), List.of(Chunk.all(known.get().tiled(problem))), passedOver, pool);
+        Optional<Decision> known = key.isEmpty() ? Optional.empty() : recall(key.get());
+        Target unlimited = known.isPresent() ? known.get().target : target(problem, backend, device);
+        if (known.isPresent() && known.get().alwaysFits) {
+            return new Route(problem, unlimited, List.of(Chunk.all(unlimited.tiled(problem))), passedOver, pool);
         }
-        Target target = target(request, backend, device, inPlace);
+        Target target = inPlace ? unlimited : withRoom(unlimited, request);
         List<Chunk> chunks = Chunker.split(target.tiled(problem), target);
-        if (key.isPresent()
-                && chunks.size() == 1
-                && (inPlace || target.footprint(problem).bytes() <= SMALL_BYTES)) {
+        if (key.isPresent() && known.isEmpty()) {
+            boolean fits =
+                    chunks.size() == 1 && (inPlace || target.footprint(problem).bytes() <= SMALL_BYTES);
             synchronized (decisions) {
-                decisions.put(key.get(), target);
+                decisions.put(key.get(), new Decision(unlimited, fits));
             }
         }
         return new Route(problem, target, chunks, passedOver, pool);
     }
 
-    private Optional<Target> recall(Signature key) {
+    private Optional<Decision> recall(Signature key) {
         synchronized (decisions) {
             return decisions.find(key);
         }
     }
 
-    private Target target(Request request, Backend backend, Device device, boolean inPlace) {
-        Problem problem = request.problem;
+    private Target target(Problem problem, Backend backend, Device device) {
         List<String> refusals = backend.refusals(problem, device);
         if (!refusals.isEmpty()) {
             throw new RefusalException(backend.engine(), refusals);
@@ -259,16 +259,20 @@ public final class Planner {
                 ? problem.settings().requested().orElse(new Tiling(64, 64, 1, 1, 1))
                 : tuning.get().tiling(backend, problem, device);
         Tiling backward = problem.isEmpty() ? Tiling.AUTO : tuning.get().backwardRequest(backend, problem, device);
-        var target = new Target(backend, device, tiling, backward, Footprint.UNLIMITED);
+        return new Target(backend, device, tiling, backward, Footprint.UNLIMITED);
+    }
+
+    private Target withRoom(Target unlimited, Request request) {
+        Problem problem = request.problem;
+        Backend backend = unlimited.backend();
+        Device device = unlimited.device();
         OptionalLong limit = request.options.memoryLimit();
-        if (inPlace
-                || (limit.isEmpty() && !device.isGpu() && backend.room(device).equals(Footprint.UNLIMITED))) {
-            return target;
+        if (limit.isEmpty() && !device.isGpu() && backend.room(device).equals(Footprint.UNLIMITED)) {
+            return unlimited;
         }
-        Footprint free = pool.roomFor(target.footprint(problem), backend, device);
+        Footprint free = pool.roomFor(unlimited.footprint(problem), backend, device);
         long bytes = Math.min(free.bytes(), limit.orElse(Long.MAX_VALUE));
-        target = new Target(
-                backend, device, tiling, backward, new Footprint(bytes, free.bufferBytes(), free.bufferElements()));
+        Target target = unlimited.within(new Footprint(bytes, free.bufferBytes(), free.bufferElements()));
         if (request.residence == Residence.DEVICE) {
             target.requireRoom(problem, "it must lie on the device whole, and");
         }
@@ -341,6 +345,9 @@ public final class Planner {
                                     + String.join("; ", reasons));
         }
     }
+
+    /** @param alwaysFits whether the problem takes so little memory that no call need ask how much is free */
+    private record Decision(Target target, boolean alwaysFits) {}
 
     private record Request(Problem problem, Options options, Residence residence, Optional<Place> card) {
         /** Returns whether its tensors or its stream are on one of an engine's cards. */

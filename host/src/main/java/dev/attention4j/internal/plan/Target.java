@@ -47,6 +47,10 @@ public record Target(Backend backend, Device device, Tiling tiling, Tiling backw
         return backendFor(problem).saved(problem);
     }
 
+    Target within(Footprint limit) {
+        return new Target(backend, device, tiling, backward, limit);
+    }
+
     Footprint footprint(Problem problem) {
         return problem.isEmpty() ? Footprint.NONE : backend.footprint(tiled(problem), device, tiling);
     }
