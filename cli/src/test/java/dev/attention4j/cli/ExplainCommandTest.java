@@ -32,7 +32,7 @@ class ExplainCommandTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"a100, sm_80, mma.sync", "RTX 4090, sm_8, mma.sync", "H100, sm_90a, wgmma"})
+    @CsvSource({"t4, sm_75, mma.sync", "a100, sm_80, mma.sync", "RTX 4090, sm_8, mma.sync", "H100, sm_90a, wgmma"})
     void writesThePtxOfACardThatIsNotHere(String card, String target, String instruction) {
         assertThat(attn("explain --shape=4,16,4096,128 --dtype=f16 --kernel --card", card)
                         .succeeded()

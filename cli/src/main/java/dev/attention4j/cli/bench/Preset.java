@@ -6,7 +6,6 @@ import static dev.attention4j.DataType.FLOAT32;
 
 import dev.attention4j.DataType;
 import dev.attention4j.Options;
-import dev.attention4j.kernels.ptx.F32;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Stream;

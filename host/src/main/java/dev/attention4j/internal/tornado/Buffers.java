@@ -160,6 +160,7 @@ final class Buffers {
     }
 
     /** Puts a problem's scale, softcap and boost among the numbers on the host, and returns whether any is new. */
+    @SuppressWarnings("ShortCircuitBoolean") // Each must be replaced.
     boolean fillFactors(Problem problem) {
         return replace(Numbers.SCALE, problem.scale())
                 | replace(Numbers.SOFTCAP, problem.settings().softcap())
