@@ -147,11 +147,7 @@ public final class TornadoBackend implements Backend {
     private TornadoSession allocate(Problem capacity, TornadoCard card, Tiling tiling) {
         long bytes = TornadoSession.footprint(capacity, card, tiling).bytes();
         taken.merge(card, bytes, Long::sum);
-        return TornadoSession.allocate(
-                capacity,
-                card,
-                tiling,
-                () -> taken.merge(card, -bytes, Long::sum));
+        return TornadoSession.allocate(capacity, card, tiling, () -> taken.merge(card, -bytes, Long::sum));
     }
 
     private synchronized Installation installation() {

@@ -63,8 +63,7 @@ final class TornadoSession implements Session, Store {
     private SummaryLayout summary = SummaryLayout.NONE;
 
     /** Allocates the buffers. The session owns {@code arrays} once this returns. */
-    private TornadoSession(
-            Problem capacity, TornadoCard card, Tiling tiling, HostArrays arrays, Runnable onClose) {
+    private TornadoSession(Problem capacity, TornadoCard card, Tiling tiling, HostArrays arrays, Runnable onClose) {
         this.capacity = capacity.withoutElements();
         this.card = card;
         this.tiling = tiling;
@@ -100,8 +99,7 @@ final class TornadoSession implements Session, Store {
     }
 
     /** Opens a session whose kernels are not compiled yet. {@code onClose} runs when it closes, or fails to open. */
-    static TornadoSession allocate(
-            Problem capacity, TornadoCard card, Tiling tiling, Runnable onClose) {
+    static TornadoSession allocate(Problem capacity, TornadoCard card, Tiling tiling, Runnable onClose) {
         HostArrays arrays = HostArrays.closeable();
         try {
             return new TornadoSession(capacity, card, tiling, arrays, onClose);
@@ -183,7 +181,8 @@ final class TornadoSession implements Session, Store {
     @Override
     public boolean adopt(Problem problem) {
         return forward.buffers.variant.equals(KernelVariant.of(problem, card))
-                && capacity.settings().backward().equals(problem.settings().backward()) && capacity.gradients().equals(problem.gradients())
+                && capacity.settings().backward().equals(problem.settings().backward())
+                && capacity.gradients().equals(problem.gradients())
                 && capacity.settings().requested().equals(problem.settings().requested())
                 && Capacity.excess(problem, capacity).isEmpty()
                 && SummaryLayout.ints(problem) <= SummaryLayout.ints(capacity)
