@@ -78,6 +78,6 @@ public interface Mask {
      * engine, at these sizes or smaller ones.
      */
     default Mask summarize(int batch, int heads, int queries, int keys) {
-        return Summarizer.summarize(MaskRule.of(this), new MaskRule.Extent(batch, heads, queries, keys));
+        return Summarizer.summarize(MaskRule.of(this).onHost(), new MaskRule.Extent(batch, heads, queries, keys));
     }
 }

@@ -12,10 +12,15 @@ import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Outputs;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** The part of {@link DeviceContract} about forward, backward and merge. */
@@ -173,5 +178,101 @@ abstract class DeviceCallContract extends DeviceMemoryContract {
                         small.withTensors(small.q(), k, v), Options.causal().withDevice(deviceId()));
 
         assertRight(small, Options.causal(), result, Gradients.none());
+    }
+
+    @Test
+    void masksMayLieOnTheDevice() {
+        Inputs plain = recipe(20, 30).heads(2, 2, 1).with(BACKWARD).inputs();
+        Tensor tokens = counting(DataType.INT64, 2, 30);
+        Tensor dense = counting(DataType.BOOL, 20, 30);
+        Map<Tensor, BiFunction<Inputs, Tensor, Inputs>> ways = Map.of(
+                dense,
+                Inputs::withMask,
+                tokens,
+                Inputs::withAttentionMask,
+                fetch(dense),
+                (inputs, mask) -> inputs.withMask(Mask.of(mask).and(Mask.padding(30, 7))));
+
+        ways.forEach((mask, with) -> {
+            Inputs inputs = with.apply(onDevice(plain), arena.copyOf(mask));
+            try (var saved = new SavedForward(planner(), inputs, where(Options.causal()), Optional.empty())) {
+                Gradients gradients = saved.backward(inputs.dout().orElseThrow());
+                assertRightOnDevice(with.apply(plain, mask), Options.causal(), saved.result(), gradients);
+            }
+        });
+    }
+
+    @ParameterizedTest
+    @CsvSource({"5, 0", "0, 5"})
+    void takesEmptyTensors(int queries, int keys) {
+        Inputs host = recipe(queries, keys).with(BACKWARD).inputs();
+        Inputs inputs = onDevice(host);
+
+        try (var saved = new SavedForward(planner(), inputs, where(Options.causal()), Optional.empty())) {
+            assertRightOnDevice(
+                    host,
+                    Options.causal(),
+                    saved.result(),
+                    saved.backward(inputs.dout().orElseThrow()));
+        }
+    }
+
+    @Test
+    void aPreparedCallTakesDeviceTensors() {
+        Inputs host = recipe(20, 30).heads(2, 2, 1).with(BACKWARD, KV_LENGTHS).inputs();
+        Inputs inputs = onDevice(host);
+        Result result = resultFor(inputs);
+        Gradients gradients = gradientsFor(inputs);
+
+        try (PreparedAttention call = prepare(inputs, Options.causal(), gradients.present())) {
+            call.upload(inputs);
+            call.forward();
+            call.backward();
+            call.download(result);
+            call.download(gradients);
+        }
+
+        assertRightOnDevice(host, Options.causal(), result, gradients);
+    }
+
+    @Test
+    void anotherEngineFetchesTheTensors() {
+        Inputs host = recipe(20, 30)
+                .heads(2, 2, 1)
+                .with(BACKWARD, KV_LENGTHS, Trait.BIAS)
+                .inputs();
+        Inputs inputs = onDevice(host);
+        Options options = Options.causal().withEngine(Engine.CPU).withStream(stream);
+
+        try (var saved = new SavedForward(planner(), inputs, options, Optional.empty())) {
+            assertRightOnDevice(
+                    host,
+                    Options.causal(),
+                    saved.result(),
+                    saved.backward(inputs.dout().orElseThrow()));
+        }
+    }
+
+    @Test
+    void threadsShareAStreamBesideACapture() {
+        Inputs host = recipe(9, 20).inputs();
+        Inputs inputs = onDevice(host);
+        Options options = where(Options.causal());
+
+        List<Result> results = IntStream.range(0, 8)
+                .mapToObj(n -> CompletableFuture.supplyAsync(
+                        () -> {
+                            Result result = resultFor(inputs);
+                            Runnable call = () -> calls().run(inputs, options, Set.of(), Outputs.of(result));
+                            (n % 2 == 0 ? call : (Runnable) stream.capture(call)::replay).run();
+                            return result;
+                        },
+                        task -> new Thread(task).start()))
+                .toList()
+                .stream()
+                .map(CompletableFuture::join)
+                .toList();
+
+        results.forEach(result -> assertRightOnDevice(host, Options.causal(), result, Gradients.none()));
     }
 }

@@ -82,7 +82,7 @@ abstract class DeviceFixture extends EngineFixture {
     static Tensor counting(DataType type, long... shape) {
         float[] values = new float[(int) Tensor.placeholder(type, shape).elements()];
         for (int n = 0; n < values.length; n++) {
-            values[n] = n % 251;
+            values[n] = n % 7 == 3 ? 0 : n % 251;
         }
         return Tensor.of(values, shape).copyAs(type);
     }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 
 import dev.attention4j.internal.card.Card;
 import dev.attention4j.internal.check.Trait;
+import dev.attention4j.internal.cpu.CpuBackend;
 import dev.attention4j.internal.cuda.sim.Cards;
 import dev.attention4j.internal.cuda.sim.SimulatedCards;
 import dev.attention4j.internal.cuda.sim.SimulatedCuda;
@@ -20,8 +21,8 @@ import org.junit.jupiter.api.Test;
 class SimulatedCardTest extends CardContract {
     private final SimulatedCuda first = new SimulatedCuda(Cards.shrunk(Cards.H100, 4));
     private final SimulatedCuda second = new SimulatedCuda(Cards.numbered(Cards.shrunk(Cards.A100, 4), 1));
-    private final Planner planner =
-            new Planner(List.of(new TensorCoreBackend(() -> new SimulatedCards(List.of(first, second)))));
+    private final Planner planner = new Planner(
+            List.of(new TensorCoreBackend(() -> new SimulatedCards(List.of(first, second))), new CpuBackend()));
 
     @Override
     protected Planner planner() {

@@ -9,6 +9,7 @@ import dev.attention4j.Tensor;
 import dev.attention4j.internal.base.Checks;
 import dev.attention4j.internal.memory.Elements;
 import dev.attention4j.internal.memory.Segments;
+import dev.attention4j.internal.memory.Tensors;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.ByteOrder;
@@ -76,6 +77,13 @@ public record DenseMask(Tensor given, Tensor view) implements MaskRule {
     @Override
     public boolean isShareable() {
         return !Segments.isConfined(view);
+    }
+
+    @Override
+    public MaskRule onHost() {
+        return Tensors.isOnCard(given)
+                ? of(Tensors.onHost(Segments.withoutRepeats(given)).broadcastTo(given.shape()))
+                : this;
     }
 
     /** Returns eight bits, one for each byte, set where the byte is not zero. */

@@ -95,6 +95,11 @@ public interface MaskRule extends Mask {
         return true;
     }
 
+    /** Returns this rule with copies on the host of any tensors that it has on a card, for which it waits. */
+    default MaskRule onHost() {
+        return this;
+    }
+
     /** Returns this mask as a chunk sees it, whose indices start at the given ones. */
     default MaskRule shifted(int batch, int head, long query, Extent extent) {
         return of((b, h, i, j) -> allows(batch + b, head + h, (int) query + i, j));

@@ -176,6 +176,11 @@ public final class MaskRules {
         public boolean isShareable() {
             return one.isShareable() && other.isShareable();
         }
+
+        @Override
+        public MaskRule onHost() {
+            return new Combined(one.onHost(), other.onHost(), both);
+        }
     }
 
     /** A length for each batch, or one for all. */

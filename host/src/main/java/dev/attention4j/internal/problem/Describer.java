@@ -155,7 +155,7 @@ final class Describer {
         if (mask instanceof DenseMask dense) {
             return problem.with(Slot.MASK, readOnlyScores(Slot.MASK, dense.given(), problem.extent()));
         }
-        MaskRule rule = MaskRule.of(mask);
+        MaskRule rule = MaskRule.of(mask).onHost();
         rule.check(problem.extent());
         Problem masked = problem.withRule(Optional.of(rule));
         return options.engine() == Engine.REFERENCE ? masked : masked.summarized();
