@@ -61,6 +61,8 @@ def flex(problem: Problem) -> Kernel:
     """FlexAttention, compiled, with its block mask made anew on each call if there is a dense mask."""
     if problem.dropout > 0:
         raise Refusal("has no dropout")
+    # After a few shapes PyTorch would stop compiling, and run a slow form in silence.
+    torch.compiler.reset()
     mask, band, cap = problem.mask, problem.band, problem.softcap
 
     def shows(batch: Tensor, head: Tensor, query: Tensor, key: Tensor) -> Tensor:
