@@ -76,7 +76,7 @@ final class Race<T> {
         running.add(candidate);
         turns.put(candidate, new ArrayList<>());
         for (int done = 0; round(List.of(candidate)) && done < HOPELESS.size(); done++) {
-            if (isBehind(candidate, HOPELESS.get(done))) {
+            if (isBehind(candidate, HOPELESS.get(done)) || (done > 0 && ranked().indexOf(candidate) >= FINALISTS)) {
                 break;
             }
         }

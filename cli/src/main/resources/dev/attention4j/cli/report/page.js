@@ -58,7 +58,7 @@ function addTable(title, explanation, rows, columns) {
   const heading = add(table, "tr");
   shown.forEach(column => add(heading, "th", UNITS[column] ? "number" : "", UNITS[column]?.[0] ?? column.replaceAll("_", " ")));
   for (const row of rows) {
-    const line = add(table, "tr", VERDICTS.includes(row.verdict) ? row.verdict : "");
+    const line = add(table, "tr", shown.includes("verdict") ? row.verdict : "");
     for (const column of shown) {
       const value = row[column] ?? "";
       const kind = typeof value === "number" ? "number" : String(value).length < 40 ? "short" : "long";
