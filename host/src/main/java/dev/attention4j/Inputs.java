@@ -115,6 +115,14 @@ public final class Inputs {
     }
 
     /**
+     * Packs only the queries, over keys that have {@linkplain #withKvLengths lengths} and perhaps pages. So prompts, chunks
+     * and single tokens can share one call.
+     */
+    public Inputs withOffsets(Tensor qOffsets) {
+        return with(Name.Q_OFFSETS, qOffsets);
+    }
+
+    /**
      * Makes axis 0 of k and v count pages, and their length axis the page size. Row {@code b} of the {@code [B,pages]}
      * integer table lists the pages of sequence {@code b}. Needs {@link #withKvLengths}; forward only.
      */

@@ -49,6 +49,7 @@ class BadInputTest {
         return List.of(
                 rejects("kv_lengths[1] must be from 0 to 5, but is 6", paged),
                 rejects("q_offsets must start at 0", PACKED.withOffsets(ints(1, 6), ints(0, 9))),
+                rejects("q_offsets needs kv_offsets or kv_lengths", DENSE.withOffsets(ints(0, 6))),
                 rejects("kv_offsets must never fall", PACKED.withOffsets(ints(0, 3, 6), ints(0, 9, 8))),
                 rejects("ends at 7, but q has 6 tokens", PACKED.withOffsets(ints(0, 7), ints(0, 9))),
                 rejects(

@@ -25,10 +25,11 @@ abstract class CardContract extends DeviceContract {
     }
 
     @ParameterizedTest
-    @EnumSource(names = {"KV_LENGTHS", "PACKED", "PAGED"})
+    @EnumSource(names = {"KV_LENGTHS", "PACKED", "PAGED", "PACKED_QUERIES"})
     void wildLengthsAndPagesKeepKernelsInsideTheirTensors(Trait trait) {
         Recipe forward = recipe(20, 30).heads(3, 2, 1).with(trait, Trait.CAUSAL, Trait.KEY_BIAS);
-        Recipe recipe = trait == Trait.PAGED ? forward.pagesOf(8) : forward.with(BACKWARD);
+        Recipe recipe =
+                trait == Trait.PAGED || trait == Trait.PACKED_QUERIES ? forward.pagesOf(8) : forward.with(BACKWARD);
         Inputs host = recipe.inputs();
         Inputs inputs = onDevice(host);
         Result result = resultFor(inputs);

@@ -70,7 +70,7 @@ final class Definition {
     private final Map<String, Values> given = new HashMap<>();
     private final Map<String, Values> results = new HashMap<>();
     private final boolean packed;
-    private final boolean lengthFirst;
+    private final boolean packedKeys;
     private final long[] batchAxes;
     private final int heads;
     private final int headSize;
@@ -81,7 +81,7 @@ final class Definition {
         this.inputs = inputs;
         this.options = options;
         packed = inputs.qOffsets().isPresent();
-        lengthFirst = packed || options.layout() == Layout.BSHD;
+        packedKeys = inputs.kvOffsets().isPresent();
         Tensor q = inputs.q();
         batchAxes = packed
                 ? new long[] {inputs.qOffsets().orElseThrow().elements() - 1}
@@ -153,7 +153,7 @@ final class Definition {
             }
             queries = (int) (packed ? span(inputs.qOffsets().orElseThrow()) : length(inputs.q()));
             keys = (int)
-                    (packed
+                    (packedKeys
                             ? span(inputs.kvOffsets().orElseThrow())
                             : given.containsKey("lengths")
                                     ? given.get("lengths").get(index)
@@ -248,7 +248,7 @@ final class Definition {
 
         private int keyRow(Values rows, int j) {
             long keyHead = head / (heads / heads(inputs.k()));
-            if (packed) {
+            if (packedKeys) {
                 return row(
                         rows,
                         NONE,
@@ -272,15 +272,20 @@ final class Definition {
     }
 
     private int row(Values rows, long[] outer, long head, long token) {
-        return lengthFirst ? rows.at(outer, token, head, 0) : rows.at(outer, head, token, 0);
+        return isLengthFirst(rows.shape.length) ? rows.at(outer, token, head, 0) : rows.at(outer, head, token, 0);
+    }
+
+    /** Only packed rows have three axes. */
+    private boolean isLengthFirst(int rank) {
+        return rank == 3 || options.layout() == Layout.BSHD;
     }
 
     private long heads(Tensor rows) {
-        return rows.size(rows.rank() - (lengthFirst ? 2 : 3));
+        return rows.size(rows.rank() - (isLengthFirst(rows.rank()) ? 2 : 3));
     }
 
     private double length(Tensor rows) {
-        return (double) rows.size(rows.rank() - (lengthFirst ? 3 : 2));
+        return (double) rows.size(rows.rank() - (isLengthFirst(rows.rank()) ? 3 : 2));
     }
 
     private double cap(double score) {

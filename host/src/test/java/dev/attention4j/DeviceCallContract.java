@@ -26,7 +26,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 /** The part of {@link DeviceContract} about forward, backward and merge. */
 abstract class DeviceCallContract extends DeviceMemoryContract {
     @ParameterizedTest
-    @EnumSource(names = {"CAUSAL", "BIAS", "SINKS", "ALIBI", "LAMBDA_MASK", "KV_LENGTHS", "PACKED"})
+    @EnumSource(names = {"CAUSAL", "BIAS", "SINKS", "ALIBI", "LAMBDA_MASK", "KV_LENGTHS", "PACKED", "PACKED_QUERIES"})
     void aGraphReplaysATrainingStepOnNewValues(Trait trait) {
         Recipe recipe = recipe(20, 30).heads(3, 2, 1).with(BACKWARD, CAUSAL, trait);
         Inputs host = recipe.inputs();

@@ -47,10 +47,11 @@ abstract class DeviceFixture extends EngineFixture {
         inputs = moved(inputs, host.kvLengths(), Inputs::withKvLengths);
         inputs = moved(inputs, host.pageTable(), Inputs::withPageTable);
         inputs = moved(inputs, host.dout(), Inputs::withDout);
+        inputs = moved(inputs, host.qOffsets(), Inputs::withOffsets);
         return moved(
                 inputs,
-                host.qOffsets(),
-                (all, q) -> all.withOffsets(q, arena.copyOf(host.kvOffsets().orElseThrow())));
+                host.kvOffsets(),
+                (all, keys) -> all.withOffsets(all.qOffsets().orElseThrow(), keys));
     }
 
     /** Returns a result on the device for inputs whose values are as wide as their queries. */

@@ -58,7 +58,9 @@ final class NamedTensors {
         if (!missing.isEmpty()) {
             throw new BadFileException("no tensor is named " + missing + "; attention needs q, k and v");
         }
-        requireBoth(Role.Q_OFFSETS, Role.KV_OFFSETS, "packed sequences need");
+        if (tensors.containsKey(Role.KV_OFFSETS)) {
+            requireBoth(Role.Q_OFFSETS, Role.KV_OFFSETS, "packed keys need");
+        }
         requireBoth(Role.TOTAL_OUT, Role.TOTAL_LSE, "backward over a part of the keys needs");
         if (!tensors.containsKey(Role.DOUT)) {
             dropBackward();
@@ -73,7 +75,8 @@ final class NamedTensors {
         inputs = add(inputs, Role.ALIBI_SLOPES, Inputs::withAlibiSlopes);
         inputs = add(inputs, Role.SINKS, Inputs::withSinks);
         inputs = add(inputs, Role.KV_LENGTHS, Inputs::withKvLengths);
-        inputs = add(inputs, Role.Q_OFFSETS, (in, offsets) -> in.withOffsets(offsets, tensors.get(Role.KV_OFFSETS)));
+        inputs = add(inputs, Role.Q_OFFSETS, Inputs::withOffsets);
+        inputs = add(inputs, Role.KV_OFFSETS, (in, offsets) -> in.withOffsets(tensors.get(Role.Q_OFFSETS), offsets));
         inputs = add(inputs, Role.PAGE_TABLE, Inputs::withPageTable);
         inputs = add(inputs, Role.DLSE, Inputs::withDlse);
         inputs = add(inputs, Role.TOTAL_OUT, (in, out) -> in.withTotal(new Result(out, tensors.get(Role.TOTAL_LSE))));

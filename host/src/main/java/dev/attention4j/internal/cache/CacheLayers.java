@@ -78,7 +78,7 @@ public final class CacheLayers implements AutoCloseable {
         this.planner = planner;
         this.shape = shape;
         this.options = options;
-        views = new Views(options.layout(), true);
+        views = new Views(options.layout(), Storage.PACKED_PAGED);
         Sequences.requireFew(shape.sequences(), Sequences.OWN_BYTES);
         Problem capacity = capacity(perHead);
         route = planner.route(capacity, options, Planner.Residence.DEVICE, planner.cardOf(stream, Map.of(), Map.of()));

@@ -9,7 +9,7 @@ import java.util.stream.LongStream;
 record Presenter(Recipe recipe) {
     /** Presents {@code [batch, heads, length, size]}. */
     Tensor queries(Tensor rows) {
-        return strided(batchedUnlessPacked(arranged(rows)));
+        return recipe.packsQueries() ? packed(rows) : strided(batched(arranged(rows)));
     }
 
     /** Presents {@code [batch, heads, length, 1]} without its last axis. */
@@ -20,7 +20,10 @@ record Presenter(Recipe recipe) {
 
     /** Presents {@code [batch or pages, heads, length, size]}. */
     Tensor keys(Tensor rows) {
-        return recipe.has(Trait.PAGED) && !recipe.has(Trait.PACKED) ? strided(arranged(rows)) : queries(rows);
+        if (recipe.has(Trait.PACKED)) {
+            return packed(rows);
+        }
+        return strided(recipe.has(Trait.PAGED) ? arranged(rows) : batched(arranged(rows)));
     }
 
     /** Splits axis 0, which counts the sequences or is 1 for all, if the recipe has two batch axes. */
@@ -60,15 +63,15 @@ record Presenter(Recipe recipe) {
     }
 
     private Tensor arranged(Tensor rows) {
-        return (recipe.has(Trait.PACKED) || recipe.has(Trait.BSHD) ? rows.transpose(1, 2) : rows).copyAs(rows.type());
+        return (recipe.has(Trait.BSHD) ? rows.transpose(1, 2) : rows).copyAs(rows.type());
     }
 
-    private Tensor batchedUnlessPacked(Tensor rows) {
-        return recipe.has(Trait.PACKED) ? rows.select(0, 0) : batched(rows);
+    private Tensor packed(Tensor rows) {
+        return strided(rows.transpose(1, 2).copyAs(rows.type()).select(0, 0));
     }
 
     private boolean hasTwoAxes() {
-        return recipe.has(Trait.BATCH_AXES) && !recipe.has(Trait.PACKED);
+        return recipe.has(Trait.BATCH_AXES) && !recipe.packsQueries();
     }
 
     private long outerBatch() {

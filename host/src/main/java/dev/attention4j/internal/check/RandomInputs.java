@@ -47,14 +47,14 @@ final class RandomInputs {
         sizes = recipe.sizes();
         random = new Random(recipe.forwardOnly().name().hashCode());
         queryType = recipe.has(Trait.F32_QUERY) ? DataType.FLOAT32 : recipe.type();
-        boolean ragged = recipe.has(Trait.PACKED) || recipe.has(Trait.KV_LENGTHS) || recipe.has(Trait.PAGED);
-        queryLengths = lengths(sizes.queries(), recipe.has(Trait.PACKED), 1);
+        boolean ragged = recipe.packsQueries() || recipe.has(Trait.KV_LENGTHS) || recipe.has(Trait.PAGED);
+        queryLengths = lengths(sizes.queries(), recipe.packsQueries(), 1);
         keyLengths = lengths(sizes.keys(), ragged, 2);
         presenter = new Presenter(recipe);
         boolean dense = !recipe.has(Trait.PACKED) && !recipe.has(Trait.PAGED);
         sharesKeys = dense && recipe.has(Trait.SHARED_KEYS);
-        int spare = !dense && recipe.has(Trait.WIDE_SCORES) ? SPARE_SCORES : 0;
-        scoreRows = sizes.queries() + (recipe.has(Trait.PACKED) ? spare : 0);
+        int spare = (!dense || recipe.packsQueries()) && recipe.has(Trait.WIDE_SCORES) ? SPARE_SCORES : 0;
+        scoreRows = sizes.queries() + (recipe.packsQueries() ? spare : 0);
         scoreColumns = sizes.keys() + spare;
     }
 
@@ -84,7 +84,7 @@ final class RandomInputs {
     }
 
     private Tensor queryRows(DataType type, int size, Spread spread) {
-        return recipe.has(Trait.PACKED)
+        return recipe.packsQueries()
                 ? gaussian(
                         type,
                         spread,
@@ -100,6 +100,11 @@ final class RandomInputs {
             return Inputs.of(q, packedKeys(Slot.K), packedKeys(Slot.V))
                     .withOffsets(offsets(queryLengths), offsets(keyLengths));
         }
+        Inputs inputs = withUnpackedKeys(q);
+        return recipe.packsQueries() ? inputs.withOffsets(offsets(queryLengths)) : inputs;
+    }
+
+    private Inputs withUnpackedKeys(Tensor q) {
         Tensor lengths = presenter.batched(Tensor.of(keyLengths));
         if (recipe.has(Trait.PAGED)) {
             int width = Math.ceilDiv(sizes.keys(), sizes.pageSize()) + 1;
@@ -114,7 +119,7 @@ final class RandomInputs {
                     .withPageTable(presenter.batched(Tensor.of(table, sizes.batch(), width)));
         }
         Inputs inputs = Inputs.of(q, denseKeys(Slot.K), denseKeys(Slot.V));
-        return recipe.has(Trait.KV_LENGTHS) ? inputs.withKvLengths(lengths) : inputs;
+        return recipe.has(Trait.KV_LENGTHS) || recipe.packsQueries() ? inputs.withKvLengths(lengths) : inputs;
     }
 
     private Tensor denseKeys(Slot slot) {

@@ -78,6 +78,10 @@ public record Recipe(DataType type, Sizes sizes, Set<Trait> traits) {
                 traits.stream().filter(trait -> trait != Trait.BACKWARD).collect(Collectors.toSet()));
     }
 
+    boolean packsQueries() {
+        return has(Trait.PACKED) || has(Trait.PACKED_QUERIES);
+    }
+
     public boolean has(Trait trait) {
         return traits.contains(trait);
     }

@@ -27,6 +27,7 @@ import static dev.attention4j.internal.check.Trait.NAN_QUERY;
 import static dev.attention4j.internal.check.Trait.NEGATIVE_OFFSET;
 import static dev.attention4j.internal.check.Trait.NEGATIVE_SCALE;
 import static dev.attention4j.internal.check.Trait.PACKED;
+import static dev.attention4j.internal.check.Trait.PACKED_QUERIES;
 import static dev.attention4j.internal.check.Trait.PADDING_MASK;
 import static dev.attention4j.internal.check.Trait.SHARED_KEYS;
 import static dev.attention4j.internal.check.Trait.SHARED_MEAN;
@@ -160,7 +161,9 @@ public final class Sweep {
                         small.with(BACKWARD, BATCH_AXES, STRIDED, KEY_BIAS, SHARED_KEYS),
                         small.with(BACKWARD, SHARED_KEYS, KV_LENGTHS, BATCH_SLOPES),
                         small.with(BACKWARD, PACKED, WIDE_SCORES, MASK, BIAS, BATCH_SLOPES),
-                        small.pagesOf(16).with(BATCH_AXES, WIDE_SCORES, MASK, BIAS)));
+                        small.pagesOf(16).with(BATCH_AXES, WIDE_SCORES, MASK, BIAS),
+                        small.pagesOf(16).with(PACKED_QUERIES, CAUSAL, WINDOW),
+                        small.with(BACKWARD, PACKED_QUERIES, CAUSAL, MASK, SHARED_KEYS)));
     }
 
     /** Infinities that must not become NaN, in prefill and where keys are split. */

@@ -34,6 +34,8 @@ public enum Trait {
     KV_LENGTHS,
     /** Packed sequences of various lengths, one of them empty, and unused tokens at the end. */
     PACKED,
+    /** Queries as in {@link #PACKED}, over keys that have lengths, and pages if those are asked for. */
+    PACKED_QUERIES,
     /** As {@link #KV_LENGTHS}, in shuffled pages. */
     PAGED,
     BSHD,

@@ -2,6 +2,7 @@ package dev.attention4j.internal.problem;
 
 import static dev.attention4j.internal.base.Checks.require;
 
+import dev.attention4j.Inputs;
 import dev.attention4j.Tensor;
 import java.util.Arrays;
 
@@ -18,7 +19,11 @@ final class BatchAxes {
         this.paged = paged;
     }
 
-    static BatchAxes of(Tensor q, Storage storage) {
+    static BatchAxes of(Inputs inputs, Storage storage) {
+        if (storage == Storage.PACKED_QUERIES) {
+            return new BatchAxes(new long[] {Sequences.count(inputs.qOffsets().orElseThrow())}, false);
+        }
+        Tensor q = inputs.q();
         if (storage.packedQueries() || q.rank() < 4) {
             return NONE;
         }

@@ -33,8 +33,8 @@ final class Describer {
         this.options = options;
         this.gradients = gradients;
         this.storage = Sequences.storage(inputs);
-        this.batch = BatchAxes.of(inputs.q(), storage);
-        this.views = new Views(options.layout(), storage.packedQueries(), batch, standIns);
+        this.batch = BatchAxes.of(inputs, storage);
+        this.views = new Views(options.layout(), storage, batch, standIns);
     }
 
     static Call describe(Inputs inputs, Options options, Set<Gradient> gradients, StandIns standIns) {
@@ -105,10 +105,11 @@ final class Describer {
 
     private Tensor rows(Slot slot, Tensor tensor) {
         Checks.requireFloat(slot, tensor);
-        boolean batched = slot == Slot.Q ? !storage.packedQueries() : storage == Storage.DENSE;
+        boolean packed = slot == Slot.Q ? storage.packedQueries() : storage.packedKeys();
+        boolean batched = !packed && (slot == Slot.Q || !storage.pagedKeys());
         require(
-                batched ? tensor.rank() >= 4 : tensor.rank() == (storage.packedQueries() ? 3 : 4),
-                () -> slot + " must be " + axes() + ", but is " + tensor);
+                batched ? tensor.rank() >= 4 : tensor.rank() == (packed ? 3 : 4),
+                () -> slot + " must be " + axes(packed) + ", but is " + tensor);
         require(
                 !batched || batch.admit(slot, tensor),
                 () -> "q, k and v must have one batch size, or k and v a batch of 1" + shapes());
@@ -174,9 +175,9 @@ final class Describer {
             return mask;
         }
         require(
-                dense.given().location() == Tensor.Location.HOST,
+                dense.given().location() != Tensor.Location.NONE,
                 () ->
-                        "a mask and an attention_mask are joined on the host, but one has no elements there; join them into one mask");
+                        "a mask and an attention_mask are joined on the host, but one is a placeholder; join them into one mask");
         return Mask.of(readOnlyScores(Slot.MASK, dense.given(), problem.extent()));
     }
 
@@ -240,11 +241,14 @@ final class Describer {
     }
 
     private String shapes() {
-        return ", but as " + axes() + " q is " + inputs.q() + ", k is " + inputs.k() + " and v is " + inputs.v();
+        String axes = axes(storage.packedQueries());
+        String ofKeys = axes(storage.packedKeys());
+        return ", but as " + axes + " q is " + inputs.q() + (axes.equals(ofKeys) ? ", " : ", and as " + ofKeys + " ")
+                + "k is " + inputs.k() + " and v is " + inputs.v();
     }
 
-    private String axes() {
-        if (storage.packedQueries()) {
+    private String axes(boolean packed) {
+        if (packed) {
             return "[tokens, heads, size]";
         }
         return options.layout() == Layout.BHSD ? "[batch, heads, length, size]" : "[batch, length, heads, size]";

@@ -13,7 +13,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.stream.IntStream;
+import java.util.function.IntFunction;
 
 /**
  * Reads and checks the integer inputs that say where each sequence lies: lengths, offsets and page tables. Those on a
@@ -31,21 +31,35 @@ public final class Sequences {
     static Storage storage(Inputs inputs) {
         boolean packed = inputs.qOffsets().isPresent();
         boolean paged = inputs.pageTable().isPresent();
-        require(!(packed && paged), () -> "q_offsets and kv_offsets cannot be combined with page_table");
-        require(
-                !(packed && inputs.kvLengths().isPresent()),
-                () -> "q_offsets and kv_offsets cannot be combined with kv_lengths; the offsets give the lengths");
-        require(!paged || inputs.kvLengths().isPresent(), () -> "page_table needs kv_lengths");
-        return packed ? Storage.PACKED : paged ? Storage.PAGED : Storage.DENSE;
+        boolean lengths = inputs.kvLengths().isPresent();
+        if (inputs.kvOffsets().isPresent()) {
+            require(!paged, () -> "kv_offsets cannot be combined with page_table; give q_offsets alone");
+            require(!lengths, () -> "kv_offsets cannot be combined with kv_lengths; the offsets give the lengths");
+            return Storage.PACKED;
+        }
+        require(!paged || lengths, () -> "page_table needs kv_lengths");
+        require(!packed || lengths, () -> "q_offsets needs kv_offsets or kv_lengths");
+        if (packed) {
+            return paged ? Storage.PACKED_PAGED : Storage.PACKED_QUERIES;
+        }
+        return paged ? Storage.PAGED : Storage.DENSE;
+    }
+
+    /** Returns the number of packed sequences. */
+    static long count(Tensor qOffsets) {
+        integers("q_offsets", qOffsets, 1);
+        require(qOffsets.size(0) > 0, () -> "q_offsets must start at 0, but is empty");
+        return qOffsets.size(0) - 1;
     }
 
     /** Returns the inputs with their lengths, offsets and page table on the host, for which it waits. */
     public static Inputs onHost(Inputs inputs) {
         Inputs moved = inputs;
         if (inputs.qOffsets().isPresent()) {
-            moved = moved.withOffsets(
-                    Tensors.onHost(inputs.qOffsets().get()),
-                    Tensors.onHost(inputs.kvOffsets().orElseThrow()));
+            Tensor queries = Tensors.onHost(inputs.qOffsets().get());
+            moved = inputs.kvOffsets()
+                    .map(keys -> inputs.withOffsets(queries, Tensors.onHost(keys)))
+                    .orElse(inputs.withOffsets(queries));
         }
         if (inputs.kvLengths().isPresent()) {
             moved = moved.withKvLengths(Tensors.onHost(inputs.kvLengths().get()));
@@ -57,32 +71,23 @@ public final class Sequences {
 
     /** Returns the sequences of a call, given the 4-D views of its q and k. */
     static List<Sequence> read(Inputs inputs, Options options, Tensor q, Tensor k) {
-        if (inputs.qOffsets().isPresent()) {
-            return packed(inputs.qOffsets().get(), inputs.kvOffsets().orElseThrow(), options, q.size(2), k.size(2));
+        long batch = inputs.qOffsets().isPresent() ? count(inputs.qOffsets().get()) : q.size(0);
+        boolean equal = inputs.qOffsets().isEmpty() && inputs.kvLengths().isEmpty();
+        requireFew(batch, equal ? EQUAL_BYTES : OWN_BYTES);
+        if (equal) {
+            return Collections.nCopies((int) batch, of(options, 0, q.size(2), 0, k.size(2)));
         }
-        requireFew(q.size(0), inputs.kvLengths().isEmpty() ? EQUAL_BYTES : OWN_BYTES);
-        if (inputs.kvLengths().isEmpty()) {
-            return Collections.nCopies((int) q.size(0), of(options, 0, q.size(2), 0, k.size(2)));
-        }
-        long room = k.size(2)
-                * (inputs.pageTable().isEmpty()
-                        ? 1
-                        : tableWidth(inputs.pageTable().get(), q.size(0)));
-        Tensor lengths = integers("kv_lengths", inputs.kvLengths().get(), 1);
-        require(
-                lengths.size(0) == q.size(0),
-                () -> "kv_lengths must have one entry for each of " + q.size(0) + " sequences, but has "
-                        + lengths.size(0));
-        Sequence[] sequences = new Sequence[(int) q.size(0)];
+        IntFunction<Range> queries = inputs.qOffsets().isPresent()
+                ? packed(Slot.Q_OFFSETS, inputs.qOffsets().get(), batch, q.size(2), options.longestQueries())
+                : _ -> new Range(0, q.size(2));
+        IntFunction<Range> keys = inputs.kvOffsets().isPresent()
+                ? packed(Slot.KV_OFFSETS, inputs.kvOffsets().get(), batch, k.size(2), options.longestKeys())
+                : padded(inputs, batch, k.size(2), options.longestKeys());
+        Sequence[] sequences = new Sequence[(int) batch];
         for (int b = 0; b < sequences.length; b++) {
-            long length = Tensors.isOnCard(lengths)
-                    ? Math.min(room, options.longestKeys().orElse(room))
-                    : get(lengths, b);
-            if (length < 0 || length > room) {
-                throw new IllegalArgumentException(
-                        "kv_lengths[" + b + "] must be from 0 to " + room + ", but is " + length);
-            }
-            sequences[b] = of(options, 0, q.size(2), 0, length);
+            Range ofQueries = queries.apply(b);
+            Range ofKeys = keys.apply(b);
+            sequences[b] = of(options, ofQueries.from(), ofQueries.length(), ofKeys.from(), ofKeys.length());
         }
         return List.of(sequences);
     }
@@ -135,27 +140,35 @@ public final class Sequences {
                 : tensors;
     }
 
-    private static List<Sequence> packed(Tensor qOffsets, Tensor kvOffsets, Options options, long queries, long keys) {
-        checkOffsets("q_offsets", qOffsets, "q", queries);
-        checkOffsets("kv_offsets", kvOffsets, "k", keys);
+    /** Finds a sequence's rows; if only a card knows them, as many as it can have and as far on as they can lie. */
+    private static IntFunction<Range> packed(Slot slot, Tensor offsets, long batch, long tokens, OptionalLong longest) {
+        checkOffsets(slot.toString(), offsets, slot == Slot.Q_OFFSETS ? "q" : "k", tokens);
         require(
-                qOffsets.size(0) == kvOffsets.size(0),
-                () -> "q_offsets has " + qOffsets.size(0) + " entries, but kv_offsets has " + kvOffsets.size(0));
-        requireFew(qOffsets.size(0) - 1, OWN_BYTES);
-        return IntStream.range(0, (int) qOffsets.size(0) - 1)
-                .mapToObj(b -> {
-                    Range ofQueries = rows(qOffsets, b, queries, options.longestQueries());
-                    Range ofKeys = rows(kvOffsets, b, keys, options.longestKeys());
-                    return of(options, ofQueries.from(), ofQueries.length(), ofKeys.from(), ofKeys.length());
-                })
-                .toList();
+                offsets.size(0) == batch + 1,
+                () -> "q_offsets has " + (batch + 1) + " entries, but " + slot + " has " + offsets.size(0));
+        return Tensors.isOnCard(offsets)
+                ? _ -> new Range(tokens - Math.min(tokens, longest.orElse(tokens)), tokens)
+                : b -> new Range(get(offsets, b), get(offsets, b + 1));
     }
 
-    /** Returns a sequence's rows; if only a card knows them, as many as it can have and as far on as they can lie. */
-    private static Range rows(Tensor offsets, int batch, long tokens, OptionalLong longest) {
-        return Tensors.isOnCard(offsets)
-                ? new Range(tokens - Math.min(tokens, longest.orElse(tokens)), tokens)
-                : new Range(get(offsets, batch), get(offsets, batch + 1));
+    /** Finds a sequence's keys from its length; if only a card knows that, as many as it can have. */
+    private static IntFunction<Range> padded(Inputs inputs, long batch, long rows, OptionalLong longest) {
+        long room = rows
+                * (inputs.pageTable().isEmpty()
+                        ? 1
+                        : tableWidth(inputs.pageTable().get(), batch));
+        Tensor lengths = integers("kv_lengths", inputs.kvLengths().orElseThrow(), 1);
+        require(
+                lengths.size(0) == batch,
+                () -> "kv_lengths must have one entry for each of " + batch + " sequences, but has " + lengths.size(0));
+        return b -> {
+            long length = Tensors.isOnCard(lengths) ? Math.min(room, longest.orElse(room)) : get(lengths, b);
+            if (length < 0 || length > room) {
+                throw new IllegalArgumentException(
+                        "kv_lengths[" + b + "] must be from 0 to " + room + ", but is " + length);
+            }
+            return new Range(0, length);
+        };
     }
 
     /** Refuses more sequences than a call can describe. */

@@ -6,13 +6,15 @@ public enum Storage {
     DENSE,
     /** Sequences lie end to end along the length axis. */
     PACKED,
+    /** Queries are packed, and axis 0 of the keys counts sequences. */
+    PACKED_QUERIES,
     /** Queries are dense, and keys lie in pages. */
     PAGED,
-    /** Queries are packed, and keys lie in pages: a KV cache. */
+    /** Queries are packed, and keys lie in pages, as in a KV cache. */
     PACKED_PAGED;
 
     public boolean packedQueries() {
-        return this == PACKED || this == PACKED_PAGED;
+        return this != DENSE && this != PAGED;
     }
 
     public boolean packedKeys() {

@@ -6,19 +6,19 @@ import dev.attention4j.internal.memory.Tensors;
 
 /** Turns the caller's tensors into the 4-D views that {@link Slot} describes, and back. */
 public final class Views {
-    private final boolean packed;
-    private final boolean swaps;
+    private final Layout layout;
+    private final Storage storage;
     private final BatchAxes batch;
     private final StandIns standIns;
 
     /** Serves tensors that have no batch axis to fold or to broadcast. */
-    public Views(Layout layout, boolean packed) {
-        this(layout, packed, BatchAxes.NONE, StandIns.HOST);
+    public Views(Layout layout, Storage storage) {
+        this(layout, storage, BatchAxes.NONE, StandIns.HOST);
     }
 
-    Views(Layout layout, boolean packed, BatchAxes batch, StandIns standIns) {
-        this.packed = packed;
-        this.swaps = packed || layout == Layout.BSHD;
+    Views(Layout layout, Storage storage, BatchAxes batch, StandIns standIns) {
+        this.layout = layout;
+        this.storage = storage;
         this.batch = batch;
         this.standIns = standIns;
     }
@@ -70,7 +70,7 @@ public final class Views {
     /** Returns the 4-D view of a tensor that has at most one batch axis. */
     Tensor arrange(Slot slot, Tensor tensor) {
         return switch (slot.axes()) {
-            case QUERIES, KEYS -> Tensors.withFourAxes(tensor, slot.isPerRow() ? 1 : 0, swaps);
+            case QUERIES, KEYS -> Tensors.withFourAxes(tensor, slot.isPerRow() ? 1 : 0, swaps(slot));
             case SCORES, LENGTHS -> Tensors.withFourAxes(tensor, 0, false);
             case HEADS -> Tensors.withFourAxes(tensor, 2, false);
             case SEQUENCES -> tensor.insertAxis(1).insertAxis(1);
@@ -82,11 +82,16 @@ public final class Views {
         if (slot.axes() != Slot.Axes.QUERIES && slot.axes() != Slot.Axes.KEYS) {
             return view;
         }
-        Tensor tensor = packed ? swap(view).select(0, 0) : swap(view);
+        Tensor swapped = swaps(slot) ? view.transpose(1, 2) : view;
+        Tensor tensor = isPacked(slot) ? swapped.select(0, 0) : swapped;
         return slot.isPerRow() ? tensor.select(tensor.rank() - 1, 0) : tensor;
     }
 
-    private Tensor swap(Tensor tensor) {
-        return swaps ? tensor.transpose(1, 2) : tensor;
+    private boolean isPacked(Slot slot) {
+        return slot.axes() == Slot.Axes.KEYS ? storage.packedKeys() : storage.packedQueries();
+    }
+
+    private boolean swaps(Slot slot) {
+        return isPacked(slot) || layout == Layout.BSHD;
     }
 }

@@ -87,7 +87,7 @@ final class Passes {
         List<Launch> fills = new ArrayList<>();
         for (Slot slot : outputs) {
             Storage storage = job.problem().storage();
-            if (slot.axes() == Slot.Axes.KEYS || (slot.axes() == Slot.Axes.QUERIES && storage == Storage.PACKED)) {
+            if (slot.axes() == Slot.Axes.KEYS || (slot.axes() == Slot.Axes.QUERIES && storage.packedQueries())) {
                 fills.add(Launches.margins(job.problem(), slot, results.get(slot)));
             }
         }

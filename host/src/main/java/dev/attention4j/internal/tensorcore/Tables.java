@@ -12,7 +12,6 @@ import dev.attention4j.internal.problem.Band;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Slot;
-import dev.attention4j.internal.problem.Storage;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.transfer.ClampIndices;
@@ -50,7 +49,7 @@ final class Tables {
         Map<Operand, Tensor> sizes = new EnumMap<>(Operand.class);
         sizes.put(
                 Operand.SEQUENCES, Tensor.placeholder(DataType.INT32, 2L * capacity.batch(), SequenceInfo.ENTRY_WORDS));
-        if (capacity.storage() == Storage.PAGED) {
+        if (capacity.storage().pagedKeys()) {
             sizes.put(Operand.PAGE_TABLE, safeTable(capacity));
         }
         return sizes;

@@ -186,7 +186,7 @@ final class TensorCoreSession implements Session {
         Job job = Job.of(
                 repacking.in(problem), device, alignment, cache ? Job.hasFewQueries(problem) : largest.fewQueries());
         boolean trusted =
-                problem.storage() != Storage.PAGED || store.owns(Slot.PAGE_TABLE, problem.tensor(Slot.PAGE_TABLE));
+                !problem.storage().pagedKeys() || store.owns(Slot.PAGE_TABLE, problem.tensor(Slot.PAGE_TABLE));
         var passes = new Passes(
                 new Passes.Setup(families, largest, planned),
                 job,
@@ -231,14 +231,15 @@ final class TensorCoreSession implements Session {
 
     /** Rounds up the lengths in a cache, which choose only the splits, so that many steps share their launches. */
     private static Problem rounded(Problem problem) {
-        if (problem.storage() != Storage.PACKED_PAGED || problem.hasLengthsOnDevice()) {
+        boolean scoresHaveLengths = problem.isMasked() || problem.has(Slot.BIAS);
+        if (problem.storage() != Storage.PACKED_PAGED || problem.hasLengthsOnDevice() || scoresHaveLengths) {
             return problem;
         }
         List<Sequence> sequences = new ArrayList<>(problem.batch());
         for (Sequence sequence : problem.sequences()) {
             long keys = Math.min(Sequences.roundedUp(sequence.keyLength()), problem.keyCapacity());
-            sequences.add(new Sequence(
-                    sequence.queryStart(), sequence.queryLength(), 0, keys, keys - sequence.queryLength()));
+            long offset = sequence.offset() + (sequence.follows() ? keys - sequence.keyLength() : 0);
+            sequences.add(new Sequence(sequence.queryStart(), sequence.queryLength(), 0, keys, offset));
         }
         return problem.withSequences(sequences);
     }
