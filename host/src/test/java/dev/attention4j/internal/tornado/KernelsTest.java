@@ -39,7 +39,11 @@ import dev.attention4j.internal.check.Recipe;
 import dev.attention4j.internal.check.Trait;
 import dev.attention4j.internal.check.Verdict;
 import dev.attention4j.internal.check.Verifier;
+import dev.attention4j.internal.engine.Footprint;
 import dev.attention4j.internal.plan.Planner;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -127,6 +131,24 @@ class KernelsTest {
     }
 
     /** The device is so small that the mask's six strips arrive one by one. */
+    @Test
+    void anotherScaleSoftcapOrDropoutRateRunsTheSameKernels() {
+        TornadoCard card = Cards.shrunk(1L << 30, 12 * 1024);
+        var backend = new TornadoBackend(Optional.empty(), card);
+        var verifier = new Verifier(new Planner(List.of(backend)));
+        Inputs inputs =
+                Recipe.of(DataType.FLOAT32, 17, 20, 4).with(Trait.BACKWARD).inputs();
+        Set<Footprint> rooms = new HashSet<>();
+        for (int n = 1; n <= 3; n++) {
+            Options options =
+                    Options.defaults().withScale(0.3 * n).withSoftcap(n).withDropout(0.1 * n, n);
+            Verdict verdict = verifier.verify(inputs, options.withEngine(Engine.TORNADO));
+            assertThat(verdict.status()).as(verdict.message()).isEqualTo(Verdict.Status.PASSED);
+            rooms.add(backend.room(card));
+        }
+        assertThat(rooms).as("a second session would take more room").hasSize(1);
+    }
+
     @Test
     void summarisesAMaskThatArrivesInPieces() {
         Recipe recipe = Recipe.of(FLOAT32, 130, 70, 2).heads(1, 2, 1).with(MASK);

@@ -31,7 +31,9 @@ final class Head {
     float score(float product, int query, int key, int table, boolean partial) {
         float score;
         if (partial) {
-            float unhidden = scores.of(product, queries.clamp(query), keys.clamp(key));
+            // Adding 0 keeps LLVM from joining this arm to a full tile's, after which PoCL has all threads choose
+            // alike.
+            float unhidden = scores.of(product, queries.clamp(query), keys.clamp(key)) + 0f;
             score = visibility.sees(table, query, key) ? unhidden : Float.NEGATIVE_INFINITY;
         } else {
             score = scores.of(product, query, key);
