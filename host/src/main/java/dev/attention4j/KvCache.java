@@ -40,10 +40,10 @@ public final class KvCache implements AutoCloseable {
             this.entry = entry;
         }
 
-        /** Returns the number of tokens that it holds; under a {@link Reservation}, as far as that has synchronized. */
+        /** Returns its number of tokens, freed ones too; under a {@link Reservation}, as far as that has synchronized. */
         public long length() {
             synchronized (turn) {
-                return entryOf(this).length();
+                return entryOf(this).freed() + entry.length();
             }
         }
 
@@ -59,7 +59,7 @@ public final class KvCache implements AutoCloseable {
             }
         }
 
-        /** Keeps only the first {@code length} tokens. */
+        /** Keeps only the first {@code length} tokens. The next token must not see {@linkplain KvCacheBuilder#freeBehindWindow freed} ones. */
         public void truncate(long length) {
             synchronized (turn) {
                 long now = length();
@@ -67,7 +67,7 @@ public final class KvCache implements AutoCloseable {
                 require(
                         length >= 0 && length <= now,
                         () -> "the length must be from 0 to " + now + ", but is " + length);
-                layers.ledger().truncate(entry, length);
+                layers.ledger().keep(entry, length);
             }
         }
 
@@ -75,7 +75,7 @@ public final class KvCache implements AutoCloseable {
         public void close() {
             synchronized (turn) {
                 requireUnreserved(this);
-                layers.ledger().truncate(entry, 0);
+                layers.ledger().keep(entry, 0);
                 released = true;
             }
         }

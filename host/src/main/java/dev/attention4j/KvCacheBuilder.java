@@ -5,6 +5,7 @@ import static dev.attention4j.internal.base.Checks.requireState;
 
 import dev.attention4j.internal.cache.CacheLayers;
 import dev.attention4j.internal.cache.CacheShape;
+import dev.attention4j.internal.cache.Ledger;
 import dev.attention4j.internal.memory.WorkQueue;
 import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.problem.Slot;
@@ -12,6 +13,7 @@ import java.util.EnumMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalInt;
 
 /** Describes a {@link KvCache}. Only {@link #contiguous} or {@link #paged} is required. For one thread. */
 public final class KvCacheBuilder {
@@ -32,6 +34,7 @@ public final class KvCacheBuilder {
     private long longest;
     private int stepSequences;
     private int stepTokens;
+    private OptionalInt rollback = OptionalInt.empty();
     private Options options = Options.causal();
 
     KvCacheBuilder(DataType type, int heads, int keyHeads, int headSize) {
@@ -69,6 +72,18 @@ public final class KvCacheBuilder {
     /** Gives the cache this many layers, each with all the pages, and with the same options, slopes and sinks. */
     public KvCacheBuilder layers(int count) {
         layers = positive("layers", count);
+        return this;
+    }
+
+    /**
+     * Frees the pages that lie behind the options' window once every layer has attended, so that a sequence can run for
+     * ever. The {@code longest} of {@link #paged} then limits only the tokens that it holds at once.
+     *
+     * @param rollback how many of its last tokens a sequence can always be {@linkplain KvCache.Sequence#truncate cut} by
+     */
+    public KvCacheBuilder freeBehindWindow(int rollback) {
+        require(rollback >= 0, () -> "the tokens to keep for rolling back cannot be " + rollback);
+        this.rollback = OptionalInt.of(rollback);
         return this;
     }
 
@@ -124,7 +139,8 @@ public final class KvCacheBuilder {
                 Tensor.placeholder(type, allPages, keyHeads, pageSize, valueSize),
                 layers,
                 sequences,
-                longest);
+                longest,
+                sliding());
         long entries = shape.tableWidth() * sequences;
         long most = Math.min(MOST_TABLE_ENTRIES, Runtime.getRuntime().maxMemory() / (2 * Integer.BYTES));
         require(
@@ -134,6 +150,24 @@ public final class KvCacheBuilder {
                         + " bytes; use larger pages or fewer sequences in a step");
         Optional<WorkQueue> stream = Dispatch.queueOf(options);
         return new KvCache(planner, new CacheLayers(planner, shape, options, stream, perHead), stream);
+    }
+
+    private Optional<Ledger.Sliding> sliding() {
+        if (rollback.isEmpty()) {
+            return Optional.empty();
+        }
+        long left = options.windowLeft();
+        require(left >= 0, () -> "freeBehindWindow needs options whose window has a left side");
+        require(
+                options.queryOffset().isEmpty() && options.dropout() == 0,
+                () ->
+                        "freeBehindWindow cannot be combined with a query offset or dropout, which count from the first token");
+        long beside = rollback.getAsInt() + 1L + pageSize;
+        require(
+                left <= longest - beside,
+                () -> "to free its pages a sequence must hold the window of " + left + " and " + beside
+                        + " more tokens, for rolling back, a page and the next one, but may hold " + longest);
+        return Optional.of(new Ledger.Sliding(left, rollback.getAsInt()));
     }
 
     private static int positive(String name, int value) {

@@ -57,6 +57,29 @@ public abstract class CacheConformance extends PreparedConformance {
     }
 
     @Test
+    void aWindowRunsOnInFewPages() {
+        Options options = Options.causal().withWindow(9, 0);
+        Text text = new Text(textRecipe(40).with(Trait.ALIBI).inputs());
+        KvCacheBuilder builder = builder(options)
+                .paged(5, 4, 20)
+                .layers(2)
+                .freeBehindWindow(0)
+                .alibiSlopes(text.all.alibiSlopes().orElseThrow());
+        try (KvCache cache = builder.build(planner())) {
+            List<KvCache.Span> step = List.of(cache.newSequence().span(4));
+            var result = new Result(
+                    Tensor.allocate(type(), 4, HEADS, HEAD_SIZE), Tensor.allocate(DataType.FLOAT32, 4, HEADS));
+            for (int at = 0; at < 40; at += 4) {
+                for (int layer = 0; layer < 2; layer++) {
+                    cache.layer(layer).append(step, text.k(at, at + 4), text.v(at, at + 4));
+                    cache.layer(layer).attend(step, text.q(at, at + 4), result);
+                    assertStep(text.step(at, at + 4), options, result);
+                }
+            }
+        }
+    }
+
+    @Test
     void takesFloat32QueriesOverASixteenBitCache() {
         Recipe recipe = Recipe.of(DataType.BFLOAT16, 12, 12, HEAD_SIZE)
                 .heads(1, HEADS, KEY_HEADS)

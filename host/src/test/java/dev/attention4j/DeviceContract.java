@@ -124,6 +124,29 @@ abstract class DeviceContract extends DeviceCallContract {
         }
     }
 
+    @Test
+    void reservationsRunOnUnderAWindow() {
+        Inputs text = recipe(24, 24).heads(1, 4, 2).with(Trait.BSHD).inputs();
+        Inputs token = onDevice(token(text, 0));
+        Result result = resultFor(token);
+        Options options = Options.causal().withWindow(3, 0);
+        KvCacheBuilder builder =
+                KvCache.builder(type(), 4, 2, HEAD_SIZE).paged(6, 2, 12).freeBehindWindow(0);
+        try (KvCache cache = builder.options(where(options)).build(planner())) {
+            List<KvCache.Span> step = List.of(cache.newSequence().span(1));
+            for (int first = 0; first < 24; first += 6) {
+                try (KvCache.Reservation _ = cache.reserve(step, 6)) {
+                    DeviceGraph graph = stream.capture(() -> decode(cache, step, List.of(token), List.of(result)));
+                    for (int at = first; at < first + 6; at++) {
+                        send(List.of(text), at, List.of(token));
+                        graph.replay();
+                        assertToken(text, at, options, result);
+                    }
+                }
+            }
+        }
+    }
+
     private KvCache cache() {
         return KvCache.builder(type(), 4, 2, HEAD_SIZE)
                 .layers(LAYERS)
@@ -152,7 +175,7 @@ abstract class DeviceContract extends DeviceCallContract {
     }
 
     private void send(List<Inputs> texts, int at, List<Inputs> tokens) {
-        for (int layer = 0; layer < LAYERS; layer++) {
+        for (int layer = 0; layer < tokens.size(); layer++) {
             Inputs next = token(texts.get(layer), at);
             stream.copy(next.q(), tokens.get(layer).q());
             stream.copy(next.k(), tokens.get(layer).k());
@@ -178,7 +201,7 @@ abstract class DeviceContract extends DeviceCallContract {
     }
 
     private static void decode(KvCache cache, List<KvCache.Span> step, List<Inputs> tokens, List<Result> results) {
-        for (int layer = 0; layer < LAYERS; layer++) {
+        for (int layer = 0; layer < tokens.size(); layer++) {
             cache.layer(layer)
                     .append(step, tokens.get(layer).k(), tokens.get(layer).v());
             cache.layer(layer).attend(step, tokens.get(layer).q(), results.get(layer));

@@ -82,6 +82,80 @@ class KvCacheTest {
     }
 
     @Test
+    void windowsFreeTheirPagesThroughRandomAppendsForksAndCuts() {
+        var random = new Random(7);
+        List<KvCache.Sequence> sequences = new ArrayList<>();
+        List<List<Float>> texts = new ArrayList<>();
+        try (KvCache small = sliding(2).paged(30, 3, 15).build()) {
+            sequences.add(small.newSequence());
+            texts.add(new ArrayList<>());
+            for (int step = 0; step < 2000; step++) {
+                int n = random.nextInt(sequences.size());
+                if (random.nextInt(8) == 0) {
+                    sequences.addFirst(sequences.get(n).fork());
+                    texts.addFirst(new ArrayList<>(texts.get(n)));
+                    n = 0;
+                }
+                if (sequences.size() > 5) {
+                    sequences.removeLast().close();
+                    texts.removeLast();
+                }
+                List<Float> text = texts.get(n);
+                text.subList(Math.max(0, text.size() - random.nextInt(3)), text.size())
+                        .clear();
+                sequences.get(n).truncate(text.size());
+                float value = random.nextInt(100);
+                append(small, sequences.get(n), value, value + 1, value + 5);
+                text.addAll(List.of(value, value + 1, value + 5));
+
+                float[] means =
+                        small.attend(sequences.get(n), tokens(0, 0, 0)).out().toFloatArray();
+                for (int query = 0; query < 3; query++) {
+                    int end = text.size() - 2 + query;
+                    double expected = text.subList(Math.max(0, end - 6), end).stream()
+                            .mapToDouble(x -> x)
+                            .average()
+                            .orElseThrow();
+                    assertThat(means[query]).isCloseTo((float) expected, within(1e-3f));
+                }
+                assertThat(sequences.get(n).length()).isEqualTo(text.size());
+            }
+            assertThat(sequences).allMatch(sequence -> sequence.length() > 300);
+            sequences.forEach(KvCache.Sequence::close);
+            assertThat(small.freePages()).isEqualTo(30);
+        }
+    }
+
+    @Test
+    void whatWouldSeeAFreedPageFailsAndChangesNothing() {
+        try (KvCache small = sliding(1).paged(10, 2, 20).build()) {
+            KvCache.Sequence sequence = small.newSequence();
+            append(small, sequence, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 12);
+            assertThat(small.freePages()).isEqualTo(2);
+            assertThat(mean(small, sequence)).isCloseTo(2, within(1e-5f));
+            assertThat(small.freePages()).isEqualTo(6);
+
+            assertThatIllegalArgumentException()
+                    .isThrownBy(() -> sequence.truncate(12))
+                    .withMessageContaining("the first 8, which are freed");
+            assertThatIllegalArgumentException()
+                    .isThrownBy(() -> small.attend(sequence, tokens(0, 0, 0)))
+                    .withMessageContaining("last 3 tokens");
+            assertThat(mean(small, sequence)).isCloseTo(2, within(1e-5f));
+
+            sequence.truncate(0);
+            append(small, sequence, 7);
+            assertThat(List.of(sequence.length(), mean(small, sequence))).isEqualTo(List.of(1L, 7f));
+        }
+        assertThatIllegalArgumentException()
+                .isThrownBy(sliding(0).contiguous(1, 99)::build)
+                .withMessageContaining("may hold 99");
+        assertThatIllegalArgumentException()
+                .isThrownBy(builder().freeBehindWindow(0).paged(9, 2, 18)::build)
+                .withMessageContaining("left side");
+    }
+
+    @Test
     void aNewPageSendsOneEntryOfTheTable() {
         try (KvCache fine = builder().paged(100, 1, 100).build()) {
             KvCache.Sequence sequence = fine.newSequence();
@@ -118,6 +192,13 @@ class KvCacheTest {
 
     private static KvCacheBuilder builder() {
         return KvCache.builder(FLOAT32, 1, 1, 1).options(Options.causal().withEngine(Engine.CPU));
+    }
+
+    /** Each query sees six keys. */
+    private static KvCacheBuilder sliding(int rollback) {
+        return builder()
+                .options(Options.causal().withWindow(5, 0).withEngine(Engine.CPU))
+                .freeBehindWindow(rollback);
     }
 
     private static void append(KvCache cache, KvCache.Sequence sequence, float... values) {

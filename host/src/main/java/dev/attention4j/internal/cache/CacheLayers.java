@@ -85,7 +85,7 @@ public final class CacheLayers implements AutoCloseable {
         lane = route.target()
                 .open(capacity, stream.filter(queue -> route.target().runsOn(queue, capacity)));
         store = lane.session().store();
-        ledger = new Ledger(shape.pages(), shape.pageSize(), shape.longest());
+        ledger = new Ledger(shape.pages(), shape.pageSize(), shape.longest(), shape.sliding());
         try {
             allocate(capacity, perHead.keySet());
             table = new PageTable(shape.sequences(), (int) shape.tableWidth());
@@ -271,6 +271,7 @@ public final class CacheLayers implements AutoCloseable {
         if (q.size(0) == 0) {
             return newOutputs.get();
         }
+        ledger.requireWindows(batch, layer);
         sendTable(batch);
         boolean mailed = toHost && mailbox.isPresent() && mailbox.get().start(layer, batch, q);
         Map<Slot, Tensor> outputs = newOutputs.get();
@@ -285,6 +286,7 @@ public final class CacheLayers implements AutoCloseable {
                     q,
                     outputs);
         }
+        ledger.slide(batch, layer);
         return outputs;
     }
 

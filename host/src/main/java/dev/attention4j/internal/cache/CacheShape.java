@@ -7,6 +7,7 @@ import dev.attention4j.internal.memory.Tensors;
 import dev.attention4j.internal.problem.Outputs;
 import dev.attention4j.internal.problem.Slot;
 import java.util.Map;
+import java.util.Optional;
 
 /**
  * The checked sizes and types of a cache.
@@ -17,7 +18,14 @@ import java.util.Map;
  * @param sequences the most in one step
  * @param longest the most tokens in one sequence
  */
-public record CacheShape(Tensor queries, Tensor keys, Tensor values, int layers, int sequences, long longest) {
+public record CacheShape(
+        Tensor queries,
+        Tensor keys,
+        Tensor values,
+        int layers,
+        int sequences,
+        long longest,
+        Optional<Ledger.Sliding> sliding) {
     /** Returns those of one layer. */
     public int pages() {
         return (int) (keys.size(0) / layers);

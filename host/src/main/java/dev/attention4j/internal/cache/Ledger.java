@@ -5,6 +5,8 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
 
 /** Which page holds each token of each sequence. All layers share it. It moves no key: it says what must be moved. */
 public final class Ledger {
@@ -16,15 +18,34 @@ public final class Ledger {
     /** Some tokens that a sequence is to gain. */
     public record Growth(Entry entry, int tokens) {}
 
-    /** The pages of one sequence, which have room for the tokens of its furthest layer and for those reserved. */
+    /**
+     * How pages behind a window are freed.
+     *
+     * @param left the keys that a query sees before its own
+     * @param rollback the last tokens that can always be cut off
+     */
+    public record Sliding(long left, long rollback) {}
+
+    /**
+     * The pages of one sequence, which have room for the tokens of its furthest layer and for those reserved. Its tokens
+     * count from the first page that it still has: attention depends only on how far apart they are.
+     */
     public static final class Entry {
         private final long[] written;
+        private final long[] attended;
+        private long freed;
         private int[] pages = new int[1];
         private int count;
         private long length;
 
-        private Entry(long[] written) {
+        private Entry(long[] written, long[] attended) {
             this.written = written;
+            this.attended = attended;
+        }
+
+        /** Returns the tokens before its first page. */
+        public long freed() {
+            return freed;
         }
 
         /** Returns the tokens of the layer that has the most. */
@@ -61,9 +82,11 @@ public final class Ledger {
     private final PagePool pool;
     private final int pageSize;
     private final long longest;
+    private final Optional<Sliding> sliding;
 
     /** @param longest the most tokens that one sequence may have */
-    public Ledger(int pages, int pageSize, long longest) {
+    public Ledger(int pages, int pageSize, long longest, Optional<Sliding> sliding) {
+        this.sliding = sliding;
         this.pool = new PagePool(pages);
         this.pageSize = pageSize;
         this.longest = longest;
@@ -74,13 +97,14 @@ public final class Ledger {
     }
 
     public Entry newEntry(int layers) {
-        return new Entry(new long[layers]);
+        return new Entry(new long[layers], new long[layers]);
     }
 
     /** Returns a new sequence that shares all the pages of another. */
     public Entry fork(Entry parent) {
         truncate(parent, parent.length());
-        var child = new Entry(parent.written.clone());
+        var child = new Entry(parent.written.clone(), parent.attended.clone());
+        child.freed = parent.freed;
         child.pages = parent.pages.clone();
         child.count = parent.count;
         child.length = parent.length;
@@ -88,12 +112,45 @@ public final class Ledger {
         return child;
     }
 
-    public void truncate(Entry entry, long length) {
+    /** Keeps the first tokens of a sequence, freed ones included, unless the next token's window would reach those. */
+    public void keep(Entry entry, long tokens) {
+        if (tokens > 0) {
+            requireWindowAt(entry, tokens - entry.freed, () -> "a sequence cannot be cut to " + tokens + " tokens");
+        }
+        truncate(entry, Math.max(0, tokens - entry.freed));
+        entry.freed = tokens == 0 ? 0 : entry.freed;
+    }
+
+    /** Requires the pages that a step's queries see. */
+    void requireWindows(List<Growth> batch, int layer) {
+        for (int n = 0; sliding.isPresent() && n < batch.size(); n++) {
+            Growth span = batch.get(n);
+            requireWindowAt(
+                    span.entry,
+                    span.entry.written[layer] - span.tokens,
+                    () -> "a sequence cannot attend with its last " + span.tokens + " tokens");
+        }
+    }
+
+    /** Notes that a layer has attended, and frees the pages that no layer needs any more. */
+    void slide(List<Growth> batch, int layer) {
+        for (int n = 0; sliding.isPresent() && n < batch.size(); n++) {
+            Entry entry = batch.get(n).entry;
+            if (batch.get(n).tokens > 0) {
+                entry.attended[layer] = entry.written[layer];
+                long lastKept = Arrays.stream(entry.attended).min().orElseThrow() - sliding.get().rollback - 1;
+                free(entry, (int) (Math.max(0, lastKept - sliding.get().left) / pageSize));
+            }
+        }
+    }
+
+    void truncate(Entry entry, long length) {
         while (entry.count > Math.ceilDiv(length, pageSize)) {
             pool.drop(entry.pages[--entry.count]);
         }
         entry.length = length;
         Arrays.setAll(entry.written, layer -> Math.min(length, entry.written[layer]));
+        Arrays.setAll(entry.attended, layer -> Math.min(length, entry.attended[layer]));
     }
 
     /**
@@ -132,6 +189,26 @@ public final class Ledger {
                 rows[at++] = growth.entry.pages[(int) (token / pageSize)];
                 rows[at++] = (int) (token % pageSize);
             }
+        }
+    }
+
+    private void requireWindowAt(Entry entry, long position, Supplier<String> refusal) {
+        if (entry.freed > 0 && position < sliding.orElseThrow().left) {
+            throw new IllegalArgumentException(refusal.get() + ", since that window reaches the first " + entry.freed
+                    + ", which are freed; build a cache that keeps more for rolling back");
+        }
+    }
+
+    private void free(Entry entry, int pages) {
+        if (pages > 0) {
+            long tokens = (long) pages * pageSize;
+            Arrays.stream(entry.pages, 0, pages).forEach(pool::drop);
+            entry.count -= pages;
+            System.arraycopy(entry.pages, pages, entry.pages, 0, entry.count);
+            entry.freed += tokens;
+            entry.length -= tokens;
+            Arrays.setAll(entry.written, layer -> entry.written[layer] - tokens);
+            Arrays.setAll(entry.attended, layer -> entry.attended[layer] - tokens);
         }
     }
 

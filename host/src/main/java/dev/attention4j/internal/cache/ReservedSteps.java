@@ -111,11 +111,14 @@ public final class ReservedSteps implements AutoCloseable {
         return Math.max(0, started - steps);
     }
 
-    /** Gives back the pages that no step has reached, as far as {@link #synchronize} has found. */
+    /** Gives back the pages that no step has reached, as far as {@link #synchronize} has found, and those behind a window. */
     @Override
     public void close() {
         closed = true;
         releaseUnused();
+        for (int layer = 0; started > 0 && layer < cache.layers(); layer++) {
+            cache.ledger().slide(step, layer);
+        }
         onCard.ifPresent(OnCard::close);
     }
 
