@@ -9,6 +9,8 @@ module dev.attention4j.kernels.tensorcore {
             dev.attention4j;
     exports dev.attention4j.kernels.ptx to
             dev.attention4j;
+    exports dev.attention4j.kernels.screening to
+            dev.attention4j;
     exports dev.attention4j.kernels.support to
             dev.attention4j;
     exports dev.attention4j.kernels.transfer to

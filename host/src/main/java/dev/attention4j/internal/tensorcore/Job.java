@@ -36,10 +36,18 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
 
     /** Returns the job of a problem that will lie in a session's own buffers. */
     static Job of(Problem problem, CudaDevice device) {
-        return of(problem, device, Alignment.ofBuffers(problem), hasFewQueries(problem));
+        boolean few = hasFewQueries(problem);
+        return of(problem, device, Alignment.ofBuffers(problem), few, BiasScreening.pays(problem, device));
     }
 
-    static Job of(Problem problem, CudaDevice device, Alignment alignment, boolean fewQueries) {
+    /** Returns the job of a problem within this one's capacity. It keeps this one's kind of kernels, unless it is a cache's. */
+    Job within(Problem smaller, Alignment alignment) {
+        boolean few = smaller.storage() == Storage.PACKED_PAGED ? hasFewQueries(smaller) : fewQueries;
+        return of(smaller, device, alignment, few, variant.has(Feature.SCREENED_BIAS));
+    }
+
+    private static Job of(
+            Problem problem, CudaDevice device, Alignment alignment, boolean fewQueries, boolean screens) {
         Map<Operand, Element> extras = new EnumMap<>(Operand.class);
         for (Slot slot : EnumSet.of(Slot.BIAS, Slot.ALIBI_SLOPES, Slot.SINKS)) {
             if (problem.has(slot)) {
@@ -55,7 +63,7 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
                 alignment.rowBytes(),
                 1,
                 problem.storage().pagedKeys() ? (int) problem.pageSize() : 0,
-                features(problem, alignment),
+                features(problem, alignment, screens),
                 extras);
         return new Job(problem, device, variant, fewQueries);
     }
@@ -144,7 +152,7 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
         return fewQueries && device.chainsKernels();
     }
 
-    private static Set<Feature> features(Problem problem, Alignment alignment) {
+    private static Set<Feature> features(Problem problem, Alignment alignment, boolean screens) {
         Set<Feature> features = EnumSet.allOf(Feature.class);
         features.removeIf(feature -> !switch (feature) {
             case MASK -> problem.isMasked();
@@ -156,6 +164,7 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
             case SAVING -> !problem.gradients().isEmpty() && !problem.has(Slot.TOTAL_LSE);
             case TOTAL -> problem.has(Slot.TOTAL_LSE);
             case PARTS -> false;
+            case SCREENED_BIAS -> screens && BiasScreening.applies(problem);
         });
         return features;
     }

@@ -88,6 +88,10 @@ final class Launches {
                 arguments.copy().set(Scalar.COLUMN_TILES, across));
     }
 
+    List<Launch> screenBias() {
+        return BiasScreening.launches(job, arguments);
+    }
+
     List<Launch> attend(Families.Choice choice) {
         return choice.family().forward(job, choice.tiling(), arguments);
     }

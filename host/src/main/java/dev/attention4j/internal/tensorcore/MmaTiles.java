@@ -141,6 +141,9 @@ final class MmaTiles {
         if (job.hasCostlyScores()) {
             return new Tiles(64, job.size() > 64 ? 32 : 64, 4, 1);
         }
+        if (job.fewQueries()) {
+            return new Tiles(64, 64, 4, job.size() > 64 ? 1 : stages(job));
+        }
         if (job.size() > 64) {
             return job.problem().isMasked() ? new Tiles(64, 64, 4, 1) : new Tiles(128, 32, 4, 1);
         }

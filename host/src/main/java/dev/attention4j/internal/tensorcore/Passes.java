@@ -64,6 +64,7 @@ final class Passes {
 
     List<Launch> forward() {
         List<Launch> all = margins(List.of(Slot.OUT, Slot.LSE));
+        all.addAll(launches.screenBias());
         all.addAll(launches.attend(choice));
         if (mayMerge) {
             all.add(launches.merge(choice.tiling().splits(), Scratch.adaptsSplits(capacity)));
@@ -79,6 +80,7 @@ final class Passes {
     List<Launch> backward() {
         Set<Gradient> wanted = job.problem().gradients();
         List<Launch> all = margins(wanted.stream().map(Slot::of).toList());
+        all.addAll(launches.screenBias());
         all.addAll(launches.backward(families, wanted, summation));
         return all;
     }

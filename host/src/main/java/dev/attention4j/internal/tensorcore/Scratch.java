@@ -40,6 +40,7 @@ final class Scratch {
             shapes.put(Operand.QUERY_SUMS, querySums(problem));
         }
         shapes.putAll(gradientParts(capacity, summation));
+        shapes.putAll(BiasScreening.scratch(capacity));
         if (partialRows(capacity, tiling) > 0) {
             shapes.put(Operand.PARTIALS, words(1, 1, partialRows(capacity, tiling), partialWords(problem)));
         }
@@ -49,6 +50,7 @@ final class Scratch {
     /** Returns how one job sees those of the buffers that are there. */
     static Map<Operand, Tensor> views(Job job, Tiling tiling, Summation summation) {
         Map<Operand, Tensor> views = gradientParts(job, summation);
+        views.putAll(BiasScreening.scratch(job));
         views.put(Operand.TICKETS, tickets());
         views.put(Operand.PARTIALS, partials(job.problem(), tiling.splits()));
         views.put(Operand.QUERY_SUMS, querySums(job.problem()));

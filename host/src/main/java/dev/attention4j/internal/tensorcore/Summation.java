@@ -82,11 +82,12 @@ record Summation(boolean atomic, int queryParts, int headParts, int walkParts) {
     /**
      * A rough model of a kernel's time.
      *
+     * @param places the tiles that run at once
      * @param longest the seconds of the longest tile
      * @param share how long the mean tile is beside that
      * @param bytes those of one part of all tiles
      */
-    private record Work(int multiprocessors, long tiles, double longest, double share, long bytes) {
+    private record Work(int places, long tiles, double longest, double share, long bytes) {
         static Work of(Job job, Operand gradient) {
             Problem problem = job.problem();
             boolean keys = gradient == Operand.DK;
@@ -103,8 +104,10 @@ record Summation(boolean atomic, int queryParts, int headParts, int walkParts) {
             double steps = (double) Math.ceilDiv(seen, COLUMNS) * (keys ? problem.group() : 1);
             double operations = (keys ? 4.0 : 3.0) * ROWS * COLUMNS * Math.max(columns, 128);
             long rows = problem.tensor(keys ? Slot.K : Slot.Q).elements() / problem.headSize();
+            // The tiles of few queries are half as tall, and two of them share a multiprocessor.
+            int places = job.device().multiprocessors() * (!keys && job.fewQueries() ? 2 : 1);
             return new Work(
-                    job.device().multiprocessors(),
+                    places,
                     (keys ? job.byKeys(ROWS) : job.byQueries(ROWS)).blocks(),
                     steps * operations / operationsPerSecond(job),
                     share,
@@ -112,7 +115,7 @@ record Summation(boolean atomic, int queryParts, int headParts, int walkParts) {
         }
 
         int best(IntStream choices) {
-            if (tiles == 0 || tiles > 4L * multiprocessors) {
+            if (tiles == 0 || tiles > 4L * places) {
                 return 1;
             }
             return choices.filter(parts -> parts == 1 || parts * bytes <= MOST_BYTES)
@@ -123,14 +126,12 @@ record Summation(boolean atomic, int queryParts, int headParts, int walkParts) {
 
         private double seconds(int parts) {
             double first = longest / parts + JOB_SECONDS;
-            double rounds = (double) tiles * parts / multiprocessors;
+            double rounds = (double) tiles * parts / places;
             // Long tiles come first, and the short ones of a triangle even them out.
             double work = share > 0.9
                     ? Math.ceil(rounds) * first
                     : Math.max(first, rounds * (share * longest / parts + JOB_SECONDS) + first / 8);
-            return parts == 1
-                    ? work
-                    : work + LAUNCH_SECONDS + 2.0 * parts * bytes / (multiprocessors * BYTES_PER_SECOND);
+            return parts == 1 ? work : work + LAUNCH_SECONDS + 2.0 * parts * bytes / (places * BYTES_PER_SECOND);
         }
 
         private static double operationsPerSecond(Job job) {

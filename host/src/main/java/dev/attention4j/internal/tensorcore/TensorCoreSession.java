@@ -182,9 +182,7 @@ final class TensorCoreSession implements Session {
         }
         repacking.place(scratch);
         Alignment alignment = Alignment.ofBuffers(largest.problem()).narrowedTo(repacking.others(foreign));
-        boolean cache = problem.storage() == Storage.PACKED_PAGED;
-        Job job = Job.of(
-                repacking.in(problem), device, alignment, cache ? Job.hasFewQueries(problem) : largest.fewQueries());
+        Job job = largest.within(repacking.in(problem), alignment);
         boolean trusted =
                 !problem.storage().pagedKeys() || store.owns(Slot.PAGE_TABLE, problem.tensor(Slot.PAGE_TABLE));
         var passes = new Passes(

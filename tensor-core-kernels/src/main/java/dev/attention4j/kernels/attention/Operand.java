@@ -53,6 +53,12 @@ public enum Operand {
     DV_PARTS,
     /** Aligned copies of other operands. */
     REPACKED,
+    /** The table of the {@link Summary} of a bias. */
+    BIAS_SUMMARY,
+    /** The greatest bias in each of its blocks, and after each row of them, a bias that every query of the row sees or passes. */
+    BIAS_PEAKS,
+    /** Four floats: the greatest squared norms of the rows of q, k and v, and whether those are needed. */
+    BOUNDS,
     /** A counter from which blocks draw their work. It is zero before and after each launch. */
     TICKETS,
     /** What a kernel that only moves data reads. */

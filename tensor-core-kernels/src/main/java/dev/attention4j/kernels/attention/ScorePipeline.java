@@ -12,6 +12,7 @@ import dev.attention4j.kernels.tile.Accumulator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 
 /**
  * Turns a tile of products into scores: scale, softcap, bias, ALiBi, and minus infinity for what is hidden. Where the
@@ -75,6 +76,27 @@ public final class ScorePipeline {
     }
 
     void addAndHide(Accumulator scores, Positions at, Pred partial) {
+        Supplier<Positions> pinned = () -> variant.packedHeads() == 1 ? at.pinned(scores.strips()) : at;
+        if (!variant.has(Feature.SCREENED_BIAS)) {
+            add(scores, at);
+            ptx.when(partial, () -> hide(scores, pinned.get()));
+            return;
+        }
+        ptx.either(
+                partial,
+                () -> {
+                    Positions here = pinned.get();
+                    add(scores, here);
+                    hide(scores, here);
+                },
+                () -> {
+                    if (!variant.has(Feature.SOFTCAP)) {
+                        scores.scale(Scalar.SCALE.asFloat(ptx));
+                    }
+                });
+    }
+
+    private void add(Accumulator scores, Positions at) {
         if (variant.has(Feature.PAIRED_BIAS) && !at.transposed()) {
             addBiasInPairs(scores, at);
         } else if (variant.has(Operand.BIAS)) {
@@ -83,7 +105,6 @@ public final class ScorePipeline {
         if (variant.has(Operand.ALIBI_SLOPES)) {
             addAlibi(scores, at);
         }
-        ptx.when(partial, () -> hide(scores, variant.packedHeads() == 1 ? at.pinned(scores.strips()) : at));
     }
 
     /** The hardware's own tanh has only 11 good bits, which a large cap would magnify. */

@@ -21,6 +21,9 @@ public record Summary(SequenceInfo sequence) {
     public static final int HIDDEN = 0;
     public static final int FULL = 1;
 
+    /** In the summary of a bias, a block that is neither hidden nor all zeros. It has no bits. */
+    public static final int BIASED = 2;
+
     static final int REGION = 64 * BLOCK;
 
     private static final int LINE_BYTES = 128;
@@ -38,7 +41,7 @@ public record Summary(SequenceInfo sequence) {
     I32 entry(I32 head, I32 query, I32 key) {
         return hasRegions()
                 ? entry(table(head, query, key), query, key)
-                : Operand.SUMMARY
+                : (sequence.variant().has(Variant.Feature.MASK) ? Operand.SUMMARY : Operand.BIAS_SUMMARY)
                         .at(
                                 sequence.batch(),
                                 head,

@@ -101,7 +101,7 @@ public final class TileIterator {
 
     /** Takes a step. After the last tile, every step is the end. */
     public Step next() {
-        if (!sequence.variant().has(Feature.MASK)) {
+        if (!sequence.variant().hasSummary()) {
             I32 code = cursor.lt(end).select(cursor, SequenceInfo.LENGTH_LIMIT);
             cursor.set(cursor.plus(size));
             return new Step(code);
@@ -121,7 +121,7 @@ public final class TileIterator {
 
     /** Whether some of a visited tile's scores may be hidden. */
     public Pred isPartial(Step step) {
-        return sequence.variant().has(Feature.MASK) ? step.code.and(1).ne(0) : isCutByBand(step.start());
+        return sequence.variant().hasSummary() ? step.code.and(1).ne(0) : isCutByBand(step.start());
     }
 
     /** The sums begin with what changes from tile to tile, so that none of them takes a register for the whole loop. */
@@ -151,7 +151,9 @@ public final class TileIterator {
                 I32 column = start.plus(Math.min(across * Summary.BLOCK, size - 1));
                 I32 entry =
                         rows.areKeys ? summary.entry(rows.head, column, row) : summary.entry(rows.head, row, column);
-                Summary.prefetch(entry, entry.ge(Summary.FULL + 1).and(start.lt(end)), alone);
+                if (sequence.variant().has(Feature.MASK)) {
+                    Summary.prefetch(entry, entry.ge(Summary.FULL + 1).and(start.lt(end)), alone);
+                }
                 notHidden = notHidden.or(entry.xor(Summary.HIDDEN));
                 notFull = notFull.or(entry.xor(Summary.FULL));
             }

@@ -44,6 +44,8 @@ public record Variant(
         ODD_SCALE,
         /** The bias is contiguous along the keys, and may be read in aligned pairs. */
         PAIRED_BIAS,
+        /** The {@link Summary} is that of the bias, which is then read only in partial tiles. There is no mask. */
+        SCREENED_BIAS,
         /** Backward will follow, so forward saves the {@link RowStatistics}, and in 16 bits the {@link Residual}. */
         SAVING,
         /** The keys are a part of those that TOTAL_OUT and TOTAL_LSE cover, and backward starts from these. */
@@ -63,6 +65,11 @@ public record Variant(
 
     public boolean has(Operand extra) {
         return extras.containsKey(extra);
+    }
+
+    /** Whether a {@link Summary} tells which tiles to visit. */
+    public boolean hasSummary() {
+        return has(Feature.MASK) || has(Feature.SCREENED_BIAS);
     }
 
     /** Whether scores stay bare products, and the scale is applied as part of the exponential. */

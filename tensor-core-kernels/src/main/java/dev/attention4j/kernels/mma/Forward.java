@@ -74,7 +74,7 @@ public record Forward(Variant variant, Tiles tiles, Slice slice, boolean admitsM
         var output = new Accumulator(strips, slice.columns());
         attend(work.tile, walk, softmax, output);
         // A walk under a mask leaves no register in which to keep the block's place.
-        finish(variant.has(Variant.Feature.MASK) ? work(ptx.block().afresh()) : work, softmax, output);
+        finish(variant.hasSummary() ? work(ptx.block().afresh()) : work, softmax, output);
         return ptx.finish(Arguments.BYTES, sharedBytes(), 1);
     }
 

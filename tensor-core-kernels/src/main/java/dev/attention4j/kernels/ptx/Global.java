@@ -62,6 +62,11 @@ public record Global(I64 base, int offset) {
         }
     }
 
+    /** Raises a word of memory to this one atomically, as unsigned numbers: so also as floats that are not negative. */
+    public void raiseAtomically(Pred guard, I32 word) {
+        base.ptx.emit("@" + guard + " red.global.max.u32", this, word);
+    }
+
     /** Once for the whole warp: returns the counter here, and counts it up, or back to zero from {@code last}. */
     public I32 drawTicket(I32 last) {
         I32 ticket = base.ptx.of(0);

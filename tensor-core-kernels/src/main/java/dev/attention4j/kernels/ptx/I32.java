@@ -77,6 +77,10 @@ public final class I32 extends Value {
         return ptx.i32("max.s32", this, other);
     }
 
+    public I32 maxUnsigned(I32 other) {
+        return ptx.i32("max.u32", this, other);
+    }
+
     public I32 and(I32 other) {
         return ptx.i32("and.b32", this, other);
     }

@@ -6,6 +6,7 @@ import dev.attention4j.internal.cuda.sim.Instruction.Action;
 import dev.attention4j.internal.cuda.sim.Instruction.Address;
 import java.util.Arrays;
 import java.util.Optional;
+import java.util.function.IntBinaryOperator;
 
 /** Loads, stores and copies. An asynchronous copy leaves poison in its target until its thread waits for it. */
 final class Accesses {
@@ -49,14 +50,16 @@ final class Accesses {
                 }
             });
         }
-        if (opcode.matches("(st\\.global|st\\.shared|red\\.global\\.add)\\..*")) {
+        if (opcode.matches("(st\\.global|st\\.shared|red\\.global\\.(add|max))\\..*")) {
             int[] registers = in.words(1);
             int size = size(opcode, registers);
-            boolean adds = opcode.startsWith("red");
+            IntBinaryOperator change = opcode.contains("add")
+                    ? Accesses::sum
+                    : opcode.contains("max") ? Arithmetic::maxUnsigned : (value, _) -> value;
             return access(in, 0, size, (warp, lane, bytes, at) -> {
                 for (int n = 0; n < registers.length; n++) {
                     int value = warp.words[registers[n] + lane];
-                    Bytes.put(bytes, at + 4 * n, size, adds ? sum(value, Bytes.get(bytes, at + 4 * n, 4)) : value);
+                    Bytes.put(bytes, at + 4 * n, size, change.applyAsInt(value, Bytes.get(bytes, at + 4 * n, size)));
                 }
             });
         }

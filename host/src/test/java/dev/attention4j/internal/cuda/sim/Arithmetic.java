@@ -44,6 +44,7 @@ final class Arithmetic {
             case "mul.lo.s32" -> words(in, (a, b) -> a * b);
             case "min.s32" -> words(in, Math::min);
             case "max.s32" -> words(in, Math::max);
+            case "max.u32" -> words(in, Arithmetic::maxUnsigned);
             case "and.b32" -> words(in, (a, b) -> a & b);
             case "or.b32" -> words(in, (a, b) -> a | b);
             case "xor.b32" -> words(in, (a, b) -> a ^ b);
@@ -224,6 +225,10 @@ final class Arithmetic {
             mask |= holds.test(lane) ? 1 << lane : 0;
         }
         return mask;
+    }
+
+    static int maxUnsigned(int a, int b) {
+        return Integer.compareUnsigned(a, b) > 0 ? a : b;
     }
 
     private static int saturated(int value) {
