@@ -3,6 +3,7 @@ package dev.attention4j.internal.tensorcore;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
+import dev.attention4j.kernels.hopper.Box;
 import java.util.Map;
 import java.util.Set;
 
@@ -45,11 +46,16 @@ record Alignment(int rowBytes, boolean pairedBias, boolean alignedMask) {
         return new Alignment(rows, bias, mask);
     }
 
-    /** The widest access also stands for Hopper's copy engine, which takes no falling axis and no repeated row. */
+    /** The widest access also stands for Hopper's copy engine, which takes no falling axis, no repeated row and no vast stride. */
     static int widestOfRows(Tensor tensor) {
         boolean rises =
                 Math.min(tensor.stride(0), tensor.stride(1)) >= 0 && (tensor.stride(2) > 0 || tensor.size(2) <= 1);
-        return Math.min(widest(tensor, tensor.size(3)), rises ? WIDEST : WIDEST / 2);
+        return Math.min(widest(tensor, tensor.size(3)), rises && isWithinReach(tensor) ? WIDEST : WIDEST / 2);
+    }
+
+    private static boolean isWithinReach(Tensor tensor) {
+        double elements = (double) tensor.size(0) * tensor.stride(0) + (double) tensor.size(2) * tensor.stride(2);
+        return tensor.type().bytes() > Short.BYTES || elements * Short.BYTES <= Box.REACH_BYTES;
     }
 
     /** Returns the largest access that divides the address of every row, and this many elements. */

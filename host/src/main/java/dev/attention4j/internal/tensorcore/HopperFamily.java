@@ -5,9 +5,11 @@ import dev.attention4j.Tiling;
 import dev.attention4j.internal.cuda.CudaDevice;
 import dev.attention4j.internal.engine.Estimate;
 import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.attention.Operand;
+import dev.attention4j.kernels.hopper.Box;
 import dev.attention4j.kernels.hopper.HopperForward;
 import dev.attention4j.kernels.hopper.HopperRecipe;
 import dev.attention4j.kernels.hopper.TileShape;
@@ -17,6 +19,7 @@ import dev.attention4j.kernels.ptx.Warpgroup;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** The {@code wgmma} kernels, for long queries on sm_90. */
 final class HopperFamily implements KernelFamily {
@@ -150,6 +153,12 @@ final class HopperFamily implements KernelFamily {
         }
         if (job.size() > LARGEST_HEAD) {
             reasons.add("it takes head sizes up to " + LARGEST_HEAD);
+        }
+        if (Stream.of(Slot.Q, Slot.K, Slot.V, Slot.OUT)
+                .anyMatch(slot ->
+                        TensorCoreSession.PADDING.elements(slot, job.problem().like(slot))
+                                > Box.REACH_BYTES / Short.BYTES)) {
+            reasons.add("it takes tensors of less than 32 GB");
         }
         if (job.fewQueries()) {
             reasons.add("it needs more than " + Job.FEW_ROWS + " queries for each key head");

@@ -14,8 +14,8 @@ import java.util.List;
 
 /** Adds a tensor map for each {@link Box} of a kernel to its block of parameters. */
 final class TensorMaps {
-    /** Stands in for the stride of an axis along which no copy steps, since the driver takes no zero there. */
-    private static final long ANY_STRIDE = 16;
+    /** So many bytes, {@link Box#ROWS} times, are 2⁶⁴. */
+    private static final long FULL_TURN = 1L << 34;
 
     private TensorMaps() {}
 
@@ -33,19 +33,17 @@ final class TensorMaps {
 
     private static TiledTensor tiled(Box box, Arguments arguments) {
         Operand operand = box.operand();
-        long rows = arguments.size(operand, Operand.ROW);
-        long rowStride = Math.max(ANY_STRIDE, arguments.stride(operand, Operand.ROW));
+        long rowStride = Math.max(Box.STEP, arguments.stride(operand, Operand.ROW));
+        long headStride = arguments.stride(operand, 1);
+        long lastEnd = (arguments.size(operand, 0) - 1L) * arguments.stride(operand, 0)
+                + arguments.size(operand, Operand.ROW) * rowStride;
         List<Axis> axes = List.of(
                 new Axis(box.columns(), 2, SharedTile.PANEL),
-                new Axis(Math.max(1, rows), rowStride, box.run()),
-                new Axis(rows + 1, rowStride, 1),
-                outer(arguments, operand, 1),
-                outer(arguments, operand, 0));
-        return new TiledTensor(arguments.address(operand) - rows * rowStride, axes);
-    }
-
-    private static Axis outer(Arguments arguments, Operand operand, int axis) {
-        long stride = arguments.stride(operand, axis);
-        return stride == 0 ? new Axis(1, ANY_STRIDE, 1) : new Axis(arguments.size(operand, axis), stride, 1);
+                new Axis(Box.ROWS, rowStride, box.run()),
+                // The driver takes no stride of zero.
+                headStride == 0 ? new Axis(1, Box.STEP, 1) : new Axis(arguments.size(operand, 1), headStride, 1),
+                new Axis(lastEnd / Box.STEP + 1, Box.STEP, 1),
+                new Axis(Box.ROWS + 1L, FULL_TURN - rowStride, 1));
+        return new TiledTensor(arguments.address(operand), axes);
     }
 }

@@ -16,15 +16,25 @@ import java.util.function.BiConsumer;
  * Rows of a tensor that the copy engine moves to or from a {@link SharedTile}. Each box of a kernel has a {@link
  * TensorMap}.
  *
- * <p>A map has five axes: column, row, end, head and batch. Row and end both step by one row, and the map starts a
- * whole length axis before the tensor. So a copy can make the row axis end where its sequence or its page does, and
- * what lies past that is loaded as zeros and never stored.
+ * <p>A map has five axes: column, row, head, end and back. The row axis has {@link #ROWS} rows, of which a sequence or a
+ * page takes the last, so what lies past it is loaded as zeros and never stored. The end axis steps to where that
+ * sequence ends, and the last one goes back by the whole row axis, since addresses wrap around at 2⁶⁴. The map could
+ * not simply start that far before the tensor: to load zeros, the copy engine touches its start.
  *
  * @param run the rows of one copy, which takes one panel's columns
  */
 public record Box(Operand operand, int rows, int columns, int run) {
     /** Where the first map lies in the block of parameters. */
     public static final int MAPS_OFFSET = Math.ceilDiv(Arguments.BYTES, TensorMap.BYTES) * TensorMap.BYTES;
+
+    /** The size of the row axis, and the one index on the last axis that is used. */
+    public static final int ROWS = SequenceInfo.LENGTH_LIMIT;
+
+    /** The bytes of a step along the end axis, and the least that count as those of a row. */
+    public static final int STEP = 16;
+
+    /** The end axis reaches this far into a tensor. */
+    public static final long REACH_BYTES = (long) STEP * Integer.MAX_VALUE;
 
     private static final Set<Operand> OF_KEYS = Set.of(Operand.K, Operand.V, Operand.DK, Operand.DV);
 
@@ -78,12 +88,19 @@ public record Box(Operand operand, int rows, int columns, int run) {
     /** The coordinates of one of {@code length} rows, which lie on the length axis from {@code start} on. */
     private I32[] corner(I32 batch, I32 head, I32 start, I32 length, I32 row) {
         Ptx ptx = row.ptx();
+        I32 end = start.plus(length).times(steps(ptx, Operand.ROW).max(1)).plus(batch.times(steps(ptx, 0)));
         return new I32[] {
             ptx.of(0),
-            operand.size(ptx, Operand.ROW).minus(length).plus(row),
-            start.plus(length),
+            row.minus(length).min(0).plus(ROWS),
             operand.stride(ptx, 1).ne(0).select(head, 0),
-            operand.stride(ptx, 0).ne(0).select(batch, 0)
+            end,
+            ptx.of(ROWS)
         };
+    }
+
+    private I32 steps(Ptx ptx, int axis) {
+        return operand.stride(ptx, axis)
+                .shr(Integer.numberOfTrailingZeros(STEP))
+                .low();
     }
 }

@@ -22,7 +22,7 @@ final class CopyEngine {
     private static final int RANK = 5;
     private static final int CHUNK = 16;
 
-    /** Sixteen bytes of shared memory, of which the first {@code size} mirror the tensor. */
+    /** Sixteen bytes of shared memory, of which the first {@code size} mirror the tensor. If none do, a card still reads the map's start. */
     private record Chunk(int shared, long global, int size) {}
 
     private CopyEngine() {}
@@ -34,8 +34,14 @@ final class CopyEngine {
         boolean legal = axes.size() == RANK
                 && tensor.address() % CHUNK == 0
                 && rowBytes == 128
-                && axes.stream().allMatch(axis -> axis.size() > 0 && axis.box() > 0 && axis.box() <= 256)
-                && axes.stream().skip(1).allMatch(axis -> axis.strideBytes() > 0 && axis.strideBytes() % CHUNK == 0);
+                && axes.stream()
+                        .allMatch(axis ->
+                                axis.size() > 0 && axis.size() <= 1L << 32 && axis.box() > 0 && axis.box() <= 256)
+                && axes.stream()
+                        .skip(1)
+                        .allMatch(axis -> axis.strideBytes() > 0
+                                && axis.strideBytes() % CHUNK == 0
+                                && axis.strideBytes() < 1L << 40);
         if (!legal) {
             throw new AssertionError("the driver would not encode " + tensor);
         }
@@ -79,10 +85,8 @@ final class CopyEngine {
                 for (Chunk chunk : chunks) {
                     int at = chunk.shared - SharedMemory.START;
                     Arrays.fill(shared.bytes, at, at + CHUNK, (byte) 0);
-                    if (chunk.size > 0) {
-                        DeviceMemory.Allocation source = warp.block.global.find(chunk.global, chunk.size);
-                        System.arraycopy(source.bytes(), source.index(chunk.global), shared.bytes, at, chunk.size);
-                    }
+                    DeviceMemory.Allocation source = warp.block.global.find(chunk.global, Math.max(1, chunk.size));
+                    System.arraycopy(source.bytes(), source.index(chunk.global), shared.bytes, at, chunk.size);
                 }
             });
         };
@@ -155,7 +159,8 @@ final class CopyEngine {
             for (int column = corner[0]; column < corner[0] + columns.box(); column += CHUNK / 2) {
                 int shared = start + chunks.size() * CHUNK;
                 int size = inside ? Math.clamp(2 * (columns.size() - column), 0, CHUNK) : 0;
-                chunks.add(new Chunk(SharedMemory.swizzled(shared), address + 2L * column, size));
+                chunks.add(new Chunk(
+                        SharedMemory.swizzled(shared), size > 0 ? address + 2L * column : tensor.address(), size));
             }
         }
         return chunks;
