@@ -64,16 +64,17 @@ final class Pipeline {
     static void run(List<Chunk> pieces, Map<Slot, Tensor> outputs, Target target, LanePool pool) {
         Deque<LanePool.Kept> busy = new ArrayDeque<>();
         try {
-            List<Problem> problems = pieces.stream().map(Chunk::problem).toList();
-            busy.add(pool.take(target, problems.getFirst(), Optional.empty()));
+            Problem next = pieces.getFirst().problem();
+            busy.add(pool.take(target, next, Optional.empty()));
             for (int n = 0; n < pieces.size(); n++) {
                 Lane lane = busy.getLast().lane();
-                Problem placed = lane.place(problems.get(n));
+                Problem placed = lane.place(next);
                 if (n + 1 < pieces.size()) {
                     if (busy.size() == LANES) {
                         finishOldest(busy, pool);
                     }
-                    busy.add(pool.take(target, problems.get(n + 1), Optional.empty()));
+                    next = pieces.get(n + 1).problem();
+                    busy.add(pool.take(target, next, Optional.empty()));
                     // Copies that shared the bus would all end together, and leave nothing to overlap.
                     busy.getLast().lane().queue().waitFor(lane.queue());
                 }
@@ -95,6 +96,11 @@ final class Pipeline {
     }
 
     private static Range part(long index, long parts, long count, long granule) {
-        return new Range(count * index / parts * granule, count * (index + 1) / parts * granule);
+        return new Range(start(index, parts, count) * granule, start(index + 1, parts, count) * granule);
+    }
+
+    /** Of two parts the second is a quarter, which arrives in about the time that the first one's output takes to leave. */
+    private static long start(long index, long parts, long count) {
+        return parts == 2 && index == 1 ? count * 3 / 4 : count * index / parts;
     }
 }
