@@ -52,7 +52,7 @@ class BiasScreeningTest {
     @Test
     void tilesOfMinusInfinityAreSkipped() {
         Inputs inputs = RECIPE.inputs()
-                .withBias(bias(BFLOAT16, (_, key) -> key < 256 ? 0.5f * (key / 128) : Float.NEGATIVE_INFINITY));
+                .withBias(bias(BFLOAT16, (_, key) -> key < 256 ? 0.5f * (key >> 7) : Float.NEGATIVE_INFINITY));
         Copier.fill(inputs.v().slice(2, 256, KEYS), Float.NaN);
         Call call = Call.of(inputs, Options.defaults(), Set.of());
         Result result = call.newResult();
