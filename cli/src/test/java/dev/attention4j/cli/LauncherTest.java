@@ -5,7 +5,17 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.StandardCopyOption.COPY_ATTRIBUTES;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.attention4j.DataType;
+import dev.attention4j.Inputs;
+import dev.attention4j.Options;
+import dev.attention4j.Tensor;
+import dev.attention4j.Tiling;
+import dev.attention4j.cli.bench.Machine;
 import dev.attention4j.cli.files.Samples;
+import dev.attention4j.internal.problem.Call;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.tuning.TuningFile;
+import dev.attention4j.internal.tuning.TuningKey;
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
@@ -87,7 +97,7 @@ class LauncherTest {
     void printsTheRowsSoFarWhenInterrupted() throws Exception {
         Process process = start("exec attn tune --engine=cpu --shape=1,1,64,8 --seconds=0.3 --format=json");
         BufferedReader messages = process.errorReader(UTF_8);
-        assertThat(messages.lines().anyMatch(line -> line.contains("TFLOP/s"))).isTrue();
+        assertThat(messages.lines().anyMatch(line -> line.contains("FLOP/s"))).isTrue();
 
         process.toHandle().destroy();
 
@@ -99,13 +109,20 @@ class LauncherTest {
     }
 
     @Test
-    void plansWithTheTuningFileThatTuneWrote() throws Exception {
-        String problem = " --engine=cpu --shape=1,1,64,8";
+    void plansBothPassesWithTheTuningFile() throws Exception {
+        Tensor rows = Tensor.placeholder(DataType.FLOAT32, 1, 1, 64, 8);
+        Inputs inputs = Inputs.of(rows, rows, rows);
+        Problem training =
+                Call.of(inputs, Options.defaults(), Call.allGradients(inputs)).problem();
+        var file = new TuningFile(folder.resolve("tuning.txt"));
+        file.record(TuningKey.of(training, Machine.host()), new Tiling(24, 32, 1, 1, 1));
+        file.record(TuningKey.ofBackward(training, Machine.host()), new Tiling(16, 40, 1, 1, 1));
 
-        Outcome outcome = shell("attn tune --budget=0 --seconds=0.001" + problem + " >/dev/null"
-                + " && sed -i 's/block-m=[0-9]*/block-m=24/' tuning.txt && attn explain" + problem);
+        Outcome outcome = shell("attn explain --engine=cpu --shape=1,1,64,8 --pass=both");
 
-        assertThat(outcome.succeeded().out()).containsPattern("--block-m=24 .*\\(tuned\\)");
+        assertThat(outcome.succeeded().out())
+                .containsPattern("--block-m=24 .*\\(tuned\\)")
+                .contains("--backward-tiling=16,40,1,1 (tuned)");
     }
 
     @Test

@@ -212,7 +212,7 @@ class RunCommandTest {
                 arguments(
                         "dlse must be shaped as q without its last axis",
                         Map.of("dout", npy("<f4", "2, 1", 0, 0), "dlse", npy("<f4", "2, 1", 0, 0))),
-                arguments("both q_offsets and kv_offsets", Map.of("q_offsets", npy("<i8", "2,", 0, 2))),
+                arguments("q_offsets needs kv_offsets or kv_lengths", Map.of("q_offsets", npy("<i8", "2,", 0, 2))),
                 arguments(
                         "q_offsets must never fall",
                         Map.of(
