@@ -21,7 +21,9 @@ public final class Checks {
     }
 
     public static void requireFloat(Object name, Tensor tensor) {
-        require(tensor.type().isFloat(), () -> name + " must be f32, f16 or bf16, but is " + tensor);
+        if (!tensor.type().isFloat()) {
+            throw new IllegalArgumentException(name + " must be f32, f16 or bf16, but is " + tensor);
+        }
     }
 
     public static void requirePerHead(Object name, Tensor tensor, long heads) {
@@ -38,13 +40,20 @@ public final class Checks {
                 () -> name + " must be " + expected + ", but is " + tensor);
     }
 
-    /** Requires elements on the host, in an arena that is open and that this thread may use. */
+    /** Requires elements on the host, in an arena that is open and that this thread may use. A pass allocates nothing. */
     public static void requireOnHost(Object name, Tensor tensor) {
-        require(tensor.location() != Tensor.Location.NONE, () -> name + " is a placeholder, with no elements");
-        require(tensor.location() == Tensor.Location.HOST, () -> name + " must be on the host, but is on a card");
-        require(tensor.memory().scope().isAlive(), () -> name + " lies in an arena that is closed");
-        require(
-                tensor.memory().isAccessibleBy(Thread.currentThread()),
-                () -> name + " lies in an arena that is confined to another thread");
+        String fault;
+        if (tensor.location() == Tensor.Location.NONE) {
+            fault = "is a placeholder, with no elements";
+        } else if (tensor.location() == Tensor.Location.DEVICE) {
+            fault = "must be on the host, but is on a card";
+        } else if (!tensor.memory().scope().isAlive()) {
+            fault = "lies in an arena that is closed";
+        } else if (!tensor.memory().isAccessibleBy(Thread.currentThread())) {
+            fault = "lies in an arena that is confined to another thread";
+        } else {
+            return;
+        }
+        throw new IllegalArgumentException(name + " " + fault);
     }
 }

@@ -101,8 +101,11 @@ public final class Lane implements AutoCloseable {
 
     /** Returns every result that the passes of a placed problem read or write. */
     Map<Slot, Tensor> results(Problem problem, Map<Slot, Tensor> outputs) {
-        Map<Slot, Tensor> results = new EnumMap<>(Slot.class);
         Set<Slot> kept = saved.apply(problem);
+        if (kept.isEmpty() && outputs.containsKey(Slot.OUT) && outputs.containsKey(Slot.LSE) && takesAll(outputs)) {
+            return outputs;
+        }
+        Map<Slot, Tensor> results = new EnumMap<>(Slot.class);
         for (Slot slot : Slot.ALL) {
             Tensor given = outputs.get(slot);
             boolean needed =

@@ -107,16 +107,18 @@ final class Describer {
         Checks.requireFloat(slot, tensor);
         boolean packed = slot == Slot.Q ? storage.packedQueries() : storage.packedKeys();
         boolean batched = !packed && (slot == Slot.Q || !storage.pagedKeys());
-        require(
-                batched ? tensor.rank() >= 4 : tensor.rank() == (packed ? 3 : 4),
-                () -> slot + " must be " + axes(packed) + ", but is " + tensor);
-        require(
-                !batched || batch.admit(slot, tensor),
-                () -> "q, k and v must have one batch size, or k and v a batch of 1" + shapes());
+        if (batched ? tensor.rank() < 4 : tensor.rank() != (packed ? 3 : 4)) {
+            throw new IllegalArgumentException(slot + " must be " + axes(packed) + ", but is " + tensor);
+        }
+        if (batched && !batch.admit(slot, tensor)) {
+            throw new IllegalArgumentException(
+                    "q, k and v must have one batch size, or k and v a batch of 1" + shapes());
+        }
         Tensor view = views.inward(slot, tensor);
-        require(
-                Math.max(view.size(0), Math.max(view.size(1), view.size(3))) <= Integer.MAX_VALUE,
-                () -> slot + " must have fewer than 2^31 batches, heads and columns, but is " + tensor);
+        if (Math.max(view.size(0), Math.max(view.size(1), view.size(3))) > Integer.MAX_VALUE) {
+            throw new IllegalArgumentException(
+                    slot + " must have fewer than 2^31 batches, heads and columns, but is " + tensor);
+        }
         return view;
     }
 
