@@ -8,7 +8,11 @@ public enum DataType {
     /** One byte; zero is false and anything else true. */
     BOOL("bool", 1),
     INT32("int32", 4),
-    INT64("int64", 8);
+    INT64("int64", 8),
+    /** For keys and values: 4 bits of exponent and 3 of fraction, up to ±448, with NaN but no infinity. */
+    FLOAT8_E4M3("fp8", 1),
+    /** For keys and values: from −128 to 127. */
+    INT8("int8", 1);
 
     private final String label;
     private final int bytes;
@@ -23,6 +27,7 @@ public enum DataType {
         return bytes;
     }
 
+    /** Returns whether it is f32, f16 or bf16, the types that queries can have. */
     public boolean isFloat() {
         return this == FLOAT32 || this == FLOAT16 || this == BFLOAT16;
     }

@@ -18,6 +18,8 @@ public final class Inputs {
         Q,
         K,
         V,
+        K_SCALE,
+        V_SCALE,
         ATTENTION_MASK,
         BIAS,
         ALIBI_SLOPES,
@@ -34,26 +36,51 @@ public final class Inputs {
 
     private final EnumMap<Name, Tensor> tensors;
     private final Optional<Mask> mask;
+    private final boolean latent;
 
-    private Inputs(EnumMap<Name, Tensor> tensors, Optional<Mask> mask) {
+    private Inputs(EnumMap<Name, Tensor> tensors, Optional<Mask> mask, boolean latent) {
+        this.latent = latent;
         this.tensors = tensors;
         this.mask = mask;
     }
 
     /**
      * Takes q {@code [B,H,Lq,D]}, k {@code [B,Hkv,Lk,D]} and v {@code [B,Hkv,Lk,Dv]}, where Hkv divides H. All have one
-     * float type, except that forward takes an f32 q with 16-bit k and v.
+     * float type, except that forward takes an f32 q with 16-bit k and v, and any q with fp8 or int8 k and v.
      */
     public static Inputs of(Tensor q, Tensor k, Tensor v) {
-        return new Inputs(new EnumMap<>(Name.class), Optional.empty())
+        return new Inputs(new EnumMap<>(Name.class), Optional.empty(), false)
                 .put(Name.Q, q)
                 .put(Name.K, k)
                 .put(Name.V, v);
     }
 
-    /** Replaces q, k and v, and keeps the rest. */
+    /**
+     * Takes the inputs of latent attention (MLA), whose values are the first {@code valueSize} elements of each key. Forward
+     * stores and reads them once. Backward's gradient of V belongs to those elements: add it to that of K.
+     */
+    public static Inputs latent(Tensor q, Tensor k, int valueSize) {
+        int last = k.rank() - 1;
+        require(
+                last >= 0 && valueSize >= 0 && valueSize <= k.size(last),
+                () -> "the value size must be from 0 to the head size of k, but is " + valueSize + " and k is " + k);
+        return new Inputs(of(q, k, k.slice(last, 0, valueSize)).tensors, Optional.empty(), true);
+    }
+
+    /** Replaces q, k and v, and keeps the rest. The values are then tensors of their own, and not latent. */
     public Inputs withTensors(Tensor q, Tensor k, Tensor v) {
-        return with(Name.Q, q).put(Name.K, k).put(Name.V, v);
+        return new Inputs(new EnumMap<>(tensors), mask, false)
+                .put(Name.Q, q)
+                .put(Name.K, k)
+                .put(Name.V, v);
+    }
+
+    /**
+     * Makes each element of 8-bit k and v stand for itself times its scale. A scale is f32, and broadcasts to the shape of
+     * k without its last axis: so there is one in all, or one for each head or token.
+     */
+    public Inputs withScales(Tensor kScale, Tensor vScale) {
+        return with(Name.K_SCALE, kScale).put(Name.V_SCALE, vScale);
     }
 
     /** Adds a boolean tensor that broadcasts to {@code [B,H,Lq,Lk]}; true means attend. It is never expanded. */
@@ -62,7 +89,7 @@ public final class Inputs {
     }
 
     public Inputs withMask(Mask mask) {
-        return new Inputs(tensors, Optional.of(mask));
+        return new Inputs(tensors, Optional.of(mask), latent);
     }
 
     /** Takes a tokenizer's {@code attention_mask}, a row for each sequence, and copies it. Not 0 means attend. */
@@ -125,6 +152,7 @@ public final class Inputs {
     /**
      * Makes axis 0 of k and v count pages, and their length axis the page size. Row {@code b} of the {@code [B,pages]}
      * integer table lists the pages of sequence {@code b}. Needs {@link #withKvLengths}; forward only.
+     * Entries past a sequence's length, or wholly behind its window, are ignored, and may be −1.
      */
     public Inputs withPageTable(Tensor table) {
         return with(Name.PAGE_TABLE, table);
@@ -158,6 +186,19 @@ public final class Inputs {
 
     public Tensor v() {
         return tensors.get(Name.V);
+    }
+
+    /** Returns whether v is the start of each key; see {@link #latent}. */
+    public boolean isLatent() {
+        return latent;
+    }
+
+    public Optional<Tensor> kScale() {
+        return find(Name.K_SCALE);
+    }
+
+    public Optional<Tensor> vScale() {
+        return find(Name.V_SCALE);
     }
 
     public Optional<Mask> mask() {
@@ -218,7 +259,7 @@ public final class Inputs {
     }
 
     private Inputs with(Name name, Tensor tensor) {
-        return new Inputs(new EnumMap<>(tensors), mask).put(name, tensor);
+        return new Inputs(new EnumMap<>(tensors), mask, latent).put(name, tensor);
     }
 
     /** Changes inputs that no one has seen yet. */

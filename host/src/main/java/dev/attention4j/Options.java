@@ -141,6 +141,14 @@ public final class Options {
         return change(v -> v.repeatable = repeatable);
     }
 
+    /**
+     * With true, a token's result in forward has the same bits whether it comes in a prompt, a chunk or alone, whatever its
+     * neighbours in the batch and the page size. It costs some speed, and tuned tilings are not used.
+     */
+    public Options withBatchInvariant(boolean invariant) {
+        return change(v -> v.batchInvariant = invariant);
+    }
+
     /** Caps the device memory that a call takes; a larger problem runs in chunks. The default is all that is free. */
     public Options withMemoryLimit(long bytes) {
         require(bytes > 0, "the memory limit must be positive", bytes);
@@ -215,6 +223,10 @@ public final class Options {
         return values.repeatable;
     }
 
+    public boolean isBatchInvariant() {
+        return values.batchInvariant;
+    }
+
     public OptionalLong memoryLimit() {
         return values.memoryLimit;
     }
@@ -265,6 +277,7 @@ public final class Options {
         Tiling tiling = Tiling.AUTO;
         Tiling backwardTiling = Tiling.AUTO;
         boolean repeatable = true;
+        boolean batchInvariant;
         OptionalLong memoryLimit = OptionalLong.empty();
 
         List<String> all() {
@@ -287,6 +300,7 @@ public final class Options {
                     tiling.toString(),
                     "backward=" + backwardTiling,
                     "repeatable=" + repeatable,
+                    "batchInvariant=" + batchInvariant,
                     "memoryLimit=" + (memoryLimit.isPresent() ? memoryLimit.getAsLong() : "none"));
         }
 

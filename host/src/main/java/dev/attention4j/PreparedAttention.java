@@ -80,6 +80,8 @@ public final class PreparedAttention implements AutoCloseable {
 
     /** Replaces q, k and v by others of their shapes. The rest stays on the device, such as the summary of a mask. */
     public synchronized void upload(Tensor q, Tensor k, Tensor v) {
+        requireState(
+                !requireUploaded().inputs().isLatent(), "latent inputs have no v to replace; upload all the inputs");
         replace(Map.of(Slot.Q, q, Slot.K, k, Slot.V, v));
         forget();
     }

@@ -40,6 +40,8 @@ public enum StoredType {
             case BOOL -> BOOL;
             case INT32 -> I32;
             case INT64 -> I64;
+            case INT8 -> I8;
+            case FLOAT8_E4M3 -> throw new IllegalArgumentException(type + " cannot be stored");
         };
     }
 

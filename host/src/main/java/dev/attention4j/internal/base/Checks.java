@@ -33,6 +33,15 @@ public final class Checks {
                 () -> name + " must be [" + heads + "], one for each head of q, but is " + tensor);
     }
 
+    /** Returns whether a tensor broadcasts to a shape, as in NumPy. */
+    public static boolean broadcasts(Tensor tensor, long[] shape) {
+        boolean fits = tensor.rank() <= shape.length;
+        for (int axis = 0; fits && axis < tensor.rank(); axis++) {
+            fits = tensor.size(axis) == 1 || tensor.size(axis) == shape[shape.length - tensor.rank() + axis];
+        }
+        return fits;
+    }
+
     /** Requires the type and shape of {@code expected}. */
     public static void requireLike(Object name, Tensor tensor, Tensor expected) {
         require(

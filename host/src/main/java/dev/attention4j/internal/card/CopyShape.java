@@ -78,7 +78,8 @@ record CopyShape(long source, long target, List<CopyShape.Axis> axes, Move move)
             case FLOAT32 -> Element.FLOAT;
             case FLOAT16 -> Element.F16;
             case BFLOAT16 -> Element.BF16;
-            case BOOL, INT32, INT64 -> throw new IllegalArgumentException(type + " is no float type");
+            case BOOL, INT32, INT64, FLOAT8_E4M3, INT8 ->
+                throw new IllegalArgumentException(type + " is no float type");
         };
     }
 

@@ -5,6 +5,7 @@ import static dev.attention4j.internal.base.Checks.require;
 import dev.attention4j.Coverage;
 import dev.attention4j.Mask;
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.base.Checks;
 import java.util.Arrays;
 
 /** A mask that knows what it depends on, and may answer for a whole block at once. */
@@ -40,12 +41,8 @@ public interface MaskRule extends Mask {
 
         public void requireBroadcast(Object name, Tensor tensor) {
             long[] target = toArray();
-            boolean fits = tensor.rank() <= target.length;
-            for (int axis = 0; fits && axis < tensor.rank(); axis++) {
-                fits = tensor.size(axis) == 1 || tensor.size(axis) == target[target.length - tensor.rank() + axis];
-            }
             require(
-                    fits,
+                    Checks.broadcasts(tensor, target),
                     () -> name + " must broadcast to [batch, heads, queries, keys] = " + Arrays.toString(target)
                             + ", but is " + tensor);
         }

@@ -64,8 +64,9 @@ public record Chunk(Problem whole, Range batches, Range heads, Range queries) {
         return switch (slot.axes()) {
             case QUERIES -> cut(tensor, whole.storage().packedQueries() ? Range.ALL : batches, heads, queryRows());
             case KEYS -> cut(tensor, keyBatches(), keyHeads(), keyRows());
+            case SCALES -> cutUnlessBroadcast(tensor, keyBatches(), keyHeads(), keyRows());
             case SCORES -> scores(tensor);
-            case HEADS -> cut(tensor, tensor.size(0) == 1 ? Range.ALL : batches, heads);
+            case HEADS -> cutUnlessBroadcast(tensor, batches, heads);
             case SEQUENCES -> cut(tensor, batches);
             case LENGTHS -> throw new IllegalStateException("a problem whose lengths are on a card is never cut");
         };
@@ -74,7 +75,7 @@ public record Chunk(Problem whole, Range batches, Range heads, Range queries) {
     /** Returns whether other chunks may add to this one's part of an output. */
     public boolean shares(Slot output) {
         return switch (output.axes()) {
-            case QUERIES, SEQUENCES, LENGTHS -> false;
+            case QUERIES, SCALES, SEQUENCES, LENGTHS -> false;
             case KEYS -> !queries.equals(Range.ALL) || heads.length() < whole.group();
             case SCORES, HEADS -> !isWhole();
         };
@@ -133,9 +134,11 @@ public record Chunk(Problem whole, Range batches, Range heads, Range queries) {
 
     private Tensor scores(Tensor tensor) {
         MaskRule.Extent extent = extent();
-        Range[] ranges = {
-            batches, heads, new Range(queries.from(), queries.from() + extent.queries()), new Range(0, extent.keys())
-        };
+        var rows = new Range(queries.from(), queries.from() + extent.queries());
+        return cutUnlessBroadcast(tensor, batches, heads, rows, new Range(0, extent.keys()));
+    }
+
+    private static Tensor cutUnlessBroadcast(Tensor tensor, Range... ranges) {
         for (int axis = 0; axis < ranges.length; axis++) {
             ranges[axis] = tensor.size(axis) == 1 ? Range.ALL : ranges[axis];
         }

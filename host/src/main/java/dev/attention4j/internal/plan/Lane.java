@@ -89,7 +89,7 @@ public final class Lane implements AutoCloseable {
         Set<Slot> moved = EnumSet.noneOf(Slot.class);
         for (Slot slot : Slot.ALL) {
             Tensor tensor = problem.tensor(slot);
-            if (tensor != null
+            if (problem.stores(slot)
                     && tensor.location() != Tensor.Location.NONE
                     && !session.store().takes(tensor)) {
                 moved.add(slot);

@@ -39,6 +39,7 @@ public final class ResidentCall implements AutoCloseable {
         store = session.store();
         try {
             Map<Slot, Tensor> largest = new EnumMap<>(capacity.withoutElements().inputs());
+            largest.keySet().removeIf(slot -> !capacity.stores(slot));
             // A mask on the host is summarised where it lies, unless a card needs it.
             largest.keySet()
                     .removeIf(slot ->
@@ -67,12 +68,12 @@ public final class ResidentCall implements AutoCloseable {
     public void load(Problem problem, Set<Slot> inputs) {
         boolean masks = inputs.contains(Slot.MASK) && problem.has(Slot.MASK);
         Set<Slot> copied = EnumSet.noneOf(Slot.class);
-        inputs.stream().filter(problem::has).forEach(copied::add);
+        inputs.stream().filter(problem::stores).forEach(copied::add);
         copied.removeIf(slot -> slot == Slot.MASK && store.takes(problem.tensor(slot)));
         Problem uploaded = store.upload(problem, copied);
         Map<Slot, Tensor> placed = new EnumMap<>(uploaded.inputs());
         placed.replaceAll((slot, tensor) -> {
-            if (slot == Slot.MASK || copied.contains(slot)) {
+            if (slot == Slot.MASK || copied.contains(slot) || !problem.stores(slot)) {
                 return slot == Slot.MASK ? Tensors.placeholder(tensor) : tensor;
             }
             return Tensors.areAlike(current.tensor(slot), tensor) ? current.tensor(slot) : store.buffer(slot, tensor);

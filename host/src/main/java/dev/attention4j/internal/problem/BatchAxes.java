@@ -43,7 +43,7 @@ final class BatchAxes {
         if (slot.axes() == Slot.Axes.KEYS) {
             return paged || sizes.length == 0 || (!areSeveral() && tensor.size(0) == sizes[0]);
         }
-        return !areSeveral() || outerAxes(slot, tensor) <= 0;
+        return !areSeveral() || outerAxes(slot, tensor) <= 0 || (paged && slot.axes() == Slot.Axes.SCALES);
     }
 
     /** Returns whether the tensor's batch axes broadcast to these. */
@@ -62,7 +62,8 @@ final class BatchAxes {
                 admit(slot, tensor),
                 () -> slot + " must broadcast to the batch axes " + Arrays.toString(sizes) + " of q, but is " + tensor);
         int outer = outerAxes(slot, tensor);
-        boolean mayBeShared = slot.axes() == Slot.Axes.SCORES || slot.axes() == Slot.Axes.HEADS;
+        boolean mayBeShared =
+                slot.axes() == Slot.Axes.SCORES || slot.axes() == Slot.Axes.HEADS || slot.axes() == Slot.Axes.SCALES;
         return mayBeShared && count(tensor, outer) == 1 ? tensor : tensor.broadcastTo(reshaped(tensor, outer, sizes));
     }
 
@@ -94,7 +95,7 @@ final class BatchAxes {
     private static int outerAxes(Slot slot, Tensor tensor) {
         return tensor.rank()
                 - switch (slot.axes()) {
-                    case QUERIES, KEYS, SCORES -> slot.isPerRow() ? 2 : 3;
+                    case QUERIES, KEYS, SCALES, SCORES -> slot.isPerRow() ? 2 : 3;
                     case HEADS, SEQUENCES -> 1;
                     case LENGTHS -> 0;
                 };

@@ -39,6 +39,7 @@ public final class Capacity {
     /** Returns the first way in which {@code problem} is not a smaller or equal case of {@code capacity}. */
     public static Optional<String> excess(Problem problem, Problem capacity) {
         if (problem.storage() != capacity.storage()
+                || problem.isLatent() != capacity.isLatent()
                 || problem.rule().isPresent() != capacity.rule().isPresent()
                 || !problem.inputs().keySet().equals(capacity.inputs().keySet())) {
             return Optional.of("it has " + parts(problem) + ", not " + parts(capacity));
@@ -63,6 +64,8 @@ public final class Capacity {
                 case KEYS -> axis == 0 || (axis == 2 && !problem.storage().pagedKeys());
                 // A broadcast axis stays one, and the others follow the lengths.
                 case SCORES -> tensor.size(axis) >= extent[axis];
+                case SCALES ->
+                    axis == 3 || tensor.size(axis) == problem.tensor(Slot.K).size(axis);
                 case HEADS -> axis == 0 && tensor.size(0) >= extent[0];
                 case SEQUENCES, LENGTHS -> true;
             };
@@ -74,6 +77,7 @@ public final class Capacity {
     private static String parts(Problem problem) {
         return problem.inputs().keySet()
                 + (problem.rule().isPresent() ? " with a mask that is no tensor" : "")
-                + (problem.storage().packedQueries() ? ", packed" : "");
+                + (problem.storage().packedQueries() ? ", packed" : "")
+                + (problem.isLatent() ? ", latent" : "");
     }
 }

@@ -14,7 +14,9 @@ import dev.attention4j.Tensor;
 import dev.attention4j.internal.base.Checks;
 import dev.attention4j.internal.mask.DenseMask;
 import dev.attention4j.internal.mask.MaskRule;
+import dev.attention4j.internal.memory.Elements;
 import dev.attention4j.internal.memory.Segments;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -44,6 +46,11 @@ final class Describer {
 
     private Problem problem() {
         Problem problem = bare();
+        if (inputs.kScale().isPresent()) {
+            problem = problem.with(
+                            Slot.K_SCALE, scales(Slot.K_SCALE, inputs.kScale().get()))
+                    .with(Slot.V_SCALE, scales(Slot.V_SCALE, inputs.vScale().orElseThrow()));
+        }
         if (inputs.bias().isPresent()) {
             problem = problem.with(Slot.BIAS, bias(inputs.bias().get(), problem.extent()));
         }
@@ -78,16 +85,18 @@ final class Describer {
         Inputs flat = batch.areSeveral() ? withFlatTables() : inputs;
         List<Sequence> sequences = Sequences.read(flat, options, q, k);
         SlotMap tensors = Sequences.withThoseOnCard(SlotMap.of(q, k, v), flat, views);
+        Settings settings = Settings.of(options, q.size(3), gradients);
         if (storage.pagedKeys()) {
             tensors = tensors.with(
-                    Slot.PAGE_TABLE, views.arrange(Slot.PAGE_TABLE, Sequences.pageTable(flat, sequences, k)));
+                    Slot.PAGE_TABLE,
+                    views.arrange(Slot.PAGE_TABLE, Sequences.pageTable(flat, sequences, settings.band(), k)));
         }
         return new Problem(
                 tensors,
                 storage,
                 sequences,
                 Optional.empty(),
-                Settings.of(options, q.size(3), gradients),
+                inputs.isLatent() && gradients.isEmpty() ? settings.asLatent() : settings,
                 new Dropout(options.dropout(), options.seed()));
     }
 
@@ -104,7 +113,9 @@ final class Describer {
     }
 
     private Tensor rows(Slot slot, Tensor tensor) {
-        Checks.requireFloat(slot, tensor);
+        if (slot == Slot.Q || !Elements.isQuantized(tensor.type())) {
+            Checks.requireFloat(slot, tensor);
+        }
         boolean packed = slot == Slot.Q ? storage.packedQueries() : storage.packedKeys();
         boolean batched = !packed && (slot == Slot.Q || !storage.pagedKeys());
         if (batched ? tensor.rank() < 4 : tensor.rank() != (packed ? 3 : 4)) {
@@ -130,7 +141,7 @@ final class Describer {
                 () -> "k and v must have one type, but are " + k + " and "
                         + inputs.v().type());
         require(
-                q == k || q == DataType.FLOAT32,
+                q == k || q == DataType.FLOAT32 || Elements.isQuantized(k),
                 () -> "q must be f32 or have the type of k and v, but q is " + q + " and they are " + k);
         require(
                 q == k || gradients.isEmpty(),
@@ -145,6 +156,17 @@ final class Describer {
         require(
                 k.size(1) == 0 ? q.size(1) == 0 : q.size(1) % k.size(1) == 0,
                 () -> "the " + k.size(1) + " heads of k must divide the " + q.size(1) + " heads of q" + shapes());
+    }
+
+    private Tensor scales(Slot slot, Tensor given) {
+        Tensor k = inputs.k();
+        require(Elements.isQuantized(k.type()), () -> slot + " is for fp8 or int8 keys and values, but k is " + k);
+        long[] rows = Arrays.copyOf(k.shape(), k.rank() - 1);
+        require(
+                given.type() == DataType.FLOAT32 && Checks.broadcasts(given, rows),
+                () -> slot + " must be f32 and broadcast to " + Arrays.toString(rows)
+                        + ", the shape of k without its last axis, but is " + given);
+        return views.inward(slot, Segments.withoutRepeats(given.broadcastTo(rows)));
     }
 
     private Tensor bias(Tensor bias, MaskRule.Extent extent) {

@@ -39,7 +39,11 @@ public record Problem(
         Dropout dropout) {
 
     public Problem {
-        inputs = SlotMap.copyOf(inputs);
+        SlotMap given = SlotMap.copyOf(inputs);
+        inputs = settings.latent()
+                ? given.with(
+                        Slot.V, given.get(Slot.K).slice(3, 0, given.get(Slot.V).size(3)))
+                : given;
     }
 
     public boolean has(Slot slot) {
@@ -56,9 +60,19 @@ public record Problem(
         return tensor(Slot.Q).type();
     }
 
-    /** Returns the type of k and v. It differs from {@link #type} only for an f32 q, and never with gradients. */
+    /** Returns the type of k and v. It differs from {@link #type} only for an f32 q or in 8 bits, and never with gradients. */
     public DataType keyType() {
         return tensor(Slot.K).type();
+    }
+
+    /** Returns whether V is always the view of the first columns of K, wherever that is moved. */
+    public boolean isLatent() {
+        return settings.latent();
+    }
+
+    /** Returns whether there is an input with elements of its own, which latent values are not. */
+    public boolean stores(Slot slot) {
+        return has(slot) && !(slot == Slot.V && isLatent());
     }
 
     public int batch() {
@@ -180,7 +194,7 @@ public record Problem(
     /** Returns the slots that hold something to upload, with MASK for a mask of either kind. */
     public Set<Slot> inputSlots() {
         Set<Slot> slots = EnumSet.copyOf(inputs.keySet());
-        slots.removeIf(slot -> tensor(slot).location() == Tensor.Location.NONE);
+        slots.removeIf(slot -> !stores(slot) || tensor(slot).location() == Tensor.Location.NONE);
         rule.ifPresent(_ -> slots.add(Slot.MASK));
         return slots;
     }

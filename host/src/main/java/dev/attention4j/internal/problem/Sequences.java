@@ -111,8 +111,8 @@ public final class Sequences {
         return withIfOnCard(all, Slot.KV_OFFSETS, inputs.kvOffsets(), views);
     }
 
-    /** Returns a table that is on a card, or else a checked int32 copy, with page 0 where no sequence reaches. */
-    static Tensor pageTable(Inputs inputs, List<Sequence> sequences, Tensor k) {
+    /** Returns a table that is on a card, or else a checked int32 copy, with page 0 where no query looks. */
+    static Tensor pageTable(Inputs inputs, List<Sequence> sequences, Band band, Tensor k) {
         Tensor table = integers("page_table", inputs.pageTable().orElseThrow(), 2);
         if (Tensors.isOnCard(table)) {
             return table;
@@ -121,11 +121,13 @@ public final class Sequences {
         int width = (int) table.size(1);
         int[] pages = new int[(int) table.elements()];
         for (int b = 0; b < sequences.size(); b++) {
-            for (int n = 0; n * k.size(2) < sequences.get(b).keyLength(); n++) {
+            Sequence sequence = sequences.get(b);
+            long firstKey = lengthsAreKnown ? band.firstKey(sequence, 0) : 0;
+            for (int n = 0; n * k.size(2) < sequence.keyLength(); n++) {
                 long page = at(table, b * table.stride(0) + n * table.stride(1));
                 if (page >= 0 && page < k.size(0)) {
                     pages[b * width + n] = (int) page;
-                } else if (lengthsAreKnown) {
+                } else if (lengthsAreKnown && Math.min((n + 1) * k.size(2), sequence.keyLength()) > firstKey) {
                     throw new IllegalArgumentException("page_table[" + b + "," + n + "] must name one of the "
                             + k.size(0) + " pages of k, but is " + page);
                 }

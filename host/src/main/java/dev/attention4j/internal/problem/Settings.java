@@ -13,6 +13,8 @@ import java.util.Set;
  * @param requested the caller's choices of tiling, with 0 where the engine is to choose
  * @param backward the same for backward, or else what was tuned
  * @param repeatable whether backward must give the same bits on each run
+ * @param batchInvariant whether a row of forward must have the same bits whatever else the problem holds
+ * @param latent whether V is the first columns of K; never with gradients
  */
 public record Settings(
         float scale,
@@ -21,7 +23,9 @@ public record Settings(
         Set<Gradient> gradients,
         Tiling requested,
         Tiling backward,
-        boolean repeatable) {
+        boolean repeatable,
+        boolean batchInvariant,
+        boolean latent) {
     public static Settings of(Options options, long headSize, Set<Gradient> gradients) {
         return new Settings(
                 (float) options.scale().orElse(1 / Math.sqrt((double) Math.max(1, headSize))),
@@ -30,19 +34,27 @@ public record Settings(
                 Set.copyOf(gradients),
                 options.tiling(),
                 options.backwardTiling(),
-                options.isRepeatable());
+                options.isRepeatable(),
+                options.isBatchInvariant(),
+                false);
     }
 
     Settings withRequested(Tiling tiling) {
-        return new Settings(scale, softcap, band, gradients, tiling, backward, repeatable);
+        return new Settings(scale, softcap, band, gradients, tiling, backward, repeatable, batchInvariant, latent);
     }
 
     Settings withBackward(Tiling tiling) {
-        return new Settings(scale, softcap, band, gradients, requested, tiling, repeatable);
+        return new Settings(scale, softcap, band, gradients, requested, tiling, repeatable, batchInvariant, latent);
     }
 
     /** Returns these settings with other gradients wanted. */
     public Settings withGradients(Set<Gradient> wanted) {
-        return new Settings(scale, softcap, band, Set.copyOf(wanted), requested, backward, repeatable);
+        return new Settings(
+                scale, softcap, band, Set.copyOf(wanted), requested, backward, repeatable, batchInvariant, latent);
+    }
+
+    /** Returns these settings for a forward whose values are the start of its keys. */
+    public Settings asLatent() {
+        return new Settings(scale, softcap, band, gradients, requested, backward, repeatable, batchInvariant, true);
     }
 }

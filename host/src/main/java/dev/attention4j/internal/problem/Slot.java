@@ -13,8 +13,12 @@ public enum Slot {
     Q(Axes.QUERIES),
     /** {@code [B,Hkv,Lk,D]}, {@code [1,Hkv,tokens,D]} if packed, or {@code [pages,Hkv,pageSize,D]}. B may have stride 0. */
     K(Axes.KEYS),
-    /** As K, with Dv. */
+    /** As K, with Dv. In a {@linkplain Problem#isLatent latent} problem it is a view of K. */
     V(Axes.KEYS),
+    /** As K, with one f32 for each row, by which its 8-bit elements are multiplied. Any axis may have size 1. */
+    K_SCALE(Axes.SCALES),
+    /** Present if K_SCALE is. */
+    V_SCALE(Axes.SCALES),
     /** Dense booleans {@code [B|1,H|1,Lq|1,Lk|1]}, indexed within the sequence. */
     MASK(Axes.SCORES),
     /** As MASK, of any float type. If DBIAS is wanted, it may have more queries and keys than any packed sequence. */
@@ -61,6 +65,8 @@ public enum Slot {
     public enum Axes {
         QUERIES,
         KEYS,
+        /** Those of the keys, or 1 where they are broadcast. */
+        SCALES,
         SCORES,
         HEADS,
         SEQUENCES,
@@ -77,9 +83,9 @@ public enum Slot {
         return axes;
     }
 
-    /** Returns whether the caller's tensor has one number for each query, and so lacks the last axis. */
+    /** Returns whether the caller's tensor has one number for each query or key, and so lacks the last axis. */
     public boolean isPerRow() {
-        return this == LSE || this == DLSE || this == TOTAL_LSE;
+        return this == LSE || this == DLSE || this == TOTAL_LSE || axes == Axes.SCALES;
     }
 
     /** Returns whether the tensor grows with the queries or the keys, and is no table of sequences or heads. */

@@ -70,7 +70,7 @@ public final class Views {
     /** Returns the 4-D view of a tensor that has at most one batch axis. */
     Tensor arrange(Slot slot, Tensor tensor) {
         return switch (slot.axes()) {
-            case QUERIES, KEYS -> Tensors.withFourAxes(tensor, slot.isPerRow() ? 1 : 0, swaps(slot));
+            case QUERIES, KEYS, SCALES -> Tensors.withFourAxes(tensor, slot.isPerRow() ? 1 : 0, swaps(slot));
             case SCORES, LENGTHS -> Tensors.withFourAxes(tensor, 0, false);
             case HEADS -> Tensors.withFourAxes(tensor, 2, false);
             case SEQUENCES -> tensor.insertAxis(1).insertAxis(1);
@@ -88,7 +88,7 @@ public final class Views {
     }
 
     private boolean isPacked(Slot slot) {
-        return slot.axes() == Slot.Axes.KEYS ? storage.packedKeys() : storage.packedQueries();
+        return slot.axes() == Slot.Axes.QUERIES ? storage.packedQueries() : storage.packedKeys();
     }
 
     private boolean swaps(Slot slot) {

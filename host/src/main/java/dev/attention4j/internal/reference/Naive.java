@@ -198,8 +198,20 @@ public final class Naive {
     private float[][] load(Slot slot, int batch, int keyHead) {
         Tensor tensor = problem.tensor(slot);
         return IntStream.range(0, Math.toIntExact(problem.sequence(batch).keyLength()))
-                .mapToObj(key -> loadRow(tensor, problem.keyRow(tensor, batch, keyHead, key)))
+                .mapToObj(key ->
+                        scaled(loadRow(tensor, problem.keyRow(tensor, batch, keyHead, key)), slot, batch, keyHead, key))
                 .toArray(float[][]::new);
+    }
+
+    private float[] scaled(float[] row, Slot slot, int batch, int keyHead, int key) {
+        if (problem.has(Slot.K_SCALE)) {
+            Tensor scales = problem.tensor(slot == Slot.K ? Slot.K_SCALE : Slot.V_SCALE);
+            float scale = loadRow(scales, problem.keyRow(scales, batch, keyHead, key))[0];
+            for (int d = 0; d < row.length; d++) {
+                row[d] *= scale;
+            }
+        }
+        return row;
     }
 
     private static float[] loadRow(Tensor tensor, long at) {

@@ -32,11 +32,13 @@ public final class Tuning {
 
     /**
      * Completes the requested tiling of a problem that is not refused. An entry counts only if the caller has left the
-     * blocks open, and only if the engine still takes it.
+     * blocks open, and only if the engine still takes it. None does for batch-invariant bits, since entries go by the lengths.
      */
     public Tiling tiling(Backend backend, Problem problem, Device device) {
         Tiling requested = problem.settings().requested();
-        Tiling tuned = isOpen(requested) ? entries.get(TuningKey.of(problem, device)) : null;
+        Tiling tuned = isOpen(requested) && !problem.settings().batchInvariant()
+                ? entries.get(TuningKey.of(problem, device))
+                : null;
         if (tuned != null) {
             Problem asked = problem.withRequested(requested.orElse(tuned));
             if (backend.refusals(asked, device).isEmpty()) {

@@ -49,6 +49,7 @@ public record TuningKey(String device, String engine, String problem) {
         addIf(words, problem.settings().softcap() > 0, "softcap");
         addIf(words, problem.dropout().isOn(), "dropout");
         addIf(words, problem.storage().pagedKeys(), "paged");
+        addIf(words, problem.isLatent(), "latent");
         return words.toString();
     }
 
