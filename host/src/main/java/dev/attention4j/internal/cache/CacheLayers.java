@@ -7,6 +7,7 @@ import dev.attention4j.Result;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.base.Checks;
 import dev.attention4j.internal.engine.Pass;
+import dev.attention4j.internal.engine.RowCopy;
 import dev.attention4j.internal.engine.Store;
 import dev.attention4j.internal.memory.Segments;
 import dev.attention4j.internal.memory.Tensors;
@@ -199,7 +200,13 @@ public final class CacheLayers implements AutoCloseable {
             }
         } else if (tokens > 0) {
             Problem pages = layers.get(layer);
-            store.append(new Transfer(k, pages.tensor(Slot.K)), new Transfer(v, pages.tensor(Slot.V)), rows);
+            store.append(
+                    Map.of(
+                            Slot.K,
+                            new Transfer(k, pages.tensor(Slot.K)),
+                            Slot.V,
+                            new Transfer(v, pages.tensor(Slot.V))),
+                    rows);
         }
     }
 
@@ -208,9 +215,7 @@ public final class CacheLayers implements AutoCloseable {
     }
 
     void copyPage(int from, int to, int rows) {
-        for (int first = 0; first < shape.keys().size(0); first += shape.pages()) {
-            store.copyPage(first + from, first + to, rows);
-        }
+        store.copyRows(Set.of(Slot.K, Slot.V), new RowCopy(from, 0, to, 0, rows), shape.layers());
     }
 
     static Problem onPagesOf(Problem pages, Problem step) {

@@ -20,7 +20,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.LongStream;
-import java.util.stream.Stream;
 
 /** Row-major buffers in the memory of a queue. Each grows when a tensor needs more. */
 public final class QueueStore implements Store, AutoCloseable {
@@ -129,20 +128,29 @@ public final class QueueStore implements Store, AutoCloseable {
     }
 
     @Override
-    public void append(Transfer keys, Transfer values, Tensor rows) {
+    public void append(Map<Slot, Transfer> tokens, Tensor rows) {
         Trace trace = Trace.copying();
-        queue.scatter(keys, values, rows);
-        long appended = (keys.source().elements() + values.source().elements())
-                * keys.target().type().bytes();
+        List<Transfer> all = List.copyOf(tokens.values());
+        long appended = 0;
+        for (int n = 0; n < all.size(); n++) {
+            if (n % 2 == 0) {
+                // A queue scatters two at a time, and an odd one out with itself.
+                queue.scatter(all.get(n), all.get(Math.min(n + 1, all.size() - 1)), rows);
+            }
+            appended +=
+                    all.get(n).source().elements() * all.get(n).target().type().bytes();
+        }
         uploaded += appended;
         trace.copied(queue.place().device(), true, appended);
     }
 
     @Override
-    public void copyPage(int from, int to, int rows) {
-        queue.copy(Stream.of(Slot.K, Slot.V)
-                .map(slot -> buffers.get(slot).view.slice(2, 0, rows))
-                .map(pages -> new Transfer(pages.select(0, from), pages.select(0, to)))
+    public void copyRows(Set<Slot> slots, RowCopy copy, int layers) {
+        queue.copy(slots.stream()
+                .map(slot -> buffers.get(slot).view)
+                .map(pages -> new Transfer(
+                        rowsOf(pages, layers, copy.fromPage(), copy.fromRow(), copy.rows()),
+                        rowsOf(pages, layers, copy.toPage(), copy.toRow(), copy.rows())))
                 .toList());
     }
 
@@ -177,6 +185,13 @@ public final class QueueStore implements Store, AutoCloseable {
     public void close() {
         buffers.values().forEach(buffer -> buffer.memory.close());
         buffers.clear();
+    }
+
+    /** Returns some rows of one page in every layer. */
+    private static Tensor rowsOf(Tensor pages, int layers, int page, int row, int rows) {
+        return pages.reshape(layers, pages.size(0) / layers, pages.size(1), pages.size(2), pages.size(3))
+                .select(1, page)
+                .slice(2, row, (long) row + rows);
     }
 
     private long bytes(Slot slot, Tensor like) {

@@ -28,11 +28,16 @@ public interface Store {
     /** Copies the buffers of a problem's results, as the last pass left them, to tensors of their type or f32. */
     void download(Problem problem, Map<Slot, Tensor> targets);
 
-    /** Writes new tokens into some pages of the buffers of K and V; see {@link WorkQueue#scatter}. */
-    void append(Transfer keys, Transfer values, Tensor rows);
+    /**
+     * Writes new tokens into some pages of the buffers; see {@link WorkQueue#scatter}.
+     *
+     * @param tokens K; V, unless it is a part of K; and both scales, if each token has its own. Tokens for 8-bit pages
+     *     have the pages' type.
+     */
+    void append(Map<Slot, Transfer> tokens, Tensor rows);
 
-    /** Copies the first rows of one page of K and V to another. */
-    void copyPage(int from, int to, int rows);
+    /** Copies rows within the buffers that {@link #append} writes, whose pages are so many layers of equal size. */
+    void copyRows(Set<Slot> slots, RowCopy copy, int layers);
 
     /**
      * Brings some entries of the buffer of a page table up to date.

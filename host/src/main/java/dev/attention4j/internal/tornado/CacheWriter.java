@@ -2,6 +2,7 @@ package dev.attention4j.internal.tornado;
 
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.engine.Footprint;
+import dev.attention4j.internal.engine.RowCopy;
 import dev.attention4j.internal.memory.Elements;
 import dev.attention4j.internal.memory.Tensors;
 import dev.attention4j.internal.problem.Problem;
@@ -74,8 +75,10 @@ final class CacheWriter {
         return inlet.step;
     }
 
-    Step copyPage(int from, int to, int rows) {
-        pageCopy.resize(new LaunchWriter(pageCopy.launch()).listMoves(rows, n -> row(from, n), n -> row(to, n)));
+    Step copyRows(RowCopy copy, long firstPage) {
+        long from = row(firstPage + copy.fromPage(), copy.fromRow());
+        long to = row(firstPage + copy.toPage(), copy.toRow());
+        pageCopy.resize(new LaunchWriter(pageCopy.launch()).listMoves(copy.rows(), n -> from + n, n -> to + n));
         return pageCopy;
     }
 

@@ -6,6 +6,7 @@ import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
 import dev.attention4j.internal.engine.Footprint;
 import dev.attention4j.internal.engine.Pass;
+import dev.attention4j.internal.engine.RowCopy;
 import dev.attention4j.internal.engine.Session;
 import dev.attention4j.internal.engine.Store;
 import dev.attention4j.internal.events.Trace;
@@ -246,7 +247,9 @@ final class TornadoSession implements Session, Store {
     }
 
     @Override
-    public void append(Transfer keys, Transfer values, Tensor rows) {
+    public void append(Map<Slot, Transfer> tokens, Tensor rows) {
+        Transfer keys = tokens.get(Slot.K);
+        Transfer values = tokens.get(Slot.V);
         long[] pairs = new long[(int) rows.elements()];
         Tensor.of(pairs, rows.shape()).copyFrom(rows);
         long[] places = new long[pairs.length / 2];
@@ -260,8 +263,11 @@ final class TornadoSession implements Session, Store {
     }
 
     @Override
-    public void copyPage(int from, int to, int rows) {
-        program.run(cache.orElseThrow().copyPage(from, to, rows));
+    public void copyRows(Set<Slot> slots, RowCopy copy, int layers) {
+        long pages = capacity.tensor(Slot.K).size(0);
+        for (long first = 0; first < pages; first += pages / layers) {
+            program.run(cache.orElseThrow().copyRows(copy, first));
+        }
     }
 
     @Override
