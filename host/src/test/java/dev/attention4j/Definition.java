@@ -30,6 +30,12 @@ final class Definition {
             return values;
         }
 
+        void scaleRows(Tensor scales) {
+            float[] factors =
+                    scales.insertAxis(scales.rank()).broadcastTo(shape).toFloatArray();
+            Arrays.setAll(elements, n -> elements[n] * factors[n]);
+        }
+
         long[] shape() {
             return shape.clone();
         }
@@ -91,6 +97,8 @@ final class Definition {
         valueSize = (int) inputs.v().size(inputs.v().rank() - 1);
         scale = (float) options.scale().orElse(1 / Math.sqrt(headSize));
         Map.of("q", q, "k", inputs.k(), "v", inputs.v()).forEach(this::take);
+        inputs.kScale().ifPresent(scales -> given.get("k").scaleRows(scales));
+        inputs.vScale().ifPresent(scales -> given.get("v").scaleRows(scales));
         inputs.bias().ifPresent(tensor -> take("bias", tensor));
         inputs.alibiSlopes().ifPresent(tensor -> take("slopes", tensor));
         inputs.sinks().ifPresent(tensor -> take("sinks", tensor));

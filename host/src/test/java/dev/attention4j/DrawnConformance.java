@@ -28,9 +28,19 @@ import org.junit.jupiter.api.TestFactory;
  * Draws problems and tilings, and holds the engine against the judge and against the {@link Definition}. The system
  * properties {@code attention4j.draws} and {@code attention4j.seed} ask for more draws, or for others.
  */
-public abstract class DrawnConformance extends CacheConformance {
+public abstract class DrawnConformance extends InvarianceConformance {
     private static final Set<Trait> FORWARD_ONLY =
             Set.of(Trait.PAGED, Trait.F32_QUERY, Trait.NAN_QUERY, Trait.NAN_BEHIND_BIAS);
+
+    /** These are drawn apart from the others, or not at all. */
+    private static final Set<Trait> APART = EnumSet.of(
+            Trait.BACKWARD,
+            Trait.LARGE_DSCORES,
+            Trait.FP8,
+            Trait.INT8,
+            Trait.UNSCALED,
+            Trait.HEAD_SCALES,
+            Trait.TOKEN_SCALES);
 
     @TestFactory
     Stream<DynamicTest> agreesWithTheDefinitionOnDrawnProblems() {
@@ -59,7 +69,7 @@ public abstract class DrawnConformance extends CacheConformance {
                 headSize,
                 random.nextInt(3) == 0 ? headSize(random) : headSize,
                 pick(random, 1, 5, 16, 64));
-        List<Trait> all = new ArrayList<>(EnumSet.complementOf(EnumSet.of(Trait.BACKWARD, Trait.LARGE_DSCORES)));
+        List<Trait> all = new ArrayList<>(EnumSet.complementOf(EnumSet.copyOf(APART)));
         Collections.shuffle(all, random);
         var recipe = new Recipe(
                 pick(random, DataType.FLOAT32, DataType.FLOAT16, DataType.BFLOAT16),
@@ -68,9 +78,13 @@ public abstract class DrawnConformance extends CacheConformance {
         if (!takes(recipe) || !covers(recipe)) {
             return draw(random);
         }
-        return Collections.disjoint(recipe.traits(), FORWARD_ONLY) && random.nextInt(4) > 0
-                ? recipe.with(Trait.BACKWARD)
-                : recipe;
+        if (Collections.disjoint(recipe.traits(), FORWARD_ONLY) && random.nextInt(4) > 0) {
+            return recipe.with(Trait.BACKWARD);
+        }
+        Trait bits = pick(random, Trait.FP8, Trait.INT8);
+        Trait scales = pick(random, bits, Trait.UNSCALED, Trait.HEAD_SCALES, Trait.TOKEN_SCALES, Trait.TOKEN_SCALES);
+        Recipe stored = recipe.has(Trait.PAGED) && random.nextInt(3) == 0 ? recipe.with(Trait.EVICTED) : recipe;
+        return random.nextInt(3) == 0 ? stored.with(bits, scales) : stored;
     }
 
     private void check(Recipe recipe, int tiling) {

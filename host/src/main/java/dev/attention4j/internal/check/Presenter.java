@@ -26,6 +26,12 @@ record Presenter(Recipe recipe) {
         return strided(recipe.has(Trait.PAGED) ? arranged(rows) : batched(arranged(rows)));
     }
 
+    /** Presents {@code [batch or pages, heads, length, 1]} without its last axis. */
+    Tensor perKey(Tensor rows) {
+        Tensor presented = keys(rows);
+        return presented.select(presented.rank() - 1, 0);
+    }
+
     /** Splits axis 0, which counts the sequences or is 1 for all, if the recipe has two batch axes. */
     Tensor batched(Tensor tensor) {
         if (!hasTwoAxes()) {

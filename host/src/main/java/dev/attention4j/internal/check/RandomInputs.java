@@ -1,5 +1,7 @@
 package dev.attention4j.internal.check;
 
+import static dev.attention4j.internal.check.Dice.tensor;
+
 import dev.attention4j.DataType;
 import dev.attention4j.Engine;
 import dev.attention4j.Inputs;
@@ -12,30 +14,24 @@ import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Outputs;
 import dev.attention4j.internal.problem.Slot;
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Collections;
-import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.Set;
-import java.util.function.IntFunction;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
 
 /** Makes the tensors of a {@link Recipe}. */
 final class RandomInputs {
-    private static final int UNUSED_TOKENS = 3;
     private static final int SPARE_SCORES = 67;
 
     private final Recipe recipe;
     private final Recipe.Sizes sizes;
     private final Random random;
+    private final Dice dice;
     private final DataType queryType;
     private final int[] queryLengths;
-    private final int[] keyLengths;
+    private final RandomKeys randomKeys;
     private final Presenter presenter;
-    private final boolean sharesKeys;
 
     /** The rows and columns of a mask or bias. */
     private final int scoreRows;
@@ -46,13 +42,13 @@ final class RandomInputs {
         this.recipe = recipe;
         sizes = recipe.sizes();
         random = new Random(recipe.forwardOnly().name().hashCode());
+        dice = new Dice(random);
         queryType = recipe.has(Trait.F32_QUERY) ? DataType.FLOAT32 : recipe.type();
         boolean ragged = recipe.packsQueries() || recipe.has(Trait.KV_LENGTHS) || recipe.has(Trait.PAGED);
         queryLengths = lengths(sizes.queries(), recipe.packsQueries(), 1);
-        keyLengths = lengths(sizes.keys(), ragged, 2);
+        randomKeys = new RandomKeys(recipe, dice, queryLengths, lengths(sizes.keys(), ragged, 2));
         presenter = new Presenter(recipe);
         boolean dense = !recipe.has(Trait.PACKED) && !recipe.has(Trait.PAGED);
-        sharesKeys = dense && recipe.has(Trait.SHARED_KEYS);
         int spare = (!dense || recipe.packsQueries()) && recipe.has(Trait.WIDE_SCORES) ? SPARE_SCORES : 0;
         scoreRows = sizes.queries() + (recipe.packsQueries() ? spare : 0);
         scoreColumns = sizes.keys() + spare;
@@ -61,18 +57,13 @@ final class RandomInputs {
     Inputs make() {
         Tensor q = queryRows(queryType, sizes.headSize(), Spread.of(recipe, Slot.Q));
         if (recipe.has(Trait.DOMINANT_KEY) && q.elements() > 0) {
-            Copier.fill(q.select(3, 0), dominantElement());
+            Copier.fill(q.select(3, 0), randomKeys.dominantElement());
         }
         if (recipe.has(Trait.NAN_QUERY) && q.elements() > 0) {
             q.set(Float.NaN, 0, 0, 0, 0);
         }
-        Inputs inputs = withMask(withBias(withPerHead(withKeys(presenter.queries(q)))));
+        Inputs inputs = withMask(withBias(withPerHead(randomKeys.with(presenter.queries(q)))));
         return recipe.has(Trait.BACKWARD) ? withUpstream(inputs) : inputs;
-    }
-
-    /** Returns the first element of the queries and of the dominant key, whose product makes a score of 12. */
-    private float dominantElement() {
-        return (float) Math.sqrt(12 * Math.sqrt(sizes.headSize()));
     }
 
     /** The first sequence is the longest, and one of a batch of four or more is empty. */
@@ -85,98 +76,14 @@ final class RandomInputs {
 
     private Tensor queryRows(DataType type, int size, Spread spread) {
         return recipe.packsQueries()
-                ? gaussian(
+                ? dice.gaussian(
                         type,
                         spread,
                         1,
                         sizes.heads(),
-                        IntStream.of(queryLengths).sum() + UNUSED_TOKENS,
+                        IntStream.of(queryLengths).sum() + RandomKeys.UNUSED_TOKENS,
                         size)
-                : gaussian(type, spread, sizes.batch(), sizes.heads(), sizes.queries(), size);
-    }
-
-    private Inputs withKeys(Tensor q) {
-        if (recipe.has(Trait.PACKED)) {
-            return Inputs.of(q, packedKeys(Slot.K), packedKeys(Slot.V))
-                    .withOffsets(offsets(queryLengths), offsets(keyLengths));
-        }
-        Inputs inputs = withUnpackedKeys(q);
-        return recipe.packsQueries() ? inputs.withOffsets(offsets(queryLengths)) : inputs;
-    }
-
-    private Inputs withUnpackedKeys(Tensor q) {
-        Tensor lengths = presenter.batched(Tensor.of(keyLengths));
-        if (recipe.has(Trait.PAGED)) {
-            int width = Math.ceilDiv(sizes.keys(), sizes.pageSize()) + 1;
-            List<Integer> pages = new ArrayList<>(
-                    IntStream.range(0, sizes.batch() * width).boxed().toList());
-            Collections.shuffle(pages, random);
-            int[] table = IntStream.range(0, pages.size())
-                    .map(n -> n % width * sizes.pageSize() < keyLengths[n / width] ? pages.get(n) : -1)
-                    .toArray();
-            return Inputs.of(q, pagedKeys(Slot.K, pages, width), pagedKeys(Slot.V, pages, width))
-                    .withKvLengths(lengths)
-                    .withPageTable(presenter.batched(Tensor.of(table, sizes.batch(), width)));
-        }
-        Inputs inputs = Inputs.of(q, denseKeys(Slot.K), denseKeys(Slot.V));
-        return recipe.has(Trait.KV_LENGTHS) || recipe.packsQueries() ? inputs.withKvLengths(lengths) : inputs;
-    }
-
-    private Tensor denseKeys(Slot slot) {
-        Tensor keys = keyRows(slot, sharesKeys ? 1 : sizes.batch(), sizes.keys());
-        for (int b = 0; b < keys.size(0); b++) {
-            int batch = b;
-            mark(slot, keyLengths[b], key -> keys.select(0, batch).select(1, key));
-            poisonFrom(keys, b, keyLengths[b]);
-        }
-        return presenter.keys(keys);
-    }
-
-    private Tensor packedKeys(Slot slot) {
-        Tensor keys = keyRows(slot, 1, IntStream.of(keyLengths).sum() + UNUSED_TOKENS);
-        int used = 0;
-        for (int length : keyLengths) {
-            int start = used;
-            mark(slot, length, key -> keys.select(0, 0).select(1, start + key));
-            used += length;
-        }
-        poisonFrom(keys, 0, used);
-        return presenter.keys(keys);
-    }
-
-    private Tensor pagedKeys(Slot slot, List<Integer> pages, int width) {
-        int pageSize = sizes.pageSize();
-        Tensor keys = keyRows(slot, pages.size(), pageSize);
-        for (int b = 0; b < sizes.batch(); b++) {
-            List<Integer> own = pages.subList(b * width, (b + 1) * width);
-            mark(
-                    slot,
-                    keyLengths[b],
-                    key -> keys.select(0, own.get(key / pageSize)).select(1, key % pageSize));
-            for (int n = 0; n < width; n++) {
-                poisonFrom(keys, own.get(n), Math.clamp(keyLengths[b] - (long) n * pageSize, 0, pageSize));
-            }
-        }
-        return presenter.keys(keys);
-    }
-
-    private Tensor keyRows(Slot slot, int batch, int rows) {
-        int size = slot == Slot.K ? sizes.headSize() : sizes.valueSize();
-        Tensor keys = gaussian(recipe.type(), Spread.of(recipe, slot), batch, sizes.keyHeads(), rows, size);
-        if (slot == Slot.K && recipe.has(Trait.DOMINANT_KEY) && keys.elements() > 0) {
-            Copier.fill(keys.select(3, 0), 0);
-        }
-        return keys;
-    }
-
-    /** Gives a sequence its special keys, through a function that returns a key as {@code [heads, size]}. */
-    private void mark(Slot slot, int length, IntFunction<Tensor> key) {
-        if (slot == Slot.K && recipe.has(Trait.DOMINANT_KEY) && length > 0) {
-            Copier.fill(key.apply(0).select(1, 0), dominantElement());
-        }
-        if (slot == Slot.K && recipe.has(Trait.NAN_BEHIND_BIAS) && length > 1) {
-            Copier.fill(key.apply(1), Float.NaN);
-        }
+                : dice.gaussian(type, spread, sizes.batch(), sizes.heads(), sizes.queries(), size);
     }
 
     private Inputs withPerHead(Inputs given) {
@@ -206,7 +113,7 @@ final class RandomInputs {
             IntToDoubleFunction any = _ -> random.nextInt(10) == 0 ? Double.NEGATIVE_INFINITY : random.nextGaussian();
             bias = presenter.batched(tensor(DataType.FLOAT32, any, sizes.batch(), sizes.heads(), scoreRows, keys));
         } else if (recipe.has(Trait.KEY_BIAS)) {
-            bias = gaussian(queryType, Spread.UNIT, presenter.sharedByLastAxis(sizes.heads(), 1, keys));
+            bias = dice.gaussian(queryType, Spread.UNIT, presenter.sharedByLastAxis(sizes.heads(), 1, keys));
         } else if (recipe.has(Trait.LOWEST_BIAS)) {
             IntToDoubleFunction lowest = n -> n / keys % 5 == 0 || n % keys % 3 == 0 ? -Float.MAX_VALUE : 0;
             bias = tensor(DataType.FLOAT32, lowest, scoreRows, keys);
@@ -285,29 +192,5 @@ final class RandomInputs {
             case 2 -> false;
             default -> query % 11 != 3 && key % 64 <= query % 64;
         };
-    }
-
-    private Tensor gaussian(DataType type, Spread spread, long... shape) {
-        return tensor(type, _ -> spread.mean() + spread.deviation() * random.nextGaussian(), shape);
-    }
-
-    private static Tensor tensor(DataType type, IntToDoubleFunction element, long... shape) {
-        float[] values =
-                new float[Math.toIntExact(Tensor.placeholder(type, shape).elements())];
-        for (int n = 0; n < values.length; n++) {
-            values[n] = (float) element.applyAsDouble(n);
-        }
-        return Tensor.of(values, shape).copyAs(type);
-    }
-
-    private static void poisonFrom(Tensor keys, int batch, long row) {
-        Copier.fill(keys.slice(0, batch, batch + 1).slice(2, row, keys.size(2)), Float.NaN);
-    }
-
-    private static Tensor offsets(int[] lengths) {
-        int[] offsets = new int[lengths.length + 1];
-        System.arraycopy(lengths, 0, offsets, 1, lengths.length);
-        Arrays.parallelPrefix(offsets, Integer::sum);
-        return Tensor.of(offsets);
     }
 }

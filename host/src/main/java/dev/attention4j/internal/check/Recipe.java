@@ -21,12 +21,17 @@ public record Recipe(DataType type, Sizes sizes, Set<Trait> traits) {
      * @param pageSize counts only with {@link Trait#PAGED}
      */
     public record Sizes(
-            int batch, int heads, int keyHeads, int queries, int keys, int headSize, int valueSize, int pageSize) {}
+            int batch, int heads, int keyHeads, int queries, int keys, int headSize, int valueSize, int pageSize) {
+        Sizes withValueSize(int size) {
+            return new Sizes(batch, heads, keyHeads, queries, keys, headSize, size, pageSize);
+        }
+    }
 
     public Recipe {
         Set<Trait> ordered = EnumSet.noneOf(Trait.class);
         ordered.addAll(traits);
         traits = Collections.unmodifiableSet(ordered);
+        sizes = traits.contains(Trait.LATENT) ? sizes.withValueSize(Math.min(sizes.valueSize, sizes.headSize)) : sizes;
     }
 
     /** Returns one sequence with one head. */
@@ -40,15 +45,7 @@ public record Recipe(DataType type, Sizes sizes, Set<Trait> traits) {
     }
 
     public Recipe valueSize(int size) {
-        return sized(new Sizes(
-                sizes.batch,
-                sizes.heads,
-                sizes.keyHeads,
-                sizes.queries,
-                sizes.keys,
-                sizes.headSize,
-                size,
-                sizes.pageSize));
+        return sized(sizes.withValueSize(size));
     }
 
     public Recipe pagesOf(int size) {
@@ -80,6 +77,15 @@ public record Recipe(DataType type, Sizes sizes, Set<Trait> traits) {
 
     boolean packsQueries() {
         return has(Trait.PACKED) || has(Trait.PACKED_QUERIES);
+    }
+
+    /** Returns the type of k and v. */
+    public DataType keyType() {
+        return has(Trait.INT8) ? DataType.INT8 : has(Trait.FP8) ? DataType.FLOAT8_E4M3 : type;
+    }
+
+    boolean isScaled() {
+        return keyType() != type && !has(Trait.UNSCALED);
     }
 
     public boolean has(Trait trait) {
@@ -121,12 +127,14 @@ public record Recipe(DataType type, Sizes sizes, Set<Trait> traits) {
                 case CAUSAL -> options.withCausal(true);
                 case TOP_LEFT -> options.withQueryOffset(0);
                 case NEGATIVE_OFFSET -> options.withQueryOffset(-7);
-                case WINDOW -> sizes.keys > 80 ? options.withWindow(70, 9) : options.withWindow(sizes.keys / 3, 2);
+                case WINDOW, EVICTED ->
+                    sizes.keys > 80 ? options.withWindow(70, 9) : options.withWindow(sizes.keys / 3, 2);
                 case NEGATIVE_SCALE -> options.withScale(-0.7 / Math.sqrt(Math.max(1, sizes.headSize)));
                 case ZERO_SCALE -> options.withScale(0);
                 case SOFTCAP -> options.withSoftcap(3);
                 case DROPOUT -> options.withDropout(0.25, 0xA77E_0123_4567_89ABL);
                 case BSHD -> options.withLayout(Layout.BSHD);
+                case BATCH_INVARIANT -> options.withBatchInvariant(true);
                 default -> options;
             };
         }

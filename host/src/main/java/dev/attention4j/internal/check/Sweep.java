@@ -63,7 +63,8 @@ public final class Sweep {
                         shapes(),
                         limits(),
                         training(),
-                        cancellation())
+                        cancellation(),
+                        ServingSweep.cases())
                 .flatMap(Function.identity())
                 .toList();
     }

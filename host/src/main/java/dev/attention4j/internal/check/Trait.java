@@ -70,7 +70,22 @@ public enum Trait {
     /** A bias that falls so steeply with distance that each query attends to little but its own position. */
     STEEP_BIAS,
     /** Gradients of scores that pass the range of f16 before they are scaled, though no result does. */
-    LARGE_DSCORES;
+    LARGE_DSCORES,
+    /** Keys and values in fp8, with one scale for each of the two. */
+    FP8,
+    /** The same in int8. */
+    INT8,
+    /** 8-bit keys and values have no scales. */
+    UNSCALED,
+    /** 8-bit keys and values have a scale for each head. */
+    HEAD_SCALES,
+    /** 8-bit keys and values have a scale for each token of each head, which is NaN in unused slots. */
+    TOKEN_SCALES,
+    /** The values are the start of each key, and so no larger than it. */
+    LATENT,
+    /** A {@link #WINDOW}. The pages behind it, if keys are paged, hold NaN, and most are −1 in the table. */
+    EVICTED,
+    BATCH_INVARIANT;
 
     @Override
     public String toString() {
