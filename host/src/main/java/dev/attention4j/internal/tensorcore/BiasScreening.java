@@ -3,6 +3,7 @@ package dev.attention4j.internal.tensorcore;
 import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.cuda.CudaDevice;
+import dev.attention4j.internal.memory.Elements;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.attention.Arguments;
@@ -38,6 +39,7 @@ final class BiasScreening {
         return problem.has(Slot.BIAS)
                 && problem.tensor(Slot.BIAS).size(1) == 1
                 && !problem.isMasked()
+                && !Elements.isQuantized(problem.keyType())
                 && !problem.has(Slot.ALIBI_SLOPES)
                 && !problem.has(Slot.TOTAL_LSE)
                 && !problem.storage().pagedKeys()

@@ -151,6 +151,10 @@ final class HopperFamily implements KernelFamily {
         if (job.variant().isSplit()) {
             reasons.add("it takes f16 and bf16, but q is f32");
         }
+        if (job.variant().isQuantized()) {
+            reasons.add(
+                    "it takes f16 and bf16, but k and v are " + job.problem().keyType());
+        }
         if (job.size() > LARGEST_HEAD) {
             reasons.add("it takes head sizes up to " + LARGEST_HEAD);
         }

@@ -49,13 +49,13 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
     private static Job of(
             Problem problem, CudaDevice device, Alignment alignment, boolean fewQueries, boolean screens) {
         Map<Operand, Element> extras = new EnumMap<>(Operand.class);
-        for (Slot slot : EnumSet.of(Slot.BIAS, Slot.ALIBI_SLOPES, Slot.SINKS)) {
+        for (Slot slot : EnumSet.of(Slot.BIAS, Slot.ALIBI_SLOPES, Slot.SINKS, Slot.K_SCALE, Slot.V_SCALE)) {
             if (problem.has(slot)) {
                 extras.put(operand(slot), element(problem.tensor(slot).type()));
             }
         }
         var variant = new Variant(
-                device.architecture() < 80 ? PtxTarget.SM_75 : PtxTarget.SM_80,
+                baseline(problem, device),
                 element(problem.type()),
                 element(problem.keyType()),
                 problem.headSize(),
@@ -152,6 +152,16 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
         return fewQueries && device.chainsKernels();
     }
 
+    /** Only fp8 gains by a newer target than sm_80, for which the driver must be newer too. */
+    private static PtxTarget baseline(Problem problem, CudaDevice device) {
+        if (problem.keyType() == DataType.FLOAT8_E4M3
+                && device.architecture() >= 89
+                && device.driverVersion() >= 12010) {
+            return PtxTarget.SM_89;
+        }
+        return device.architecture() < 80 ? PtxTarget.SM_75 : PtxTarget.SM_80;
+    }
+
     private static Set<Feature> features(Problem problem, Alignment alignment, boolean screens) {
         Set<Feature> features = EnumSet.allOf(Feature.class);
         features.removeIf(feature -> !switch (feature) {
@@ -163,6 +173,9 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
             case PAIRED_BIAS -> alignment.pairedBias();
             case SAVING -> !problem.gradients().isEmpty() && !problem.has(Slot.TOTAL_LSE);
             case TOTAL -> problem.has(Slot.TOTAL_LSE);
+            case EVICTED_PAGES ->
+                problem.storage().pagedKeys() && problem.band().limitsLeft();
+            case LATENT -> problem.isLatent();
             case PARTS -> false;
             case SCREENED_BIAS -> screens && BiasScreening.applies(problem);
         });
@@ -173,7 +186,10 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
         return switch (type) {
             case FLOAT16 -> Element.F16;
             case BFLOAT16 -> Element.BF16;
-            default -> Element.FLOAT;
+            case FLOAT32 -> Element.FLOAT;
+            case FLOAT8_E4M3 -> Element.E4M3;
+            case INT8 -> Element.INT8;
+            case BOOL, INT32, INT64 -> throw new IllegalArgumentException("no kernel multiplies " + type);
         };
     }
 }

@@ -3,11 +3,11 @@ package dev.attention4j.internal.tensorcore;
 import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Sequence;
+import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.mma.Forward;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.tile.Accumulator;
-import dev.attention4j.kernels.tile.Slice;
 import java.util.Comparator;
 import java.util.function.ToDoubleFunction;
 
@@ -41,7 +41,7 @@ record MmaCost(Job job, Forward recipe) {
 
     double seconds(int splits) {
         Tiles tiles = recipe.tiles();
-        int slices = Slice.cover(job.problem().valueSize()).size();
+        int slices = MmaFamily.slices(job, tiles).size();
         int columns = slices * Accumulator.padded(job.problem().headSize())
                 + Accumulator.padded(job.problem().valueSize());
         double rounds = Math.ceil(blocks(_ -> 1) * splits / job.device().multiprocessors());
@@ -52,15 +52,16 @@ record MmaCost(Job job, Forward recipe) {
                         + 0.024;
         double splitting = job.variant().isSplit() ? 0.08 * tiles.keys() * columns : 0;
         double perTile = (tiles.queries() * (tiles.keys() * perScore + 0.55) + splitting) * (1 + 2 / warps);
+        int fetched = columns - (job.problem().isLatent() ? job.problem().valueSize() : 0);
         double fetch = job.fewQueries()
-                ? (double) job.variant().keyType().bytes() * tiles.keys() * columns / BYTES_PER_CYCLE
+                ? (double) job.variant().keyType().bytes() * tiles.keys() * fetched / BYTES_PER_CYCLE
                 : 0;
         double perBlock = meanTiles() / splits * Math.max(perTile, fetch) + 0.15 * tiles.queries() * columns + 500;
         return rounds * perBlock / CYCLES_PER_SECOND + (splits > 1 ? 2 : 1) * LAUNCH_SECONDS;
     }
 
     private int residentBlocks() {
-        int registers = job.variant().isSplit() ? 256 : Math.min(256, recipe.accumulators() + 72);
+        int registers = job.variant().format(Operand.Q).scaled() ? 256 : Math.min(256, recipe.accumulators() + 72);
         int byRegisters = REGISTER_FILE / (registers * recipe.tiles().warps() * Ptx.WARP);
         // The driver keeps 1 KB of shared memory for each block.
         int bySharedMemory = (job.device().sharedBytes() + 1024) / (recipe.sharedBytes() + 1024);

@@ -11,6 +11,7 @@ import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.mma.Forward;
 import dev.attention4j.kernels.mma.KeyGradients;
 import dev.attention4j.kernels.mma.QueryGradient;
+import dev.attention4j.kernels.mma.Sharing;
 import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.tile.SharedTile;
@@ -40,7 +41,7 @@ final class MmaFamily implements KernelFamily {
 
     @Override
     public List<String> objections(Job job, Tiling tiling) {
-        List<String> reasons = shapeObjections(tiling);
+        List<String> reasons = shapeObjections(job, tiling);
         if (!reasons.isEmpty()) {
             return reasons;
         }
@@ -80,7 +81,7 @@ final class MmaFamily implements KernelFamily {
     public Estimate estimate(Job job, Tiling tiling) {
         Forward recipe = recipe(job, tiling);
         return new Estimate(
-                tiling.blockM() / recipe.tiles().warps() + "x" + tiling.blockN(),
+                Math.max(Fragment.SIZE, tiling.blockM() / recipe.tiles().warps()) + "x" + tiling.blockN(),
                 recipe.sharedBytes(),
                 new MmaCost(job, recipe).seconds(tiling.splits()));
     }
@@ -90,7 +91,7 @@ final class MmaFamily implements KernelFamily {
         Problem problem = job.problem();
         long tiles = Math.ceilDiv(problem.longestQuery() * job.packedHeads(), tiling.blockM());
         Grid grid = job.grid(problem.heads() / job.packedHeads(), tiles * tiling.splits());
-        return Slice.cover(problem.valueSize()).stream()
+        return slices(job, tiles(tiling)).stream()
                 .map(slice -> Launch.of(recipe(job, tiling, slice), grid, arguments))
                 .toList();
     }
@@ -125,7 +126,12 @@ final class MmaFamily implements KernelFamily {
 
     /** Returns the first kernel of forward, which is the largest. */
     static Forward recipe(Job job, Tiling tiling) {
-        return recipe(job, tiling, Slice.cover(job.problem().valueSize()).getFirst());
+        return recipe(job, tiling, slices(job, tiles(tiling)).getFirst());
+    }
+
+    /** Returns the columns of each kernel of forward. */
+    static List<Slice> slices(Job job, Tiles tiles) {
+        return Slice.cover(job.problem().valueSize(), Slice.WIDEST * new Sharing(tiles).warps());
     }
 
     private static Forward recipe(Job job, Tiling tiling, Slice slice) {
@@ -136,12 +142,25 @@ final class MmaFamily implements KernelFamily {
         return new Tiles(tiling.blockM(), tiling.blockN(), Math.ceilDiv(tiling.threads(), Ptx.WARP), tiling.stages());
     }
 
-    private static List<String> shapeObjections(Tiling tiling) {
+    /** Returns whether the warps can share the strips of a tile that has too few for them. */
+    private static boolean canShare(Job job, Tiles tiles) {
+        int warps = new Sharing(tiles).warps();
+        int size = job.problem().valueSize();
+        return warps * tiles.queries() == tiles.warps() * Fragment.SIZE
+                && tiles.queries() % Math.max(Fragment.SIZE, SharedTile.rowsPerPass(tiles.warps())) == 0
+                && tiles.keys() % (warps * Fragment.SIZE) == 0
+                && Integer.bitCount(size) == 1
+                && size >= warps * Fragment.SIZE
+                && !job.variant().savesResidual();
+    }
+
+    private static List<String> shapeObjections(Job job, Tiling tiling) {
         List<String> reasons = new ArrayList<>();
         int warps = tiling.threads() / Ptx.WARP;
         if (tiling.threads() % Ptx.WARP != 0 || !WARPS.contains(warps)) {
             reasons.add("threads must be 32, 64, 128 or 256, but are " + tiling.threads() + "; choose one of those");
-        } else if (tiling.blockM() % (warps * Fragment.SIZE) != 0 || tiling.blockM() > 512) {
+        } else if ((tiling.blockM() % (warps * Fragment.SIZE) != 0 && !canShare(job, tiles(tiling)))
+                || tiling.blockM() > 512) {
             reasons.add("with " + tiling.threads() + " threads block-m must be a multiple of " + warps * Fragment.SIZE
                     + " up to 512, but is " + tiling.blockM() + "; change either");
         }

@@ -39,6 +39,16 @@ final class MmaTiles {
             new Tiles(32, 16, 2, 1),
             new Tiles(16, 16, 1, 1));
 
+    /** For latent values that are too wide for one warp, from the best down. */
+    private static final List<Tiles> LATENT = List.of(
+            new Tiles(64, 32, 8, 3),
+            new Tiles(64, 32, 8, 2),
+            new Tiles(32, 64, 8, 2),
+            new Tiles(32, 32, 4, 2),
+            new Tiles(16, 64, 4, 2),
+            new Tiles(16, 32, 2, 2),
+            new Tiles(16, 32, 2, 1));
+
     private MmaTiles() {}
 
     /** Completes the requested tiling of forward, but for its splits. */
@@ -49,7 +59,8 @@ final class MmaTiles {
         return choices.stream()
                 .map(tiles -> complete(job, tiles))
                 .filter(legal)
-                .min(Comparator.comparingDouble(tiling -> job.fewQueries() ? 0 : seconds(job, tiling)))
+                .min(Comparator.comparingDouble(
+                        tiling -> job.fewQueries() || job.problem().isLatent() ? 0 : seconds(job, tiling)))
                 .or(() -> smaller(choices.getLast())
                         .map(tiles -> complete(job, tiles))
                         .filter(legal)
@@ -185,6 +196,19 @@ final class MmaTiles {
     }
 
     private static List<Tiles> forwardChoices(Job job) {
+        return job.problem().isLatent() && job.problem().valueSize() > Slice.WIDEST
+                ? Stream.concat(latentChoices(job), unsharedChoices(job).stream())
+                        .toList()
+                : unsharedChoices(job);
+    }
+
+    /** Warps share strips, so that each key is read once. Tiles are no taller than the rows of a sequence need. */
+    private static Stream<Tiles> latentChoices(Job job) {
+        long rows = job.problem().longestQuery() * job.packedHeads();
+        return LATENT.stream().filter(tiles -> tiles.queries() < 2 * Math.max(rows, Fragment.SIZE));
+    }
+
+    private static List<Tiles> unsharedChoices(Job job) {
         if (job.fewQueries()) {
             return decodeChoices(job);
         }
@@ -196,7 +220,7 @@ final class MmaTiles {
             return List.of(tall, new Tiles(64, keys, 4, 1));
         }
         Tiles small = new Tiles(64, job.size() > 128 && job.hasCostlyScores() ? 32 : 64, 4, 1);
-        if (job.hasCostlyScores() || job.size() > 128) {
+        if (job.hasCostlyScores() || job.size() > 128 || job.variant().isQuantized()) {
             return List.of(small);
         }
         boolean masked = job.problem().isMasked();
@@ -208,6 +232,11 @@ final class MmaTiles {
     private static List<Tiles> decodeChoices(Job job) {
         Problem problem = job.problem();
         boolean twoStrips = problem.longestQuery() * job.packedHeads() <= 2 * Fragment.SIZE;
+        if (job.variant().isQuantized() && twoStrips && !Job.isIndependent(problem)) {
+            // Every warp widens all that it multiplies, so none may idle. A tile has the bytes of one in 16 bits.
+            return List.of(
+                    new Tiles(Fragment.SIZE, job.size() > 128 || job.variant().isSplit() ? 32 : 64, 1, 2));
+        }
         if ((problem.storage().pagedKeys() || job.variant().isSplit()) && twoStrips && !Job.isIndependent(problem)) {
             // Many small blocks hide each other's waits for page numbers: on an H200, 4.09 TB/s against 3.92. In
             // float32

@@ -35,7 +35,9 @@ final class Repacking {
     Repacking(Job capacity, Map<Slot, Tensor> foreign) {
         this.capacity = capacity.problem();
         foreign.forEach((slot, tensor) -> {
-            if (Alignment.ROWS.contains(slot) && Alignment.widestOfRows(tensor) < Alignment.WIDEST) {
+            if (Alignment.ROWS.contains(slot)
+                    && tensor.type().isFloat()
+                    && Alignment.widestOfRows(tensor) < Alignment.WIDEST) {
                 originals.put(slot, tensor);
             }
         });

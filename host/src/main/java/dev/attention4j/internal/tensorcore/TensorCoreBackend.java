@@ -181,7 +181,7 @@ public final class TensorCoreBackend implements Backend {
     public Footprint footprint(Problem problem, Device device, Tiling tiling) {
         Footprint footprint = Footprint.NONE;
         Set<Slot> slots = problem.outputs();
-        slots.addAll(problem.inputs().keySet());
+        problem.inputs().keySet().stream().filter(problem::stores).forEach(slots::add);
         slots.addAll(saved(problem));
         for (Slot slot : slots) {
             Tensor like = problem.like(slot);

@@ -38,7 +38,8 @@ final class TensorCoreSession implements Session {
     /** Padded rows let every head size and length use wide accesses. */
     static final QueueStore.Padding PADDING = (slot, like) -> {
         int granule = switch (slot) {
-            case Q, K, V, OUT, DOUT, TOTAL_OUT, RESIDUAL, DQ, DK, DV -> Alignment.WIDEST / Short.BYTES;
+            case Q, K, V, OUT, DOUT, TOTAL_OUT, RESIDUAL, DQ, DK, DV ->
+                Alignment.WIDEST / Math.min(Short.BYTES, like.type().bytes());
             case MASK -> like.size(3) > 1 ? Alignment.WIDEST : 1;
             case BIAS -> like.size(3) > 1 ? 2 : 1;
             default -> 1;
@@ -171,6 +172,7 @@ final class TensorCoreSession implements Session {
         CudaDevice device = queue.place().device();
         Job largest = capacity.orElseGet(() -> Job.of(problem, device));
         Map<Slot, Tensor> foreign = foreign(problem.inputs());
+        foreign.keySet().removeIf(slot -> !problem.stores(slot));
         foreign.putAll(foreign(results));
         var repacking = new Repacking(largest, foreign);
         Map<Operand, Tensor> sizes = scratchSizes(largest, planned);

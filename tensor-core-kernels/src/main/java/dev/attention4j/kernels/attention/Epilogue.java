@@ -9,7 +9,6 @@ import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.tile.Accumulator;
-import dev.attention4j.kernels.tile.Slice;
 import java.util.Arrays;
 import java.util.List;
 
@@ -26,13 +25,15 @@ public record Epilogue(SequenceInfo sequence) {
     }
 
     /** Saves the rows of one split as {@link Partials}, to be merged by another kernel. */
-    public void savePartials(List<Query> queries, I32 split, OnlineSoftmax softmax, Accumulator output, Slice slice) {
+    public void savePartials(
+            List<Query> queries, I32 split, OnlineSoftmax softmax, Accumulator output, I32 firstColumn) {
         for (int r = 0; r < queries.size(); r++) {
             Query query = queries.get(r);
             Global partial = Partials.of(sequence, query, split);
             partial.store(8, leadsRow(query), softmax.reference(r), softmax.sum(r));
             Global first = partial.plus(Accumulator.firstColumn(sequence.ptx()), Float.BYTES)
-                    .plus(Partials.OUTPUT_OFFSET + slice.first() * Float.BYTES);
+                    .plus(firstColumn, Float.BYTES)
+                    .plus(Partials.OUTPUT_OFFSET);
             Pred exists = query.index().lt(sequence.queryLength());
             F32 factor = softmax.corrected(r, sequence.ptx().of(1f));
             for (int c = 0; c < output.heldColumns(); c += 2) {

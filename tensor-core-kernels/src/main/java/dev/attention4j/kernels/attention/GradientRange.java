@@ -64,8 +64,8 @@ public final class GradientRange {
     }
 
     /** Returns a tile of dS as the left side of its product with a tile of q or k. */
-    public Side weighing(Accumulator gradient, OperandTile right) {
-        return narrow ? Side.of(rounded(gradient)) : right.weighing(gradient);
+    public Side asLeftSide(Accumulator gradient, OperandTile right) {
+        return narrow ? Side.of(rounded(gradient)) : right.asLeftSide(gradient);
     }
 
     /** Turns the sums into the gradient of q or k. */

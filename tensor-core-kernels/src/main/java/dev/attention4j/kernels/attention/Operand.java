@@ -13,6 +13,9 @@ public enum Operand {
     Q,
     K,
     V,
+    /** A float32 for each row of an 8-bit K. */
+    K_SCALE,
+    V_SCALE,
     OUT,
     LSE,
     DOUT,

@@ -63,7 +63,8 @@ public record RowStatistics(F32 reference, F32 logFactor, F32 delta, Optional<Dr
             I32 chunk = thread.plus(first);
             I32 row = chunk.div(chunks);
             Global source = sequence.row(Operand.STATISTICS, tile.query(row)).plus(chunk.rem(chunks), CHUNK_BYTES);
-            target.plus(chunk.times(CHUNK_BYTES)).copyChunkIf(row.lt(tile.size()), source, row.lt(tile.remaining()));
+            target.plus(chunk.times(CHUNK_BYTES))
+                    .copyIf(row.lt(tile.size()), source, CHUNK_BYTES, row.lt(tile.remaining()));
         }
     }
 

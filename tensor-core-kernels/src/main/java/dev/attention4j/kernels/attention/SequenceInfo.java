@@ -1,5 +1,6 @@
 package dev.attention4j.kernels.attention;
 
+import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.Element;
 import dev.attention4j.kernels.ptx.F32;
 import dev.attention4j.kernels.ptx.Global;
@@ -65,12 +66,17 @@ public record SequenceInfo(
         return operand.at(batch, query.head(), queryStart.plus(query.index()));
     }
 
+    /** The first key that some query sees. With {@link Feature#EVICTED_PAGES}, those before it may not be used. */
+    public I32 firstLiveKey() {
+        return band.low().max(0);
+    }
+
     /** One element of such a row. */
     public Global element(Operand operand, Query query, I32 column) {
         return row(operand, query).plus(column, operand.stride(ptx(), Operand.COLUMN));
     }
 
-    /** Finds one head's rows in a tensor shaped as k or v, from any first key on. */
+    /** Finds one head's rows in a tensor shaped as k, v or their scales, from any first key on. */
     public Function<I32, GlobalRows> keyRows(Operand operand, I32 keyHead) {
         if (variant.pageSize() > 0) {
             return pagedRows(operand, keyHead, variant.pageSize());
@@ -92,15 +98,22 @@ public record SequenceInfo(
             return head.plus(page, operand.stride(ptx(), 0))
                     .plus(key.rem(pageSize), operand.stride(ptx(), Operand.ROW));
         };
-        return first -> rows(
-                operand,
-                row -> address.apply(first.plus(row)),
-                keyLength().minus(first),
-                Integer.lowestOneBit(pageSize));
+        return first -> {
+            GlobalRows rows = rows(
+                    operand,
+                    row -> address.apply(first.plus(row)),
+                    keyLength().minus(first),
+                    Integer.lowestOneBit(pageSize));
+            // A hidden key's score is replaced, but its weight of zero would still meet its value.
+            return variant.has(Feature.EVICTED_PAGES)
+                    ? rows.skipping(firstLiveKey().minus(first))
+                    : rows;
+        };
     }
 
     GlobalRows rows(Operand operand, Function<I32, Global> address, I32 count, int run) {
-        Element type = variant.format(operand).stored();
+        Element type =
+                variant.extras().getOrDefault(operand, variant.format(operand).stored());
         return new GlobalRows(
                 type,
                 address,

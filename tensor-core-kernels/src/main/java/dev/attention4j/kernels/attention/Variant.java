@@ -15,12 +15,12 @@ import java.util.stream.Stream;
  *
  * @param baseline the oldest architecture whose instructions the kernels may take for granted
  * @param type that of q, out and all gradients
- * @param keyType that of k and v, which differs only beside a q of float32
+ * @param keyType that of k and v, which differs only beside a q of float32, or in 8 bits
  * @param accessBytes the widest access that all those tensors allow, as for {@code GlobalRows}
  * @param packedHeads the query heads of one group whose rows take turns in a tile, and so share each read of k and v;
  *     more than 1 only in forward, and only if the mask is the same for all heads
  * @param pageSize the keys in a page, or 0 if there are no pages
- * @param extras the types of those that are present among BIAS, ALIBI_SLOPES and SINKS
+ * @param extras the types of those that are present among BIAS, ALIBI_SLOPES, SINKS and the scales
  */
 public record Variant(
         PtxTarget baseline,
@@ -50,6 +50,10 @@ public record Variant(
         SAVING,
         /** The keys are a part of those that TOTAL_OUT and TOTAL_LSE cover, and backward starts from these. */
         TOTAL,
+        /** Pages that lie behind the window may hold anything, or be missing from the table. */
+        EVICTED_PAGES,
+        /** V is the first columns of K, so one tile in shared memory can serve as both. */
+        LATENT,
         /** Several blocks share the work on each tile of a gradient, and leave {@link GradientParts}. */
         PARTS
     }
@@ -95,6 +99,11 @@ public record Variant(
         return type == Element.FLOAT;
     }
 
+    /** Whether k and v have 8 bits. They are then widened to f16, and q and the weights are scaled into its range. */
+    public boolean isQuantized() {
+        return keyType.bytes() == 1;
+    }
+
     /** Whether forward must make up for the rounding of its weights and of out, as backward follows. */
     public boolean savesResidual() {
         return has(Feature.SAVING) && !isSplit();
@@ -102,7 +111,9 @@ public record Variant(
 
     /** That of q, k, v, out or one of their gradients. */
     public ElementFormat format(Operand operand) {
-        return new ElementFormat(operand == Operand.K || operand == Operand.V ? keyType : type, isSplit());
+        return operand == Operand.K || operand == Operand.V
+                ? new ElementFormat(keyType, isSplit() && !isQuantized(), false)
+                : new ElementFormat(type, isSplit() || isQuantized(), isQuantized());
     }
 
     /** Whole rows of such a tensor. */

@@ -3,6 +3,7 @@ package dev.attention4j.kernels.hopper;
 import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.SequenceInfo;
+import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.ptx.Shared;
@@ -78,6 +79,9 @@ public record Box(Operand operand, int rows, int columns, int run) {
         }
         I32 index = row.div(pageSize);
         I32 filled = sequence.keyLength().minus(index.times(pageSize)).max(0).min(pageSize);
+        if (sequence.variant().has(Feature.EVICTED_PAGES)) {
+            filled = index.ge(sequence.firstLiveKey().div(pageSize)).select(filled, 0);
+        }
         I32 page = Operand.PAGE_TABLE
                 .at(sequence.batch())
                 .plus(index, Integer.BYTES)

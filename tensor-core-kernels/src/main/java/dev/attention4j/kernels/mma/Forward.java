@@ -17,7 +17,6 @@ import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.TileIterator;
 import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.attention.Variant;
-import dev.attention4j.kernels.mma.TileRing.Stream;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Kernel;
 import dev.attention4j.kernels.ptx.Ptx;
@@ -31,7 +30,7 @@ import java.util.List;
 
 /**
  * Forward, for prefill and for decode. A block owns one tile of queries and one split of its keys, and each warp some
- * strips of that tile. The {@link Grid} has packs of heads for heads, and tiles times splits for tiles.
+ * strips of that tile, or a {@linkplain Sharing share} of one. The {@link Grid} has packs of heads for heads, and tiles times splits for tiles.
  *
  * @param slice the columns of out that it computes
  * @param admitsMerge whether it is {@linkplain Ptx#joinChain chained} to the kernel before it and to the merge of its splits
@@ -43,19 +42,19 @@ public record Forward(Variant variant, Tiles tiles, Slice slice, boolean admitsM
 
     private record Work(QueryTile tile, I32 split) {}
 
+    public Sharing sharing() {
+        return new Sharing(tiles);
+    }
+
     /** The registers in which a thread holds scores and output. */
     public int accumulators() {
-        return rowsPerWarp()
-                * (tiles.keys() * variant.format(Operand.Q).pieces() + Accumulator.padded(slice.columns()))
-                / Ptx.WARP;
+        return sharing().rows() * (tiles.keys() * variant.format(Operand.Q).pieces() + ownColumns()) / Ptx.WARP;
     }
 
     @Override
     public int sharedBytes() {
-        int stage = variant.tileBytes(tiles.keys(), Operand.K)
-                + variant.format(Operand.V).bytes(tiles.keys(), slice.columns());
         return Math.max(
-                variant.tileBytes(tiles.queries(), Operand.Q) + tiles.stages() * stage,
+                variant.tileBytes(tiles.queries(), Operand.Q) + KeyValueTiles.sharedBytes(this),
                 variant.isSplit() ? 0 : SharedTile.bytes(tiles.queries(), slice.columns()));
     }
 
@@ -69,10 +68,13 @@ public record Forward(Variant variant, Tiles tiles, Slice slice, boolean admitsM
         ptx.exitIf(work.tile.isEmpty());
         TileIterator walk = TileIterator.overKeys(work.tile, tiles.keys());
         walk.keepSplit(work.split);
-        Strips strips = Strips.of(ptx, tiles.queries());
+        Strips strips = sharing().strips(ptx);
         var softmax = new OnlineSoftmax(work.tile.sequence(), strips);
-        var output = new Accumulator(strips, slice.columns());
+        var output = new Accumulator(strips, ownColumns());
         attend(work.tile, walk, softmax, output);
+        if (variant.isQuantized()) {
+            output.interleave();
+        }
         // A walk under a mask leaves no register in which to keep the block's place.
         finish(variant.hasSummary() ? work(ptx.block().afresh()) : work, softmax, output);
         return ptx.finish(Arguments.BYTES, sharedBytes(), 1);
@@ -93,27 +95,20 @@ public record Forward(Variant variant, Tiles tiles, Slice slice, boolean admitsM
         OperandTile q = variant.tile(Operand.Q, sequence.ptx().sharedMemory(), tiles.queries());
         q.load(tile.rows(Operand.Q));
         TileRing.prepare(variant, q);
-        var ring = new TileRing(
-                q.end(),
-                walk,
-                tiles.stages(),
-                Stream.ofKeys(Operand.K, tile, tiles.keys()),
-                Stream.ofKeys(Operand.V, tile, tiles.keys(), slice));
+        var keys = new KeyValueTiles(this, tile, walk, q.end());
         List<Query> queries = tile.held(strips);
         var pipeline = new ScorePipeline(sequence);
         DropoutMask dropout = DropoutMask.of(sequence, queries);
-        Side left = querySide(q.left(strips), ring, strips);
+        Side left = querySide(q.left(strips), keys, strips);
 
-        ring.forEach(step -> {
-            Accumulator scores =
-                    variant.tile(Operand.K, ring.next(), tiles.keys()).transposedProduct(left, strips, false);
+        keys.forEach(step -> {
+            Accumulator scores = keys.scores(left, strips);
             var at = Positions.byQueries(queries, step.start(), tiles.keys());
             pipeline.apply(scores, at, walk.isPartial(step));
-
-            var v = new OperandTile(variant.format(Operand.V), ring.next(), tiles.keys(), slice.columns());
+            keys.awaitValues();
             softmax.step(scores, output);
             dropout.apply(scores, at);
-            v.addProduct(output, v.weighing(scores), 0);
+            keys.addValues(output, scores);
         });
     }
 
@@ -121,33 +116,42 @@ public record Forward(Variant variant, Tiles tiles, Slice slice, boolean admitsM
         Ptx ptx = work.split.ptx();
         var epilogue = new Epilogue(work.tile.sequence());
         List<Query> queries = work.tile.held(output.strips());
-        Runnable partial = () -> epilogue.savePartials(queries, work.split, softmax, output, slice);
+        I32 firstColumn = sharing().first(ptx, slice.columns()).plus(slice.first());
+        Runnable partial = () -> epilogue.savePartials(queries, work.split, softmax, output, firstColumn);
         ptx.either(Scalar.SPLITS.asInt(ptx).ge(2), partial, () -> {
             epilogue.normalize(queries, softmax, output);
-            var tile =
-                    new OperandTile(variant.format(Operand.OUT), ptx.sharedMemory(), tiles.queries(), slice.columns());
-            tile.storeThrough(output, work.tile.rows(Operand.OUT).from(slice.first()));
-            if (variant.savesResidual()) {
-                ptx.barrier();
-                tile.halves()
-                        .storeThrough(
-                                Residual.of(output, variant.type()),
-                                output.strips(),
-                                work.tile.rows(Operand.RESIDUAL).from(slice.first()));
+            if (sharing().warps() > 1) {
+                work.tile.rows(Operand.OUT).from(firstColumn).store(output, output.columns());
+            } else {
+                storeWholeRows(work.tile, output);
             }
         });
     }
 
-    private Side querySide(Side inSharedMemory, TileRing ring, Strips strips) {
-        int registers = rowsPerWarp() * Accumulator.padded(variant.headSize()) / (2 * Ptx.WARP);
+    private void storeWholeRows(QueryTile queries, Accumulator output) {
+        Ptx ptx = queries.sequence().ptx();
+        var tile = new OperandTile(variant.format(Operand.OUT), ptx.sharedMemory(), tiles.queries(), slice.columns());
+        tile.storeThrough(output, queries.rows(Operand.OUT).from(slice.first()));
+        if (variant.savesResidual()) {
+            ptx.barrier();
+            tile.halves()
+                    .storeThrough(
+                            Residual.of(output, variant.type()),
+                            output.strips(),
+                            queries.rows(Operand.RESIDUAL).from(slice.first()));
+        }
+    }
+
+    private Side querySide(Side inSharedMemory, KeyValueTiles keys, Strips strips) {
+        int registers = sharing().rows() * Accumulator.padded(variant.headSize()) / (2 * Ptx.WARP);
         if (variant.isSplit() || accumulators() + registers > REGISTER_BUDGET) {
             return inSharedMemory;
         }
-        ring.await();
+        keys.awaitEarlierCopies();
         return inSharedMemory.held(strips.count(), variant.headSize());
     }
 
-    private int rowsPerWarp() {
-        return tiles.queries() / tiles.warps();
+    private int ownColumns() {
+        return Accumulator.padded(slice.columns()) / sharing().warps();
     }
 }

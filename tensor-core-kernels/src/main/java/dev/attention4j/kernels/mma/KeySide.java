@@ -145,7 +145,7 @@ final class KeySide {
         scores.differentiate(gradient, statistics);
         scores.uncap(gradient);
         addToValues(weights, stage);
-        Side left = range.weighing(gradient, stage.q);
+        Side left = range.asLeftSide(gradient, stage.q);
         if (recipe.addsQueries()) {
             scoreGradients.write(left.pieces().getFirst(), strips);
         }
@@ -159,7 +159,7 @@ final class KeySide {
     private void addToValues(Accumulator weights, Stage stage) {
         if (recipe.values().exists()) {
             stage.dout.addProduct(
-                    dv, stage.dout.weighing(weights), recipe.values().first());
+                    dv, stage.dout.asLeftSide(weights), recipe.values().first());
         }
     }
 

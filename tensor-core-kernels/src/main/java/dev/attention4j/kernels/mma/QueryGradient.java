@@ -45,7 +45,7 @@ public record QueryGradient(Variant variant, Tiles tiles, Slice slice) implement
         TileIterator walk = work.parts.narrow(TileIterator.overKeys(work.tile, tiles.keys()));
         new QuerySide(variant, tiles).forEachTile(work.tile, walk, strips, (gradient, scores, k) -> {
             scores.uncap(gradient);
-            k.addProduct(dq, range.weighing(gradient, k), slice.first());
+            k.addProduct(dq, range.asLeftSide(gradient, k), slice.first());
         });
 
         range.finish();

@@ -10,6 +10,7 @@ import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.ptx.Shared;
 import dev.attention4j.kernels.tile.ElementFormat;
 import dev.attention4j.kernels.tile.OperandTile;
+import dev.attention4j.kernels.tile.RowFactors;
 import dev.attention4j.kernels.tile.Slice;
 import java.util.ArrayList;
 import java.util.List;
@@ -49,6 +50,15 @@ final class TileRing {
                     (buffer, start) -> tile.apply(buffer).load(rows.apply(start).from(slice.first())),
                     buffer -> tile.apply(buffer).prepare(variant.accessBytes()));
         }
+
+        /** This stream with the scales of its keys after each tile. */
+        Stream withScales(Operand scales, QueryTile queries, int keys) {
+            var rows = queries.sequence().keyRows(scales, queries.keyHead());
+            return new Stream(
+                    bytes + RowFactors.bytes(keys),
+                    load.andThen((buffer, start) -> new RowFactors(buffer.plus(bytes), keys).load(rows.apply(start))),
+                    prepare);
+        }
     }
 
     private final Ptx ptx;
@@ -78,7 +88,7 @@ final class TileRing {
 
     /** Makes tiles ready that stay beside a ring, and whose copies have been started. The ring's first barrier follows. */
     static void prepare(Variant variant, OperandTile... residents) {
-        if (variant.isSplit()) {
+        if (residents[0].format().scaled()) {
             Ptx ptx = residents[0].origin().base().ptx();
             ptx.commitCopies();
             ptx.awaitCopies(0);
@@ -86,9 +96,12 @@ final class TileRing {
         }
     }
 
-    /** Waits for the oldest buffer that is being filled. */
+    /** Waits for the oldest buffer that is being filled, and so for all copies that were started before the ring. */
     void await() {
-        ptx.awaitCopies(buffers() - 2);
+        if (buffers() == 1) {
+            ptx.commitCopies();
+        }
+        ptx.awaitCopies(Math.max(0, buffers() - 2));
         ptx.barrier();
     }
 

@@ -2,11 +2,16 @@ package dev.attention4j.kernels.ptx;
 
 import java.util.Arrays;
 
-/** A floating-point type in memory. The 16-bit ones travel in pairs, the first of a pair in a register's low half. */
+/**
+ * A type of number in memory. The 16-bit ones travel in pairs, the first of a pair in a register's low half. The 8-bit
+ * ones are only read.
+ */
 public enum Element {
     F16("f16", 2),
     BF16("bf16", 2),
-    FLOAT("f32", 4);
+    FLOAT("f32", 4),
+    E4M3("e4m3", 1),
+    INT8("s8", 1);
 
     private static final int LOW_HALVES = 0x5410;
 
@@ -41,17 +46,19 @@ public enum Element {
             case F16 -> bits.ptx.f32("cvt.f32.f16", bits);
             case BF16 -> bits.shl(16).asFloat();
             case FLOAT -> bits.asFloat();
+            case E4M3, INT8 -> F16.widen(Widened.of(this, bits).even());
         };
     }
 
     /** One of several elements that were loaded at once. */
     public F32 widen(I32[] words, int which) {
-        return this == FLOAT ? words[which].asFloat() : widen(words[which / 2], which % 2);
+        int inWord = Integer.BYTES / bytes;
+        return this == FLOAT ? words[which].asFloat() : widen(words[which / inWord], which % inWord);
     }
 
-    /** One element, 0 or 1, of a pair of this 16-bit type. */
-    public F32 widen(I32 pair, int which) {
-        return this == BF16 && which == 1 ? pair.and(0xFFFF0000).asFloat() : widen(pair.shr(16 * which));
+    /** One of the elements in a word, counted from its low end. */
+    public F32 widen(I32 word, int which) {
+        return this == BF16 && which == 1 ? word.and(0xFFFF0000).asFloat() : widen(word.shr(Byte.SIZE * bytes * which));
     }
 
     public F32 load(Global from) {

@@ -46,6 +46,25 @@ public final class F32 extends Value {
         return fma(factor, ptx.of(addend));
     }
 
+    /** The quotient, rounded correctly. */
+    public F32 dividedBy(F32 other) {
+        return ptx.f32("div.rn.f32", this, other);
+    }
+
+    public F32 sqrt() {
+        return ptx.f32("sqrt.approx.f32", this);
+    }
+
+    /** Rounds toward zero and saturates, and gives 0 for a NaN, as Java's cast does. */
+    public I32 toInt() {
+        return ptx.i32("cvt.rzi.s32.f32", this);
+    }
+
+    /** The smaller value; a NaN loses to any number. */
+    public F32 min(F32 other) {
+        return ptx.f32("min.f32", this, other);
+    }
+
     /** The larger value; a NaN loses to any number. */
     public F32 max(F32 other) {
         return ptx.f32("max.f32", this, other);

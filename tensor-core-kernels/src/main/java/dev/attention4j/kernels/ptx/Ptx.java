@@ -1,6 +1,7 @@
 package dev.attention4j.kernels.ptx;
 
 import java.util.Arrays;
+import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -22,6 +23,7 @@ public final class Ptx {
     private final I32 warp;
     private int registers;
     private int labels;
+    private int halves;
     private boolean startsEarly;
     private PtxTarget target;
 
@@ -223,7 +225,7 @@ public final class Ptx {
                         threads,
                         residentBlocks,
                         registers,
-                        body,
+                        (halves > 0 ? ".reg .b16 %h<" + halves + ">;\n" : "") + body,
                         target == PtxTarget.SM_90A ? TensorMap.BYTES / 2 : Long.BYTES);
         return new Kernel(name, text, threads, sharedBytes, startsEarly);
     }
@@ -247,6 +249,13 @@ public final class Ptx {
 
     Pred newPred() {
         return new Pred(this, "%p" + registers++);
+    }
+
+    /** The low and the high half of a word, for the few instructions that take only 16-bit registers. */
+    List<String> halves(I32 word) {
+        List<String> names = List.of("%h" + halves++, "%h" + halves++);
+        emit("mov.b32", "{" + String.join(", ", names) + "}", word);
+        return names;
     }
 
     /** As many new registers as that many bytes fill. */

@@ -28,24 +28,23 @@ public record Shared(I32 base, int offset) {
     }
 
     /**
-     * Starts to copy 2, 4, 8 or 16 bytes here, or zeros where the guard fails. They may be read once {@link
+     * Starts to copy 1, 2, 4, 8 or 16 bytes here, or zeros where the guard fails. They may be read once {@link
      * Ptx#awaitCopies} has returned and, by other threads, after a barrier.
      */
     public void copyFrom(Global source, int bytes, Pred guard) {
-        if (bytes == 2 || !base.ptx.has(PtxTarget.SM_80)) {
+        if (bytes < Integer.BYTES || !base.ptx.has(PtxTarget.SM_80)) {
             store(bytes, source.load(bytes, guard));
         } else {
-            String caching = bytes == 16 ? "cg" : "ca";
-            base.ptx.emit("cp.async." + caching + ".shared.global", this, source, bytes, guard.not());
+            base.ptx.emit(asynchronousCopy(bytes), this, source, bytes, guard.not());
         }
     }
 
-    /** As {@link #copyFrom} for 16 bytes, but only in the lanes that take part. */
-    public void copyChunkIf(Pred takesPart, Global source, Pred guard) {
+    /** As {@link #copyFrom} for 4 bytes or more, but only in the lanes that take part. */
+    public void copyIf(Pred takesPart, Global source, int bytes, Pred guard) {
         if (base.ptx.has(PtxTarget.SM_80)) {
-            base.ptx.emit("@" + takesPart + " cp.async.cg.shared.global", this, source, 16, guard.not());
+            base.ptx.emit("@" + takesPart + " " + asynchronousCopy(bytes), this, source, bytes, guard.not());
         } else {
-            store(16, takesPart, source.load(16, takesPart.and(guard)));
+            store(bytes, takesPart, source.load(bytes, takesPart.and(guard)));
         }
     }
 
@@ -55,6 +54,11 @@ public record Shared(I32 base, int offset) {
         return new Fragment(parts[0], parts[1], parts[2], parts[3]);
     }
 
+    /** The same for two matrices, whose rows the first 16 lanes name. */
+    public I32[] loadHalfFragment(boolean transposed) {
+        return read("ldmatrix.sync.aligned.m8n8.x2" + (transposed ? ".trans" : "") + ".shared.b16", 8);
+    }
+
     /** From sm_90 on, the reverse of {@link #loadFragment}. */
     public void storeFragment(Fragment parts) {
         base.ptx.require(PtxTarget.SM_90);
@@ -62,6 +66,10 @@ public record Shared(I32 base, int offset) {
                 "stmatrix.sync.aligned.m8n8.x4.shared.b16",
                 this,
                 Ptx.vector(parts.first(), parts.second(), parts.third(), parts.fourth()));
+    }
+
+    private static String asynchronousCopy(int bytes) {
+        return "cp.async." + (bytes == 16 ? "cg" : "ca") + ".shared.global";
     }
 
     private I32[] read(String opcode, int bytes) {

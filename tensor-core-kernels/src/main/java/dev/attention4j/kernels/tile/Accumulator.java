@@ -4,6 +4,7 @@ import dev.attention4j.kernels.ptx.Element;
 import dev.attention4j.kernels.ptx.F32;
 import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.I32;
+import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.ptx.Ptx;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -135,6 +136,29 @@ public final class Accumulator {
         F32[] top = values[2 * strip];
         F32[] bottom = values[2 * strip + 1];
         return new F32[] {top[2 * group], top[2 * group + 1], bottom[2 * group], bottom[2 * group + 1]};
+    }
+
+    /** Of every 16 columns, takes the first eight to the even places, and the others to the odd ones. */
+    public void interleave() {
+        I32 lane = strips.top().ptx().lane();
+        Pred second = lane.and(1).ne(0);
+        I32 source = lane.and(~QUAD).or(lane.and(QUAD).shr(1));
+        for (F32[] row : values) {
+            for (int first = 0; first < row.length; first += 4) {
+                F32[] moved = new F32[4];
+                for (int n = 0; n < moved.length; n++) {
+                    I32 from = source.plus(n & 2);
+                    int pair = first + n % 2 * 2;
+                    moved[n] = second.select(
+                                    row[pair + 1].bits().fromLane(from),
+                                    row[pair].bits().fromLane(from))
+                            .asFloat();
+                }
+                for (int n = 0; n < moved.length; n++) {
+                    row[first + n].set(moved[n]);
+                }
+            }
+        }
     }
 
     /** Adds {@code left · right}, summed over {@code depth} elements. */

@@ -9,7 +9,7 @@ import dev.attention4j.kernels.ptx.Shared;
  * Reads a tile in shared memory as a factor. Where an element has several pieces, these take turns chunk by chunk, and
  * this reads one of them.
  */
-public record Fragments(SharedTile tile, int pieces, int piece) {
+public record Fragments(SharedTile tile, int pieces, int piece) implements RightFactors {
     /** A warp's strips as the left factor of a product. */
     public Factor left(Strips strips) {
         Shared first = downwards(strips.top(), ptx().of(0));
@@ -19,26 +19,21 @@ public record Fragments(SharedTile tile, int pieces, int piece) {
 
     /** Strips of the transposed tile as a left factor. They span a power of two, to which they are aligned. */
     public Factor leftTransposed(Strips strips) {
-        Shared first = sideways(strips.top());
+        Shared first = sideways(ptx().of(0), strips.top());
         return (strip, step) ->
                 shift(first, step * Fragment.SIZE, strip * strips.step()).loadFragment(true);
     }
 
-    /** The tile as a right factor, as V is in P·V. */
-    public Factor right() {
-        return right(ptx().of(0));
-    }
-
-    /** Some columns as a right factor. They span a power of two, to which they are aligned. */
+    @Override
     public Factor right(I32 firstColumn) {
         Shared first = downwards(ptx().of(0), firstColumn);
         return (outer, step) ->
                 shift(first, step * Fragment.SIZE, outer * Fragment.SIZE).loadFragment(true);
     }
 
-    /** The transposed tile as a right factor, as K is in Q·Kᵀ. */
-    public Factor rightTransposed() {
-        Shared first = sideways(ptx().of(0));
+    @Override
+    public Factor rightTransposed(I32 firstRow) {
+        Shared first = sideways(firstRow, ptx().of(0));
         return (outer, step) ->
                 shift(first, outer * Fragment.SIZE, step * Fragment.SIZE).loadFragment(false);
     }
@@ -50,9 +45,9 @@ public record Fragments(SharedTile tile, int pieces, int piece) {
     }
 
     /** This lane's row of a fragment whose second 8×8 part lies beside the first. */
-    private Shared sideways(I32 column) {
+    private Shared sideways(I32 row, I32 column) {
         I32 lane = ptx().lane();
-        return at(lane.and(7).plus(lane.and(16).shr(1)), column.plus(lane.and(8)));
+        return at(lane.and(7).plus(lane.and(16).shr(1)).plus(row), column.plus(lane.and(8)));
     }
 
     private Shared at(I32 row, I32 column) {

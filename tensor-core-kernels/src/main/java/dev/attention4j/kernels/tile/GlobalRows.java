@@ -5,9 +5,11 @@ import dev.attention4j.kernels.ptx.F32;
 import dev.attention4j.kernels.ptx.Global;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.I64;
+import dev.attention4j.kernels.ptx.Pred;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 
@@ -16,6 +18,7 @@ import java.util.stream.IntStream;
  *
  * @param address finds a row of the tile, also one that does not exist
  * @param count how many of the tile's rows exist; it may be negative, or more than the tile has
+ * @param skipped how many of the first rows are missing all the same, if any can be
  * @param run the rows lie {@code rowStride} bytes apart within each aligned run of this many, a power of two
  * @param accessBytes up to 16 if rows are contiguous and that divides their addresses and size; else those of one
  *     element. Rows that are padded with zeros up to a multiple of it count as that long.
@@ -24,6 +27,7 @@ public record GlobalRows(
         Element type,
         Function<I32, Global> address,
         I32 count,
+        Optional<I32> skipped,
         int run,
         I64 rowStride,
         I64 columnStride,
@@ -31,18 +35,50 @@ public record GlobalRows(
     /** The run of rows that are evenly spaced throughout. */
     public static final int UNBROKEN = 1 << 30;
 
-    /** The same rows from a column on, which is a multiple of eight. */
+    /** Rows of which none is skipped. */
+    public GlobalRows(
+            Element type,
+            Function<I32, Global> address,
+            I32 count,
+            int run,
+            I64 rowStride,
+            I64 columnStride,
+            int accessBytes) {
+        this(type, address, count, Optional.empty(), run, rowStride, columnStride, accessBytes);
+    }
+
+    /** The same, but that so many of the first rows do not exist. */
+    public GlobalRows skipping(I32 rows) {
+        return new GlobalRows(type, address, count, Optional.of(rows), run, rowStride, columnStride, accessBytes);
+    }
+
+    /** The same rows from a column on, which is a multiple of 16. */
     public GlobalRows from(int column) {
-        return column == 0
-                ? this
-                : new GlobalRows(
-                        type,
-                        address.andThen(row -> row.plus(columnStride.times(column))),
-                        count,
-                        run,
-                        rowStride,
-                        columnStride,
-                        accessBytes);
+        return column == 0 ? this : from(count.ptx().of(column));
+    }
+
+    public GlobalRows from(I32 column) {
+        return new GlobalRows(
+                type,
+                address.andThen(row -> row.plus(column, columnStride)),
+                count,
+                skipped,
+                run,
+                rowStride,
+                columnStride,
+                accessBytes);
+    }
+
+    /** Whether a row exists. */
+    Pred has(I32 row) {
+        return has(row, 0);
+    }
+
+    /** Whether the row so many further down exists. The sums begin with what all of a thread's rows share. */
+    Pred has(I32 row, int down) {
+        Pred beforeEnd = count.minus(row).ge(down + 1);
+        return skipped.map(first -> beforeEnd.and(first.minus(row).lt(down + 1)))
+                .orElse(beforeEnd);
     }
 
     /** Stores so many columns of a warp's strips straight from their registers. */

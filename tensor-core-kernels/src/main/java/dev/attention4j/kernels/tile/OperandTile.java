@@ -11,9 +11,9 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Rows of a tensor in shared memory, in any {@link ElementFormat}, and the {@code mma.sync} products with them. A scaled tile
@@ -32,12 +32,12 @@ public record OperandTile(ElementFormat format, Shared origin, int rows, int col
 
     /** The tile as 16-bit words. */
     public SharedTile halves() {
-        return new SharedTile(origin, rows, columns * format.pieces());
+        return new SharedTile(origin, rows, format.halves(columns));
     }
 
     /** The whole block starts to copy the rows here, with zeros for rows and columns that do not exist. */
     public void load(GlobalRows source) {
-        halves().load(source);
+        halves().load(source, columns);
     }
 
     /**
@@ -65,9 +65,9 @@ public record OperandTile(ElementFormat format, Shared origin, int rows, int col
     /** A warp's strips as the left side of {@link #transposedProduct}. */
     public Side left(Strips strips) {
         return side(
-                fragments -> fragments.left(strips),
+                pieces().map(piece -> piece.left(strips)),
                 () -> strips.rows().stream()
-                        .map(row -> unit(row).load(Float.BYTES)[0].asFloat())
+                        .map(row -> units().at(row).load(Float.BYTES)[0].asFloat())
                         .toList());
     }
 
@@ -77,34 +77,36 @@ public record OperandTile(ElementFormat format, Shared origin, int rows, int col
      * @param mirrored whether it must have the bits of the product with the sides swapped, as K·Qᵀ must
      */
     public Accumulator transposedProduct(Side left, Strips strips, boolean mirrored) {
-        var sums = new Accumulator(strips, rows);
-        Side right = side(Fragments::rightTransposed, this::unitsAsColumns);
-        if (format.scaled()) {
-            new SplitProduct(left, right, columns, mirrored).addTo(sums, 4 * Fragment.SIZE);
-            return sums;
-        }
-        return sums.addProduct(
-                format.piece(), left.pieces().getFirst(), right.pieces().getFirst(), columns);
+        return addTransposedProduct(new Accumulator(strips, rows), left, ptx().of(0), mirrored);
+    }
+
+    /** Adds the same for as many rows, from {@code firstRow} on, as the sums have columns. */
+    public Accumulator addTransposedProduct(Accumulator sums, Side left, I32 firstRow, boolean mirrored) {
+        Side right = side(
+                rightPieces().map(piece -> piece.rightTransposed(firstRow)),
+                () -> units().part(firstRow, sums.columns()).asColumns());
+        multiply(sums, new SplitProduct(left, right, columns, mirrored), 4 * Fragment.SIZE);
+        return sums;
     }
 
     /** Weights for this tile's rows, as the left side of {@link #addProduct}. They take over the units of the rows. */
-    public Side weighing(Accumulator weights) {
+    public Side asLeftSide(Accumulator weights) {
         if (!format.scaled()) {
             return Side.of(weights.rounded(format.piece()));
         }
-        List<F32> units = unitsAsColumns();
-        return Side.split(weights.map((_, c, weight) -> weight.times(units.get(c))));
+        List<F32> units = units().asColumns();
+        return Side.split(weights.map((_, c, weight) -> weight.times(units.get(c))), 2);
     }
 
     /** Adds {@code left · this}, as P·V, for the columns from {@code first} on. */
     public void addProduct(Accumulator sums, Side left, int first) {
-        Side right = new Side(pieces(Fragments::right), Optional.empty()).from(first);
-        if (format.scaled()) {
-            new SplitProduct(left, right, rows, false).addTo(sums, 2 * Fragment.SIZE);
-        } else {
-            sums.addProduct(
-                    format.piece(), left.pieces().getFirst(), right.pieces().getFirst(), rows);
-        }
+        addProduct(sums, left, first, ptx().of(0));
+    }
+
+    /** The same from {@code further} columns later on, a multiple of those of the sums, which are a power of two. */
+    public void addProduct(Accumulator sums, Side left, int first, I32 further) {
+        var right = new Side(rightPieces().map(piece -> piece.right(further)).toList(), Optional.empty());
+        multiply(sums, new SplitProduct(left, right.from(first), rows, false), 2 * Fragment.SIZE);
     }
 
     /** The whole block stores its strips. Those of 16 bits go by way of this tile, which turns them into whole rows. */
@@ -116,6 +118,19 @@ public record OperandTile(ElementFormat format, Shared origin, int rows, int col
         }
     }
 
+    /** Sides without units have one piece each, whose product goes straight into the sums. */
+    private void multiply(Accumulator sums, SplitProduct product, int width) {
+        if (product.left().units().isPresent()) {
+            product.addTo(sums, width);
+        } else {
+            sums.addProduct(
+                    format.piece(),
+                    product.left().pieces().getFirst(),
+                    product.right().pieces().getFirst(),
+                    product.depth());
+        }
+    }
+
     /** Eight lanes share a row, and each has one chunk of every 64 columns. Past the end they read the last again. */
     private void scaleRow(I32 row, int down, I32 column) {
         Ptx ptx = ptx();
@@ -123,9 +138,18 @@ public record OperandTile(ElementFormat format, Shared origin, int rows, int col
         List<Chunk> chunks = new ArrayList<>();
         for (int across = 0; across < width; across += SharedTile.PANEL) {
             I32 own = across + SharedTile.PANEL <= width ? column : column.min(width - across - CHUNK);
-            Shared address =
-                    halves().shift(halves().at(row, own.times(format.pieces())), down, across * format.pieces());
-            chunks.add(new Chunk(address, own.eq(column), read(address)));
+            Shared source = halves().at(row, own.times(format.pieces()));
+            Shared target = format.deinterleaved()
+                    ? halves().at(
+                                    row,
+                                    own.and(~CHUNK)
+                                            .times(format.pieces())
+                                            .plus(own.and(CHUNK).div(2)))
+                    : source;
+            chunks.add(new Chunk(
+                    halves().shift(target, down, across * format.pieces()),
+                    own.eq(column),
+                    read(halves().shift(source, down, across * format.pieces()))));
         }
         F32 peak = chunks.stream()
                 .flatMap(chunk -> chunk.values.stream())
@@ -136,10 +160,10 @@ public record OperandTile(ElementFormat format, Shared origin, int rows, int col
         F32 inverse = RowUnits.inverse(unit);
         ptx.warpBarrier();
         chunks.forEach(chunk -> write(chunk, inverse));
-        unit(row).plus(down * Float.BYTES).store(Float.BYTES, column.eq(0), unit);
+        units().at(row).plus(down * Float.BYTES).store(Float.BYTES, column.eq(0), unit);
     }
 
-    private record Chunk(Shared address, Pred owned, List<F32> values) {}
+    private record Chunk(Shared target, Pred owned, List<F32> values) {}
 
     private List<F32> read(Shared chunk) {
         I32[] words = IntStream.range(0, format.pieces())
@@ -151,39 +175,37 @@ public record OperandTile(ElementFormat format, Shared origin, int rows, int col
                 .toList();
     }
 
+    /** Deinterleaved, a chunk's even and odd columns each fill half a chunk. */
     private void write(Chunk chunk, F32 inverse) {
         List<F32> scaled = chunk.values.stream().map(inverse::times).toList();
-        for (int piece = 0; piece < format.pieces(); piece++) {
-            I32[] pairs = new I32[CHUNK / 2];
-            for (int n = 0; n < pairs.length; n++) {
-                pairs[n] = RowUnits.piece(piece, scaled.get(2 * n), scaled.get(2 * n + 1));
+        int parts = format.deinterleaved() ? 2 : 1;
+        for (int part = 0; part < parts; part++) {
+            for (int piece = 0; piece < format.pieces(); piece++) {
+                I32[] pairs = new I32[CHUNK / 2 / parts];
+                for (int n = 0; n < pairs.length; n++) {
+                    int first = 2 * n * parts + part;
+                    pairs[n] = RowUnits.piece(piece, scaled.get(first), scaled.get(first + parts));
+                }
+                halves().shift(chunk.target, 0, (part * format.pieces() + piece) * CHUNK)
+                        .store(SharedTile.CHUNK_BYTES / parts, chunk.owned, pairs);
             }
-            halves().shift(chunk.address, 0, piece * CHUNK).store(SharedTile.CHUNK_BYTES, chunk.owned, pairs);
         }
     }
 
-    private Side side(Function<Fragments, Factor> view, Supplier<List<F32>> units) {
-        return new Side(pieces(view), Optional.of(units).filter(_ -> format.scaled()));
+    private Side side(Stream<Factor> pieces, Supplier<List<F32>> units) {
+        return new Side(pieces.toList(), Optional.of(units).filter(_ -> format.scaled()));
     }
 
-    private List<Factor> pieces(Function<Fragments, Factor> view) {
-        return IntStream.range(0, format.pieces())
-                .mapToObj(piece -> view.apply(new Fragments(halves(), format.pieces(), piece)))
-                .toList();
+    private Stream<Fragments> pieces() {
+        return IntStream.range(0, format.pieces()).mapToObj(piece -> new Fragments(halves(), format.pieces(), piece));
     }
 
-    /** The units of the rows that a thread holds as columns of an accumulator. */
-    private List<F32> unitsAsColumns() {
-        Shared first = unit(Accumulator.firstColumn(ptx()));
-        return IntStream.range(0, rows / 8)
-                .mapToObj(group -> first.plus(8 * group * Float.BYTES).load(2 * Float.BYTES))
-                .flatMap(Arrays::stream)
-                .map(I32::asFloat)
-                .toList();
+    private Stream<? extends RightFactors> rightPieces() {
+        return format.isQuantized() ? Stream.of(new ByteFragments(halves(), format.stored())) : pieces();
     }
 
-    private Shared unit(I32 row) {
-        return halves().end().plus(row.times(Float.BYTES));
+    private RowFactors units() {
+        return new RowFactors(halves().end(), rows);
     }
 
     private Ptx ptx() {

@@ -47,13 +47,13 @@ public record SharedTile(Shared origin, int rows, int columns) {
     }
 
     /** The whole block starts to copy the rows here, with zeros for rows and columns that do not exist. */
-    public void load(GlobalRows source) {
-        move(source, (here, there, bytes, exists) -> here.copyFrom(there, bytes, exists));
+    void load(GlobalRows source, int elements) {
+        move(source, elements, (here, there, bytes, exists) -> here.copyFrom(there, bytes, exists));
     }
 
     /** The whole block copies the rows that exist to device memory. */
     public void store(GlobalRows target) {
-        move(target, SharedTile::storePiece);
+        move(target, columns, SharedTile::storePiece);
     }
 
     /** One warp copies a strip that it has written to device memory, and may then write it again. */
@@ -115,11 +115,11 @@ public record SharedTile(Shared origin, int rows, int columns) {
         there.store(bytes, exists, here.load(bytes));
     }
 
-    private void move(GlobalRows global, Move move) {
+    private void move(GlobalRows global, int elements, Move move) {
         if (global.accessBytes() == CHUNK_BYTES) {
             moveChunks(new Movers(ptx().thread(), ptx().warps(), ptx().of(0), rows), global, move);
         } else {
-            movePieces(global, move);
+            movePieces(global, elements, move);
         }
     }
 
@@ -129,7 +129,7 @@ public record SharedTile(Shared origin, int rows, int columns) {
         int run = Math.min(global.run(), Integer.lowestOneBit(movers.rows));
         I32 row = movers.thread.div(CHUNKS).plus(movers.top);
         I32 column = movers.thread.rem(CHUNKS).times(CHUNK);
-        I32 remaining = global.count().minus(row);
+
         I64 passStride = global.rowStride().times(pass);
         Shared first = at(row, column);
         Global there = null;
@@ -138,7 +138,7 @@ public record SharedTile(Shared origin, int rows, int columns) {
             there = follows
                     ? there.plus(passStride)
                     : global.address().apply(row.plus(down)).plus(column, 2);
-            Pred exists = remaining.ge(down + 1);
+            Pred exists = global.has(row, down);
             for (int across = 0; across < columns; across += PANEL) {
                 Pred inside = across + PANEL <= columns ? exists : exists.and(column.lt(columns - across));
                 move.apply(shift(first, down, across), there.plus(2 * across), CHUNK_BYTES, inside);
@@ -147,19 +147,19 @@ public record SharedTile(Shared origin, int rows, int columns) {
     }
 
     /** The slow way, for any alignment and any stride between columns. */
-    private void movePieces(GlobalRows global, Move move) {
-        int elements = global.accessBytes() / 2;
-        int halves = global.type().bytes() / 2;
-        int pieces = Accumulator.padded(columns / halves) * halves / elements;
+    private void movePieces(GlobalRows global, int elements, Move move) {
+        int bytes = global.type().bytes();
+        int width = global.accessBytes() / bytes;
+        int pieces = Accumulator.padded(elements) / width;
         ptx().loop(ptx().thread(), ptx().of(rows * pieces), ptx().threads(), piece -> {
             I32 row = piece.div(pieces);
-            I32 column = piece.rem(pieces).times(elements);
-            Global there = global.address().apply(row).plus(column.div(halves), global.columnStride());
+            I32 column = piece.rem(pieces).times(width);
+            I32 offset = column.times(bytes);
             move.apply(
-                    at(row, column),
-                    there,
+                    at(row, offset.div(2)).plus(offset.rem(2)),
+                    global.address().apply(row).plus(column, global.columnStride()),
                     global.accessBytes(),
-                    row.lt(global.count()).and(column.lt(columns)));
+                    global.has(row).and(column.lt(elements)));
         });
     }
 

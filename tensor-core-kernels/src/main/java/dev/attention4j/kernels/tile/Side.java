@@ -6,7 +6,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /**
  * One side of a matrix product, as the sum of its pieces.
@@ -18,15 +17,15 @@ public record Side(List<Factor> pieces, Optional<Supplier<List<F32>>> units) {
         return new Side(List.of(factor), Optional.empty());
     }
 
-    /** Scales a tile in registers and splits it in two. */
-    static Side split(Accumulator values) {
+    /** Scales a tile in registers into the range of f16, as one piece or two. */
+    public static Side split(Accumulator values, int count) {
         List<F32> units = IntStream.range(0, values.heldRows())
                 .mapToObj(r -> RowUnits.ofPeak(values.peak(r).acrossLanes(Accumulator.QUAD, F32::max)))
                 .toList();
         List<F32> inverses = units.stream().map(RowUnits::inverse).toList();
         Accumulator scaled = values.map((r, _, value) -> value.times(inverses.get(r)));
-        List<Factor> pieces = Stream.of(0, 1)
-                .map(piece -> scaled.paired((first, second) -> RowUnits.piece(piece, first, second)))
+        List<Factor> pieces = IntStream.range(0, count)
+                .mapToObj(piece -> scaled.paired((first, second) -> RowUnits.piece(piece, first, second)))
                 .toList();
         return new Side(pieces, Optional.of(() -> units)).held(values.strips().count(), values.columns());
     }

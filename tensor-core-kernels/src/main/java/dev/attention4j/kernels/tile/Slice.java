@@ -7,11 +7,16 @@ import java.util.stream.IntStream;
 public record Slice(int first, int columns) {
     public static final Slice NONE = new Slice(0, 0);
 
-    private static final int WIDEST = 256;
+    public static final int WIDEST = 256;
 
     /** Cuts columns into the fewest slices, of about equal width. */
     public static List<Slice> cover(int columns) {
-        int width = Accumulator.padded(Math.ceilDiv(columns, Math.ceilDiv(columns, WIDEST)));
+        return cover(columns, WIDEST);
+    }
+
+    /** The same, with another limit. */
+    public static List<Slice> cover(int columns, int widest) {
+        int width = Accumulator.padded(Math.ceilDiv(columns, Math.ceilDiv(columns, widest)));
         return IntStream.iterate(0, first -> first < columns, first -> first + width)
                 .mapToObj(first -> new Slice(first, Math.min(width, columns - first)))
                 .toList();

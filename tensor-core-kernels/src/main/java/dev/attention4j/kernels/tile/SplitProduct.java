@@ -37,8 +37,8 @@ record SplitProduct(Side left, Side right, int depth, boolean mirrored) {
         }
         List<F32> rows = left.units().orElseThrow().get();
         Optional<List<F32>> across = columns.units().map(Supplier::get);
-        sums.update((r, c, sum) -> large.get(r, c)
-                .plus(small.get(r, c))
+        boolean hasRests = left.pieces().size() + columns.pieces().size() > 2;
+        sums.update((r, c, sum) -> (hasRests ? large.get(r, c).plus(small.get(r, c)) : large.get(r, c))
                 .fma(across.map(units -> units.get(c).times(rows.get(r))).orElse(rows.get(r)), sum));
     }
 

@@ -12,7 +12,6 @@ import java.util.function.LongBinaryOperator;
 
 /** The instructions in which each lane computes by itself. None of them is ever guarded. */
 final class Arithmetic {
-    private static final int LOW_HALVES = 0x5410;
 
     private interface Test {
         boolean holds(int a, int b);
@@ -38,7 +37,7 @@ final class Arithmetic {
 
     private static Action integers(Instruction in) {
         return switch (in.opcode()) {
-            case "mov.b32", "mov.u32" -> move(in);
+            case "mov.b32", "mov.u32" -> in.text(0).startsWith("{") ? unpack(in) : move(in);
             case "add.s32" -> words(in, (a, b) -> a + b);
             case "sub.s32" -> words(in, (a, b) -> a - b);
             case "mul.lo.s32" -> words(in, (a, b) -> a * b);
@@ -53,7 +52,7 @@ final class Arithmetic {
             case "shr.u32" -> words(in, (a, b) -> b >>> 5 == 0 ? a >>> b : 0);
             case "shr.s32" -> words(in, (a, b) -> a >> b);
             case "cvt.pack.sat.s16.s32" -> words(in, (high, low) -> saturated(high) << 16 | saturated(low));
-            case "prmt.b32" -> in.number(3) == LOW_HALVES ? ternary(in, (a, b, _) -> (a & 0xFFFF) | b << 16) : null;
+            case "prmt.b32" -> ternary(in, Arithmetic::permuted);
             case "clz.b32" -> words(in, (a, _) -> Integer.numberOfLeadingZeros(a));
             case "brev.b32" -> words(in, (a, _) -> Integer.reverse(a));
             case "selp.b32" -> select(in);
@@ -68,6 +67,11 @@ final class Arithmetic {
             case "sub.rn.f32" -> reals(in, (a, b) -> a - b);
             case "mul.rn.f32" -> reals(in, (a, b) -> a * b);
             case "max.f32" -> reals(in, (a, b) -> a > b || Double.isNaN(b) ? a : b);
+            case "min.f32" -> reals(in, (a, b) -> a < b || Double.isNaN(b) ? a : b);
+            case "div.rn.f32" -> reals(in, (a, b) -> a / b);
+            case "sqrt.approx.f32" -> reals(in, (a, _) -> Math.sqrt(a));
+            case "cvt.rzi.s32.f32" -> words(in, (a, _) -> (int) real(a));
+            case "cvt.rn.f16x2.e4m3x2" -> words(in, (a, _) -> fromE4m3(a >>> 8) << 16 | fromE4m3(a));
             case "abs.f32" -> reals(in, (a, _) -> Math.abs(a));
             case "neg.f32" -> reals(in, (a, _) -> -a);
             case "ex2.approx.ftz.f32" -> reals(in, (a, _) -> flush(Math.exp(a * Math.log(2))));
@@ -136,6 +140,16 @@ final class Arithmetic {
             case "%ctaid.x" -> warp -> warp.setWords(to, _ -> warp.block.number());
             case "%nctaid.x" -> warp -> warp.setWords(to, _ -> warp.block.count);
             default -> warp -> System.arraycopy(warp.words, from, warp.words, to, LANES);
+        };
+    }
+
+    /** A 16-bit register is the low half of a word. */
+    private static Action unpack(Instruction in) {
+        int[] to = in.words(0);
+        int from = in.word(1);
+        return warp -> {
+            warp.setWords(to[0], lane -> warp.words[from + lane] & 0xFFFF);
+            warp.setWords(to[1], lane -> warp.words[from + lane] >>> 16);
         };
     }
 
@@ -229,6 +243,23 @@ final class Arithmetic {
 
     static int maxUnsigned(int a, int b) {
         return Integer.compareUnsigned(a, b) > 0 ? a : b;
+    }
+
+    private static int permuted(int low, int high, int selectors) {
+        int result = 0;
+        for (int n = 0; n < Integer.BYTES; n++) {
+            int selector = selectors >>> 4 * n & 7;
+            result |= ((selector < 4 ? low : high) >>> selector % 4 * 8 & 0xFF) << 8 * n;
+        }
+        return result;
+    }
+
+    private static int fromE4m3(int bits) {
+        int exponent = bits >>> 3 & 15;
+        float magnitude = (bits & 0x7F) == 0x7F
+                ? Float.NaN
+                : Math.scalb((bits & 7) + (exponent > 0 ? 8f : 0), Math.max(exponent, 1) - 10);
+        return half(bits((bits & 0x80) == 0 ? magnitude : -magnitude));
     }
 
     private static int saturated(int value) {

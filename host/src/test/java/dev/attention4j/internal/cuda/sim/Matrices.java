@@ -14,8 +14,10 @@ final class Matrices {
     static Optional<Action> decode(Instruction in) {
         return Optional.ofNullable(
                 switch (in.opcode()) {
-                    case "ldmatrix.sync.aligned.m8n8.x4.shared.b16" -> load(in, false);
-                    case "ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16" -> load(in, true);
+                    case "ldmatrix.sync.aligned.m8n8.x4.shared.b16", "ldmatrix.sync.aligned.m8n8.x2.shared.b16" ->
+                        load(in, false);
+                    case "ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16",
+                            "ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16" -> load(in, true);
                     case "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32",
                             "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32" -> multiply(in, DataType.FLOAT16);
                     case "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32" -> multiply(in, DataType.BFLOAT16);
