@@ -6,7 +6,9 @@ import dev.attention4j.Layout;
 import dev.attention4j.cli.bench.Choices;
 import dev.attention4j.cli.bench.Machine;
 import dev.attention4j.cli.bench.MaskPattern;
+import dev.attention4j.cli.bench.MixedStep;
 import dev.attention4j.cli.bench.Preset;
+import dev.attention4j.cli.bench.ScaleKind;
 import dev.attention4j.cli.bench.Shape;
 import dev.attention4j.cli.bench.TimedPass;
 import dev.attention4j.cli.report.Style;
@@ -90,14 +92,16 @@ public final class Attn {
                 .setOverwrittenOptionsAllowed(true)
                 .registerConverter(Engine.class, Words.among(Engine.values()))
                 .registerConverter(Layout.class, Words.among(Layout.values()))
-                .registerConverter(DataType.class, Words.among(DataType.FLOAT32, DataType.FLOAT16, DataType.BFLOAT16))
+                .registerConverter(DataType.class, Words.among(Words.Types.values()))
                 .registerConverter(TimedPass.class, Words.among(TimedPass.values()))
                 .registerConverter(Preset.class, Words.among(Preset.values()))
                 .registerConverter(MaskPattern.class, Words.among(MaskPattern.values()))
                 .registerConverter(Style.class, Words.among(Style.values()))
                 .registerConverter(
                         NamedCard.class, word -> Words.among(NamedCard.values()).convert(word.replaceAll("[ _-]", "")))
-                .registerConverter(Choices.class, Words::choices)
+                .registerConverter(Choices.class, Words.parsed(Choices::parse))
+                .registerConverter(MixedStep.class, Words.parsed(MixedStep::parse))
+                .registerConverter(ScaleKind.class, Words.among(ScaleKind.values()))
                 .registerConverter(Shape.class, Words::shape);
     }
 

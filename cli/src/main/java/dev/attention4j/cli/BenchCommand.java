@@ -4,6 +4,7 @@ import dev.attention4j.Options;
 import dev.attention4j.cli.bench.Bench;
 import dev.attention4j.cli.bench.Workload;
 import dev.attention4j.cli.input.Given;
+import dev.attention4j.cli.input.Request;
 import dev.attention4j.cli.report.Destinations;
 import dev.attention4j.cli.report.Field;
 import dev.attention4j.internal.plan.Planner;
@@ -73,16 +74,16 @@ final class BenchCommand extends Subcommand {
 
     @Override
     boolean run() {
-        Options options = meaning.applyTo(tiling.applyTo(Options.defaults()));
+        Request request = meaning.applyTo(tiling.applyTo(Options.defaults()));
         List<Workload> workloads =
-                selection.select(madeUp.workloads(files, options, this::say), w -> w.label() + " " + w.pass());
+                selection.select(madeUp.workloads(files, request, this::say), w -> w.label() + " " + w.pass());
         Destinations destinations = results.destinations(out(), COLUMNS, Given.files(files));
         if (results.onlyLists()) {
             destinations.publish(workloads.stream().map(Workload::row).toList());
             return true;
         }
         List<UnaryOperator<Options>> places = devices.isEmpty() ? DeviceListFlags.all() : devices.named();
-        places.forEach(place -> Planner.INSTALLED.requireDevice(place.apply(options)));
+        places.forEach(place -> Planner.INSTALLED.requireDevice(place.apply(request.options())));
         double patience = devices.isEmpty() ? PATIENCE : Double.POSITIVE_INFINITY;
         int count = workloads.size() * (places.size() + (baseline ? 1 : 0));
         try (Bench bench = results.bench(Planner.INSTALLED);

@@ -12,6 +12,7 @@ import dev.attention4j.cli.explain.Explanation;
 import dev.attention4j.cli.explain.TilePicture;
 import dev.attention4j.cli.files.OutputFiles;
 import dev.attention4j.cli.input.Given;
+import dev.attention4j.cli.input.Request;
 import dev.attention4j.cli.report.Style;
 import dev.attention4j.internal.files.AtomicFile;
 import dev.attention4j.internal.plan.Route;
@@ -67,13 +68,13 @@ final class ExplainCommand extends Subcommand {
             require(image.toString().toLowerCase(Locale.ROOT).endsWith(".png"), () -> "--image must end in .png");
             OutputFiles.check(List.of(image), Given.files(files));
         }
-        Options options = card.applyTo(meaning.applyTo(place.options()));
+        Request request = meaning.applyTo(card.applyTo(place.options()));
         if (!files.isEmpty()) {
-            Given given = Given.read(files, options, this::say);
-            explain(given.inputs(), options, given.gradients());
+            Given given = Given.read(files, request, this::say);
+            explain(given.inputs(), given.options(), given.gradients());
             return true;
         }
-        List<Workload> workloads = madeUp.workloads(files, options, this::say);
+        List<Workload> workloads = madeUp.workloads(files, request, this::say);
         require(workloads.size() == 1, () -> "explain takes one problem, but these flags make " + workloads.size());
         Workload workload = workloads.getFirst();
         try (var data = new MadeUpData()) {

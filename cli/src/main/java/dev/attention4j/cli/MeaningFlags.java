@@ -2,6 +2,8 @@ package dev.attention4j.cli;
 
 import dev.attention4j.Layout;
 import dev.attention4j.Options;
+import dev.attention4j.cli.input.Request;
+import java.util.OptionalInt;
 import picocli.CommandLine;
 import picocli.CommandLine.Option;
 
@@ -41,6 +43,15 @@ final class MeaningFlags {
     @Option(names = "--layout", paramLabel = "bhsd|bshd", description = "The order of axes. Default: bhsd.")
     private Layout layout = Layout.BHSD;
 
+    @Option(
+            names = "--value-size",
+            paramLabel = "N",
+            description = "Latent attention: there is no v, and the values are the first N elements of each key.")
+    private Integer valueSize;
+
+    @Option(names = "--batch-invariant", description = "Give a token the same bits in any batch, chunk or page size.")
+    private boolean batchInvariant;
+
     /** Reads the flags in a case file's {@code args}. */
     static MeaningFlags parse(String words) {
         var flags = new MeaningFlags();
@@ -53,14 +64,16 @@ final class MeaningFlags {
         return flags;
     }
 
-    Options applyTo(Options base) {
+    Request applyTo(Options base) {
         Options options = base.withCausal(causal)
                 .withWindow(window.left, window.right)
                 .withDropout(dropout, seed)
-                .withLayout(layout);
+                .withLayout(layout)
+                .withBatchInvariant(batchInvariant);
         options = queryOffset == null ? options : options.withQueryOffset(queryOffset);
         options = scale == null ? options : options.withScale(scale);
-        return softcap == null ? options : options.withSoftcap(softcap);
+        options = softcap == null ? options : options.withSoftcap(softcap);
+        return new Request(options, valueSize == null ? OptionalInt.empty() : OptionalInt.of(valueSize));
     }
 
     private record Sides(long left, long right) {}

@@ -3,7 +3,6 @@ package dev.attention4j.cli;
 import static dev.attention4j.internal.base.Checks.require;
 
 import dev.attention4j.DataType;
-import dev.attention4j.Options;
 import dev.attention4j.Tensor;
 import dev.attention4j.cli.bench.Machine;
 import dev.attention4j.cli.check.SpotCheck;
@@ -65,9 +64,8 @@ final class RunCommand extends Subcommand {
     @Override
     boolean run() {
         checkOutput();
-        Options options = meaning.applyTo(place.options());
-        Given given = Given.read(files, options, this::say);
-        var execution = new Execution(given, options);
+        Given given = Given.read(files, meaning.applyTo(place.options()), this::say);
+        var execution = new Execution(given);
         SequencedMap<String, Tensor> results = new LinkedHashMap<>(execution.results());
         require(
                 results.containsKey("out") || output == null || format() != Format.NPY,

@@ -108,6 +108,12 @@ final class TuneCommand extends Subcommand {
         List<Workload> workloads = selection.select(
                 madeUp.workloads(files, meaning.applyTo(Options.defaults().withRepeatable(!fastest)), this::say),
                 w -> w.label() + " " + w.pass());
+        require(
+                results.onlyLists()
+                        || noSave
+                        || workloads.stream().noneMatch(w -> w.options().isBatchInvariant()),
+                () ->
+                        "--batch-invariant calls read no tuning file, since a tiling for each shape would change their bits; add --no-save");
         Destinations destinations = results.destinations(out(), COLUMNS, Given.files(files));
         try (Bench bench = results.bench(card.planner())) {
             List<TilingSweep> sweeps = sweeps(bench, workloads);

@@ -1,10 +1,10 @@
 package dev.attention4j.cli;
 
 import dev.attention4j.Engine;
-import dev.attention4j.Options;
 import dev.attention4j.cli.check.CaseFile;
 import dev.attention4j.cli.check.CaseFolder;
 import dev.attention4j.cli.files.BadFileException;
+import dev.attention4j.cli.input.Request;
 import dev.attention4j.cli.report.Field;
 import dev.attention4j.cli.report.Row;
 import dev.attention4j.cli.report.Style;
@@ -117,9 +117,9 @@ final class VerifyCommand extends Subcommand {
     }
 
     private Verdict verify(CaseFile file) {
-        Options options = BadFileException.at(
+        Request request = BadFileException.at(
                 file.path(), () -> MeaningFlags.parse(file.args()).applyTo(place.options()));
-        return file.verify(options, forwardOnly, this::say);
+        return file.verify(request, forwardOnly, this::say);
     }
 
     /** A fault in an engine fails its case, and the others still run. */

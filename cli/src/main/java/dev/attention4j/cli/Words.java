@@ -1,25 +1,29 @@
 package dev.attention4j.cli;
 
 import dev.attention4j.DataType;
-import dev.attention4j.cli.bench.Choices;
 import dev.attention4j.cli.bench.Shape;
+import dev.attention4j.internal.memory.Elements;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.Function;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.TypeConversionException;
 
 /** Reads the values of flags. */
 final class Words {
-    /** The types that q, k and v may have, for shell completion. */
-    static final class FloatTypes implements Iterable<String> {
+    /** The types that k and v may have. */
+    static final class Types implements Iterable<String> {
+        static DataType[] values() {
+            return Arrays.stream(DataType.values())
+                    .filter(type -> type.isFloat() || Elements.isQuantized(type))
+                    .toArray(DataType[]::new);
+        }
+
         @Override
         public Iterator<String> iterator() {
-            return Arrays.stream(DataType.values())
-                    .filter(DataType::isFloat)
-                    .map(DataType::toString)
-                    .iterator();
+            return Arrays.stream(values()).map(DataType::toString).iterator();
         }
     }
 
@@ -47,12 +51,15 @@ final class Words {
         return Shape.of((int) sizes[0], (int) sizes[1], (int) sizes[2], (int) sizes[3]);
     }
 
-    static Choices choices(String word) {
-        try {
-            return Choices.parse(word);
-        } catch (IllegalArgumentException e) {
-            throw new TypeConversionException(e.getMessage());
-        }
+    /** Reads with a parser that says what is wrong in an {@link IllegalArgumentException}. */
+    static <T> ITypeConverter<T> parsed(Function<String, T> parser) {
+        return word -> {
+            try {
+                return parser.apply(word);
+            } catch (IllegalArgumentException e) {
+                throw new TypeConversionException(e.getMessage());
+            }
+        };
     }
 
     /** Reads as many integers as a form such as {@code LEFT,RIGHT} has parts. */

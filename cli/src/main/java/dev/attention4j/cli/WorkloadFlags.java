@@ -5,12 +5,16 @@ import static dev.attention4j.internal.base.Checks.require;
 import dev.attention4j.DataType;
 import dev.attention4j.Options;
 import dev.attention4j.cli.bench.FileWorkload;
+import dev.attention4j.cli.bench.Keys;
 import dev.attention4j.cli.bench.MadeUpWorkload;
 import dev.attention4j.cli.bench.MaskPattern;
+import dev.attention4j.cli.bench.MixedStep;
 import dev.attention4j.cli.bench.Preset;
+import dev.attention4j.cli.bench.ScaleKind;
 import dev.attention4j.cli.bench.Shape;
 import dev.attention4j.cli.bench.TimedPass;
 import dev.attention4j.cli.bench.Workload;
+import dev.attention4j.cli.input.Request;
 import dev.attention4j.internal.problem.Call;
 import java.util.ArrayList;
 import java.util.List;
@@ -54,9 +58,32 @@ final class WorkloadFlags {
             names = "--dtype",
             split = ",",
             paramLabel = "TYPE",
-            completionCandidates = Words.FloatTypes.class,
-            description = "Some of ${COMPLETION-CANDIDATES}. Default: f32, or the preset's.")
+            completionCandidates = Words.Types.class,
+            description =
+                    "Some of ${COMPLETION-CANDIDATES}; under the last two, q is bf16. Default: f32, or the preset's.")
     private List<DataType> types = new ArrayList<>();
+
+    @Option(
+            names = "--kv-dtype",
+            split = ",",
+            paramLabel = "TYPE",
+            completionCandidates = Words.Types.class,
+            description = "Another type for k and v.")
+    private List<DataType> keyTypes = new ArrayList<>();
+
+    @Option(
+            names = "--kv-scales",
+            split = ",",
+            paramLabel = "KIND",
+            description = "In 8 bits, a scale for each: ${COMPLETION-CANDIDATES}. Default: tensor.")
+    private List<ScaleKind> scales = new ArrayList<>();
+
+    @Option(
+            names = "--step",
+            paramLabel = "STEP",
+            description =
+                    "Packed queries, in place of B and the lengths, such as 2048@4096+63x1@100..32000: each part is [COUNTx]QUERIES@KEYS[..KEYS]. May be repeated.")
+    private List<MixedStep> steps = new ArrayList<>();
 
     @Option(names = "--mask", split = ",", paramLabel = "KIND", description = "A full mask: ${COMPLETION-CANDIDATES}.")
     private List<MaskPattern> masks = new ArrayList<>();
@@ -77,13 +104,13 @@ final class WorkloadFlags {
     }
 
     /** Returns the problem of some files in each pass that is asked for, or with no files those that the flags make up. */
-    List<Workload> workloads(List<String> files, Options options, Consumer<String> messages) {
+    List<Workload> workloads(List<String> files, Request request, Consumer<String> messages) {
         if (files.isEmpty()) {
-            return List.copyOf(workloads(options));
+            return List.copyOf(workloads(request));
         }
         require(!namesProblem(), () -> "give either input files or a --shape");
         require(!variesProblem(), () -> "files have their own sizes, types and masks; use --shape");
-        return FileWorkload.read(files, options, passes, messages);
+        return FileWorkload.read(files, request, passes, messages);
     }
 
     boolean namesPass() {
@@ -92,12 +119,18 @@ final class WorkloadFlags {
 
     /** Returns whether a flag is given that only changes a shape or a preset. */
     boolean variesProblem() {
-        return !Stream.of(batches, heads, lengths, headSizes, kvHeads, kvLengths, types, masks, pageSizes)
+        return !Stream.of(
+                        batches, heads, lengths, headSizes, kvHeads, kvLengths, types, keyTypes, scales, steps, masks,
+                        pageSizes)
                 .allMatch(List::isEmpty);
     }
 
     /** Returns every problem, once all are known to be valid. */
-    List<MadeUpWorkload> workloads(Options options) {
+    private List<MadeUpWorkload> workloads(Request request) {
+        require(
+                steps.isEmpty() || (batches.isEmpty() && lengths.isEmpty() && kvLengths.isEmpty()),
+                () -> "--step gives the batch and the lengths; leave out --batch, --length and --kv-length");
+        Options options = request.options();
         Stream<MadeUpWorkload> all = Stream.concat(
                 (namesProblem() ? shapes : List.of(DEFAULT_SHAPE))
                         .stream().map(shape -> MadeUpWorkload.of(shape, DataType.FLOAT32, options)),
@@ -109,8 +142,12 @@ final class WorkloadFlags {
         all = resize(all, kvHeads, Shape::withKvHeads);
         all = resize(all, kvLengths, Shape::withKvLength);
         all = vary(all, types, MadeUpWorkload::withType);
-        all = vary(all, masks, MadeUpWorkload::withMask);
-        all = vary(all, pageSizes, MadeUpWorkload::withPageSize);
+        all = varyKeys(all, keyTypes, Keys::withType);
+        all = varyKeys(all, scales, Keys::withScales);
+        all = varyKeys(all, request.valueSize().stream().boxed().toList(), Keys::withValueSize);
+        all = varyKeys(all, steps, Keys::withStep);
+        all = varyKeys(all, masks, Keys::withMask);
+        all = varyKeys(all, pageSizes, Keys::withPageSize);
         List<MadeUpWorkload> workloads =
                 vary(all, passes, MadeUpWorkload::withPass).distinct().toList();
         workloads.forEach(w -> Call.of(w.outline(), w.options(), w.gradients()));
@@ -120,6 +157,11 @@ final class WorkloadFlags {
     private static Stream<MadeUpWorkload> resize(
             Stream<MadeUpWorkload> all, List<Integer> sizes, BiFunction<Shape, Integer, Shape> with) {
         return vary(all, sizes, (workload, size) -> workload.withShape(shape -> with.apply(shape, size)));
+    }
+
+    private static <T> Stream<MadeUpWorkload> varyKeys(
+            Stream<MadeUpWorkload> all, List<T> values, BiFunction<Keys, T, Keys> with) {
+        return vary(all, values, (workload, value) -> workload.withKeys(keys -> with.apply(keys, value)));
     }
 
     private static <T> Stream<MadeUpWorkload> vary(

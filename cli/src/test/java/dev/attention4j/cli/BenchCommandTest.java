@@ -28,6 +28,8 @@ class BenchCommandTest {
                 "--mask=triangular,per-head,random --pass=forward,both",
                 "--causal --dropout=0.1 --pass=backward --layout=bshd",
                 "--length=1 --kv-length=100 --page-size=0,16",
+                "--length=1 --kv-length=40 --page-size=16 --dtype=fp8,int8 --kv-scales=head,token",
+                "--causal --step=9@30+3x1@5..50 --page-size=0,16 --value-size=8 --batch-invariant",
                 "--causal --window=9,-1 --kv-heads=2 --kv-length=90 --baseline"
             })
     void checksAndTimesEachKindOfWorkload(String flags) {
@@ -53,6 +55,10 @@ class BenchCommandTest {
                 "--pass=both --dtype=f16 | 84000 | 14400",
                 "--window=0,0 | 2400 | 9600",
                 "--mask=triangular | 12000 | 10200",
+                "--dtype=fp8 | 24000 | 3600",
+                "--kv-dtype=int8 --kv-scales=token | 24000 | 6480",
+                "--value-size=5 | 18000 | 6000",
+                "--causal --step=2@2+3x1@1..100 | 13560 | 28320",
                 "--length=1 --kv-length=100 --kv-heads=1 --causal | 24000 | 16480"
             })
     void countsOperationsAndBytes(String flags, String flops, String bytes) {

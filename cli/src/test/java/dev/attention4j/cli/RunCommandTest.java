@@ -197,7 +197,7 @@ class RunCommandTest {
                 arguments("only 0 and 1, but this one holds 2", Map.of("mask", npy("<i4", "2,", 1, 2))),
                 arguments("there is one already", Map.of("mask", zeros, "bias", zeros)),
                 arguments("q is given twice", Map.of("query", zeros)),
-                arguments("k must hold floats, but is uint8[2, 1]", Map.of("k", npy("|u1", "2, 1", K))),
+                arguments("k must hold floats, fp8 or int8, but is uint8[2, 1]", Map.of("k", npy("|u1", "2, 1", K))),
                 arguments("kv_lengths must hold integers", Map.of("kv_lengths", zeros)),
                 arguments("one head size", Map.of("k", npy("<f4", "1, 2", K))),
                 arguments("must all have 2 axes", Map.of("v", zeros)),

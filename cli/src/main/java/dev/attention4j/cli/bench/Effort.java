@@ -22,21 +22,24 @@ record Effort(double flops, double rowBytes, double maskBytes, double biasBytes)
         double scores = IntStream.range(0, problem.batch())
                 .mapToDouble(batch -> visibleScores(summarized, batch))
                 .sum();
-        double columnBytes = problem.sequences().stream()
-                .mapToDouble(sequence -> columnBytes(problem, sequence))
+        double rowBytes = problem.sequences().stream()
+                .mapToDouble(sequence -> rowBytes(problem, sequence))
                 .sum();
         double columns = (double) problem.headSize() + problem.valueSize();
-        return new Effort(
-                2 * scores * columns, columnBytes * columns, bytes(problem, Slot.MASK), bytes(problem, Slot.BIAS));
+        return new Effort(2 * scores * columns, rowBytes, bytes(problem, Slot.MASK), bytes(problem, Slot.BIAS));
     }
 
-    private static double columnBytes(Problem problem, Sequence sequence) {
+    private static double rowBytes(Problem problem, Sequence sequence) {
         Range seen = problem.band().keysSeenBy(sequence, new Range(0, sequence.queryLength()));
-        return (double) problem.heads()
-                        * sequence.queryLength()
+        double columns = (double) problem.headSize() + problem.valueSize();
+        double keyColumns = problem.isLatent() ? problem.headSize() : columns;
+        return columns
+                        * problem.heads()
+                        * (double) sequence.queryLength()
                         * problem.type().bytes()
-                + (double) problem.keyHeads()
-                        * seen.length()
+                + keyColumns
+                        * problem.keyHeads()
+                        * (double) seen.length()
                         * problem.keyType().bytes();
     }
 

@@ -6,6 +6,7 @@ import dev.attention4j.Inputs;
 import dev.attention4j.Options;
 import dev.attention4j.Tensor;
 import dev.attention4j.cli.input.Given;
+import dev.attention4j.cli.input.Request;
 import dev.attention4j.cli.report.Field;
 import dev.attention4j.cli.report.Row;
 import dev.attention4j.internal.problem.Call;
@@ -44,8 +45,10 @@ public final class FileWorkload implements Workload {
      * @param messages takes each note and warning
      */
     public static List<Workload> read(
-            List<String> arguments, Options options, List<TimedPass> passes, Consumer<String> messages) {
-        Inputs inputs = Given.read(arguments, options, messages).inputs();
+            List<String> arguments, Request request, List<TimedPass> passes, Consumer<String> messages) {
+        Given given = Given.read(arguments, request, messages);
+        Inputs inputs = given.inputs();
+        Options options = given.options();
         String names = Given.files(arguments).stream()
                 .map(Path::getFileName)
                 .map(Path::toString)
@@ -115,6 +118,7 @@ public final class FileWorkload implements Workload {
     public String label() {
         List<String> words = new ArrayList<>(List.of(loaded.inputs.q().type().toString(), shape().toString()));
         words.addAll(new Meaning(options).words());
+        words.addAll(keys().words());
         words.add("from " + loaded.names);
         return String.join(" ", words);
     }
@@ -129,6 +133,7 @@ public final class FileWorkload implements Workload {
                 .with(Field.FILES, loaded.names)
                 .with(Field.PASS, pass)
                 .with(Field.DTYPE, problem.type())
+                .with(keys().row().only(List.of(Field.KV_DTYPE, Field.VALUE_SIZE)))
                 .with(Field.PAGE_SIZE, problem.storage().pagedKeys() ? problem.pageSize() : 0)
                 .with(Field.MASK, problem.isMasked() ? "given" : MaskPattern.NONE)
                 .with(Field.FLOPS, Math.round(flops()))
@@ -141,6 +146,13 @@ public final class FileWorkload implements Workload {
         }
         Tensor out = loaded.forward.like(Slot.OUT);
         return loaded.inputs.withDout(source.make(Slot.DOUT, out.type(), out.shape()));
+    }
+
+    /** Returns whether the keys are 8-bit or latent, in the form that a label takes. */
+    private Keys keys() {
+        Problem problem = loaded.forward.problem();
+        Keys keys = problem.keyType().isFloat() ? Keys.PLAIN : Keys.PLAIN.withType(problem.keyType());
+        return problem.isLatent() ? keys.withValueSize(problem.valueSize()) : keys;
     }
 
     /** Returns the sizes, with the longest of the lengths. */

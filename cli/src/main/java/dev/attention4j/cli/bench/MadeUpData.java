@@ -17,8 +17,25 @@ import java.util.SplittableRandom;
  * heads or batches are alike.
  */
 public final class MadeUpData implements Workload.Source, AutoCloseable {
-    private static final Map<Slot, Integer> PERIODS =
-            Map.of(Slot.Q, 262_147, Slot.K, 262_151, Slot.V, 262_153, Slot.DOUT, 262_187, Slot.MASK, 1_048_583);
+    private static final Map<Slot, Integer> PERIODS = Map.of(
+            Slot.Q,
+            262_147,
+            Slot.K,
+            262_151,
+            Slot.V,
+            262_153,
+            Slot.DOUT,
+            262_187,
+            Slot.MASK,
+            1_048_583,
+            Slot.K_SCALE,
+            4099,
+            Slot.V_SCALE,
+            4111);
+
+    /** The deviation of 8-bit elements, which their scales about undo. */
+    private static final float QUANTIZED_SPREAD = 32;
+
     private static final int HEAD_SHIFTS = 251;
     private static final int ROWS_A_TASK = 256;
     private static final long PIECE = 1 << 22;
@@ -28,7 +45,7 @@ public final class MadeUpData implements Workload.Source, AutoCloseable {
     /** What each buffer was last filled for. */
     private final Map<Slot, Object> contents = new EnumMap<>(Slot.class);
 
-    /** Returns values from the standard normal distribution. */
+    /** Returns values from the standard normal distribution; in 8 bits, once they are scaled. */
     @Override
     public Tensor make(Slot slot, DataType type, long... shape) {
         Tensor tensor = room(slot, type, shape);
@@ -36,7 +53,9 @@ public final class MadeUpData implements Workload.Source, AutoCloseable {
             var random = new SplittableRandom(PERIODS.get(slot));
             float[] block = new float[PERIODS.get(slot)];
             for (int n = 0; n < block.length; n++) {
-                block[n] = (float) random.nextGaussian();
+                block[n] = slot.axes() == Slot.Axes.SCALES
+                        ? random.nextFloat(0.5f, 1.5f) / QUANTIZED_SPREAD
+                        : (float) random.nextGaussian() * (type.isFloat() ? 1 : QUANTIZED_SPREAD);
             }
             repeat(Tensor.of(block).copyAs(type).memory(), tensor.memory());
         }

@@ -2,7 +2,6 @@ package dev.attention4j.cli.bench;
 
 import dev.attention4j.DataType;
 import dev.attention4j.Inputs;
-import dev.attention4j.Layout;
 import dev.attention4j.Options;
 import dev.attention4j.Tensor;
 import dev.attention4j.cli.report.Field;
@@ -11,14 +10,14 @@ import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.problem.Band;
 import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Sequences;
-import dev.attention4j.internal.problem.Slot;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
-import java.util.Random;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.function.ToDoubleFunction;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
 /**
@@ -28,6 +27,11 @@ import java.util.stream.LongStream;
  */
 public record MadeUpWorkload(String preset, Shape shape, DataType type, Options options, Keys keys, TimedPass pass)
         implements Workload {
+    public MadeUpWorkload {
+        keys = keys.under(type);
+        shape = keys.step().isPresent() ? keys.step().get().resize(shape) : shape;
+    }
+
     public static MadeUpWorkload of(Shape shape, DataType type, Options options) {
         return new MadeUpWorkload("", shape, type, options, Keys.PLAIN, TimedPass.FORWARD);
     }
@@ -36,8 +40,11 @@ public record MadeUpWorkload(String preset, Shape shape, DataType type, Options 
         return new MadeUpWorkload(preset, change.apply(shape), type, options, keys, pass);
     }
 
+    /** An 8-bit type is that of the keys and values, under bf16 queries. */
     public MadeUpWorkload withType(DataType newType) {
-        return new MadeUpWorkload(preset, shape, newType, options, keys, pass);
+        return newType.isFloat()
+                ? new MadeUpWorkload(preset, shape, newType, options, keys, pass)
+                : withType(DataType.BFLOAT16).withKeys(own -> own.withType(newType));
     }
 
     @Override
@@ -45,12 +52,8 @@ public record MadeUpWorkload(String preset, Shape shape, DataType type, Options 
         return new MadeUpWorkload(preset, shape, type, change.apply(options), keys, pass);
     }
 
-    public MadeUpWorkload withMask(MaskPattern mask) {
-        return new MadeUpWorkload(preset, shape, type, options, new Keys(mask, keys.pageSize()), pass);
-    }
-
-    public MadeUpWorkload withPageSize(int pageSize) {
-        return new MadeUpWorkload(preset, shape, type, options, new Keys(keys.mask(), pageSize), pass);
+    public MadeUpWorkload withKeys(UnaryOperator<Keys> change) {
+        return new MadeUpWorkload(preset, shape, type, options, change.apply(keys), pass);
     }
 
     public MadeUpWorkload withPass(TimedPass newPass) {
@@ -63,29 +66,30 @@ public record MadeUpWorkload(String preset, Shape shape, DataType type, Options 
 
     @Override
     public Inputs outline() {
-        Inputs inputs = unmasked(Source.PLACEHOLDERS);
+        Inputs inputs = new MadeUpInputs(this, Source.PLACEHOLDERS).make();
         return keys.isMasked() ? inputs.withMask(Tensor.placeholder(DataType.BOOL, scoreShape())) : inputs;
     }
 
     @Override
     public Inputs inputs(Source source, MadeUpData data) {
-        Inputs inputs = unmasked(source);
+        Inputs inputs = new MadeUpInputs(this, source).make();
         return keys.isMasked() ? inputs.withMask(data.mask(keys.mask(), scoreShape())) : inputs;
     }
 
-    /** Returns 4·B·H·Lq·Lk·D for forward, times the share of the scores that is visible. */
+    /** Returns 2·(D + Dv) for each visible score in forward. */
     @Override
     public double flops() {
-        return 4 * shape.scores() * shape.headSize() * visibleShare() * pass.work();
+        return 2 * visibleScores() * ((double) shape.headSize() + valueSize()) * pass.work();
     }
 
     @Override
     public double bytes() {
-        long seen = Band.of(options)
-                .keysSeenBy(sequence(), new Range(0, shape.length()))
-                .length();
-        double rows = (double) shape.heads() * shape.length() + (double) shape.kvHeads() * seen;
-        double forward = 2 * rows * shape.batch() * shape.headSize() * type.bytes();
+        double keyRow = ((double) shape.headSize() + (keys.valueSize().isPresent() ? 0 : valueSize()))
+                        * keyType().bytes()
+                + (keys.scales() == ScaleKind.TOKEN ? 2 * Float.BYTES : 0);
+        double queryRow = ((double) shape.headSize() + valueSize()) * type.bytes();
+        double forward = overSequences(sequence -> queryRow * shape.heads() * (double) sequence.queryLength()
+                + keyRow * shape.kvHeads() * (double) keysSeenBy(sequence, 0, sequence.queryLength()));
         double mask = keys.isMasked() ? shape.scores() : 0;
         return switch (pass) {
             case FORWARD -> forward + mask;
@@ -98,9 +102,8 @@ public record MadeUpWorkload(String preset, Shape shape, DataType type, Options 
     public String label() {
         List<String> words = new ArrayList<>(List.of(type.toString(), shape.toString()));
         words.addAll(new Meaning(options).words());
-        words.add(keys.isMasked() ? "mask=" + keys.mask() : "");
-        words.add(keys.isPaged() ? "page-size=" + keys.pageSize() : "");
-        return words.stream().filter(word -> !word.isEmpty()).collect(Collectors.joining(" "));
+        words.addAll(keys.words());
+        return String.join(" ", words);
     }
 
     @Override
@@ -111,66 +114,64 @@ public record MadeUpWorkload(String preset, Shape shape, DataType type, Options 
                 .with(Field.PRESET, preset)
                 .with(Field.PASS, pass)
                 .with(Field.DTYPE, type)
-                .with(Field.PAGE_SIZE, keys.pageSize())
-                .with(Field.MASK, keys.mask())
+                .with(keys.row())
                 .with(Field.FLOPS, Math.round(flops()))
                 .with(Field.BYTES, Math.round(bytes()));
     }
 
+    DataType keyType() {
+        return keys.type().orElse(type);
+    }
+
+    int valueSize() {
+        return keys.valueSize().orElse(shape.headSize());
+    }
+
+    List<MixedStep.Member> members() {
+        return keys.step()
+                .map(MixedStep::members)
+                .orElse(Collections.nCopies(shape.batch(), new MixedStep.Member(shape.length(), shape.kvLength())));
+    }
+
     /** By custom, a causal square counts as exactly half, and so does a mask. */
-    private double visibleShare() {
-        double masked = keys.isMasked() ? 0.5 : 1;
-        if (options.isCausal()
-                && !new Meaning(options).hasWindow()
-                && sequence().offset() == 0
-                && shape.length() == shape.kvLength()) {
-            return keys.mask() == MaskPattern.RANDOM ? 0.25 : 0.5;
-        }
-        Band band = Band.of(options);
-        Sequence sequence = sequence();
-        long visible = LongStream.range(0, shape.length())
-                .map(query ->
-                        band.keysSeenBy(sequence, new Range(query, query + 1)).length())
+    private double visibleScores() {
+        return shape.heads()
+                * overSequences(sequence -> {
+                    long length = sequence.queryLength();
+                    if (options.isCausal()
+                            && !new Meaning(options).hasWindow()
+                            && sequence.offset() == 0
+                            && length == sequence.keyLength()) {
+                        return (keys.mask() == MaskPattern.RANDOM ? 0.25 : 0.5) * (double) length * (double) length;
+                    }
+                    long visible = LongStream.range(0, length)
+                            .map(query -> keysSeenBy(sequence, query, query + 1))
+                            .sum();
+                    return (keys.isMasked() ? 0.5 : 1) * (double) visible;
+                });
+    }
+
+    /** Sums something over the sequences, and works it out once for those that are alike. */
+    private double overSequences(ToDoubleFunction<Sequence> each) {
+        Map<MixedStep.Member, Long> counts = keys.step().isEmpty()
+                ? Map.of(members().getFirst(), (long) shape.batch())
+                : members().stream().collect(Collectors.groupingBy(Function.identity(), Collectors.counting()));
+        return counts.entrySet().stream()
+                .mapToDouble(alike -> (double) alike.getValue()
+                        * each.applyAsDouble(Sequences.of(
+                                options,
+                                0,
+                                alike.getKey().queries(),
+                                0,
+                                alike.getKey().keys())))
                 .sum();
-        return masked * visible / shape.length() / shape.kvLength();
     }
 
-    private Inputs unmasked(Source source) {
-        long pagesEach = keys.isPaged() ? Math.ceilDiv(shape.kvLength(), keys.pageSize()) : 1;
-        long[] queryRows = rows(shape.batch(), shape.heads(), shape.length());
-        long[] keyRows =
-                rows(shape.batch() * pagesEach, shape.kvHeads(), keys.isPaged() ? keys.pageSize() : shape.kvLength());
-        Inputs inputs = Inputs.of(
-                source.make(Slot.Q, type, queryRows),
-                source.make(Slot.K, type, keyRows),
-                source.make(Slot.V, type, keyRows));
-        if (keys.isPaged()) {
-            inputs = inputs.withPageTable(scatteredPages(pagesEach))
-                    .withKvLengths(Tensor.of(new int[] {shape.kvLength()}).broadcastTo(shape.batch()));
-        }
-        return pass == TimedPass.FORWARD ? inputs : inputs.withDout(source.make(Slot.DOUT, type, queryRows));
-    }
-
-    /** A cache that has been in use has its pages in no order. */
-    private Tensor scatteredPages(long pagesEach) {
-        List<Integer> pages = new ArrayList<>(IntStream.range(0, Math.toIntExact(shape.batch() * pagesEach))
-                .boxed()
-                .toList());
-        Collections.shuffle(pages, new Random(1));
-        return Tensor.of(pages.stream().mapToInt(Integer::intValue).toArray(), shape.batch(), pagesEach);
-    }
-
-    private long[] rows(long batch, long heads, long length) {
-        return options.layout() == Layout.BHSD
-                ? new long[] {batch, heads, length, shape.headSize()}
-                : new long[] {batch, length, heads, shape.headSize()};
+    private long keysSeenBy(Sequence sequence, long from, long to) {
+        return Band.of(options).keysSeenBy(sequence, new Range(from, to)).length();
     }
 
     private long[] scoreShape() {
         return new long[] {shape.batch(), shape.heads(), shape.length(), shape.kvLength()};
-    }
-
-    private Sequence sequence() {
-        return Sequences.of(options, 0, shape.length(), 0, shape.kvLength());
     }
 }

@@ -18,6 +18,7 @@ record Meaning(Options options) {
         options.softcap().ifPresent(cap -> words.add("softcap=" + cap));
         words.add(options.dropout() > 0 ? "dropout=" + options.dropout() : "");
         words.add(options.layout() == Layout.BSHD ? "bshd" : "");
+        words.add(options.isBatchInvariant() ? "batch-invariant" : "");
         words.removeIf(String::isEmpty);
         return words;
     }
@@ -32,6 +33,7 @@ record Meaning(Options options) {
                 .with(Field.DROPOUT, options.dropout())
                 .with(Field.LAYOUT, options.layout().name().toLowerCase(Locale.ROOT))
                 .with(Field.REPEATABLE, options.isRepeatable());
+        row = options.isBatchInvariant() ? row.with(Field.BATCH_INVARIANT, true) : row;
         return options.queryOffset().isPresent()
                 ? row.with(Field.QUERY_OFFSET, options.queryOffset().getAsLong())
                 : row;

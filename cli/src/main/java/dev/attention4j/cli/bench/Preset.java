@@ -18,6 +18,12 @@ public enum Preset {
     WINDOW,
     DROPOUT,
     DECODE,
+    /** Decode over 8-bit pages, beside bf16. */
+    QUANTIZED,
+    /** DeepSeek's decode. */
+    LATENT,
+    /** A step of a chunk and single tokens, and its two parts. */
+    MIXED,
     CPU,
     TUNING,
     MODELS,
@@ -37,6 +43,9 @@ public enum Preset {
             case WINDOW -> make.window();
             case DROPOUT -> Stream.of(make.dropout());
             case DECODE -> make.decode();
+            case QUANTIZED -> make.quantized();
+            case LATENT -> make.latent();
+            case MIXED -> make.mixed();
             case CPU -> Stream.of(64, 128).flatMap(size -> make.pair(FLOAT32, Shape.of(1, 8, 2048, size)));
             case TUNING -> make.awkward();
             case MODELS -> make.models();
@@ -78,7 +87,7 @@ public enum Preset {
         Stream<MadeUpWorkload> masked() {
             return Stream.of(plain(FLOAT16, Shape.of(64, 16, 2048, 64)), plain(BFLOAT16, Shape.of(8, 28, 4096, 128)))
                     .flatMap(workload -> Stream.of(MaskPattern.TRIANGULAR, MaskPattern.PER_HEAD, MaskPattern.RANDOM)
-                            .map(workload::withMask));
+                            .map(mask -> workload.withKeys(keys -> keys.withMask(mask))));
         }
 
         /** Causal attention, and the same with a window of 512 keys. */
@@ -96,7 +105,33 @@ public enum Preset {
         Stream<MadeUpWorkload> decode() {
             return Stream.of(new Shape(16, 32, 1, 128, 8, 8192), new Shape(1, 32, 1, 128, 8, 32_768))
                     .map(shape -> plain(BFLOAT16, shape))
-                    .flatMap(workload -> Stream.of(workload, workload.withPageSize(16)));
+                    .flatMap(workload -> Stream.of(workload, paged(workload, 16)));
+        }
+
+        Stream<MadeUpWorkload> quantized() {
+            MadeUpWorkload wide = paged(plain(BFLOAT16, new Shape(16, 32, 1, 128, 8, 8192)), 16);
+            MadeUpWorkload int8 = wide.withType(DataType.INT8);
+            return Stream.of(
+                    wide,
+                    wide.withType(DataType.FLOAT8_E4M3),
+                    int8,
+                    int8.withKeys(keys -> keys.withScales(ScaleKind.TOKEN)));
+        }
+
+        /** With few heads memory is the limit, and with many the arithmetic. */
+        Stream<MadeUpWorkload> latent() {
+            return Stream.of(new Shape(128, 16, 1, 576, 1, 8192), new Shape(128, 128, 2, 576, 1, 8192))
+                    .map(shape -> paged(causal(BFLOAT16, shape), 64).withKeys(keys -> keys.withValueSize(512)));
+        }
+
+        Stream<MadeUpWorkload> mixed() {
+            MadeUpWorkload heads = paged(causal(BFLOAT16, new Shape(1, 32, 1, 128, 8, 1)), 16);
+            return Stream.of("2048@4096+63x1@100..32000", "2048@4096", "63x1@100..32000")
+                    .map(step -> heads.withKeys(keys -> keys.withStep(MixedStep.parse(step))));
+        }
+
+        private static MadeUpWorkload paged(MadeUpWorkload workload, int pageSize) {
+            return workload.withKeys(keys -> keys.withPageSize(pageSize));
         }
 
         /** Shapes on which a default tiling is hard to get right. */

@@ -90,7 +90,7 @@ final class StoredScores {
                 || !workload.keys().equals(Keys.PLAIN)
                 || workload.options().dropout() > 0
                 || workload.options().softcap().isPresent()) {
-            refusals.add("it is forward alone, with no mask, pages, dropout or softcap");
+            refusals.add("it is forward alone, on plain keys, with no mask, dropout, softcap or function");
         }
         return refusals;
     }

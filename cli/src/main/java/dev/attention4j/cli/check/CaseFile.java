@@ -4,7 +4,6 @@ import static dev.attention4j.cli.files.BadFileException.quote;
 
 import dev.attention4j.AttentionException;
 import dev.attention4j.Engine;
-import dev.attention4j.Options;
 import dev.attention4j.RefusalException;
 import dev.attention4j.Tensor;
 import dev.attention4j.cli.files.BadFileException;
@@ -12,6 +11,7 @@ import dev.attention4j.cli.files.StoredTensor;
 import dev.attention4j.cli.files.TensorFile;
 import dev.attention4j.cli.input.Execution;
 import dev.attention4j.cli.input.Given;
+import dev.attention4j.cli.input.Request;
 import dev.attention4j.internal.check.Finding;
 import dev.attention4j.internal.check.Verdict;
 import dev.attention4j.internal.check.Verifier;
@@ -48,7 +48,7 @@ public record CaseFile(Path path, TensorFile file) {
         return file.metadata().getOrDefault("args", "");
     }
 
-    public Verdict verify(Options options, boolean forwardOnly, Consumer<String> messages) {
+    public Verdict verify(Request request, boolean forwardOnly, Consumer<String> messages) {
         List<TensorFile.Entry> inputs = file.entries().stream()
                 .filter(entry -> !entry.name().startsWith(EXPECTED))
                 .filter(entry -> !(forwardOnly && Given.isForBackward(entry.name())))
@@ -60,13 +60,13 @@ public record CaseFile(Path path, TensorFile file) {
         if (inputs.isEmpty()) {
             throw new BadFileException(path + ": holds no inputs");
         }
-        Given given = Given.of(inputs, options, messages);
+        Given given = Given.of(inputs, request, messages);
         if (expected.isEmpty()) {
-            return Verifier.INSTALLED.verify(given.inputs(), options);
+            return Verifier.INSTALLED.verify(given.inputs(), given.options());
         }
-        Engine engine = options.engine();
+        Engine engine = given.options().engine();
         try {
-            var execution = new Execution(given, options);
+            var execution = new Execution(given);
             engine = execution.plan().engine();
             execution.views().values().forEach(result -> Copier.fill(result, UNWRITTEN));
             execution.run();

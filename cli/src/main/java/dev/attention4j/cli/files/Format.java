@@ -57,7 +57,7 @@ public enum Format {
 
     /** Returns the type in which this format stores another: NumPy has no bf16. */
     public DataType storedAs(DataType type) {
-        return type == DataType.BFLOAT16 && this != SAFETENSORS ? DataType.FLOAT32 : type;
+        return StoredType.of(type).numpyCode().isEmpty() && this != SAFETENSORS ? DataType.FLOAT32 : type;
     }
 
     /** Replaces a file, or leaves it as it was. A .npy file gets only the first tensor. */

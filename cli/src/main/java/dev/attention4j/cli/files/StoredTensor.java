@@ -12,6 +12,7 @@ import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
 import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.memory.Float8;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteOrder;
 import java.util.function.DoubleConsumer;
@@ -50,6 +51,11 @@ public final class StoredTensor {
             }
         }
         return view(type, copy);
+    }
+
+    /** Returns int8 elements as they are, which as keys and values they must stay. */
+    public Tensor toInt8() {
+        return view(DataType.INT8, data);
     }
 
     /** Returns bool and uint8 elements as they are, and other integers if each is 0 or 1. */
@@ -91,6 +97,7 @@ public final class StoredTensor {
             case F32 -> Float.intBitsToFloat((int) bits(n));
             case F16 -> Float.float16ToFloat((short) bits(n));
             case BF16 -> Float.intBitsToFloat((int) bits(n) << 16);
+            case F8_E4M3 -> Float8.widen((byte) bits(n));
             default -> (double) integer(n);
         };
     }

@@ -10,6 +10,7 @@ public enum StoredType {
     F32("float32", "f4", 4, DataType.FLOAT32),
     F16("float16", "f2", 2, DataType.FLOAT16),
     BF16("bfloat16", "", 2, DataType.BFLOAT16),
+    F8_E4M3("float8_e4m3", "", 1, DataType.FLOAT8_E4M3),
     BOOL("bool", "b1", 1, DataType.BOOL),
     I8("int8", "i1", 1, DataType.INT32),
     U8("uint8", "u1", 1, DataType.INT32),
@@ -41,7 +42,7 @@ public enum StoredType {
             case INT32 -> I32;
             case INT64 -> I64;
             case INT8 -> I8;
-            case FLOAT8_E4M3 -> throw new IllegalArgumentException(type + " cannot be stored");
+            case FLOAT8_E4M3 -> F8_E4M3;
         };
     }
 
@@ -51,7 +52,7 @@ public enum StoredType {
 
     static Optional<StoredType> inNumpy(String code) {
         return Arrays.stream(values())
-                .filter(type -> type != BF16 && type.numpyCode.equals(code))
+                .filter(type -> !code.isEmpty() && type.numpyCode.equals(code))
                 .findFirst();
     }
 

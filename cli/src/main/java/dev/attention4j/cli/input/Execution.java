@@ -11,6 +11,7 @@ import dev.attention4j.internal.problem.Slot;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.SequencedMap;
 
 /** A planned call on tensors from files, with room for every result that they have. */
@@ -20,8 +21,10 @@ public final class Execution {
     private final Map<Slot, Tensor> outputs = new EnumMap<>(Slot.class);
     private final Map<Slot, Tensor> views;
     private final SequencedMap<String, Tensor> results = new LinkedHashMap<>();
+    private final Optional<LatentGradient> latentDk;
 
-    public Execution(Given given, Options options) {
+    public Execution(Given given) {
+        Options options = given.options();
         call = Call.of(given.inputs(), options, given.gradients());
         route = Planner.INSTALLED.route(call.problem(), options);
         for (Slot slot : call.problem().outputs()) {
@@ -32,6 +35,10 @@ public final class Execution {
             results.put(slot.toString(), lifted ? given.lift().lower(result) : result);
         }
         views = call.targets(outputs);
+        latentDk = given.inputs().isLatent() && outputs.containsKey(Slot.DK)
+                ? Optional.of(new LatentGradient(results.get("dk"), results.remove("dv")))
+                : Optional.empty();
+        latentDk.ifPresent(dk -> results.put("dk", dk.sum()));
     }
 
     public Plan plan() {
@@ -45,6 +52,7 @@ public final class Execution {
     public void run() {
         route.run(views);
         outputs.forEach((slot, output) -> call.deliver(views, slot, output));
+        latentDk.ifPresent(LatentGradient::add);
     }
 
     /** Returns the results by their names in files, {@code out} first, with the ranks of the inputs. */

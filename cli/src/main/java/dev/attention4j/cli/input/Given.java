@@ -12,31 +12,32 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
-/** The validated inputs of a call, read from files, and the axes that were added to make them 4-D. */
-public record Given(Inputs inputs, Lift lift) {
+/** The validated inputs and options of a call, read from files, and the axes that were added to make them 4-D. */
+public record Given(Inputs inputs, Options options, Lift lift) {
     /**
      * Reads arguments of the form {@code FILE} or {@code NAME=FILE}.
      *
      * @param messages takes each note and warning
      * @throws BadFileException naming the file, the tensor and the cause
      */
-    public static Given read(List<String> arguments, Options options, Consumer<String> messages) {
+    public static Given read(List<String> arguments, Request request, Consumer<String> messages) {
         return of(
                 arguments.stream()
                         .flatMap(a -> InputArguments.entries(a).stream())
                         .toList(),
-                options,
+                request,
                 messages);
     }
 
     /** Takes the tensors of files that are already open. */
-    public static Given of(List<TensorFile.Entry> entries, Options options, Consumer<String> messages) {
+    public static Given of(List<TensorFile.Entry> entries, Request request, Consumer<String> messages) {
         var tensors = new NamedTensors(entries, messages);
         String files = entries.stream().map(e -> e.file().toString()).distinct().collect(Collectors.joining(", "));
         return BadFileException.at(files, () -> {
-            Given given = tensors.assemble(options.layout());
-            tensors.warnOfAmbiguousMask(
-                    Call.of(given.inputs, options, given.gradients()).problem().batch());
+            Given given = tensors.assemble(request);
+            tensors.warnOfAmbiguousMask(Call.of(given.inputs, given.options, given.gradients())
+                    .problem()
+                    .batch());
             return given;
         });
     }

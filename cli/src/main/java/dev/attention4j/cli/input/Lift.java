@@ -29,6 +29,15 @@ public record Lift(List<Integer> axes) {
         return raised;
     }
 
+    /** Does the same for a tensor that only broadcasts to k without its last axis. */
+    Tensor raiseScale(Tensor scale) {
+        Tensor whole = scale;
+        while (!axes.isEmpty() && whole.rank() < 3 - axes.size()) {
+            whole = whole.insertAxis(0);
+        }
+        return whole.rank() == 3 - axes.size() ? raise(whole) : whole;
+    }
+
     /** Takes a result shaped as q, k, v or lse back to the caller's rank. */
     public Tensor lower(Tensor tensor) {
         Tensor lowered = tensor;

@@ -53,11 +53,17 @@ final class NamedTensors {
         }
     }
 
-    Given assemble(Layout layout) {
-        String missing = list(Stream.of(Role.Q, Role.K, Role.V).filter(role -> !tensors.containsKey(role)));
+    Given assemble(Request request) {
+        boolean latent = request.valueSize().isPresent();
+        String missing = list(Stream.of(Role.Q, Role.K, Role.V)
+                .filter(role -> !tensors.containsKey(role) && !(latent && role == Role.V)));
         if (!missing.isEmpty()) {
             throw new BadFileException("no tensor is named " + missing + "; attention needs q, k and v");
         }
+        if (latent && tensors.containsKey(Role.V)) {
+            throw new BadFileException("with --value-size the values are the start of each key, but there is a v too");
+        }
+        completeScales(latent);
         if (tensors.containsKey(Role.KV_OFFSETS)) {
             requireBoth(Role.Q_OFFSETS, Role.KV_OFFSETS, "packed keys need");
         }
@@ -65,10 +71,19 @@ final class NamedTensors {
         if (!tensors.containsKey(Role.DOUT)) {
             dropBackward();
         }
-        Lift lift = lift(layout);
+        Lift lift = lift(request.options().layout());
         Stream.concat(Role.ROWS.stream(), Role.PER_ROW.stream())
                 .forEach(role -> tensors.computeIfPresent(role, (_, tensor) -> lift.raise(tensor)));
-        Inputs inputs = Inputs.of(tensors.get(Role.Q), tensors.get(Role.K), tensors.get(Role.V));
+        Inputs inputs = latent
+                ? Inputs.latent(
+                        tensors.get(Role.Q),
+                        tensors.get(Role.K),
+                        request.valueSize().getAsInt())
+                : Inputs.of(tensors.get(Role.Q), tensors.get(Role.K), tensors.get(Role.V));
+        inputs = add(
+                inputs,
+                Role.K_SCALE,
+                (in, scale) -> in.withScales(lift.raiseScale(scale), lift.raiseScale(tensors.get(Role.V_SCALE))));
         inputs = add(inputs, Role.MASK, Inputs::withMask);
         inputs = add(inputs, Role.ATTENTION_MASK, Inputs::withAttentionMask);
         inputs = add(inputs, Role.BIAS, Inputs::withBias);
@@ -80,7 +95,7 @@ final class NamedTensors {
         inputs = add(inputs, Role.PAGE_TABLE, Inputs::withPageTable);
         inputs = add(inputs, Role.DLSE, Inputs::withDlse);
         inputs = add(inputs, Role.TOTAL_OUT, (in, out) -> in.withTotal(new Result(out, tensors.get(Role.TOTAL_LSE))));
-        return new Given(add(inputs, Role.DOUT, Inputs::withDout), lift);
+        return new Given(add(inputs, Role.DOUT, Inputs::withDout), request.options(), lift);
     }
 
     /** Warns of a valid mask of two axes whose rows may have been meant for the sequences. */
@@ -117,6 +132,12 @@ final class NamedTensors {
         if (stored.type() == StoredType.F64) {
             narrowed.add(role);
         }
+        if (role.kind() == Role.Kind.KEYS) {
+            return keys(role, stored);
+        }
+        if (stored.type() == StoredType.F8_E4M3) {
+            throw new BadFileException("only k and v may be fp8, but " + role + " is " + stored);
+        }
         if (role.kind() == Role.Kind.FLOATS && !type.isFloat()) {
             throw new BadFileException(role + " must hold floats, but is " + stored);
         }
@@ -130,6 +151,25 @@ final class NamedTensors {
             FloatMask.requireAdditive(stored);
         }
         return stored.toTensor();
+    }
+
+    private static Tensor keys(Role role, StoredTensor stored) {
+        if (stored.type() == StoredType.I8) {
+            return stored.toInt8();
+        }
+        if (!stored.type().loaded().isFloat() && stored.type() != StoredType.F8_E4M3) {
+            throw new BadFileException(role + " must hold floats, fp8 or int8, but is " + stored);
+        }
+        return stored.toTensor();
+    }
+
+    /** A scale that is missing beside the other is 1; latent values have that of their keys. */
+    private void completeScales(boolean latent) {
+        if (present(Role.SCALES).findAny().isPresent()) {
+            Tensor one = Tensor.of(new float[] {1}).reshape();
+            tensors.putIfAbsent(Role.K_SCALE, one);
+            tensors.putIfAbsent(Role.V_SCALE, latent ? tensors.get(Role.K_SCALE) : one);
+        }
     }
 
     private void takeMaskAsBias(Entry mask) {

@@ -9,8 +9,10 @@ import java.util.Optional;
 /** What a tensor is for, by its name in a file. */
 enum Role {
     Q(Kind.FLOATS, "query"),
-    K(Kind.FLOATS, "key"),
-    V(Kind.FLOATS, "value"),
+    K(Kind.KEYS, "key"),
+    V(Kind.KEYS, "value"),
+    K_SCALE(Kind.FLOATS),
+    V_SCALE(Kind.FLOATS),
     MASK(Kind.MASK, "attn_mask"),
     ATTENTION_MASK(Kind.ANY),
     BIAS(Kind.FLOATS, "attn_bias"),
@@ -31,6 +33,9 @@ enum Role {
     /** The tensors with one number for each query. */
     static final List<Role> PER_ROW = List.of(DLSE, TOTAL_LSE);
 
+    /** The tensors that broadcast to one number for each key. */
+    static final List<Role> SCALES = List.of(K_SCALE, V_SCALE);
+
     /** The tensors that only backward reads. */
     static final List<Role> BACKWARD = List.of(DOUT, DLSE, TOTAL_OUT, TOTAL_LSE);
 
@@ -45,6 +50,8 @@ enum Role {
 
     enum Kind {
         FLOATS,
+        /** Floats, fp8 or int8. */
+        KEYS,
         INTEGERS,
         MASK,
         /** The library says what it takes. */

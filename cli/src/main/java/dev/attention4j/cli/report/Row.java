@@ -39,7 +39,7 @@ public final class Row {
         return new Row(copy);
     }
 
-    Row only(List<Field> fields) {
+    public Row only(List<Field> fields) {
         var copy = new EnumMap<>(values);
         copy.keySet().retainAll(fields);
         return new Row(copy);

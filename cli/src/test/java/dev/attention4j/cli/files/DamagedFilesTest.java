@@ -65,7 +65,7 @@ class DamagedFilesTest {
                 arguments("'q': its data_offsets [0, 48] pass", listed("'q'", "F32", "[12]", "[0,48]}")),
                 arguments("must not fall", listed("'q'", "F32", "[6]", "[24,0]}")),
                 arguments("'q': float32[5] takes 20 bytes", listed("'q'", "F32", "[5]", "[0,24]}")),
-                arguments("type 'F8_E4M3' is not supported", listed("'q'", "F8_E4M3", "[24]", "[0,24]}")),
+                arguments("type 'F8_E5M2' is not supported", listed("'q'", "F8_E5M2", "[24]", "[0,24]}")),
                 arguments("tensor '?[2J'", listed("'\\u001b[2J'", "F32", "[5]", "[0,24]}")),
                 arguments(
                         "'k': its data_offsets [4, 8] overlap those of 'q'",
