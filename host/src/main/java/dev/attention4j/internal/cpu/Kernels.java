@@ -22,6 +22,15 @@ interface Kernels {
     /** Converts a whole number of lines. */
     void widenBfloat16(short[] halves, float[] floats, int count);
 
+    /**
+     * Fills padded rows with int8 codes times the scale of their row. The codes' rows are {@code pitch} apart, and a line
+     * more can be read after the last.
+     */
+    void widenInt8(byte[] codes, int pitch, float[] scales, Matrix floats);
+
+    /** Does the same for e4m3 codes. */
+    void widenFloat8(byte[] codes, int pitch, float[] scales, Matrix floats);
+
     /** Merges the two halves of {@code length} floats, a whole number of lines, taking from each in turn. */
     void interleave(float[] from, float[] to, int length);
 

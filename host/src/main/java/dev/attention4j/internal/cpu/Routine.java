@@ -14,7 +14,9 @@ enum Routine {
     DEINTERLEAVE,
     SCALE,
     HIDE,
-    WIDEN,
+    BFLOAT16,
+    INT8,
+    FLOAT8,
     SOFTCAP,
     SOFTCAP_GRADIENT,
     BIAS,
@@ -40,21 +42,22 @@ enum Routine {
         float[] zeros = new float[scores.end()];
         int[] bits = new int[line];
         short[] halves = new short[half.end()];
+        Matrix rows = Matrix.padded(Kernels.DOT_ROWS, 8 * line);
+        byte[] codes = new byte[rows.values.length + line];
         long[] rowKeys = new long[line];
         var dropout = new Dropout(0.5, 0);
         return switch (this) {
             case PRODUCTS -> products(kernels, scores.byKey());
-            case DOTS -> {
-                Matrix rows = Matrix.padded(Kernels.DOT_ROWS, 8 * line);
-                yield () -> kernels.dots(rows, rows, zeros);
-            }
+            case DOTS -> () -> kernels.dots(rows, rows, zeros);
             case EXPONENTIATE -> () -> kernels.exponentiate(half, scores.values(), zeros);
             case MAXIMIZE -> () -> kernels.maximize(half, zeros);
             case INTERLEAVE -> () -> kernels.interleave(zeros, scores.values(), zeros.length);
             case DEINTERLEAVE -> () -> kernels.deinterleave(zeros, scores.values(), zeros.length);
             case SCALE -> () -> kernels.scale(zeros, zeros);
             case HIDE -> () -> kernels.hide(half, 0, bits);
-            case WIDEN -> () -> kernels.widenBfloat16(halves, zeros, halves.length);
+            case BFLOAT16 -> () -> kernels.widenBfloat16(halves, zeros, halves.length);
+            case INT8 -> () -> kernels.widenInt8(codes, rows.columns, zeros, rows);
+            case FLOAT8 -> () -> kernels.widenFloat8(codes, rows.columns, zeros, rows);
             case SOFTCAP -> () -> kernels.softcap(half, 1);
             case SOFTCAP_GRADIENT -> () -> kernels.softcapGradient(half, zeros, 1);
             case BIAS -> () -> kernels.addBias(half, zeros);

@@ -12,6 +12,7 @@ import static dev.attention4j.internal.cpu.Exponential.LOWEST_ARGUMENT;
 import static dev.attention4j.internal.cpu.Exponential.ROUNDER;
 
 import dev.attention4j.internal.memory.Elements;
+import dev.attention4j.internal.memory.Float8;
 import dev.attention4j.internal.problem.Dropout;
 import java.util.Arrays;
 
@@ -26,6 +27,18 @@ final class ScalarKernels implements Kernels {
 
     /** The columns of a product that stay in registers together. */
     private static final int BLOCK = 8;
+
+    /** What each 8-bit code stands for. */
+    private static final float[] INT8 = new float[1 << Byte.SIZE];
+
+    private static final float[] FLOAT8 = new float[1 << Byte.SIZE];
+
+    static {
+        for (int code = 0; code < INT8.length; code++) {
+            INT8[code] = (byte) code;
+            FLOAT8[code] = Float8.widen((byte) code);
+        }
+    }
 
     @Override
     public int line() {
@@ -47,6 +60,16 @@ final class ScalarKernels implements Kernels {
         for (int n = 0; n < count; n++) {
             floats[n] = Elements.fromBfloat16(halves[n]);
         }
+    }
+
+    @Override
+    public void widenInt8(byte[] codes, int pitch, float[] scales, Matrix floats) {
+        widen(INT8, codes, pitch, scales, floats);
+    }
+
+    @Override
+    public void widenFloat8(byte[] codes, int pitch, float[] scales, Matrix floats) {
+        widen(FLOAT8, codes, pitch, scales, floats);
     }
 
     @Override
@@ -232,6 +255,14 @@ final class ScalarKernels implements Kernels {
         float[] g = gradients.values();
         for (int at = 0; at < gradients.end(); at++) {
             g[at] = weights[at] * (g[at] - delta[at % LINE]);
+        }
+    }
+
+    private static void widen(float[] table, byte[] codes, int pitch, float[] scales, Matrix floats) {
+        for (int row = 0; row < floats.rows; row++) {
+            for (int column = 0; column < floats.rowStep; column++) {
+                floats.values[row * floats.rowStep + column] = table[codes[row * pitch + column] & 0xFF] * scales[row];
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 package dev.attention4j.internal.cpu;
 
 import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
@@ -19,6 +20,9 @@ final class Stage {
     /** The bits of 16-bit rows, laid out as {@link #floats}, so that C2 vectorises the one loop that widens them. */
     private short[] halves = new short[0];
 
+    /** Those of 8-bit rows, with a line to spare. */
+    private byte[] codes = new byte[0];
+
     private DataType type;
 
     /** Makes room for {@code capacity} whole rows. */
@@ -29,8 +33,10 @@ final class Stage {
     /** Gets ready for rows of a type. */
     void expect(DataType next) {
         type = next;
-        if (type != DataType.FLOAT32 && halves.length == 0) {
+        if (type.bytes() == Short.BYTES && halves.length == 0) {
             halves = new short[floats.values.length];
+        } else if (type.bytes() == Byte.BYTES && codes.length == 0) {
+            codes = new byte[floats.values.length + KERNELS.line()];
         }
     }
 
@@ -55,20 +61,26 @@ final class Stage {
         int at = floats.at(row, 0);
         if (type == DataType.FLOAT32 && contiguous) {
             MemorySegment.copy(memory, JAVA_FLOAT_UNALIGNED, offset, floats.values, at, count);
-        } else if (contiguous) {
+        } else if (type.bytes() == Short.BYTES && contiguous) {
             MemorySegment.copy(memory, JAVA_SHORT_UNALIGNED, offset, halves, at, count);
+        } else if (contiguous) {
+            MemorySegment.copy(memory, JAVA_BYTE, offset, codes, at, count);
         } else if (type == DataType.FLOAT32) {
             for (int n = 0; n < count; n++) {
                 floats.values[at + n] = memory.get(JAVA_FLOAT_UNALIGNED, offset + n * columnBytes);
             }
-        } else {
+        } else if (type.bytes() == Short.BYTES) {
             for (int n = 0; n < count; n++) {
                 halves[at + n] = memory.get(JAVA_SHORT_UNALIGNED, offset + n * columnBytes);
+            }
+        } else {
+            for (int n = 0; n < count; n++) {
+                codes[at + n] = memory.get(JAVA_BYTE, offset + n * columnBytes);
             }
         }
     }
 
-    /** Returns the first rows that were fetched, padded with zeros. They last until the next fetch. */
+    /** Returns the first rows of a float type that were fetched, padded with zeros. They last until the next fetch. */
     Matrix fetched(int rows) {
         if (type == DataType.FLOAT16) {
             widenFloat16(halves, floats.values, floats.at(rows, 0));
@@ -76,6 +88,15 @@ final class Stage {
             KERNELS.widenBfloat16(halves, floats.values, floats.at(rows, 0));
         }
         return floats.rows(0, rows);
+    }
+
+    /** Fills padded rows, which may be shorter than its own, with the 8-bit rows that were fetched times their scales. */
+    void dequantize(float[] scales, Matrix target) {
+        if (type == DataType.INT8) {
+            KERNELS.widenInt8(codes, floats.rowStep, scales, target);
+        } else {
+            KERNELS.widenFloat8(codes, floats.rowStep, scales, target);
+        }
     }
 
     /** Returns all its scratch rows, in which to gather what is to be stored. */

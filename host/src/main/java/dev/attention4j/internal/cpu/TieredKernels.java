@@ -27,7 +27,17 @@ final class TieredKernels implements Kernels {
 
     @Override
     public void widenBfloat16(short[] halves, float[] floats, int count) {
-        pick(Routine.WIDEN).widenBfloat16(halves, floats, count);
+        pick(Routine.BFLOAT16).widenBfloat16(halves, floats, count);
+    }
+
+    @Override
+    public void widenInt8(byte[] codes, int pitch, float[] scales, Matrix floats) {
+        pick(Routine.INT8).widenInt8(codes, pitch, scales, floats);
+    }
+
+    @Override
+    public void widenFloat8(byte[] codes, int pitch, float[] scales, Matrix floats) {
+        pick(Routine.FLOAT8).widenFloat8(codes, pitch, scales, floats);
     }
 
     @Override

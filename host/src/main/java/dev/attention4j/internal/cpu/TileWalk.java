@@ -2,22 +2,18 @@ package dev.attention4j.internal.cpu;
 
 import dev.attention4j.Coverage;
 import dev.attention4j.DataType;
-import dev.attention4j.Tensor;
-import dev.attention4j.internal.problem.Problem;
-import dev.attention4j.internal.problem.Slot;
 import java.util.List;
 import java.util.function.BiConsumer;
 
 /**
  * The tile iterator of every pass. It reads each tile of K and V once for a whole block of rows, and shows each strip
- * the part that the band and the mask leave it. A tile that no strip sees is never read.
+ * the part that the band and the mask leave it. A tile that no strip sees is never read, nor is a key behind the block's window, whose page may be gone.
  */
 final class TileWalk<S extends Strip> {
     private final CpuCall job;
     private final BiConsumer<S, Tile> visitor;
     private final StripVisibility visibility;
-    private final Stage keyStage;
-    private final Stage valueStage;
+    private final KeyStage stage;
     private final Tile whole = new Tile();
     private final Tile part = new Tile();
 
@@ -25,10 +21,7 @@ final class TileWalk<S extends Strip> {
         this.job = job;
         this.visitor = visitor;
         visibility = new StripVisibility(job);
-        keyStage = new Stage(job.tileKeys, job.headSize);
-        valueStage = new Stage(job.tileKeys, job.valueSize);
-        keyStage.expect(keyType);
-        valueStage.expect(keyType);
+        stage = new KeyStage(job, keyType);
     }
 
     /** Returns whether a block may see any of the keys from {@code from} up to {@code to}. */
@@ -53,7 +46,7 @@ final class TileWalk<S extends Strip> {
         if (ofBlock == Coverage.HIDDEN) {
             return;
         }
-        whole.moveTo(from, false, read(keyStage, Slot.K, block, from, to), read(valueStage, Slot.V, block, from, to));
+        stage.read(block, from, to, whole);
         for (int n = 0; n < strips.size(); n++) {
             if (ofBlock == Coverage.FULL) {
                 visitor.accept(strips.get(n), whole);
@@ -78,19 +71,5 @@ final class TileWalk<S extends Strip> {
                     whole.v().rows(first, count));
             visitor.accept(strip, part);
         }
-    }
-
-    /** Reads the keys in runs that end with their pages. */
-    private Matrix read(Stage stage, Slot slot, Rows block, long from, long to) {
-        Problem problem = job.problem();
-        Tensor tensor = problem.tensor(slot);
-        int keyHead = block.firstHead() / problem.group();
-        long page = problem.storage().pagedKeys() ? problem.pageSize() : Long.MAX_VALUE;
-        for (long key = from; key < to; ) {
-            int run = (int) Math.min(to - key, page - key % page);
-            stage.fetch((int) (key - from), tensor, problem.keyRow(tensor, block.batch(), keyHead, key), run);
-            key += run;
-        }
-        return stage.fetched((int) (to - from));
     }
 }

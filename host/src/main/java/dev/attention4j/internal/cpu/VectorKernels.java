@@ -14,18 +14,15 @@ import static dev.attention4j.internal.cpu.Vectors.FLOATS;
 import static dev.attention4j.internal.cpu.Vectors.INTS;
 import static dev.attention4j.internal.cpu.Vectors.LANES;
 import static dev.attention4j.internal.cpu.Vectors.LINE;
-import static dev.attention4j.internal.cpu.Vectors.SHORTS;
 import static jdk.incubator.vector.FloatVector.broadcast;
 import static jdk.incubator.vector.FloatVector.fromArray;
 import static jdk.incubator.vector.VectorOperators.LSHL;
 import static jdk.incubator.vector.VectorOperators.LSHR;
-import static jdk.incubator.vector.VectorOperators.S2I;
 import static jdk.incubator.vector.VectorOperators.XOR;
 
 import dev.attention4j.internal.problem.Dropout;
 import jdk.incubator.vector.FloatVector;
 import jdk.incubator.vector.IntVector;
-import jdk.incubator.vector.ShortVector;
 
 /**
  * The kernels on the Vector API. A line is two vectors, and most loops take one half of every line, then the other. No
@@ -49,14 +46,17 @@ final class VectorKernels implements Kernels {
 
     @Override
     public void widenBfloat16(short[] halves, float[] floats, int count) {
-        for (int at = 0; at < count; at += LANES) {
-            ShortVector.fromArray(SHORTS, halves, at)
-                    .convertShape(S2I, INTS, 0)
-                    .reinterpretAsInts()
-                    .lanewise(LSHL, Short.SIZE)
-                    .reinterpretAsFloats()
-                    .intoArray(floats, at);
-        }
+        VectorWidening.bfloat16(halves, floats, count);
+    }
+
+    @Override
+    public void widenInt8(byte[] codes, int pitch, float[] scales, Matrix floats) {
+        VectorWidening.int8(codes, pitch, scales, floats);
+    }
+
+    @Override
+    public void widenFloat8(byte[] codes, int pitch, float[] scales, Matrix floats) {
+        VectorWidening.float8(codes, pitch, scales, floats);
     }
 
     @Override

@@ -11,6 +11,11 @@ final class Vectors {
     static final int LANES = FLOATS.length();
     static final VectorSpecies<Short> SHORTS =
             VectorSpecies.of(short.class, VectorShape.forBitSize(LANES * Short.SIZE));
+
+    /** At least a byte for each lane: no shape has fewer than 64 bits. */
+    static final VectorSpecies<Byte> BYTES =
+            VectorSpecies.of(byte.class, VectorShape.forBitSize(Math.max(LANES * Byte.SIZE, Long.SIZE)));
+
     static final int LINE = 2 * LANES;
 
     private static final boolean X86 = System.getProperty("os.arch").matches("amd64|x86.*|i.86");

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.ThreadMXBean;
 import dev.attention4j.Attention;
+import dev.attention4j.DataType;
 import dev.attention4j.Engine;
 import dev.attention4j.Inputs;
 import dev.attention4j.KvCache;
@@ -38,10 +39,16 @@ class CpuGarbageTest {
     private static final int STEPS = 200;
 
     @ParameterizedTest
-    @CsvSource({"1, 1", "8, 3"})
-    void aStepOfDecodingAllocatesNextToNothingAsItsKeysGrow(int threads, int splits) {
+    @CsvSource({"1, 1, BFLOAT16", "8, 3, BFLOAT16", "1, 1, FLOAT8_E4M3"})
+    void aStepOfDecodingAllocatesNextToNothingAsItsKeysGrow(int threads, int splits, DataType keyType) {
         Inputs inputs =
                 Recipe.of(BFLOAT16, 1, 600, 32).heads(1, 8, 2).pagesOf(16).inputs();
+        if (keyType != BFLOAT16) {
+            Tensor scales = Tensor.allocate(FLOAT32, inputs.k().size(0), 2, 16);
+            inputs = inputs.withTensors(
+                            inputs.q(), inputs.k().copyAs(keyType), inputs.v().copyAs(keyType))
+                    .withScales(scales, scales);
+        }
         Call call =
                 Call.of(inputs, CPU.withTiling(Tiling.AUTO.withThreads(threads).withSplits(splits)), Set.of());
         Map<Slot, Tensor> targets = call.targets(call.newResult());

@@ -33,6 +33,7 @@ import dev.attention4j.internal.check.Recipe;
 import dev.attention4j.internal.check.Trait;
 import dev.attention4j.internal.check.Verdict;
 import dev.attention4j.internal.check.Verifier;
+import dev.attention4j.internal.memory.Float8;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -56,6 +57,7 @@ public final class KernelChecks {
         List<float[]> scalarBits = results();
         exponentialIsWithinTwoUlps();
         softcapKeepsItsDigitsNearZero();
+        everyCodeWidensExactly();
         Arrays.stream(Routine.values()).forEach(routine -> Promotion.promote(routine.bit()));
         for (Recipe recipe : CASES) {
             for (Tiling tiling : List.of(Tiling.AUTO, new Tiling(13, 37, 3, 1, 2))) {
@@ -68,6 +70,7 @@ public final class KernelChecks {
         }
         exponentialIsWithinTwoUlps();
         softcapKeepsItsDigitsNearZero();
+        everyCodeWidensExactly();
         assertThat(results()).as("the bits of the vector form").containsExactlyElementsOf(scalarBits);
         System.out.println("passed with " + KERNELS.lanes() + " lanes");
     }
@@ -107,6 +110,24 @@ public final class KernelChecks {
         }
         assertThat(apply(softcap, Float.NEGATIVE_INFINITY)).isEqualTo(-50);
         assertThat(apply(softcap, Float.NaN)).isNaN();
+    }
+
+    private static void everyCodeWidensExactly() {
+        int count = 1 << Byte.SIZE;
+        byte[] codes = new byte[count + KERNELS.line()];
+        for (int code = 0; code < count; code++) {
+            codes[code] = (byte) code;
+        }
+        float[] scales = {3, -0.1f};
+        Matrix int8 = Matrix.padded(2, count / 2);
+        Matrix float8 = Matrix.padded(2, count / 2);
+        KERNELS.widenInt8(codes, count / 2, scales, int8);
+        KERNELS.widenFloat8(codes, count / 2, scales, float8);
+        for (int code = 0; code < count; code++) {
+            float scale = scales[code / (count / 2)];
+            assertThat(int8.values[code]).isEqualTo(codes[code] * scale);
+            assertThat(float8.values[code]).isEqualByComparingTo(Float8.widen(codes[code]) * scale);
+        }
     }
 
     private static double apply(Consumer<Lines> kernel, float x) {
