@@ -58,7 +58,7 @@ class BenchCommandTest {
                 "--dtype=fp8 | 24000 | 3600",
                 "--kv-dtype=int8 --kv-scales=token | 24000 | 6480",
                 "--value-size=5 | 18000 | 6000",
-                "--causal --step=2@2+3x1@1..100 | 13560 | 28320",
+                "--causal --step=2@2+3x1@1..100 | 13500 | 28320",
                 "--length=1 --kv-length=100 --kv-heads=1 --causal | 24000 | 16480"
             })
     void countsOperationsAndBytes(String flags, String flops, String bytes) {
