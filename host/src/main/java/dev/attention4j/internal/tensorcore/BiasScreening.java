@@ -39,6 +39,7 @@ final class BiasScreening {
         return problem.has(Slot.BIAS)
                 && problem.tensor(Slot.BIAS).size(1) == 1
                 && !problem.isMasked()
+                && !problem.settings().batchInvariant()
                 && !Elements.isQuantized(problem.keyType())
                 && !problem.has(Slot.ALIBI_SLOPES)
                 && !problem.has(Slot.TOTAL_LSE)

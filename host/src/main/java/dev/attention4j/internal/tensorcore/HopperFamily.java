@@ -5,6 +5,7 @@ import dev.attention4j.Tiling;
 import dev.attention4j.internal.cuda.CudaDevice;
 import dev.attention4j.internal.engine.Estimate;
 import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.Grid;
@@ -61,7 +62,9 @@ final class HopperFamily implements KernelFamily {
     @Override
     public List<String> objections(Job job, Tiling tiling) {
         List<String> reasons = objections(job);
-        if (reasons.isEmpty() && tiling.splits() > 1) {
+        if (job.isInvariant()) {
+            reasons.add("batch-invariant bits need the kernels that also decode");
+        } else if (reasons.isEmpty() && tiling.splits() > 1) {
             reasons.add("it does not split the keys");
         } else if (reasons.isEmpty() && !candidates(job).contains(tiling)) {
             reasons.add("it has no such tiling; attn tune --list shows those that it has");
@@ -71,7 +74,8 @@ final class HopperFamily implements KernelFamily {
 
     @Override
     public List<Tiling> candidates(Job job) {
-        List<TileShape> shapes = objections(job).isEmpty() ? HopperShapes.forward(job) : List.of();
+        List<TileShape> shapes =
+                objections(job).isEmpty() && !job.isInvariant() ? HopperShapes.forward(job) : List.of();
         return shapes.stream()
                 .map(shape -> new Tiling(
                         shape.rows(),
@@ -193,18 +197,12 @@ final class HopperFamily implements KernelFamily {
         return new Launch(recipe, Math.min(grid.blocks(), blocks), grid.in(arguments));
     }
 
-    /** Packed sequences of very different lengths are numbered end to end, or most numbers would have no job. */
     private static Grid grid(Job job, Traffic traffic) {
-        Problem problem = job.problem();
         int rows = traffic.shape().rows();
-        Grid even = traffic.ownsKeys() ? job.byKeys(rows) : job.byQueries(rows);
-        if (!problem.storage().packedQueries() || problem.batch() < 2) {
-            return even;
-        }
-        var last = problem.sequences().getLast();
-        long end = traffic.ownsKeys() ? last.keyStart() + last.keyLength() : last.queryStart() + last.queryLength();
-        long tiles = end / rows + problem.batch();
-        return 3 * tiles < 2 * even.batch() * even.tiles() ? new Grid(1, even.heads(), tiles, even.section()) : even;
+        Sequence last = job.problem().sequences().getLast();
+        return traffic.ownsKeys()
+                ? job.tightened(job.byKeys(rows), last.keyStart() + last.keyLength(), rows)
+                : job.tightened(job.byQueries(rows), job.queryEnd(), rows);
     }
 
     /** Widens the sections until the last has about two jobs for each block, so that short jobs can even out long ones. */

@@ -6,6 +6,7 @@ import dev.attention4j.internal.cuda.CudaDevice;
 import dev.attention4j.internal.mask.MaskRule;
 import dev.attention4j.internal.problem.Band;
 import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.internal.problem.Storage;
 import dev.attention4j.kernels.attention.Grid;
@@ -17,6 +18,7 @@ import dev.attention4j.kernels.ptx.Element;
 import dev.attention4j.kernels.ptx.PtxTarget;
 import java.util.EnumMap;
 import java.util.EnumSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
@@ -77,7 +79,8 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
     /** Returns whether the tiles must not depend on the lengths in a packed batch, as its fixed splits promise. */
     static boolean isIndependent(Problem problem) {
         return problem.storage().packedQueries()
-                && problem.settings().requested().splits() > 0;
+                && problem.settings().requested().splits() > 0
+                && !problem.settings().batchInvariant();
     }
 
     static Operand operand(Slot slot) {
@@ -91,6 +94,15 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
     /** Returns this job as if the caller had asked for another tiling. */
     Job requesting(Tiling tiling) {
         return new Job(problem.withRequested(tiling), device, variant, fewQueries);
+    }
+
+    /** Returns the job of some of the sequences; the others have no length. */
+    Job withSequences(List<Sequence> sequences, boolean few) {
+        return new Job(problem.withSequences(sequences), device, variant, few);
+    }
+
+    boolean isInvariant() {
+        return variant.has(Feature.BATCH_INVARIANT);
     }
 
     /** Returns the heads that share a tile of forward. In a cache, any step may have sequences that decode. */
@@ -137,6 +149,30 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
         return grid(problem.heads(), Math.ceilDiv(problem.longestQuery(), queries));
     }
 
+    /**
+     * Returns a grid of packed sequences that numbers them {@linkplain Varlen end to end}, if most numbers of an even one
+     * would have no work, and else that.
+     *
+     * @param end the rows of all sequences, of which a tile has so many
+     */
+    Grid tightened(Grid even, long end, int rows) {
+        long tiles = end / rows + problem.batch();
+        boolean gains = problem.storage().packedQueries() && 3 * tiles < 2 * even.batch() * even.tiles();
+        return gains && problem.batch() > 1 ? new Grid(1, even.heads(), tiles, even.section()) : even;
+    }
+
+    /** Returns the token after the last sequence's queries. */
+    long queryEnd() {
+        Sequence last = problem.sequences().getLast();
+        return last.queryStart() + last.queryLength();
+    }
+
+    /** Returns a grid of forward, in whose tiles so many heads take turns. */
+    Grid forwardGrid(int rows, int packed) {
+        Grid even = grid(problem.heads() / packed, Math.ceilDiv(problem.longestQuery() * packed, rows));
+        return variant.has(Feature.MIXED_STEPS) ? tightened(even, queryEnd() * packed, rows) : even;
+    }
+
     /** Returns a grid with a block for every so many keys of each key head. */
     Grid byKeys(int keys) {
         return grid(problem.keyHeads(), Math.ceilDiv(problem.longestKey(), keys));
@@ -176,6 +212,8 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
             case EVICTED_PAGES ->
                 problem.storage().pagedKeys() && problem.band().limitsLeft();
             case LATENT -> problem.isLatent();
+            case BATCH_INVARIANT -> problem.settings().batchInvariant();
+            case MIXED_STEPS -> MixedStep.isPossible(problem);
             case PARTS -> false;
             case SCREENED_BIAS -> screens && BiasScreening.applies(problem);
         });

@@ -10,6 +10,7 @@ import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Scalar;
+import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.mma.BiasGradient;
 import dev.attention4j.kernels.support.AddParts;
 import dev.attention4j.kernels.support.Delta;
@@ -40,6 +41,7 @@ final class Launches {
         Dropout dropout = problem.dropout();
         arguments
                 .set(Scalar.SEQUENCES, problem.batch())
+                .set(Scalar.MOST_QUERIES, SequenceInfo.LENGTH_LIMIT)
                 .set(Scalar.GROUP, problem.group())
                 .set(Scalar.SPLITS, splits)
                 .setFloat(Scalar.SCALE, problem.scale())
@@ -53,6 +55,12 @@ final class Launches {
                 .set(Scalar.BATCH_ORIGIN, dropout.batchOrigin())
                 .set(Scalar.HEAD_ORIGIN, dropout.headOrigin())
                 .set(Scalar.QUERY_ORIGIN, dropout.queryOrigin());
+    }
+
+    /** Those of forward for some of the sequences. */
+    Launches(MixedStep share, Map<Operand, Tensor> tensors, int splits) {
+        this(share.job(), tensors, splits);
+        arguments.set(Scalar.FEWEST_QUERIES, share.fewestQueries()).set(Scalar.MOST_QUERIES, share.mostQueries());
     }
 
     /** Returns the kernel that writes the rows of an output which belong to no sequence, before the others run. */
@@ -98,7 +106,8 @@ final class Launches {
 
     /** @param adapts whether the splits change from call to call, which must not change the kernel */
     Launch merge(int splits, boolean adapts) {
-        var grid = new Grid(problem.batch(), problem.heads(), splits > 1 ? problem.longestQuery() : 0, 1);
+        Grid rows = job.forwardGrid(1, 1);
+        var grid = new Grid(rows.batch(), rows.heads(), splits > 1 ? rows.tiles() : 0, 1);
         return Launch.of(new Merge(job.variant(), adapts || splits > FEW_SPLITS, job.overlapsMerge()), grid, arguments);
     }
 

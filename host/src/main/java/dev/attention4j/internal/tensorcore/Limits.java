@@ -15,7 +15,7 @@ final class Limits {
     private static final int OLDEST_WITH_BF16 = 80;
     private static final int LARGEST_HEAD = 576;
 
-    private static final int MOST_SPLITS = 1024;
+    static final int MOST_SPLITS = 1024;
     private static final String ELSEWHERE = "; use the tornado or cpu engine";
 
     private Limits() {}

@@ -4,6 +4,7 @@ import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.kernels.attention.Operand;
+import dev.attention4j.kernels.attention.Segments;
 import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.mma.Forward;
 import dev.attention4j.kernels.ptx.Ptx;
@@ -22,12 +23,34 @@ record MmaCost(Job job, Forward recipe) {
     private static final int REGISTER_FILE = 65_536;
     private static final int SAMPLES = 16;
 
-    /** Returns as many splits as fill the card once. Short sequences beside a long one count for what they have. */
+    /** Where the lengths differ, the blocks fill the card this many times, so that the last of them end together. */
+    private static final int UNEVEN_WAVES = 6;
+
+    /** From this ratio of the mean length to the longest on, lengths count as even. */
+    private static final double EVEN = 0.8;
+
     int bestSplits() {
+        int filling = fillingSplits();
+        if (!job.isInvariant() || filling == 1) {
+            return filling;
+        }
+        // With fewer splits than segments, the first would have all the rest.
+        long segments = Math.ceilDiv(job.keysSeen(recipe.tiles().queries()), Segments.KEYS)
+                + (job.problem().band().limitsLeft() ? 1 : 0);
+        return Math.clamp(Scratch.mostPartialRows(job.problem()) / Math.max(1, Scratch.rows(job)), 1, (int)
+                Math.clamp(segments, 1, Limits.MOST_SPLITS));
+    }
+
+    /** Returns as many splits as fill the card. Short sequences beside a long one count for what they have. */
+    private int fillingSplits() {
         int multiprocessors = job.device().multiprocessors();
         double longest = Math.max(1, job.problem().longestKey());
         double blocks = Math.max(1, blocks(sequence -> sequence.keyLength() / longest));
         long most = Math.max(1, job.keysSeen(recipe.tiles().queries()) / SHORTEST_SPLIT);
+        if (job.fewQueries() && blocks < EVEN * blocks(_ -> 1)) {
+            return (int) Math.clamp(UNEVEN_WAVES * multiprocessors * residentBlocks() / blocks, 1, (double)
+                    Math.min(most, Limits.MOST_SPLITS));
+        }
         // One large block on nearly every multiprocessor draws all that memory gives (H100: 2.94 TB/s, and 2.85 with
         // two), unless it has to wait for page numbers.
         double single = Math.max(1, Math.floor(multiprocessors / blocks));

@@ -3,7 +3,6 @@ package dev.attention4j.internal.tensorcore;
 import dev.attention4j.Gradient;
 import dev.attention4j.Tiling;
 import dev.attention4j.internal.engine.Estimate;
-import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.attention.Operand;
@@ -88,9 +87,8 @@ final class MmaFamily implements KernelFamily {
 
     @Override
     public List<Launch> forward(Job job, Tiling tiling, Arguments arguments) {
-        Problem problem = job.problem();
-        long tiles = Math.ceilDiv(problem.longestQuery() * job.packedHeads(), tiling.blockM());
-        Grid grid = job.grid(problem.heads() / job.packedHeads(), tiles * tiling.splits());
+        Grid tiles = job.forwardGrid(tiling.blockM(), job.packedHeads());
+        var grid = new Grid(tiles.batch(), tiles.heads(), tiles.tiles() * tiling.splits(), tiles.section());
         return slices(job, tiles(tiling)).stream()
                 .map(slice -> Launch.of(recipe(job, tiling, slice), grid, arguments))
                 .toList();
@@ -131,7 +129,12 @@ final class MmaFamily implements KernelFamily {
 
     /** Returns the columns of each kernel of forward. */
     static List<Slice> slices(Job job, Tiles tiles) {
-        return Slice.cover(job.problem().valueSize(), Slice.WIDEST * new Sharing(tiles).warps());
+        return Slice.cover(job.problem().valueSize(), warpColumns(job) * new Sharing(tiles).warps());
+    }
+
+    /** Returns the most columns of out that a warp can hold. Invariant bits need two copies of them. */
+    static int warpColumns(Job job) {
+        return Slice.WIDEST / (job.isInvariant() ? 2 : 1);
     }
 
     private static Forward recipe(Job job, Tiling tiling, Slice slice) {

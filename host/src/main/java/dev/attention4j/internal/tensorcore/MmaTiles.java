@@ -59,8 +59,8 @@ final class MmaTiles {
         return choices.stream()
                 .map(tiles -> complete(job, tiles))
                 .filter(legal)
-                .min(Comparator.comparingDouble(
-                        tiling -> job.fewQueries() || job.problem().isLatent() ? 0 : seconds(job, tiling)))
+                .min(Comparator.comparingDouble(tiling ->
+                        job.fewQueries() || job.problem().isLatent() || job.isInvariant() ? 0 : seconds(job, tiling)))
                 .or(() -> smaller(choices.getLast())
                         .map(tiles -> complete(job, tiles))
                         .filter(legal)
@@ -71,7 +71,7 @@ final class MmaTiles {
     /** Returns the shared memory without which the job cannot run. */
     static int leastSharedBytes(Job job) {
         Tiles least = SMALLER.getLast();
-        Slice slice = Slice.cover(job.problem().valueSize()).getFirst();
+        Slice slice = MmaFamily.slices(job, least).getFirst();
         KernelRecipe largest = job.problem().gradients().isEmpty()
                 ? new Forward(job.variant(), least, slice, false)
                 : new KeyGradients(job.variant(), least, slice, slice, 0);
@@ -196,10 +196,49 @@ final class MmaTiles {
     }
 
     private static List<Tiles> forwardChoices(Job job) {
+        if (job.isInvariant()) {
+            return invariantChoices(job);
+        }
         return job.problem().isLatent() && job.problem().valueSize() > Slice.WIDEST
                 ? Stream.concat(latentChoices(job), unsharedChoices(job).stream())
                         .toList()
                 : unsharedChoices(job);
+    }
+
+    /**
+     * Of the tiles, only the keys show in the bits, and they are those that suit decoding. Each number of keys is tried
+     * down to its smallest tile, so the first that fits the card is the same for any batch.
+     */
+    private static List<Tiles> invariantChoices(Job job) {
+        int sharers = Math.min(4, Math.ceilDiv(job.problem().valueSize(), MmaFamily.warpColumns(job)));
+        int rows = fitsTwoStrips(job) ? Fragment.SIZE : 4 * Fragment.SIZE;
+        return Stream.of(
+                        withKeys(Math.max(decodeKeys(job), sharers * Fragment.SIZE), sharers, rows),
+                        withKeys(decodeKeys(job), 1, rows),
+                        withKeys(Fragment.SIZE, 1, rows))
+                .flatMap(List::stream)
+                .toList();
+    }
+
+    /** Returns tiles of at most so many rows, whose strips so many warps share, from the largest down. */
+    private static List<Tiles> withKeys(int keys, int sharers, int rows) {
+        List<Tiles> choices = new ArrayList<>();
+        for (int strips = Math.min(rows / Fragment.SIZE, 8 / sharers); strips > 0; strips /= 2) {
+            for (int stages = 2; stages > 0; stages--) {
+                choices.add(new Tiles(strips * Fragment.SIZE, keys, strips * sharers, stages));
+            }
+        }
+        return choices;
+    }
+
+    /** Returns the keys in the tile of a block of one warp, which has about the same bytes in any type. */
+    private static int decodeKeys(Job job) {
+        boolean small = job.variant().isQuantized() && job.size() <= 128;
+        return (job.variant().isSplit() ? 16 : 32) * (small ? 2 : 1);
+    }
+
+    private static boolean fitsTwoStrips(Job job) {
+        return job.problem().longestQuery() * job.packedHeads() <= 2 * Fragment.SIZE;
     }
 
     /** Warps share strips, so that each key is read once. Tiles are no taller than the rows of a sequence need. */
@@ -231,17 +270,13 @@ final class MmaTiles {
 
     private static List<Tiles> decodeChoices(Job job) {
         Problem problem = job.problem();
-        boolean twoStrips = problem.longestQuery() * job.packedHeads() <= 2 * Fragment.SIZE;
-        if (job.variant().isQuantized() && twoStrips && !Job.isIndependent(problem)) {
-            // Every warp widens all that it multiplies, so none may idle. A tile has the bytes of one in 16 bits.
-            return List.of(
-                    new Tiles(Fragment.SIZE, job.size() > 128 || job.variant().isSplit() ? 32 : 64, 1, 2));
-        }
-        if ((problem.storage().pagedKeys() || job.variant().isSplit()) && twoStrips && !Job.isIndependent(problem)) {
-            // Many small blocks hide each other's waits for page numbers: on an H200, 4.09 TB/s against 3.92. In
-            // float32
-            // they also spare products on rows that do not exist: on an H100, 2.82 TB/s against 2.42.
-            return List.of(new Tiles(Fragment.SIZE, job.variant().isSplit() ? 16 : 32, 1, 2));
+        // Many small blocks hide each other's waits for page numbers: on an H200, 4.09 TB/s against 3.92. They also
+        // spare the work on rows that do not exist, where elements are split or widened: in float32 on an H100,
+        // 2.82 TB/s against 2.42.
+        boolean gains =
+                problem.storage().pagedKeys() || job.variant().format(Operand.Q).scaled();
+        if (gains && fitsTwoStrips(job) && !Job.isIndependent(problem)) {
+            return List.of(new Tiles(Fragment.SIZE, decodeKeys(job), 1, 2));
         }
         if (job.variant().isSplit()) {
             return List.of(new Tiles(64, job.size() > 128 ? 16 : 32, 4, stages(job)));

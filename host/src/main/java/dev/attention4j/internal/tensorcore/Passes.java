@@ -19,7 +19,7 @@ final class Passes {
     private final Job capacity;
     private final Job job;
     private final Map<Slot, Tensor> results;
-    private final Families.Choice choice;
+    private final List<Share> shares;
     private final Map<Operand, Tensor> tensors = new EnumMap<>(Operand.class);
     private final Launches launches;
     private final boolean mayMerge;
@@ -34,28 +34,38 @@ final class Passes {
         long partialRows = Scratch.partialRows(capacity, setup.planned);
         mayMerge = partialRows > 0;
         summation = Summation.of(capacity, job.problem().gradients());
-        choice = choose(setup.planned, partialRows);
+
         job.problem().inputs().forEach(this::put);
         results.forEach(this::put);
         scratch.addresses().forEach(tensors::putIfAbsent);
         tensors.putAll(tables);
-        Scratch.views(job, choice.tiling(), summation).forEach((operand, shape) -> {
+        Scratch.views(job, summation).forEach((operand, shape) -> {
             if (scratch.has(operand)) {
                 tensors.put(operand, scratch.view(operand, shape));
             }
         });
-        launches = new Launches(job, tensors, choice.tiling().splits());
+        launches = new Launches(job, tensors, 1);
+        shares = MixedStep.shares(job).stream()
+                .map(step -> share(step, choose(step.job(), setup.planned, partialRows), scratch))
+                .toList();
     }
 
     /** What was decided before any problem came. */
     record Setup(Families families, Job capacity, Tiling planned) {}
 
+    /** Forward for all sequences, or for some of a {@link MixedStep}. */
+    private record Share(Families.Choice choice, Launches launches) {
+        List<Launch> attend() {
+            return launches.attend(choice);
+        }
+    }
+
     int threads() {
-        return choice.tiling().threads();
+        return shares.getFirst().choice.tiling().threads();
     }
 
     Launch attend() {
-        return launches.attend(choice).getFirst();
+        return shares.getFirst().attend().getFirst();
     }
 
     List<Launch> summarize(Alignment alignment) {
@@ -65,9 +75,11 @@ final class Passes {
     List<Launch> forward() {
         List<Launch> all = margins(List.of(Slot.OUT, Slot.LSE));
         all.addAll(launches.screenBias());
-        all.addAll(launches.attend(choice));
-        if (mayMerge) {
-            all.add(launches.merge(choice.tiling().splits(), Scratch.adaptsSplits(capacity)));
+        for (Share share : shares) {
+            all.addAll(share.attend());
+            if (mayMerge) {
+                all.add(share.launches.merge(share.choice.tiling().splits(), Scratch.adaptsSplits(capacity)));
+            }
         }
         return all;
     }
@@ -102,16 +114,26 @@ final class Passes {
         }
     }
 
-    /** Keeps the planned tiles unless a cache decodes, and the splits unless they may adapt. */
-    private Families.Choice choose(Tiling planned, long partialRows) {
-        boolean decodes = job.problem().storage() == Storage.PACKED_PAGED && job.fewQueries();
-        Tiling shape = decodes ? families.choose(job).tiling() : planned;
-        if (!Scratch.adaptsSplits(capacity)
-                || job.problem().sequences().equals(capacity.problem().sequences())) {
-            return families.choose(job, shape.withSplits(planned.splits()));
+    private Share share(MixedStep step, Families.Choice choice, ScratchMemory scratch) {
+        int splits = choice.tiling().splits();
+        Map<Operand, Tensor> own = new EnumMap<>(tensors);
+        if (scratch.has(Operand.PARTIALS)) {
+            own.put(Operand.PARTIALS, scratch.view(Operand.PARTIALS, Scratch.partials(step.job(), splits)));
         }
-        int best = families.choose(job.requesting(shape.withSplits(0))).tiling().splits();
-        long room = partialRows / Math.max(1, Scratch.rows(job.problem()));
-        return families.choose(job, shape.withSplits(Math.clamp(room, 1, best)));
+        return new Share(choice, new Launches(step, own, splits));
+    }
+
+    /** Keeps the planned tiles unless a cache decodes, and the splits unless they may adapt. */
+    private Families.Choice choose(Job part, Tiling planned, long partialRows) {
+        boolean decodes = part.fewQueries() && (part.problem().storage() == Storage.PACKED_PAGED || !job.fewQueries());
+        Tiling shape = decodes ? families.choose(part).tiling() : planned;
+        if (!Scratch.adaptsSplits(capacity)
+                || part.problem().sequences().equals(capacity.problem().sequences())) {
+            return families.choose(part, shape.withSplits(planned.splits()));
+        }
+        int best =
+                families.choose(part.requesting(shape.withSplits(0))).tiling().splits();
+        long room = partialRows / Math.max(1, Scratch.rows(part));
+        return families.choose(part, shape.withSplits(Math.clamp(room, 1, best)));
     }
 }

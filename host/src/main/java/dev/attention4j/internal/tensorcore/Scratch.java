@@ -12,6 +12,7 @@ import dev.attention4j.kernels.attention.GradientParts;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Partials;
 import dev.attention4j.kernels.attention.QuerySums;
+import dev.attention4j.kernels.attention.Variant.Feature;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
@@ -20,6 +21,9 @@ import java.util.Map;
 final class Scratch {
     /** Splits only fill idle multiprocessors, so their rows together stay below this many for each. */
     private static final int SPLIT_ROWS_PER_MULTIPROCESSOR = 128;
+
+    /** Sequences of uneven lengths, and invariant bits, take more splits than that: up to so many bytes of them. */
+    private static final long MOST_PARTIAL_BYTES = 64 << 20;
 
     private Scratch() {}
 
@@ -48,11 +52,11 @@ final class Scratch {
     }
 
     /** Returns how one job sees those of the buffers that are there. */
-    static Map<Operand, Tensor> views(Job job, Tiling tiling, Summation summation) {
+    static Map<Operand, Tensor> views(Job job, Summation summation) {
         Map<Operand, Tensor> views = gradientParts(job, summation);
         views.putAll(BiasScreening.scratch(job));
         views.put(Operand.TICKETS, tickets());
-        views.put(Operand.PARTIALS, partials(job.problem(), tiling.splits()));
+
         views.put(Operand.QUERY_SUMS, querySums(job.problem()));
         return views;
     }
@@ -60,31 +64,49 @@ final class Scratch {
     /** Returns whether the splits follow the lengths from call to call, as decoding needs. */
     static boolean adaptsSplits(Job capacity) {
         return capacity.requested().splits() == 0
-                && (capacity.fewQueries() || capacity.problem().storage().pagedKeys());
+                && (capacity.fewQueries()
+                        || capacity.problem().storage().pagedKeys()
+                        || capacity.variant().has(Feature.MIXED_STEPS));
     }
 
     /** Returns how many partial results, each of one row and one split, there is room for. */
     static long partialRows(Job capacity, Tiling tiling) {
-        long rows = rows(capacity.problem());
+        long rows = capacity.problem().like(Slot.LSE).elements();
         long planned = tiling.splits() > 1 ? rows * tiling.splits() : 0;
         long mostSplits = capacity.problem().keyCapacity() / MmaCost.SHORTEST_SPLIT;
         if (!adaptsSplits(capacity) || mostSplits < 2) {
             return planned;
         }
         long enough = (long) SPLIT_ROWS_PER_MULTIPROCESSOR * capacity.device().multiprocessors();
+        long decoding = (long) capacity.problem().batch() * capacity.problem().heads() * mostSplits;
+        if (capacity.problem().batch() > 1 || capacity.isInvariant()) {
+            enough = Math.max(enough, Math.min(decoding, mostPartialRows(capacity.problem())));
+        }
         return Math.max(planned, Math.min(enough, Math.min(rows, enough) * mostSplits));
     }
 
-    static long rows(Problem problem) {
-        return problem.like(Slot.LSE).elements();
+    static long mostPartialRows(Problem problem) {
+        return MOST_PARTIAL_BYTES / Partials.bytes(problem.valueSize());
+    }
+
+    /** Returns the rows that have a partial result for each split. */
+    static long rows(Job job) {
+        return partials(job, 1).elements() / partialWords(job.problem());
     }
 
     static Tensor tickets() {
         return words(1, 1, 1, 1);
     }
 
-    static Tensor partials(Problem problem, int splits) {
-        return forEachRow(problem, splits * partialWords(problem));
+    /** See {@link Partials} for the two ways to count the rows. */
+    static Tensor partials(Job job, int splits) {
+        Problem problem = job.problem();
+        boolean bySequence = job.variant().has(Feature.MIXED_STEPS)
+                && problem.batch() > 1
+                && problem.batch() * problem.longestQuery() < problem.queryCapacity();
+        return bySequence
+                ? words(problem.batch(), problem.heads(), problem.longestQuery(), splits * partialWords(problem))
+                : forEachRow(problem, splits * partialWords(problem));
     }
 
     static Tensor querySums(Problem problem) {

@@ -21,6 +21,7 @@ import dev.attention4j.Options;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.check.Judge;
 import dev.attention4j.internal.check.Recipe;
+import dev.attention4j.internal.check.Trait;
 import dev.attention4j.internal.check.Verdict;
 import dev.attention4j.internal.cuda.Context;
 import dev.attention4j.internal.cuda.Cuda;
@@ -62,6 +63,16 @@ abstract class BindingContract {
     @CsvSource({"2,1", "1,1", "0,-2"})
     void takesAnyAlignmentAndStridesInFloat32(int skew, int step) {
         Recipe recipe = Recipe.of(DataType.FLOAT32, 20, 40, 6).with(BACKWARD);
+        try (var call = new BoundCall(describe(recipe, recipe.options()), new Layout(skew, step))) {
+            call.enqueue(0);
+            call.assertRight();
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"8,1", "2,1", "1,1", "0,-3"})
+    void takesAnyAlignmentAndStridesIn8Bits(int skew, int step) {
+        Recipe recipe = Recipe.of(BFLOAT16, 20, 40, 24).with(Trait.FP8, Trait.TOKEN_SCALES);
         try (var call = new BoundCall(describe(recipe, recipe.options()), new Layout(skew, step))) {
             call.enqueue(0);
             call.assertRight();

@@ -6,6 +6,7 @@ import dev.attention4j.Engine;
 import dev.attention4j.Gradient;
 import dev.attention4j.Inputs;
 import dev.attention4j.Options;
+import dev.attention4j.Tensor;
 import dev.attention4j.internal.card.Card;
 import dev.attention4j.internal.check.Verdict;
 import dev.attention4j.internal.check.Verifier;
@@ -14,7 +15,11 @@ import dev.attention4j.internal.cuda.sim.SimulatedCuda;
 import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Call;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Slot;
+import java.util.EnumMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 
 /** The engine on a simulated card. */
@@ -43,5 +48,23 @@ record Simulation(SimulatedCuda cuda, TensorCoreBackend backend) {
     void assertRight(Inputs inputs, Options options) {
         Verdict verdict = new Verifier(planner()).verify(inputs, options.withEngine(Engine.TENSOR_CORE));
         assertThat(verdict.status()).as(verdict.message()).isEqualTo(Verdict.Status.PASSED);
+    }
+
+    /** Returns OUT and LSE. */
+    Map<Slot, Tensor> forward(Inputs inputs, Options options) {
+        return run(inputs, options, Set.of());
+    }
+
+    /** Returns every output, with four axes. */
+    Map<Slot, Tensor> run(Inputs inputs, Options options, Set<Gradient> wanted) {
+        Problem problem = Call.of(inputs, options, wanted).problem();
+        Map<Slot, Tensor> outputs = new EnumMap<>(Slot.class);
+        problem.outputs()
+                .forEach(slot -> outputs.put(
+                        slot,
+                        Tensor.allocate(
+                                problem.like(slot).type(), problem.like(slot).shape())));
+        route(inputs, options, wanted).run(outputs);
+        return outputs;
     }
 }

@@ -15,7 +15,7 @@ import java.util.List;
 /** The end of forward: the sink joins each row's sum, the output is divided by it, and lse and statistics are saved. */
 public record Epilogue(SequenceInfo sequence) {
     /** Finishes the rows that this thread holds. Storing the output is left to the caller. */
-    public void normalize(List<Query> queries, OnlineSoftmax softmax, Accumulator output) {
+    public void normalize(List<Query> queries, RowTotals softmax, Accumulator output) {
         F32[] factors = new F32[queries.size()];
         Arrays.setAll(
                 factors,
@@ -25,8 +25,7 @@ public record Epilogue(SequenceInfo sequence) {
     }
 
     /** Saves the rows of one split as {@link Partials}, to be merged by another kernel. */
-    public void savePartials(
-            List<Query> queries, I32 split, OnlineSoftmax softmax, Accumulator output, I32 firstColumn) {
+    public void savePartials(List<Query> queries, I32 split, RowTotals softmax, Accumulator output, I32 firstColumn) {
         for (int r = 0; r < queries.size(); r++) {
             Query query = queries.get(r);
             Global partial = Partials.of(sequence, query, split);

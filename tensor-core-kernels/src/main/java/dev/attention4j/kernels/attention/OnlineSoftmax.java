@@ -10,12 +10,13 @@ import dev.attention4j.kernels.tile.Strips;
 import java.util.Arrays;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /**
- * The online softmax of the rows that a thread holds. A row's reference follows its maximum only once a weight would
+ * The online softmax of the rows that a thread holds. It rescales lazily: a row's reference follows its maximum only once a weight would
  * pass 2⁸, so most tiles need no exchange between lanes and no rescaling. A row's bits depend on no other row.
  */
-public final class OnlineSoftmax {
+public final class OnlineSoftmax implements RowTotals {
     /** The base-2 logarithm of the largest weight. */
     private static final float HEADROOM = 8;
 
@@ -44,8 +45,8 @@ public final class OnlineSoftmax {
     public OnlineSoftmax(SequenceInfo sequence, Strips strips, Optional<Accumulator> byCaller) {
         Variant variant = sequence.variant();
         this.toLog2 = new ScorePipeline(sequence).toLog2();
-        this.rounding = Optional.of(variant.type()).filter(_ -> variant.savesResidual() && byCaller.isEmpty());
-        this.roundedSums = new F32[variant.savesResidual() ? strips.held() : 0];
+        this.rounding = Optional.of(variant.type()).filter(_ -> variant.sumsRoundedWeights() && byCaller.isEmpty());
+        this.roundedSums = new F32[variant.sumsRoundedWeights() ? strips.held() : 0];
         this.ptx = toLog2.ptx();
         this.precise = variant.isSplit();
         this.references = new F32[strips.held()];
@@ -87,12 +88,14 @@ public final class OnlineSoftmax {
     }
 
     /**
-     * As {@link #step}, but on the bet that no reference must move, which spares the search for the maximum. The sums
-     * of the weights show a lost bet; then the step is done again, and {@code use} gets the weights a second time. Any rounded sums are the caller's.
+     * As {@link #step}, but speculating that no reference must move, which spares the search for the maximum. If the
+     * sums of the weights show otherwise, the step is done again, and {@code use} gets the weights a second time. Any
+     * rounded sums are the caller's.
      *
      * @param awaitProduct runs midway, before {@code use} and before the output is touched
      */
-    public void stepOnTrust(Accumulator scores, Accumulator output, Runnable awaitProduct, Consumer<Accumulator> use) {
+    public void speculativeStep(
+            Accumulator scores, Accumulator output, Runnable awaitProduct, Consumer<Accumulator> use) {
         F32[] shifts = new F32[sums.length];
         Arrays.setAll(shifts, this::shift);
         I32 doubts = Arrays.stream(shifts)
@@ -124,12 +127,18 @@ public final class OnlineSoftmax {
         });
     }
 
-    /** The score that has weight 1 in a row, or minus infinity if the row has seen nothing. */
+    /** Forgets all that it has seen. */
+    void restart() {
+        Stream.of(references).forEach(reference -> reference.set(ptx.of(Float.NEGATIVE_INFINITY)));
+        Stream.of(sums, roundedSums).flatMap(Stream::of).forEach(sum -> sum.set(ptx.of(0f)));
+    }
+
+    @Override
     public F32 reference(int r) {
         return references[r];
     }
 
-    /** The sum of a row's weights over all its lanes. */
+    @Override
     public F32 sum(int r) {
         return sums[r].acrossLanes(Accumulator.QUAD, F32::plus);
     }
@@ -138,7 +147,8 @@ public final class OnlineSoftmax {
      * Where backward follows, corrects the factor of a row's output so that the rounded weights add up as the exact ones
      * do. Otherwise their error would multiply all that the values have in common, which dS is the small rest of.
      */
-    F32 corrected(int r, F32 factor) {
+    @Override
+    public F32 corrected(int r, F32 factor) {
         if (roundedSums.length == 0) {
             return factor;
         }

@@ -9,6 +9,9 @@ import dev.attention4j.kernels.ptx.Ptx;
 public enum Scalar {
     /** The number of sequences. */
     SEQUENCES,
+    /** The least and the most queries of a sequence that a kernel for mixed steps takes. */
+    FEWEST_QUERIES,
+    MOST_QUERIES,
     /** The query heads that share a key head. */
     GROUP,
     /** The parts into which each tile's walk is divided. */

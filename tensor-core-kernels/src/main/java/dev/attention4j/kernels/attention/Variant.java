@@ -54,6 +54,10 @@ public record Variant(
         EVICTED_PAGES,
         /** V is the first columns of K, so one tile in shared memory can serve as both. */
         LATENT,
+        /** A row of forward has the same bits in any batch; see {@link Segments}. */
+        BATCH_INVARIANT,
+        /** Forward takes only some of the packed sequences, by their number of queries; see {@link Varlen}. */
+        MIXED_STEPS,
         /** Several blocks share the work on each tile of a gradient, and leave {@link GradientParts}. */
         PARTS
     }
@@ -107,6 +111,12 @@ public record Variant(
     /** Whether forward must make up for the rounding of its weights and of out, as backward follows. */
     public boolean savesResidual() {
         return has(Feature.SAVING) && !isSplit();
+    }
+
+    /** Whether forward divides by the sum of the rounded weights. Invariant bits must not show whether it saves. */
+    public boolean sumsRoundedWeights() {
+        return (has(Feature.SAVING) || has(Feature.BATCH_INVARIANT))
+                && !format(Operand.Q).scaled();
     }
 
     /** That of q, k, v, out or one of their gradients. */

@@ -127,7 +127,7 @@ final class OutputWorker extends Worker {
             Runnable awaitSums = () -> products.awaitInBranch(sums);
             // With a bias, the maximum may rise from tile to tile; with dropout, the registers are too few.
             if (!first && variant.foldsScale() && !variant.has(Feature.DROPOUT)) {
-                softmax.stepOnTrust(scores, output, awaitSums, exact -> weights.set(exact.rounded(variant.type())));
+                softmax.speculativeStep(scores, output, awaitSums, exact -> weights.set(exact.rounded(variant.type())));
                 return;
             }
             softmax.step(scores, factors -> {

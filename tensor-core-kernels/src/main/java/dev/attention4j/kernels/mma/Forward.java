@@ -11,12 +11,16 @@ import dev.attention4j.kernels.attention.Positions;
 import dev.attention4j.kernels.attention.Query;
 import dev.attention4j.kernels.attention.QueryTile;
 import dev.attention4j.kernels.attention.Residual;
+import dev.attention4j.kernels.attention.RowTotals;
 import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.ScorePipeline;
+import dev.attention4j.kernels.attention.Segments;
 import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.TileIterator;
 import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.attention.Variant;
+import dev.attention4j.kernels.attention.Variant.Feature;
+import dev.attention4j.kernels.attention.Varlen;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Kernel;
 import dev.attention4j.kernels.ptx.Ptx;
@@ -27,6 +31,7 @@ import dev.attention4j.kernels.tile.Side;
 import dev.attention4j.kernels.tile.Slice;
 import dev.attention4j.kernels.tile.Strips;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * Forward, for prefill and for decode. A block owns one tile of queries and one split of its keys, and each warp some
@@ -48,7 +53,8 @@ public record Forward(Variant variant, Tiles tiles, Slice slice, boolean admitsM
 
     /** The registers in which a thread holds scores and output. */
     public int accumulators() {
-        return sharing().rows() * (tiles.keys() * variant.format(Operand.Q).pieces() + ownColumns()) / Ptx.WARP;
+        int outputs = (isInvariant() ? 2 : 1) * ownColumns();
+        return sharing().rows() * (tiles.keys() * variant.format(Operand.Q).pieces() + outputs) / Ptx.WARP;
     }
 
     @Override
@@ -65,33 +71,39 @@ public record Forward(Variant variant, Tiles tiles, Slice slice, boolean admitsM
             ptx.joinChain();
         }
         Work work = work(ptx.block());
-        ptx.exitIf(work.tile.isEmpty());
+        SequenceInfo sequence = work.tile.sequence();
+        ptx.exitIf(Varlen.ifTaken(sequence, work.tile.isEmpty().not()).not());
         TileIterator walk = TileIterator.overKeys(work.tile, tiles.keys());
-        walk.keepSplit(work.split);
-        Strips strips = sharing().strips(ptx);
-        var softmax = new OnlineSoftmax(work.tile.sequence(), strips);
-        var output = new Accumulator(strips, ownColumns());
-        attend(work.tile, walk, softmax, output);
+        if (isInvariant()) {
+            walk.keepSegments(work.split);
+        } else {
+            walk.keepSplit(work.split);
+        }
+        var output = new Accumulator(sharing().strips(ptx), ownColumns());
+        RowTotals totals = attend(work.tile, walk, output);
         if (variant.isQuantized()) {
             output.interleave();
         }
         // A walk under a mask leaves no register in which to keep the block's place.
-        finish(variant.hasSummary() ? work(ptx.block().afresh()) : work, softmax, output);
+        finish(variant.hasSummary() ? work(ptx.block().afresh()) : work, totals, output);
         return ptx.finish(Arguments.BYTES, sharedBytes(), 1);
     }
 
     private Work work(I32 block) {
         Grid.Place place = Grid.place(block);
         I32 piece = Grid.reversed(place.tile());
-        var sequence = SequenceInfo.load(variant, place.batch());
+        Varlen found = Varlen.ofQueries(variant, place.batch(), Scalar.SPLITS.quotient(piece), tiles.queries());
+        var sequence = SequenceInfo.load(variant, found.batch());
         return new Work(
-                QueryTile.of(sequence, place.head(), Scalar.SPLITS.quotient(piece), tiles.queries()),
-                Scalar.SPLITS.remainder(piece));
+                QueryTile.of(sequence, place.head(), found.tile(), tiles.queries()), Scalar.SPLITS.remainder(piece));
     }
 
-    private void attend(QueryTile tile, TileIterator walk, OnlineSoftmax softmax, Accumulator output) {
+    private RowTotals attend(QueryTile tile, TileIterator walk, Accumulator output) {
         SequenceInfo sequence = tile.sequence();
         Strips strips = output.strips();
+        var softmax = new OnlineSoftmax(sequence, strips);
+        Optional<Segments> segments =
+                isInvariant() ? Optional.of(new Segments(sequence, softmax, output, tiles.keys())) : Optional.empty();
         OperandTile q = variant.tile(Operand.Q, sequence.ptx().sharedMemory(), tiles.queries());
         q.load(tile.rows(Operand.Q));
         TileRing.prepare(variant, q);
@@ -102,6 +114,7 @@ public record Forward(Variant variant, Tiles tiles, Slice slice, boolean admitsM
         Side left = querySide(q.left(strips), keys, strips);
 
         keys.forEach(step -> {
+            segments.ifPresent(folded -> folded.enter(step.start()));
             Accumulator scores = keys.scores(left, strips);
             var at = Positions.byQueries(queries, step.start(), tiles.keys());
             pipeline.apply(scores, at, walk.isPartial(step));
@@ -110,16 +123,17 @@ public record Forward(Variant variant, Tiles tiles, Slice slice, boolean admitsM
             dropout.apply(scores, at);
             keys.addValues(output, scores);
         });
+        return segments.map(Segments::finish).orElse(softmax);
     }
 
-    private void finish(Work work, OnlineSoftmax softmax, Accumulator output) {
+    private void finish(Work work, RowTotals totals, Accumulator output) {
         Ptx ptx = work.split.ptx();
         var epilogue = new Epilogue(work.tile.sequence());
         List<Query> queries = work.tile.held(output.strips());
         I32 firstColumn = sharing().first(ptx, slice.columns()).plus(slice.first());
-        Runnable partial = () -> epilogue.savePartials(queries, work.split, softmax, output, firstColumn);
+        Runnable partial = () -> epilogue.savePartials(queries, work.split, totals, output, firstColumn);
         ptx.either(Scalar.SPLITS.asInt(ptx).ge(2), partial, () -> {
-            epilogue.normalize(queries, softmax, output);
+            epilogue.normalize(queries, totals, output);
             if (sharing().warps() > 1) {
                 work.tile.rows(Operand.OUT).from(firstColumn).store(output, output.columns());
             } else {
@@ -153,5 +167,9 @@ public record Forward(Variant variant, Tiles tiles, Slice slice, boolean admitsM
 
     private int ownColumns() {
         return Accumulator.padded(slice.columns()) / sharing().warps();
+    }
+
+    private boolean isInvariant() {
+        return variant.has(Feature.BATCH_INVARIANT);
     }
 }

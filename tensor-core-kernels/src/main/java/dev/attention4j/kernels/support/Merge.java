@@ -11,8 +11,11 @@ import dev.attention4j.kernels.attention.Query;
 import dev.attention4j.kernels.attention.Residual;
 import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.ScorePipeline;
+import dev.attention4j.kernels.attention.Segments;
 import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.Variant;
+import dev.attention4j.kernels.attention.Variant.Feature;
+import dev.attention4j.kernels.attention.Varlen;
 import dev.attention4j.kernels.ptx.F32;
 import dev.attention4j.kernels.ptx.Global;
 import dev.attention4j.kernels.ptx.I32;
@@ -22,6 +25,7 @@ import dev.attention4j.kernels.ptx.Ptx;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BinaryOperator;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -46,9 +50,11 @@ public record Merge(Variant variant, boolean manySplits, boolean startsEarly) im
                 Math.min(MOST_WARPS, Math.ceilDiv(variant.valueSize(), warpColumns())),
                 variant.baseline());
         Grid.Place place = Grid.place(ptx.block());
-        var sequence = SequenceInfo.load(variant, place.batch());
-        var query = new Query(place.head(), place.tile());
-        ptx.exitIf(query.index().ge(sequence.queryLength()));
+        Varlen found = Varlen.ofQueries(variant, place.batch(), place.tile(), 1);
+        var sequence = SequenceInfo.load(variant, found.batch());
+        var query = new Query(place.head(), found.tile());
+        ptx.exitIf(Varlen.ifTaken(sequence, query.index().lt(sequence.queryLength()))
+                .not());
         if (startsEarly) {
             ptx.awaitPreviousKernel();
         }
@@ -98,26 +104,47 @@ public record Merge(Variant variant, boolean manySplits, boolean startsEarly) im
                         first.plus(ptx.lane().div(columnLanes())).plus(n * sideBySide()),
                         column));
             }
-            F32 top = acrossSplits(
-                    parts.stream().map(Part::reference).reduce(F32::max).orElseThrow(), F32::max);
-            List<F32> weights = parts.stream()
-                    .map(part -> part.reference
-                            .minus(OnlineSoftmax.finite(top))
-                            .times(toLog2)
-                            .exp2())
-                    .toList();
-            for (int n = 0; n <= LANE_COLUMNS; n++) {
-                F32 sum = ptx.of(0f);
-                for (int part = 0; part < parts.size(); part++) {
-                    sum = parts.get(part).sums.get(n).fma(weights.get(part), sum);
-                }
-                total.sums.get(n).set(sum);
-            }
-            total.reference.set(top);
+            Part merged = isInOrder()
+                    ? parts.stream()
+                            .reduce((earlier, later) -> folded(earlier, later, toLog2))
+                            .orElseThrow()
+                    : atOnce(parts, toLog2);
+            IntStream.rangeClosed(0, LANE_COLUMNS)
+                    .forEach(n -> total.sums.get(n).set(merged.sums.get(n)));
+            total.reference.set(merged.reference);
         });
         return new Part(
                 total.reference,
                 total.sums.stream().map(sum -> acrossSplits(sum, F32::plus)).toList());
+    }
+
+    private Part atOnce(List<Part> parts, F32 toLog2) {
+        F32 top = acrossSplits(
+                parts.stream().map(Part::reference).reduce(F32::max).orElseThrow(), F32::max);
+        List<F32> weights = parts.stream()
+                .map(part -> part.reference
+                        .minus(OnlineSoftmax.finite(top))
+                        .times(toLog2)
+                        .exp2())
+                .toList();
+        List<F32> sums = new ArrayList<>();
+        for (int n = 0; n <= LANE_COLUMNS; n++) {
+            F32 sum = top.ptx().of(0f);
+            for (int part = 0; part < parts.size(); part++) {
+                sum = parts.get(part).sums.get(n).fma(weights.get(part), sum);
+            }
+            sums.add(sum);
+        }
+        return new Part(top, sums);
+    }
+
+    private static Part folded(Part earlier, Part later, F32 toLog2) {
+        var fold = Segments.Fold.of(earlier.reference, later.reference, toLog2);
+        return new Part(
+                fold.reference(),
+                IntStream.rangeClosed(0, LANE_COLUMNS)
+                        .mapToObj(n -> fold.apply(earlier.sums.get(n), later.sums.get(n)))
+                        .toList());
     }
 
     private static Part load(SequenceInfo sequence, Query query, I32 split, I32 column) {
@@ -137,8 +164,13 @@ public record Merge(Variant variant, boolean manySplits, boolean startsEarly) im
         return value.acrossLanes(Ptx.WARP - columnLanes(), combine);
     }
 
+    /** Whether the splits are {@link Segments}. */
+    private boolean isInOrder() {
+        return variant.has(Feature.BATCH_INVARIANT);
+    }
+
     private int sideBySide() {
-        return manySplits ? 8 : 1;
+        return manySplits && !isInOrder() ? 8 : 1;
     }
 
     /** The splits that a lane loads at once. With few rows, the kernel's time is all latency. */
