@@ -21,6 +21,8 @@ module dev.attention4j {
             dev.attention4j.cli;
     exports dev.attention4j.internal.files to
             dev.attention4j.cli;
+    exports dev.attention4j.internal.function to
+            dev.attention4j.cli;
     exports dev.attention4j.internal.mask to
             dev.attention4j.cli;
     exports dev.attention4j.internal.memory to

@@ -69,7 +69,7 @@ public final class Attention {
 
     /** Runs forward and then backward, for the inputs' {@linkplain Inputs#withDout dout}, and returns every gradient. */
     public static Gradients backward(Inputs inputs, Options options) {
-        return backward(inputs, options, Call.allGradients(inputs));
+        return backward(inputs, options, Call.allGradients(inputs, options));
     }
 
     /** Runs forward and then backward, and pays only for the gradients that are wanted. */

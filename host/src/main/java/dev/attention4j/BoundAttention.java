@@ -15,7 +15,9 @@ import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Capacity;
 import dev.attention4j.internal.problem.Outputs;
 import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Scorings;
 import dev.attention4j.internal.problem.Slot;
+import dev.attention4j.internal.problem.StandIns;
 import java.lang.ref.Cleaner;
 import java.util.Map;
 import java.util.Optional;
@@ -50,8 +52,9 @@ public final class BoundAttention implements AutoCloseable {
     BoundAttention(Planner planner, Inputs inputs, Options given, Result result, Gradients gradients) {
         options = given.engine() == Engine.AUTO ? given.withEngine(Engine.TENSOR_CORE) : given;
         wanted = Set.copyOf(gradients.present());
-        Call call = Call.of(inputs, options, wanted);
+        Call call = Call.of(inputs, options, wanted, StandIns.BOUND);
         current = call.problem();
+        options = Scorings.asPrepared(options, current);
         outputs = onDevice(call, result, gradients);
         this.planner = planner;
         route = planner.route(Capacity.of(current), options, Planner.Residence.CALLER, cardOf(current, outputs));
@@ -81,7 +84,7 @@ public final class BoundAttention implements AutoCloseable {
         require(
                 gradients.present().equals(wanted),
                 () -> "the gradients " + wanted + " were bound, not " + gradients.present());
-        Call call = Call.of(inputs, options, wanted);
+        Call call = Call.of(inputs, options, wanted, StandIns.BOUND);
         Capacity.require(call.problem(), route.problem());
         Capacity.requireSummaryFits(call.problem(), route.problem());
         keepsMask &= call.problem().extent().equals(current.extent());
@@ -155,7 +158,8 @@ public final class BoundAttention implements AutoCloseable {
                         + "; sequences may be, by their lengths");
         require(call.inputs().total().isEmpty(), () -> "a bound call takes no total; use Attention.backward");
         call.problem().inputs().forEach((slot, tensor) -> {
-            boolean mayBeOnHost = slot == Slot.PAGE_TABLE || slot.axes() == Slot.Axes.HEADS;
+            boolean mayBeOnHost =
+                    slot == Slot.PAGE_TABLE || slot.axes() == Slot.Axes.HEADS || slot.axes() == Slot.Axes.TABLES;
             if (mayBeOnHost && tensor.location() == Tensor.Location.HOST) {
                 Checks.requireOnHost(slot, tensor);
             } else {

@@ -1,5 +1,7 @@
 package dev.attention4j;
 
+import dev.attention4j.internal.function.ReadScore;
+import dev.attention4j.internal.function.ReadVisible;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -75,6 +77,34 @@ public final class Options {
                 "the softcap must be a positive, finite float32, or 0 for none",
                 cap);
         return change(v -> v.softcap = cap == 0 ? OptionalDouble.empty() : OptionalDouble.of(cap));
+    }
+
+    /**
+     * Applies a function to each score, after the softcap, the bias and ALiBi. It is compiled into the kernels, and its
+     * derivative is derived.
+     *
+     * <p>It may have arithmetic on ints, floats and doubles, local variables, branches, calls of your own static methods and of
+     * {@link Math}'s {@code abs}, {@code min}, {@code max}, {@code clamp}, {@code floorDiv}, {@code floorMod}, {@code exp},
+     * {@code log}, {@code tanh} and {@code sqrt}. It may read numbers, and tables: rectangular arrays of primitives, and
+     * tensors through {@link Tensor#get}. Each call reads those anew, and new values compile nothing. An index outside its
+     * table gives NaN, unless the key is hidden anyway.
+     *
+     * @param trained float tables that it reads, whose gradients make up {@link Gradient#TABLES}
+     * @throws IllegalArgumentException naming what cannot be compiled, such as a loop, and its line
+     */
+    public Options withScore(ScoreFunction function, Object... trained) {
+        ScoreFunction read =
+                ReadScore.of(Objects.requireNonNull(function, "function")).training(trained);
+        return change(v -> v.score = Optional.of(read));
+    }
+
+    /**
+     * Hides the keys for which a function is false. It may contain what {@link #withScore} allows. Tiles that it hides are
+     * skipped, if its tables and the lengths lie on the host.
+     */
+    public Options withVisible(VisibleFunction function) {
+        VisibleFunction read = ReadVisible.of(Objects.requireNonNull(function, "function"));
+        return change(v -> v.visible = Optional.of(read));
     }
 
     /**
@@ -179,6 +209,14 @@ public final class Options {
         return values.softcap;
     }
 
+    public Optional<ScoreFunction> score() {
+        return values.score;
+    }
+
+    public Optional<VisibleFunction> visible() {
+        return values.visible;
+    }
+
     public double dropout() {
         return values.dropout;
     }
@@ -233,7 +271,10 @@ public final class Options {
 
     @Override
     public boolean equals(Object other) {
-        return other instanceof Options that && values.all().equals(that.values.all());
+        return other instanceof Options that
+                && values.all().equals(that.values.all())
+                && score().equals(that.score())
+                && visible().equals(that.visible());
     }
 
     @Override
@@ -266,6 +307,8 @@ public final class Options {
         OptionalLong queryOffset = OptionalLong.empty();
         OptionalDouble scale = OptionalDouble.empty();
         OptionalDouble softcap = OptionalDouble.empty();
+        Optional<ScoreFunction> score = Optional.empty();
+        Optional<VisibleFunction> visible = Optional.empty();
         double dropout;
         long seed;
         Layout layout = Layout.BHSD;
@@ -287,6 +330,8 @@ public final class Options {
                     "queryOffset=" + (queryOffset.isPresent() ? queryOffset.getAsLong() : "default"),
                     "scale=" + (scale.isPresent() ? scale.getAsDouble() : "default"),
                     "softcap=" + (softcap.isPresent() ? softcap.getAsDouble() : "none"),
+                    "score=" + (score.isPresent() ? "given" : "none"),
+                    "visible=" + (visible.isPresent() ? "given" : "none"),
                     "dropout=" + dropout,
                     "seed=" + seed,
                     "layout=" + layout,

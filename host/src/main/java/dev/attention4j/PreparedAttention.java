@@ -14,6 +14,7 @@ import dev.attention4j.internal.plan.Workspace;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Outputs;
 import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Scorings;
 import dev.attention4j.internal.problem.Sequences;
 import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.internal.problem.StandIns;
@@ -44,13 +45,13 @@ public final class PreparedAttention implements AutoCloseable {
     private Set<Gradient> computed = Set.of();
     private long seed;
 
-    PreparedAttention(Planner planner, Inputs capacity, Options options, Set<Gradient> gradients) {
-        this.options = options;
+    PreparedAttention(Planner planner, Inputs capacity, Options given, Set<Gradient> gradients) {
         this.prepared = Set.copyOf(gradients);
-        this.seed = options.seed();
+        this.seed = given.seed();
         this.planner = planner;
-        Problem largest = Call.of(Sequences.onHost(capacity), options, prepared, QueueStandIns.PLANNED)
+        Problem largest = Call.of(Sequences.onHost(capacity), given, prepared, QueueStandIns.PLANNED)
                 .problem();
+        this.options = Scorings.asPrepared(given, largest);
         require(largest.runsForward(), () -> "a prepared call takes no total; use Attention.backward");
         Optional<WorkQueue> stream = Dispatch.queueOf(options);
         this.workspace = new Workspace(planner, largest, options, stream);
@@ -63,7 +64,7 @@ public final class PreparedAttention implements AutoCloseable {
     }
 
     /**
-     * Copies all inputs to the device, and summarises the mask there. They have the parts that the capacity has, with
+     * Copies all inputs, and the tables of the functions, to the device, and summarises the mask there. They have the parts that the capacity has, with
      * or without a dout.
      */
     public synchronized void upload(Inputs inputs) {

@@ -67,7 +67,7 @@ public final class SavedForward implements AutoCloseable {
 
     /** Returns every gradient, in new tensors where q lies, given the gradient of the loss by {@code out}. */
     public synchronized Gradients backward(Tensor dout) {
-        try (Dispatch dispatch = backwardOf(inputs.withDout(dout), Call.allGradients(inputs))) {
+        try (Dispatch dispatch = backwardOf(inputs.withDout(dout), Call.allGradients(inputs, options))) {
             Gradients gradients = dispatch.newGradients();
             dispatch.run(Outputs.of(gradients));
             return gradients;

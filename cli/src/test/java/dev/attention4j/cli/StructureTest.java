@@ -51,8 +51,10 @@ class StructureTest {
             "Plan",
             "RefusalException",
             "Result",
+            "ScoreFunction",
             "Tensor",
-            "Tiling");
+            "Tiling",
+            "VisibleFunction");
 
     private static final Set<Use> USES = new HashSet<>();
 

@@ -1,6 +1,7 @@
 package dev.attention4j.internal.engine;
 
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.function.Scoring;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import java.util.Arrays;
@@ -19,7 +20,13 @@ public final class Signature {
     private Signature(Problem problem, Map<Slot, Tensor> results, boolean placed, Object... more) {
         numbers = new long[(problem.inputs().size() + results.size()) * NUMBERS_PER_TENSOR];
         add(results, placed, add(problem.inputs(), placed, 0));
-        others = List.of(problem.storage(), problem.sequences(), problem.settings(), problem.isMasked(), List.of(more));
+        others = List.of(
+                problem.storage(),
+                problem.sequences(),
+                problem.settings(),
+                problem.isMasked(),
+                problem.scoring().map(Scoring::program),
+                List.of(more));
         hash = 31 * Arrays.hashCode(numbers) + problem.sequences().hashCode();
     }
 
@@ -30,7 +37,13 @@ public final class Signature {
 
     /** Returns what the arguments of kernels depend on, with the same exception. */
     public static Signature ofOperands(Problem problem, Map<Slot, Tensor> results, Set<Pass> passes) {
-        return new Signature(problem, results, true, problem.dropout(), passes);
+        return new Signature(
+                problem,
+                results,
+                true,
+                problem.dropout(),
+                passes,
+                problem.scoring().map(Scoring::arguments));
     }
 
     @Override

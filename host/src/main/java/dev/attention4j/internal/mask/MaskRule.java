@@ -48,7 +48,7 @@ public interface MaskRule extends Mask {
         }
     }
 
-    /** Queries by keys of one head, both from a multiple of 64: a block of a summary, or at most a region. */
+    /** Queries by keys of one head, both from a multiple of 64: a block of a summary, a run of blocks, or at most a region. */
     record Block(int batch, int head, long firstQuery, int queries, long firstKey, int keys) {
         long lastQuery() {
             return firstQuery + queries - 1;

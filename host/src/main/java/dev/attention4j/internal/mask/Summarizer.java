@@ -20,6 +20,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
+import java.util.function.Supplier;
 
 /**
  * Makes a {@link MaskSummary}. It asks the mask about whole regions, then, on all cores, about the blocks of those that
@@ -83,9 +84,12 @@ public final class Summarizer {
     /** Summarises a mask for one problem, given the window of each of its sequences. A summary stays as it is. */
     public static MaskSummary summarize(MaskRule rule, Extent extent, List<Window> windows) {
         rule.check(extent);
-        return rule instanceof MaskSummary summary
-                ? summary
-                : new Summarizer(rule, extent, windows, new Origin(0, 0, 0)).run();
+        Supplier<MaskSummary> anew = () -> new Summarizer(rule, extent, windows, new Origin(0, 0, 0)).run();
+        return switch (rule) {
+            case MaskSummary summary -> summary;
+            case FunctionMask function -> function.summarize(extent, windows, anew);
+            default -> anew.get();
+        };
     }
 
     static void requireFits(double words, Extent extent) {
@@ -130,26 +134,34 @@ public final class Summarizer {
     }
 
     private void fillRow(Region region, int down) {
-        Block area = region.area;
-        for (int across = 0; down < area.queries() && across < area.keys(); across += BLOCK) {
-            var block = new Block(
-                    area.batch(),
-                    area.head(),
-                    area.firstQuery() + down,
-                    span(down, area.queries(), BLOCK),
-                    area.firstKey() + across,
-                    span(across, area.keys(), BLOCK));
-            region.table[shape.placeInTable(down, across)] = number(block, region.scope.within(block));
+        if (down < region.area.queries()) {
+            fill(region, down, 0, Math.ceilDiv(region.area.keys(), BLOCK));
         }
     }
 
-    private int number(Block block, Scope scope) {
-        Block source = origin.move(block);
-        return switch (scope.isEmpty() ? Coverage.HIDDEN : rule.coverage(source)) {
-            case HIDDEN -> HIDDEN;
-            case FULL -> FULL;
-            case PARTIAL -> partials.evaluate(rule, block, source, scope);
-        };
+    /** Numbers a run of blocks in a row, which it halves until the mask can answer for a part as a whole. */
+    private void fill(Region region, int down, int first, int count) {
+        Block area = region.area;
+        int across = first * BLOCK;
+        var run = new Block(
+                area.batch(),
+                area.head(),
+                area.firstQuery() + down,
+                span(down, area.queries(), BLOCK),
+                area.firstKey() + across,
+                span(across, area.keys(), count * BLOCK));
+        Scope scope = region.scope.within(run);
+        Block source = origin.move(run);
+        Coverage coverage = scope.isEmpty() ? Coverage.HIDDEN : rule.coverage(source);
+        int place = shape.placeInTable(down, across);
+        if (coverage != Coverage.PARTIAL) {
+            Arrays.fill(region.table, place, place + count, coverage == Coverage.FULL ? FULL : HIDDEN);
+        } else if (count == 1) {
+            region.table[place] = partials.evaluate(rule, run, source, scope);
+        } else {
+            fill(region, down, first, count / 2);
+            fill(region, down, first + count / 2, count - count / 2);
+        }
     }
 
     private MaskSummary join() {

@@ -87,7 +87,7 @@ public final class Segments {
     public static Tensor withoutRepeats(Tensor tensor) {
         Tensor result = tensor;
         for (int axis = 0; axis < tensor.rank(); axis++) {
-            if (tensor.elements() > 0 && tensor.stride(axis) == 0) {
+            if (tensor.elements() > 0 && tensor.stride(axis) == 0 && tensor.size(axis) > 1) {
                 result = result.slice(axis, 0, 1);
             }
         }

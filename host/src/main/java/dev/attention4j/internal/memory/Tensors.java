@@ -5,6 +5,7 @@ import dev.attention4j.Tensor;
 import dev.attention4j.internal.base.Checks;
 import java.lang.invoke.MethodHandles;
 import java.util.Optional;
+import java.util.stream.IntStream;
 
 /** What the library knows of a tensor beyond its public face. */
 public final class Tensors {
@@ -111,6 +112,14 @@ public final class Tensors {
     /** Returns a tensor that is on the host, or else a copy there, for which it waits. */
     public static Tensor onHost(Tensor tensor) {
         return isOnCard(tensor) ? tensor.copyAs(tensor.type()) : tensor;
+    }
+
+    /** Returns a view of integers on a card in a narrower type. A card is little-endian, so their lowest bytes are their first. */
+    public static Tensor lowestBytes(Tensor integers, DataType type) {
+        long[] strides = IntStream.range(0, integers.rank())
+                .mapToLong(axis -> integers.stride(axis) * integers.type().bytes() / type.bytes())
+                .toArray();
+        return Tensor.onDevice(type, integers.origin(), integers.shape(), strides);
     }
 
     /** Returns the part of a tensor, from its first element on, that has the shape of {@code like}. */

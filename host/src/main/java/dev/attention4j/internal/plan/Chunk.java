@@ -53,7 +53,8 @@ public record Chunk(Problem whole, Range batches, Range heads, Range queries) {
                 sequences(),
                 rule,
                 whole.settings(),
-                whole.dropout().shifted(batches.from(), heads.from(), queries.from()));
+                whole.dropout().shifted(batches.from(), heads.from(), queries.from()),
+                whole.scoring().map(scoring -> scoring.shifted((int) batches.from(), (int) heads.from())));
     }
 
     /** Returns this chunk's part of any of the whole's inputs or outputs. */
@@ -68,6 +69,7 @@ public record Chunk(Problem whole, Range batches, Range heads, Range queries) {
             case SCORES -> scores(tensor);
             case HEADS -> cutUnlessBroadcast(tensor, batches, heads);
             case SEQUENCES -> cut(tensor, batches);
+            case TABLES -> tensor;
             case LENGTHS -> throw new IllegalStateException("a problem whose lengths are on a card is never cut");
         };
     }
@@ -77,7 +79,7 @@ public record Chunk(Problem whole, Range batches, Range heads, Range queries) {
         return switch (output.axes()) {
             case QUERIES, SCALES, SEQUENCES, LENGTHS -> false;
             case KEYS -> !queries.equals(Range.ALL) || heads.length() < whole.group();
-            case SCORES, HEADS -> !isWhole();
+            case SCORES, HEADS, TABLES -> !isWhole();
         };
     }
 

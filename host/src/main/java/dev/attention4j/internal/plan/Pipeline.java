@@ -47,7 +47,10 @@ final class Pipeline {
         }
         long smallest = Tensors.isPinned(problem.tensor(Slot.K)) ? SMALLEST_BYTES : SMALLEST_STAGED_BYTES;
         long wanted = Math.max(Math.min(ENOUGH_PIECES, bytes / smallest), bytes / LARGEST_BYTES);
-        if (wanted < 2 || outputs.containsKey(Slot.DBIAS) || outputs.containsKey(Slot.DSINKS)) {
+        if (wanted < 2
+                || outputs.containsKey(Slot.DBIAS)
+                || outputs.containsKey(Slot.DSINKS)
+                || outputs.containsKey(Slot.DTABLES)) {
             return List.of(Chunk.all(problem));
         }
         long batches = sharedAlong[0] * wanted > bytes / 8 ? 1 : Math.min(wanted, problem.batch());

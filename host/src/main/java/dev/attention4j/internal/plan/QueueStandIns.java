@@ -1,7 +1,11 @@
 package dev.attention4j.internal.plan;
 
+import static dev.attention4j.internal.base.Checks.require;
+
+import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.card.CardQueue;
+import dev.attention4j.internal.function.Linker;
 import dev.attention4j.internal.memory.Allocation;
 import dev.attention4j.internal.memory.Place;
 import dev.attention4j.internal.memory.Tensors;
@@ -21,6 +25,11 @@ public final class QueueStandIns implements StandIns, AutoCloseable {
         @Override
         public Tensor forInput(Slot slot, Tensor input) {
             return Tensors.placeholder(input);
+        }
+
+        @Override
+        public Tensor forTables(Slot slot, DataType type, List<Tensor> tables) {
+            return Tensor.placeholder(type, Linker.elements(tables));
         }
 
         @Override
@@ -56,6 +65,26 @@ public final class QueueStandIns implements StandIns, AutoCloseable {
     }
 
     @Override
+    public Tensor forTables(Slot slot, DataType type, List<Tensor> tables) {
+        List<CardQueue> queues = tables.stream()
+                .filter(Tensors::isOnCard)
+                .map(table -> queueOf(slot, table))
+                .distinct()
+                .toList();
+        if (queues.isEmpty()) {
+            return HOST.forTables(slot, type, tables);
+        }
+        require(queues.size() == 1, () -> "the " + slot + " of the functions lie on several cards");
+        long elements = Linker.elements(tables);
+        allocations.add(queues.getFirst().allocate(elements * type.bytes()));
+        Tensor all = allocations.getLast().tensor(type, elements);
+        queues.getFirst()
+                .copy(Linker.layOut(
+                        tables.stream().map(table -> convertible(table, type)).toList(), all));
+        return all;
+    }
+
+    @Override
     public Tensor forOutput(Slot slot, Tensor output, long[] shape) {
         if (!Tensors.isOnCard(output)) {
             return HOST.forOutput(slot, output, shape);
@@ -78,6 +107,17 @@ public final class QueueStandIns implements StandIns, AutoCloseable {
         for (int n = 0; n < allocations.size(); n++) {
             allocations.get(n).close();
         }
+    }
+
+    /** A card converts only between the float types. */
+    private static Tensor convertible(Tensor table, DataType type) {
+        if (!Tensors.isOnCard(table)) {
+            return Linker.join(type, List.of(table));
+        }
+        require(
+                table.type().isFloat() || table.type() == DataType.INT32 || table.type() == DataType.INT64,
+                () -> "a table on a card must be f32, f16, bf16, int32 or int64, but is " + table);
+        return table.type() == DataType.INT64 ? Tensors.lowestBytes(table, type) : table;
     }
 
     private CardQueue queueOf(Slot slot, Tensor tensor) {

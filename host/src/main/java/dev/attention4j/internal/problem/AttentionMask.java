@@ -5,8 +5,8 @@ import static dev.attention4j.internal.base.Checks.require;
 import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.mask.MaskRule;
+import dev.attention4j.internal.memory.Tensors;
 import java.util.Arrays;
-import java.util.stream.IntStream;
 
 /** The {@code [B,Lk]} tensor with which tokenizers mark padding, which engines see as a dense mask. */
 final class AttentionMask {
@@ -57,16 +57,8 @@ final class AttentionMask {
         }
         return switch (given.location()) {
             case HOST -> given.copyAs(DataType.BOOL);
-            case DEVICE -> lowestBytes(given);
+            case DEVICE -> Tensors.lowestBytes(given, DataType.BOOL);
             case NONE -> Tensor.placeholder(DataType.BOOL, given.shape());
         };
-    }
-
-    /** A card is little-endian, so an integer's lowest byte is its first. */
-    private static Tensor lowestBytes(Tensor integers) {
-        long[] strides = IntStream.range(0, integers.rank())
-                .mapToLong(axis -> integers.stride(axis) * integers.type().bytes())
-                .toArray();
-        return Tensor.onDevice(DataType.BOOL, integers.origin(), integers.shape(), strides);
     }
 }

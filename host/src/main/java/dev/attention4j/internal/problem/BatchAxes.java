@@ -96,7 +96,7 @@ final class BatchAxes {
         return tensor.rank()
                 - switch (slot.axes()) {
                     case QUERIES, KEYS, SCALES, SCORES -> slot.isPerRow() ? 2 : 3;
-                    case HEADS, SEQUENCES -> 1;
+                    case HEADS, SEQUENCES, TABLES -> 1;
                     case LENGTHS -> 0;
                 };
     }

@@ -10,6 +10,7 @@ import dev.attention4j.Options;
 import dev.attention4j.Result;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.base.Checks;
+import dev.attention4j.internal.function.ReadScore;
 import dev.attention4j.internal.memory.Tensors;
 import java.util.EnumMap;
 import java.util.EnumSet;
@@ -35,6 +36,15 @@ public record Call(Inputs inputs, Views views, Problem problem) {
         return Describer.describe(inputs, options, gradients, standIns);
     }
 
+    /** Returns every gradient that a call has. */
+    public static Set<Gradient> allGradients(Inputs inputs, Options options) {
+        Set<Gradient> all = allGradients(inputs);
+        options.score()
+                .filter(score -> ReadScore.of(score).function().isTrained())
+                .ifPresent(_ -> all.add(Gradient.TABLES));
+        return all;
+    }
+
     /** Returns every gradient that these inputs have. */
     public static Set<Gradient> allGradients(Inputs inputs) {
         Set<Gradient> all = EnumSet.of(Gradient.Q, Gradient.K, Gradient.V);
@@ -51,6 +61,7 @@ public record Call(Inputs inputs, Views views, Problem problem) {
             case V, DV -> inputs.v();
             case DBIAS -> inputs.bias().orElseThrow();
             case DSINKS -> inputs.sinks().orElseThrow();
+            case DTABLES -> Tensor.placeholder(DataType.FLOAT32, problem.trainedElements());
             default -> views.outward(slot, problem.like(slot));
         };
     }
@@ -99,6 +110,9 @@ public record Call(Inputs inputs, Views views, Problem problem) {
             if (given.containsKey(slot)) {
                 targets.put(slot, target(slot, given.get(slot)));
             }
+        }
+        if (problem.trainedElements() == 0) {
+            targets.remove(Slot.DTABLES);
         }
         return targets;
     }

@@ -2,6 +2,7 @@ package dev.attention4j.internal.problem;
 
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.base.Checks;
+import dev.attention4j.internal.function.Scoring;
 import dev.attention4j.internal.mask.MaskSummary;
 import java.util.Optional;
 
@@ -44,6 +45,14 @@ public final class Capacity {
                 || !problem.inputs().keySet().equals(capacity.inputs().keySet())) {
             return Optional.of("it has " + parts(problem) + ", not " + parts(capacity));
         }
+        if (!problem.scoring().map(Scoring::program).equals(capacity.scoring().map(Scoring::program))) {
+            return Optional.of(
+                    "its functions have tables of other types, or its mask function is no longer evaluated in the same place");
+        }
+        if (problem.trainedElements() > capacity.trainedElements()) {
+            return Optional.of("its trained tables have " + problem.trainedElements() + " elements, more than "
+                    + capacity.trainedElements());
+        }
         if (problem.batch() > capacity.batch()) {
             return Optional.of("it has " + problem.batch() + " sequences, more than " + capacity.batch());
         }
@@ -67,7 +76,7 @@ public final class Capacity {
                 case SCALES ->
                     axis == 3 || tensor.size(axis) == problem.tensor(Slot.K).size(axis);
                 case HEADS -> axis == 0 && tensor.size(0) >= extent[0];
-                case SEQUENCES, LENGTHS -> true;
+                case SEQUENCES, LENGTHS, TABLES -> true;
             };
             fits &= mayShrink ? tensor.size(axis) <= room.size(axis) : tensor.size(axis) == room.size(axis);
         }

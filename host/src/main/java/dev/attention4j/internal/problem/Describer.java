@@ -13,6 +13,7 @@ import dev.attention4j.Result;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.base.Checks;
 import dev.attention4j.internal.mask.DenseMask;
+import dev.attention4j.internal.mask.FunctionMask;
 import dev.attention4j.internal.mask.MaskRule;
 import dev.attention4j.internal.memory.Elements;
 import dev.attention4j.internal.memory.Segments;
@@ -29,11 +30,13 @@ final class Describer {
     private final Storage storage;
     private final BatchAxes batch;
     private final Views views;
+    private final StandIns standIns;
 
     private Describer(Inputs inputs, Options options, Set<Gradient> gradients, StandIns standIns) {
         this.inputs = inputs;
         this.options = options;
         this.gradients = gradients;
+        this.standIns = standIns;
         this.storage = Sequences.storage(inputs);
         this.batch = BatchAxes.of(inputs, storage);
         this.views = new Views(options.layout(), storage, batch, standIns);
@@ -69,10 +72,31 @@ final class Describer {
             problem = withPerQuery(problem, Slot.TOTAL_OUT, inputs.total().map(Result::out));
             problem = withPerQuery(problem, Slot.TOTAL_LSE, inputs.total().map(Result::lse));
         }
-        if (inputs.attentionMask().isPresent()) {
-            return withMask(problem, withoutPadding(inputs.attentionMask().get(), problem));
+        problem = withMasksAndFunctions(problem);
+        return gradients.contains(Gradient.TABLES) ? problem.withGradients(gradients) : problem;
+    }
+
+    /** A mask function joins the other masks if those are on the host, and else is left to the kernels. */
+    private Problem withMasksAndFunctions(Problem problem) {
+        Optional<Mask> mask = inputs.attentionMask().isPresent()
+                ? Optional.of(withoutPadding(inputs.attentionMask().get(), problem))
+                : inputs.mask();
+        boolean isElsewhere =
+                mask.orElse(null) instanceof DenseMask dense && dense.given().location() != Tensor.Location.HOST;
+        Optional<Mask> function = isElsewhere ? Optional.empty() : Scorings.asRule(problem, options);
+        if (function.isPresent()) {
+            Mask both = mask.map(other -> asRule(other, problem).and(function.get()))
+                    .orElse(function.get());
+            try {
+                return Scorings.add(withMask(problem, both), options, Optional.empty(), standIns);
+            } catch (FunctionMask.FailureException failure) {
+                // Only the kernels know whether the bias hides that pair.
+                if (!problem.has(Slot.BIAS)) {
+                    throw failure;
+                }
+            }
         }
-        return inputs.mask().isPresent() ? withMask(problem, inputs.mask().get()) : problem;
+        return Scorings.add(mask.isPresent() ? withMask(problem, mask.get()) : problem, options, standIns);
     }
 
     /** Returns the problem of q, k and v alone. */
@@ -161,12 +185,15 @@ final class Describer {
     private Tensor scales(Slot slot, Tensor given) {
         Tensor k = inputs.k();
         require(Elements.isQuantized(k.type()), () -> slot + " is for fp8 or int8 keys and values, but k is " + k);
+
         long[] rows = Arrays.copyOf(k.shape(), k.rank() - 1);
         require(
                 given.type() == DataType.FLOAT32 && Checks.broadcasts(given, rows),
                 () -> slot + " must be f32 and broadcast to " + Arrays.toString(rows)
                         + ", the shape of k without its last axis, but is " + given);
-        return views.inward(slot, Segments.withoutRepeats(given.broadcastTo(rows)));
+
+        return views.inward(
+                slot, Segments.withoutRepeats(given.rank() == rows.length ? given : given.broadcastTo(rows)));
     }
 
     private Tensor bias(Tensor bias, MaskRule.Extent extent) {
@@ -256,7 +283,9 @@ final class Describer {
         require(!storage.pagedKeys(), () -> "backward does not take a page_table; gather the pages into plain k and v");
         for (Gradient gradient : gradients) {
             Slot input = Slot.inputOf(gradient);
-            require(problem.has(input), () -> Slot.of(gradient) + " was asked for, but there is no " + input);
+            require(
+                    gradient == Gradient.TABLES || problem.has(input),
+                    () -> Slot.of(gradient) + " was asked for, but there is no " + input);
         }
         Tensor expected = views.outward(Slot.DOUT, problem.like(Slot.DOUT));
         Tensor dout = inputs.dout().orElse(expected);

@@ -6,6 +6,7 @@ import dev.attention4j.Gradient;
 import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
 import dev.attention4j.internal.base.Range;
+import dev.attention4j.internal.function.Scoring;
 import dev.attention4j.internal.mask.DenseMask;
 import dev.attention4j.internal.mask.MaskRule;
 import dev.attention4j.internal.mask.MaskSummary;
@@ -21,6 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.ToLongFunction;
+import java.util.stream.Collectors;
 
 /**
  * One validated call, in the form that all engines take. Immutable. Where it only serves to plan or to size a session,
@@ -29,6 +31,7 @@ import java.util.function.ToLongFunction;
  * @param inputs 4-D views, as {@link Slot} describes them; DOUT is there, perhaps as a placeholder, if gradients are
  *     wanted
  * @param rule a mask that is not in slot MASK; for every engine but the reference, it is a {@link MaskSummary}
+ * @param scoring present if there is a softcap, ALiBi, or a function for kernels to evaluate
  */
 public record Problem(
         Map<Slot, Tensor> inputs,
@@ -36,7 +39,8 @@ public record Problem(
         List<Sequence> sequences,
         Optional<MaskRule> rule,
         Settings settings,
-        Dropout dropout) {
+        Dropout dropout,
+        Optional<Scoring> scoring) {
 
     public Problem {
         SlotMap given = SlotMap.copyOf(inputs);
@@ -44,6 +48,17 @@ public record Problem(
                 ? given.with(
                         Slot.V, given.get(Slot.K).slice(3, 0, given.get(Slot.V).size(3)))
                 : given;
+    }
+
+    /** Returns a problem that is yet to get its {@link Scorings}. */
+    public Problem(
+            Map<Slot, Tensor> inputs,
+            Storage storage,
+            List<Sequence> sequences,
+            Optional<MaskRule> rule,
+            Settings settings,
+            Dropout dropout) {
+        this(inputs, storage, sequences, rule, settings, dropout, Optional.empty());
     }
 
     public boolean has(Slot slot) {
@@ -140,6 +155,11 @@ public record Problem(
         return settings.gradients();
     }
 
+    /** Returns the length of DTABLES. */
+    public int trainedElements() {
+        return scoring.map(Scoring::trainedElements).orElse(0);
+    }
+
     /** Returns whether there is a dense mask or a summary. */
     public boolean isMasked() {
         return has(Slot.MASK) || rule.isPresent();
@@ -233,6 +253,7 @@ public record Problem(
             case DV -> like(Slot.V);
             case DBIAS -> like(Slot.BIAS);
             case DSINKS -> like(Slot.SINKS);
+            case DTABLES -> Tensor.placeholder(DataType.FLOAT32, 1, 1, 1, trainedElements());
             default -> Tensor.placeholder(tensor(slot).type(), tensor(slot).shape());
         };
     }
@@ -257,11 +278,13 @@ public record Problem(
                 sequences,
                 mask.map(m -> Summarizer.summarize(m, extent(), windows())),
                 settings,
-                dropout);
+                dropout,
+                scoring);
     }
 
     public Problem with(Slot slot, Tensor tensor) {
-        return new Problem(SlotMap.copyOf(inputs).with(slot, tensor), storage, sequences, rule, settings, dropout);
+        return new Problem(
+                SlotMap.copyOf(inputs).with(slot, tensor), storage, sequences, rule, settings, dropout, scoring);
     }
 
     public Problem without(Slot slot) {
@@ -271,7 +294,7 @@ public record Problem(
     }
 
     public Problem withInputs(Map<Slot, Tensor> newInputs) {
-        return new Problem(newInputs, storage, sequences, rule, settings, dropout);
+        return new Problem(newInputs, storage, sequences, rule, settings, dropout, scoring);
     }
 
     /** Returns this problem on placeholders, which holds on to none of the caller's tensors. */
@@ -282,29 +305,37 @@ public record Problem(
     }
 
     public Problem withSequences(List<Sequence> newSequences) {
-        return new Problem(inputs, storage, newSequences, rule, settings, dropout);
+        return new Problem(inputs, storage, newSequences, rule, settings, dropout, scoring);
     }
 
     public Problem withRule(Optional<MaskRule> newRule) {
-        return new Problem(inputs, storage, sequences, newRule, settings, dropout);
+        return new Problem(inputs, storage, sequences, newRule, settings, dropout, scoring);
     }
 
+    public Problem withScoring(Scoring newScoring) {
+        return new Problem(inputs, storage, sequences, rule, settings, dropout, Optional.of(newScoring));
+    }
+
+    /** The gradient of no tables is empty, and no engine is asked for it. */
     public Problem withGradients(Set<Gradient> wanted) {
-        return new Problem(inputs, storage, sequences, rule, settings.withGradients(wanted), dropout);
+        Set<Gradient> asked = wanted.stream()
+                .filter(it -> it != Gradient.TABLES || trainedElements() > 0)
+                .collect(Collectors.toSet());
+        return new Problem(inputs, storage, sequences, rule, settings.withGradients(asked), dropout, scoring);
     }
 
     public Problem withRequested(Tiling requested) {
-        return new Problem(inputs, storage, sequences, rule, settings.withRequested(requested), dropout);
+        return new Problem(inputs, storage, sequences, rule, settings.withRequested(requested), dropout, scoring);
     }
 
     public Problem withBackwardTiling(Tiling requested) {
         return requested.equals(settings.backward())
                 ? this
-                : new Problem(inputs, storage, sequences, rule, settings.withBackward(requested), dropout);
+                : new Problem(inputs, storage, sequences, rule, settings.withBackward(requested), dropout, scoring);
     }
 
     public Problem withSeed(long seed) {
-        return new Problem(inputs, storage, sequences, rule, settings, dropout.withSeed(seed));
+        return new Problem(inputs, storage, sequences, rule, settings, dropout.withSeed(seed), scoring);
     }
 
     /** Returns its type and sizes, for people to read. */

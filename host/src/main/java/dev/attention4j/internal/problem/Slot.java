@@ -27,6 +27,10 @@ public enum Slot {
     ALIBI_SLOPES(Axes.HEADS),
     /** {@code [1,H,1,1]}, of any float type. */
     SINKS(Axes.HEADS),
+    /** {@code [1,1,1,n]}, contiguous f32: the float tables of the functions, end to end. */
+    FLOAT_TABLES(Axes.TABLES),
+    /** The same in int32. */
+    INT_TABLES(Axes.TABLES),
     /** {@code [B,1,1,pages]}. From the host it is int32, and every entry names a real page; a card's may hold anything. */
     PAGE_TABLE(Axes.SEQUENCES),
     /** Integers {@code [1,1,1,B]}. Like the two below, it is an input only if it lies on a card. */
@@ -56,7 +60,9 @@ public enum Slot {
     DK(Axes.KEYS),
     DV(Axes.KEYS),
     DBIAS(Axes.SCORES),
-    DSINKS(Axes.HEADS);
+    DSINKS(Axes.HEADS),
+    /** As the first {@code trainedElements} of FLOAT_TABLES. */
+    DTABLES(Axes.TABLES);
 
     /** All of them; unlike {@link #values}, no copy. */
     public static final List<Slot> ALL = List.of(values());
@@ -70,7 +76,9 @@ public enum Slot {
         SCORES,
         HEADS,
         SEQUENCES,
-        LENGTHS
+        LENGTHS,
+        /** None: each has size 1. */
+        TABLES
     }
 
     private final Axes axes;
@@ -101,12 +109,13 @@ public enum Slot {
             case V -> DV;
             case BIAS -> DBIAS;
             case SINKS -> DSINKS;
+            case TABLES -> DTABLES;
         };
     }
 
     /** Returns the input whose gradient this is. */
     public static Slot inputOf(Gradient gradient) {
-        return valueOf(gradient.name());
+        return gradient == Gradient.TABLES ? FLOAT_TABLES : valueOf(gradient.name());
     }
 
     /** Returns the tensor's name in messages and files. */

@@ -1,19 +1,29 @@
 package dev.attention4j.internal.problem;
 
+import static dev.attention4j.internal.base.Checks.require;
+
 import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.function.Linker;
 import dev.attention4j.internal.memory.Copier;
 import dev.attention4j.internal.memory.Tensors;
+import java.util.List;
 
 /**
  * Makes the row-major tensors that engines use in place of those of the caller's that have no 4-D view: one whose batch
  * axes do not step evenly, or a gradient that several sequences share.
  */
 public interface StandIns {
-    StandIns HOST = new OnHost();
+    StandIns HOST = new OnHost(true);
+
+    /** For a call that reads the caller's tensors on a card anew at each launch, and so can use no copy of a table there. */
+    StandIns BOUND = new OnHost(false);
 
     /** Returns a row-major copy. */
     Tensor forInput(Slot slot, Tensor input);
+
+    /** Returns a function's tables end to end, in one type. */
+    Tensor forTables(Slot slot, DataType type, List<Tensor> tables);
 
     /** Returns room, of the output's type or f32, with a shape to which the output broadcasts. */
     Tensor forOutput(Slot slot, Tensor output, long[] shape);
@@ -23,7 +33,20 @@ public interface StandIns {
 
     /** Serves any tensor through the host, and waits for one that is on a card. */
     final class OnHost implements StandIns {
-        private OnHost() {}
+        private final boolean copiesTables;
+
+        private OnHost(boolean copiesTables) {
+            this.copiesTables = copiesTables;
+        }
+
+        @Override
+        public Tensor forTables(Slot slot, DataType type, List<Tensor> tables) {
+            require(
+                    copiesTables || tables.stream().noneMatch(Tensors::isOnCard),
+                    () -> "a bound call takes its " + slot + " on the host, or on the card as one contiguous " + type
+                            + " tensor, but has " + tables);
+            return Linker.join(type, tables);
+        }
 
         @Override
         public Tensor forInput(Slot slot, Tensor input) {

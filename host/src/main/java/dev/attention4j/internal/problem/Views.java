@@ -71,7 +71,7 @@ public final class Views {
     Tensor arrange(Slot slot, Tensor tensor) {
         return switch (slot.axes()) {
             case QUERIES, KEYS, SCALES -> Tensors.withFourAxes(tensor, slot.isPerRow() ? 1 : 0, swaps(slot));
-            case SCORES, LENGTHS -> Tensors.withFourAxes(tensor, 0, false);
+            case SCORES, LENGTHS, TABLES -> Tensors.withFourAxes(tensor, 0, false);
             case HEADS -> Tensors.withFourAxes(tensor, 2, false);
             case SEQUENCES -> tensor.insertAxis(1).insertAxis(1);
         };

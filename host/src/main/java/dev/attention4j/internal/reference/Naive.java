@@ -22,12 +22,14 @@ public final class Naive {
     private record Row(Slot slot, long batch, long head, long index) {}
 
     private final Problem problem;
+    private final Functions functions;
     private final Precision precision;
     private final Map<Slot, Tensor> outputs;
     private final Map<Slot, Tensor> spreads;
 
     private Naive(Problem problem, Precision precision, Map<Slot, Tensor> outputs, Map<Slot, Tensor> spreads) {
         this.problem = problem;
+        this.functions = new Functions(problem);
         this.precision = precision;
         this.outputs = outputs;
         this.spreads = spreads;
@@ -43,7 +45,7 @@ public final class Naive {
     }
 
     private void run() {
-        Stream.of(Slot.DK, Slot.DV, Slot.DBIAS, Slot.DSINKS)
+        Stream.of(Slot.DK, Slot.DV, Slot.DBIAS, Slot.DSINKS, Slot.DTABLES)
                 .filter(outputs::containsKey)
                 .forEach(slot -> Copier.fill(outputs.get(slot), 0));
         Map<Row, Sums> shared = new HashMap<>();
@@ -95,7 +97,7 @@ public final class Naive {
 
         void attend(Place place) {
             float[] q = loadQuery(Slot.Q, place);
-            var weights = new Weights(problem, precision, place, q, keys);
+            var weights = new Weights(problem, functions, precision, place, q, keys);
             var out = new Sums(problem.valueSize(), precision);
             for (int key = 0; key < keys.length; key++) {
                 if (weights.isVisible(key)) {
@@ -136,8 +138,17 @@ public final class Naive {
             for (int key = 0; key < keys.length; key++) {
                 if (weights.isVisible(key)) {
                     double weight = weights.of(key);
-                    double dscore = dscores.of(key);
-                    double size = dscores.size(key);
+                    Functions.Derivatives function = weights.ofFunction(key);
+                    for (Functions.Share share : function.shares()) {
+                        addBroadcast(
+                                Slot.DTABLES,
+                                place,
+                                share.index(),
+                                dscores.of(key) * share.partial(),
+                                dscores.size(key) * Math.abs(share.partial()));
+                    }
+                    double dscore = dscores.of(key) * function.byScore();
+                    double size = dscores.size(key) * Math.abs(function.byScore());
                     double ddot = precision.operand(dscore * weights.slope(key));
                     double dropped = precision.operand(weight * weights.dropout(key));
                     dq.add(ddot, size * problem.scale(), keys[key]);
@@ -235,7 +246,8 @@ public final class Naive {
                 float[][] keys = naive.load(Slot.K, batch, head / problem.group());
                 for (long query = 0; query < problem.sequence(batch).queryLength(); query++) {
                     var place = new Place(batch, head, query);
-                    var row = new Weights(problem, Precision.EXACT, place, naive.loadQuery(Slot.Q, place), keys);
+                    var row = new Weights(
+                            problem, naive.functions, Precision.EXACT, place, naive.loadQuery(Slot.Q, place), keys);
                     for (int key = 0; key < keys.length; key++) {
                         double weight = row.isVisible(key) ? row.of(key) * row.dropout(key) : 0;
                         Elements.put(zeros, batch, head, query, key, (float) weight);

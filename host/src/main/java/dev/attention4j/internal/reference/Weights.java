@@ -8,10 +8,13 @@ import dev.attention4j.internal.problem.Slot;
 final class Weights {
     /** The score of each key, or −∞ if it is hidden. */
     private final double[] scores;
-    /** How much each score moves with its scaled dot product. */
+    /** How much each capped score moves with its scaled dot product. */
     private final double[] slopes;
+    /** Each score as the score function takes it. */
+    private final double[] biased;
 
     private final Problem problem;
+    private final Functions functions;
     private final Precision precision;
     private final Place place;
     private final double sink;
@@ -20,6 +23,10 @@ final class Weights {
 
     /** A query of a head of a sequence. */
     record Place(int batch, int head, long query) {
+        long position(Problem problem) {
+            return query + problem.sequence(batch).offset();
+        }
+
         /** Reads its element of an input that is shaped as lse. */
         float number(Problem problem, Slot slot) {
             return Elements.get(
@@ -27,12 +34,14 @@ final class Weights {
         }
     }
 
-    Weights(Problem problem, Precision precision, Place place, float[] q, float[][] keys) {
+    Weights(Problem problem, Functions functions, Precision precision, Place place, float[] q, float[][] keys) {
         this.problem = problem;
+        this.functions = functions;
         this.precision = precision;
         this.place = place;
         scores = new double[keys.length];
         slopes = new double[keys.length];
+        biased = new double[keys.length];
         sink = problem.has(Slot.SINKS) ? read(Slot.SINKS, 0) : Double.NEGATIVE_INFINITY;
         double greatest = sink;
         for (int key = 0; key < keys.length; key++) {
@@ -76,9 +85,13 @@ final class Weights {
         return kept ? 1 / (1 - dropout.probability()) : 0;
     }
 
-    /** Returns the derivative of a score by its dot product. */
+    /** Returns the derivative, by its dot product, of a score as the score function takes it. */
     double slope(int key) {
         return slopes[key] * problem.scale();
+    }
+
+    Functions.Derivatives ofFunction(int key) {
+        return functions.derivatives(biased[key], place, key);
     }
 
     double lse() {
@@ -86,7 +99,7 @@ final class Weights {
     }
 
     private boolean isMasked(int key) {
-        long distance = key - position();
+        long distance = key - place.position(problem);
         return distance > problem.band().right()
                 || -distance > problem.band().left()
                 || (problem.has(Slot.MASK) && read(Slot.MASK, key) == 0)
@@ -97,7 +110,7 @@ final class Weights {
 
     private double score(int key, double dot) {
         double score = precision.result(problem.scale() * dot);
-        double cap = problem.settings().softcap();
+        double cap = functions.softcap();
         slopes[key] = 1;
         if (cap > 0) {
             double tanh = precision.result(Math.tanh(score / cap));
@@ -108,17 +121,15 @@ final class Weights {
             score = precision.result(score + read(Slot.BIAS, key));
         }
         if (problem.has(Slot.ALIBI_SLOPES)) {
-            score = precision.result(score - read(Slot.ALIBI_SLOPES, key) * (double) Math.abs(position() - key));
+            score = precision.result(
+                    score - read(Slot.ALIBI_SLOPES, key) * (double) Math.abs(place.position(problem) - key));
         }
-        return score;
+        biased[key] = score;
+        return precision.result(functions.apply(score, place, key));
     }
 
     private double exp(double score) {
         return score == Double.NEGATIVE_INFINITY ? 0 : precision.result(Math.exp(precision.result(score - max)));
-    }
-
-    private long position() {
-        return place.query + problem.sequence(place.batch).offset();
     }
 
     private double read(Slot slot, int key) {

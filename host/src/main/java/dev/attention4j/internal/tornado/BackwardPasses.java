@@ -93,6 +93,7 @@ final class BackwardPasses {
             case V -> tiled(gradient, buffers.variant.spec(Spec.Extra.OF_VALUES), launch);
             case BIAS -> bias(launch);
             case SINKS -> sinks(launch);
+            case TABLES -> throw new IllegalStateException("no kernel finds the gradient of tables");
         };
     }
 
@@ -143,7 +144,7 @@ final class BackwardPasses {
         return switch (gradient) {
             case Q -> new Cut(Cut.Along.QUERIES, tiling.blockM(), Cut.Share.ALL);
             case K, V -> new Cut(Cut.Along.KEYS, tiling.blockM(), Cut.Share.ALL);
-            case BIAS, SINKS -> byRows();
+            case BIAS, SINKS, TABLES -> byRows();
         };
     }
 

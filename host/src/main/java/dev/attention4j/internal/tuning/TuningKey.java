@@ -46,7 +46,13 @@ public record TuningKey(String device, String engine, String problem) {
         addIf(words, problem.isMasked(), "mask");
         addIf(words, problem.has(Slot.BIAS), "bias");
         addIf(words, problem.has(Slot.ALIBI_SLOPES), "alibi");
-        addIf(words, problem.settings().softcap() > 0, "softcap");
+        addIf(words, problem.scoring().filter(it -> it.softcap() > 0).isPresent(), "softcap");
+        addIf(
+                words,
+                problem.scoring()
+                        .filter(it -> it.score().isPresent() || it.visible().isPresent())
+                        .isPresent(),
+                "function");
         addIf(words, problem.dropout().isOn(), "dropout");
         addIf(words, problem.storage().pagedKeys(), "paged");
         addIf(words, problem.isLatent(), "latent");
