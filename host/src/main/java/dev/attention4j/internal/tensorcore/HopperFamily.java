@@ -32,7 +32,9 @@ final class HopperFamily implements KernelFamily {
     private static final int KEYS_WORTH_SPLITTING = 2048;
 
     /** Of one multiprocessor. */
-    private static final double OPERATIONS_PER_SECOND = 5e12;
+    static final double OPERATIONS_PER_SECOND = 5e12;
+
+    static final String NOT_INVARIANT = "batch-invariant bits need the kernels that also decode";
 
     static boolean takes(Job job) {
         return objections(job).isEmpty();
@@ -63,7 +65,7 @@ final class HopperFamily implements KernelFamily {
     public List<String> objections(Job job, Tiling tiling) {
         List<String> reasons = objections(job);
         if (job.isInvariant()) {
-            reasons.add("batch-invariant bits need the kernels that also decode");
+            reasons.add(NOT_INVARIANT);
         } else if (reasons.isEmpty() && tiling.splits() > 1) {
             reasons.add("it does not split the keys");
         } else if (reasons.isEmpty() && !candidates(job).contains(tiling)) {
@@ -141,7 +143,8 @@ final class HopperFamily implements KernelFamily {
         return launches;
     }
 
-    private static List<String> objections(Job job) {
+    /** Returns why no kernel for this chip can read the job's tensors. */
+    static List<String> hardwareObjections(Job job) {
         CudaDevice device = job.device();
         if (device.architecture() != ARCHITECTURE) {
             return new ArrayList<>(
@@ -159,6 +162,17 @@ final class HopperFamily implements KernelFamily {
             reasons.add(
                     "it takes f16 and bf16, but k and v are " + job.problem().keyType());
         }
+        if (job.variant().accessBytes() < Alignment.WIDEST) {
+            reasons.add("it needs contiguous rows that start at multiples of 16 bytes, in rising order");
+        }
+        return reasons;
+    }
+
+    private static List<String> objections(Job job) {
+        List<String> reasons = hardwareObjections(job);
+        if (job.device().architecture() != ARCHITECTURE) {
+            return reasons;
+        }
         if (job.size() > LARGEST_HEAD) {
             reasons.add("it takes head sizes up to " + LARGEST_HEAD);
         }
@@ -175,9 +189,7 @@ final class HopperFamily implements KernelFamily {
             reasons.add("it needs pages of 8, 16, 32 or a multiple of 64 keys, but they have "
                     + job.variant().pageSize());
         }
-        if (job.variant().accessBytes() < Alignment.WIDEST) {
-            reasons.add("it needs contiguous rows that start at multiples of 16 bytes, in rising order");
-        }
+
         return reasons;
     }
 

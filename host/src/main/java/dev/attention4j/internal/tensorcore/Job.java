@@ -16,6 +16,7 @@ import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.Element;
 import dev.attention4j.kernels.ptx.PtxTarget;
+import dev.attention4j.kernels.tile.Slice;
 import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.List;
@@ -101,6 +102,11 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
         return new Job(problem.withSequences(sequences), device, variant, few);
     }
 
+    /** Returns whether the values are latent, and too wide for one warp. */
+    boolean isWideLatent() {
+        return problem.isLatent() && problem.valueSize() > Slice.WIDEST;
+    }
+
     boolean isInvariant() {
         return variant.has(Feature.BATCH_INVARIANT);
     }
@@ -112,7 +118,7 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
                 : problem.rule()
                         .filter(rule -> rule.dependsOn(MaskRule.Axis.HEAD))
                         .isPresent();
-        boolean decodes = fewQueries || problem.storage() == Storage.PACKED_PAGED;
+        boolean decodes = fewQueries || problem.storage() == Storage.PACKED_PAGED || isWideLatent();
         boolean countable = problem.queryCapacity() * problem.group() < SequenceInfo.LENGTH_LIMIT;
         return decodes && countable && !maskForEachHead ? problem.group() : 1;
     }
@@ -140,7 +146,9 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
                 variant.keyType().bytes() * problem.longestKey() * (problem.headSize() + problem.valueSize());
         // Each half of a large L2 cache may hold its own copy of a line, and q and out pass through it too.
         long keyHeadsInCache = Math.max(1, device.cacheBytes() / 4 / Math.max(1, bytesOfKeyHead));
-        long section = fewQueries ? Integer.MAX_VALUE : keyHeadsInCache * heads / problem.keyHeads();
+        // With many heads on a latent one, even a single query has several tiles, which should read it together.
+        long section =
+                isWideLatent() ? 1 : fewQueries ? Integer.MAX_VALUE : keyHeadsInCache * heads / problem.keyHeads();
         return new Grid(problem.batch(), heads, tiles, section);
     }
 
@@ -165,6 +173,12 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
     long queryEnd() {
         Sequence last = problem.sequences().getLast();
         return last.queryStart() + last.queryLength();
+    }
+
+    /** Returns the grid of a forward that packs heads and splits the keys. */
+    Grid splitGrid(Tiling tiling) {
+        Grid tiles = forwardGrid(tiling.blockM(), packedHeads());
+        return new Grid(tiles.batch(), tiles.heads(), tiles.tiles() * tiling.splits(), tiles.section());
     }
 
     /** Returns a grid of forward, in whose tiles so many heads take turns. */

@@ -15,6 +15,11 @@ interface KernelFamily {
     /** Returns the name of the matrix instruction. */
     String name();
 
+    /** Returns whether this family is meant for jobs of this kind, so that its objections are worth telling. */
+    default boolean concerns(Job job) {
+        return true;
+    }
+
     /** Completes the job's requested tiling of forward. The result may meet {@link #objections}. */
     Tiling tiling(Job job);
 

@@ -87,8 +87,7 @@ final class MmaFamily implements KernelFamily {
 
     @Override
     public List<Launch> forward(Job job, Tiling tiling, Arguments arguments) {
-        Grid tiles = job.forwardGrid(tiling.blockM(), job.packedHeads());
-        var grid = new Grid(tiles.batch(), tiles.heads(), tiles.tiles() * tiling.splits(), tiles.section());
+        Grid grid = job.splitGrid(tiling);
         return slices(job, tiles(tiling)).stream()
                 .map(slice -> Launch.of(recipe(job, tiling, slice), grid, arguments))
                 .toList();

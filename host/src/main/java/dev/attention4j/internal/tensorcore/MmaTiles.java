@@ -199,7 +199,7 @@ final class MmaTiles {
         if (job.isInvariant()) {
             return invariantChoices(job);
         }
-        return job.problem().isLatent() && job.problem().valueSize() > Slice.WIDEST
+        return job.isWideLatent()
                 ? Stream.concat(latentChoices(job), unsharedChoices(job).stream())
                         .toList()
                 : unsharedChoices(job);
@@ -231,9 +231,9 @@ final class MmaTiles {
         return choices;
     }
 
-    /** Returns the keys in the tile of a block of one warp, which has about the same bytes in any type. */
+    /** Returns the keys in the tile of a block of one warp. */
     private static int decodeKeys(Job job) {
-        boolean small = job.variant().isQuantized() && job.size() <= 128;
+        boolean small = job.variant().isQuantized() && job.size() <= 64;
         return (job.variant().isSplit() ? 16 : 32) * (small ? 2 : 1);
     }
 
@@ -259,7 +259,10 @@ final class MmaTiles {
             return List.of(tall, new Tiles(64, keys, 4, 1));
         }
         Tiles small = new Tiles(64, job.size() > 128 && job.hasCostlyScores() ? 32 : 64, 4, 1);
-        if (job.hasCostlyScores() || job.size() > 128 || job.variant().isQuantized()) {
+        if (job.variant().isQuantized()) {
+            return List.of(new Tiles(64, job.size() > 64 ? 32 : 64, 4, 2));
+        }
+        if (job.hasCostlyScores() || job.size() > 128) {
             return List.of(small);
         }
         boolean masked = job.problem().isMasked();

@@ -127,7 +127,7 @@ public final class TensorCoreBackend implements Backend {
         }
         for (KernelFamily faster : families.all().subList(0, families.all().indexOf(chosen))) {
             List<String> objections = faster.objections(job, faster.tiling(job));
-            if (!objections.isEmpty()) {
+            if (faster.concerns(job) && !objections.isEmpty()) {
                 words.append(" (not ")
                         .append(faster.name())
                         .append(": ")

@@ -20,6 +20,7 @@ import dev.attention4j.Options;
 import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
 import dev.attention4j.internal.check.Recipe;
+import dev.attention4j.internal.check.Trait;
 import dev.attention4j.internal.cuda.sim.Cards;
 import dev.attention4j.internal.plan.NamedCard;
 import dev.attention4j.internal.problem.Call;
@@ -75,6 +76,25 @@ class ServingKernelsTest {
                     .hasSize(1);
         }
         on(NamedCard.A100).assertRight(recipe.inputs(), recipe.options());
+    }
+
+    static Stream<Recipe> latentOnHopper() {
+        return Stream.of(
+                Recipe.of(BFLOAT16, 2, 140, 576)
+                        .valueSize(512)
+                        .heads(1, 40, 1)
+                        .pagesOf(16)
+                        .with(LATENT, CAUSAL, EVICTED),
+                Recipe.of(FLOAT16, 20, 200, 392).valueSize(384).with(LATENT, MASK, SINKS, Trait.LARGE_SCORES));
+    }
+
+    @ParameterizedTest
+    @MethodSource("latentOnHopper")
+    void manyLatentHeadsRunOnWgmma(Recipe recipe) {
+        Simulation card = on(NamedCard.H100);
+        Options options = recipe.options().withTiling(Tiling.AUTO.withSplits(recipe.has(MASK) ? 2 : 1));
+        assertThat(card.route(recipe.inputs(), options, Set.of()).kernel()).startsWith("latent wgmma");
+        card.assertRight(recipe.inputs(), options);
     }
 
     @ParameterizedTest

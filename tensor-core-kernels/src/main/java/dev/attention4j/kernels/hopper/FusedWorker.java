@@ -48,12 +48,13 @@ final class FusedWorker extends KeyWorker {
         turn.ifSums(() -> {
             pool.writeFragments(scoreGradient, strip);
             TensorMap.publishWrites(ptx);
-            Meeting.POOLED.of(products.index()).pass();
+            NamedBarriers.POOLED.of(products.index()).arrive();
             products.awaitTurn();
             startSums();
-            Meeting.POOLED.of(other()).meet();
+            NamedBarriers.POOLED.of(other()).sync();
             products.setFromPanels(part, panel(pool, firstQuery), panel(residentOfSums(Operand.K), firstColumn));
-            products.afterwards(() -> Meeting.POOL_READ.of(products.index()).pass());
+            products.afterwards(
+                    () -> NamedBarriers.POOL_READ.of(products.index()).arrive());
             products.endTurn();
             addPart();
         });
@@ -64,7 +65,7 @@ final class FusedWorker extends KeyWorker {
             products.endTurn();
         });
         // The pool and K are written next.
-        turn.ifSums(Meeting.POOL_READ.of(other())::meet);
+        turn.ifSums(NamedBarriers.POOL_READ.of(other())::sync);
     }
 
     /** Each warp lays its strip out as the sums lie. */

@@ -61,7 +61,7 @@ final class Producers {
                 slot.leaveNote(job.note());
                 fill(slot, traffic.residentBoxes(), job);
                 prefetch(traffic.prefetchedBoxes(), job);
-                Meeting.JOB_ENDING.in(ptx).meet();
+                NamedBarriers.JOB_ENDING.in(ptx).sync();
             });
             // Each job ends with one draw, so the last draw resets the counter.
             number.set(ptx.blocks().plus(Operand.TICKETS.address(ptx).drawTicket(jobs.minus(1))));
@@ -79,7 +79,7 @@ final class Producers {
             I32 warned = ptx.of(0);
             forEachStep(job, (step, nearEnd) -> {
                 ptx.when(nearEnd.and(warned.eq(0)), () -> {
-                    Meeting.JOB_ENDING.in(ptx).pass();
+                    NamedBarriers.JOB_ENDING.in(ptx).arrive();
                     warned.set(ptx.of(1));
                 });
                 for (int feed = 0; feed < slots.size(); feed++) {

@@ -4,6 +4,7 @@ import dev.attention4j.kernels.ptx.Descriptor;
 import dev.attention4j.kernels.ptx.Element;
 import dev.attention4j.kernels.ptx.F32;
 import dev.attention4j.kernels.ptx.I32;
+import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.ptx.Warpgroup;
 import dev.attention4j.kernels.tile.Accumulator;
 import dev.attention4j.kernels.tile.SharedTile;
@@ -28,14 +29,14 @@ final class WgmmaProducts {
     private final I32 index;
     private final List<Running> running = new ArrayList<>();
 
-    WgmmaProducts(ThreadBlock block) {
-        this.group = new Warpgroup(block.ptx());
-        this.type = block.variant().type();
-        this.shape = block.shape();
-        this.index = block.ptx().warp().div(Warpgroup.WARPS).minus(1);
+    WgmmaProducts(Ptx ptx, Element type, TileShape shape) {
+        this.group = new Warpgroup(ptx);
+        this.type = type;
+        this.shape = shape;
+        this.index = ptx.warp().div(Warpgroup.WARPS).minus(1);
     }
 
-    /** This warpgroup's number among the workers. */
+    /** This warpgroup's number among the workers, which follow the one that loads. */
     I32 index() {
         return index;
     }
@@ -53,11 +54,13 @@ final class WgmmaProducts {
     }
 
     void awaitTurn() {
-        Meeting.TURN.of(index).meet();
+        NamedBarriers.TURN.of(index).sync();
     }
 
     void endTurn() {
-        Meeting.TURN.of(index.ne(shape.groups() - 1).select(index.plus(1), 0)).pass();
+        NamedBarriers.TURN
+                .of(index.ne(shape.groups() - 1).select(index.plus(1), 0))
+                .arrive();
     }
 
     /** Starts {@code sums = left · rightᵀ}, as Q·Kᵀ, with this warpgroup's rows of the left tile. */
@@ -88,6 +91,16 @@ final class WgmmaProducts {
                 List.of(sums, left),
                 right.rows(),
                 depth -> group.multiply(type, registers(sums), left.from(depth), down(rights, depth), true));
+    }
+
+    /** The same, with a left factor of 64 rows in shared memory. */
+    void add(Accumulator sums, SharedTile left, SharedTile right) {
+        Descriptor lefts = Descriptor.of(left.origin(), 0, false);
+        Descriptor rights = byRows(right);
+        start(
+                List.of(sums),
+                right.rows(),
+                depth -> group.multiply(type, registers(sums), along(lefts, left, depth), down(rights, depth), true));
     }
 
     /** Starts {@code sums = leftᵀ · right}, as dS·K from dSᵀ, with one panel of each tile. */

@@ -74,7 +74,7 @@ abstract class Worker {
         this.ptx = block.ptx();
         this.variant = block.variant();
         this.shape = block.shape();
-        this.products = new WgmmaProducts(block);
+        this.products = new WgmmaProducts(ptx, variant.type(), shape);
         this.strip = new Strips(ptx.warp().minus(Warpgroup.WARPS).times(Fragment.SIZE), 1, Fragment.SIZE);
         this.step = PipelineStep.none(ptx);
         this.newest = block.residents().cursor();

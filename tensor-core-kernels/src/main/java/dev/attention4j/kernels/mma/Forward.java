@@ -2,9 +2,8 @@ package dev.attention4j.kernels.mma;
 
 import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.DropoutMask;
-import dev.attention4j.kernels.attention.Epilogue;
-import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.attention.KernelRecipe;
+import dev.attention4j.kernels.attention.KeySplit;
 import dev.attention4j.kernels.attention.OnlineSoftmax;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Positions;
@@ -12,15 +11,14 @@ import dev.attention4j.kernels.attention.Query;
 import dev.attention4j.kernels.attention.QueryTile;
 import dev.attention4j.kernels.attention.Residual;
 import dev.attention4j.kernels.attention.RowTotals;
-import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.ScorePipeline;
 import dev.attention4j.kernels.attention.Segments;
 import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.TileIterator;
+import dev.attention4j.kernels.attention.TileRing;
 import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.attention.Variant.Feature;
-import dev.attention4j.kernels.attention.Varlen;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Kernel;
 import dev.attention4j.kernels.ptx.Ptx;
@@ -34,8 +32,8 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Forward, for prefill and for decode. A block owns one tile of queries and one split of its keys, and each warp some
- * strips of that tile, or a {@linkplain Sharing share} of one. The {@link Grid} has packs of heads for heads, and tiles times splits for tiles.
+ * Forward, for prefill and for decode. A block owns a {@link KeySplit}, and each warp some strips of its tile, or a
+ * {@linkplain Sharing share} of one.
  *
  * @param slice the columns of out that it computes
  * @param admitsMerge whether it is {@linkplain Ptx#joinChain chained} to the kernel before it and to the merge of its splits
@@ -44,8 +42,6 @@ import java.util.Optional;
 public record Forward(Variant variant, Tiles tiles, Slice slice, boolean admitsMerge) implements KernelRecipe {
     /** Q stays in registers if it fits in this many beside the scores and the output. */
     private static final int REGISTER_BUDGET = 160;
-
-    private record Work(QueryTile tile, I32 split) {}
 
     public Sharing sharing() {
         return new Sharing(tiles);
@@ -70,32 +66,19 @@ public record Forward(Variant variant, Tiles tiles, Slice slice, boolean admitsM
         if (admitsMerge) {
             ptx.joinChain();
         }
-        Work work = work(ptx.block());
-        SequenceInfo sequence = work.tile.sequence();
-        ptx.exitIf(Varlen.ifTaken(sequence, work.tile.isEmpty().not()).not());
-        TileIterator walk = TileIterator.overKeys(work.tile, tiles.keys());
-        if (isInvariant()) {
-            walk.keepSegments(work.split);
-        } else {
-            walk.keepSplit(work.split);
-        }
+        var work = KeySplit.of(variant, ptx.block(), tiles.queries());
+        TileIterator walk = work.walk(tiles.keys());
         var output = new Accumulator(sharing().strips(ptx), ownColumns());
-        RowTotals totals = attend(work.tile, walk, output);
+        RowTotals totals = attend(work.tile(), walk, output);
         if (variant.isQuantized()) {
             output.interleave();
         }
         // A walk under a mask leaves no register in which to keep the block's place.
-        finish(variant.hasSummary() ? work(ptx.block().afresh()) : work, totals, output);
+        finish(
+                variant.hasSummary() ? KeySplit.of(variant, ptx.block().afresh(), tiles.queries()) : work,
+                totals,
+                output);
         return ptx.finish(Arguments.BYTES, sharedBytes(), 1);
-    }
-
-    private Work work(I32 block) {
-        Grid.Place place = Grid.place(block);
-        I32 piece = Grid.reversed(place.tile());
-        Varlen found = Varlen.ofQueries(variant, place.batch(), Scalar.SPLITS.quotient(piece), tiles.queries());
-        var sequence = SequenceInfo.load(variant, found.batch());
-        return new Work(
-                QueryTile.of(sequence, place.head(), found.tile(), tiles.queries()), Scalar.SPLITS.remainder(piece));
     }
 
     private RowTotals attend(QueryTile tile, TileIterator walk, Accumulator output) {
@@ -126,20 +109,15 @@ public record Forward(Variant variant, Tiles tiles, Slice slice, boolean admitsM
         return segments.map(Segments::finish).orElse(softmax);
     }
 
-    private void finish(Work work, RowTotals totals, Accumulator output) {
-        Ptx ptx = work.split.ptx();
-        var epilogue = new Epilogue(work.tile.sequence());
-        List<Query> queries = work.tile.held(output.strips());
-        I32 firstColumn = sharing().first(ptx, slice.columns()).plus(slice.first());
-        Runnable partial = () -> epilogue.savePartials(queries, work.split, totals, output, firstColumn);
-        ptx.either(Scalar.SPLITS.asInt(ptx).ge(2), partial, () -> {
-            epilogue.normalize(queries, totals, output);
-            if (sharing().warps() > 1) {
-                work.tile.rows(Operand.OUT).from(firstColumn).store(output, output.columns());
-            } else {
-                storeWholeRows(work.tile, output);
-            }
-        });
+    private void finish(KeySplit work, RowTotals totals, Accumulator output) {
+        I32 firstColumn = sharing().first(work.split().ptx(), slice.columns()).plus(slice.first());
+        work.finish(
+                totals,
+                output,
+                firstColumn,
+                sharing().warps() > 1
+                        ? () -> work.store(output, firstColumn)
+                        : () -> storeWholeRows(work.tile(), output));
     }
 
     private void storeWholeRows(QueryTile queries, Accumulator output) {

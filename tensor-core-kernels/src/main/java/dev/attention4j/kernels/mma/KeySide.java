@@ -12,6 +12,7 @@ import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.ScoreGradient;
 import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.TileIterator;
+import dev.attention4j.kernels.attention.TileRing;
 import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.attention.Variant.Feature;

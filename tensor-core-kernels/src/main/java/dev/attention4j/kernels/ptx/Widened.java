@@ -11,10 +11,16 @@ import java.util.List;
 public record Widened(I32 even, I32 odd) {
     private static final int EVEN_BYTES_FIRST = 0x3120;
 
+    /** These put two bytes of one word under the high bytes of another. */
+    private static final int EVEN_BYTES = 0x5250;
+
+    private static final int ODD_BYTES = 0x5351;
+
     /** @param type one of 8 bits */
     public static Widened of(Element type, I32 word) {
         if (type == Element.INT8) {
-            return new Widened(fromInt8(word), fromInt8(word.shr(Byte.SIZE)));
+            I32 unsigned = word.xor(0x80808080);
+            return new Widened(fromInt8(unsigned, EVEN_BYTES), fromInt8(unsigned, ODD_BYTES));
         }
         Ptx ptx = word.ptx;
         if (ptx.has(PtxTarget.SM_89)) {
@@ -29,9 +35,10 @@ public record Widened(I32 even, I32 odd) {
     }
 
     /** The low bits of 1,024 count ones, so a byte there, with its sign flipped, reads as 1,152 more than it is. */
-    private static I32 fromInt8(I32 lowBytes) {
-        Ptx ptx = lowBytes.ptx;
-        return Element.F16.fma(lowBytes.and(0x00FF00FF).xor(pair(1152)), ptx.of(pair(1)), ptx.of(pair(-1152)));
+    private static I32 fromInt8(I32 unsigned, int selector) {
+        Ptx ptx = unsigned.ptx;
+        return Element.F16.fma(
+                ptx.i32("prmt.b32", unsigned, ptx.of(pair(1024)), selector), ptx.of(pair(1)), ptx.of(pair(-1152)));
     }
 
     /** The biases of the two exponents differ by 8, for subnormal numbers too. */

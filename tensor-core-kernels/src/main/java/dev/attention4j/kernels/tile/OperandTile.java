@@ -64,11 +64,7 @@ public record OperandTile(ElementFormat format, Shared origin, int rows, int col
 
     /** A warp's strips as the left side of {@link #transposedProduct}. */
     public Side left(Strips strips) {
-        return side(
-                pieces().map(piece -> piece.left(strips)),
-                () -> strips.rows().stream()
-                        .map(row -> units().at(row).load(Float.BYTES)[0].asFloat())
-                        .toList());
+        return side(pieces().map(piece -> piece.left(strips)), () -> units().asRows(strips));
     }
 
     /**

@@ -6,9 +6,10 @@ import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.ptx.Shared;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
-/** A float in shared memory for each row of a tile: its {@linkplain RowUnits unit}, or the scale of 8-bit elements. */
+/** A float in shared memory for each row of a tile: its {@linkplain RowUnits unit}, the scale of 8-bit elements, or the like. */
 public record RowFactors(Shared origin, int rows) {
     /** Rounded up, so that a tile can follow. */
     public static int bytes(int rows) {
@@ -22,6 +23,23 @@ public record RowFactors(Shared origin, int rows) {
             I32 row = ptx.thread().plus(first);
             at(row).copyIf(row.lt(rows), source.address().apply(row), Float.BYTES, source.has(row));
         }
+    }
+
+    /** Writes those of the rows that a thread holds, on which all lanes of a row agree. */
+    public void write(Strips strips, IntFunction<F32> factors) {
+        List<I32> held = strips.rows();
+        IntStream.range(0, held.size()).forEach(r -> at(held.get(r)).store(Float.BYTES, factors.apply(r)));
+    }
+
+    /** Those of the rows that a thread holds. */
+    public List<F32> asRows(Strips strips) {
+        return strips.rows().stream()
+                .map(row -> at(row).load(Float.BYTES)[0].asFloat())
+                .toList();
+    }
+
+    public Shared end() {
+        return origin.plus(bytes(rows));
     }
 
     /** Multiplies each column of a tile by the factor of the row that has its number. */

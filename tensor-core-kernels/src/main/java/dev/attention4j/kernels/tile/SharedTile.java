@@ -48,7 +48,12 @@ public record SharedTile(Shared origin, int rows, int columns) {
 
     /** The whole block starts to copy the rows here, with zeros for rows and columns that do not exist. */
     void load(GlobalRows source, int elements) {
-        move(source, elements, (here, there, bytes, exists) -> here.copyFrom(there, bytes, exists));
+        move(source, elements, Shared::copyFrom);
+    }
+
+    /** The same by the first few warps of the block, for rows that allow the widest access. */
+    public void loadByWarps(int warps, GlobalRows source) {
+        moveChunks(new Movers(ptx().thread(), warps, ptx().of(0), rows), source, Shared::copyFrom);
     }
 
     /** The whole block copies the rows that exist to device memory. */

@@ -6,7 +6,7 @@ import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.ptx.Warpgroup;
 
 /** What the named barriers of a block are for. */
-enum Meeting {
+enum NamedBarriers {
     /** A warpgroup has started its products, and the next may. */
     TURN(1, 2 * Warpgroup.WARPS),
     /** A warpgroup has written its dS for the other to read. */
@@ -19,7 +19,7 @@ enum Meeting {
     private final int firstName;
     private final int warps;
 
-    Meeting(int firstName, int warps) {
+    NamedBarriers(int firstName, int warps) {
         this.firstName = firstName;
         this.warps = warps;
     }

@@ -1,10 +1,6 @@
-package dev.attention4j.kernels.mma;
+package dev.attention4j.kernels.attention;
 
-import dev.attention4j.kernels.attention.Operand;
-import dev.attention4j.kernels.attention.QueryTile;
-import dev.attention4j.kernels.attention.TileIterator;
 import dev.attention4j.kernels.attention.TileIterator.Step;
-import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.ptx.Shared;
@@ -22,16 +18,16 @@ import java.util.function.Function;
  * Streams the tiles of a walk through shared memory. The streams take turns, each with a buffer for every stage. While
  * the block works on one buffer, all the others are being filled, if there are any.
  */
-final class TileRing {
+public final class TileRing {
     /**
      * One tensor's tiles.
      *
      * @param load starts to fill a buffer with the tile that starts at a row
      * @param prepare makes a buffer that has been filled ready for products
      */
-    record Stream(int bytes, BiConsumer<Shared, I32> load, Consumer<Shared> prepare) {
+    public record Stream(int bytes, BiConsumer<Shared, I32> load, Consumer<Shared> prepare) {
         /** The tiles of k or v that a tile of queries uses. */
-        static Stream ofKeys(Operand operand, QueryTile queries, int keys) {
+        public static Stream ofKeys(Operand operand, QueryTile queries, int keys) {
             return ofKeys(
                     operand,
                     queries,
@@ -40,7 +36,7 @@ final class TileRing {
         }
 
         /** Some columns of those. */
-        static Stream ofKeys(Operand operand, QueryTile queries, int keys, Slice slice) {
+        public static Stream ofKeys(Operand operand, QueryTile queries, int keys, Slice slice) {
             Variant variant = queries.sequence().variant();
             ElementFormat format = variant.format(operand);
             var rows = queries.sequence().keyRows(operand, queries.keyHead());
@@ -52,7 +48,7 @@ final class TileRing {
         }
 
         /** This stream with the scales of its keys after each tile. */
-        Stream withScales(Operand scales, QueryTile queries, int keys) {
+        public Stream withScales(Operand scales, QueryTile queries, int keys) {
             var rows = queries.sequence().keyRows(scales, queries.keyHead());
             return new Stream(
                     bytes + RowFactors.bytes(keys),
@@ -71,7 +67,7 @@ final class TileRing {
     private int turn;
 
     /** Starts to fill all buffers but one. Copies that were started before this land with the first. */
-    TileRing(Shared origin, TileIterator walk, int stages, Stream... streams) {
+    public TileRing(Shared origin, TileIterator walk, int stages, Stream... streams) {
         this.ptx = origin.base().ptx();
         this.origin = origin;
         this.walk = walk;
@@ -87,7 +83,7 @@ final class TileRing {
     }
 
     /** Makes tiles ready that stay beside a ring, and whose copies have been started. The ring's first barrier follows. */
-    static void prepare(Variant variant, OperandTile... residents) {
+    public static void prepare(Variant variant, OperandTile... residents) {
         if (residents[0].format().scaled()) {
             Ptx ptx = residents[0].origin().base().ptx();
             ptx.commitCopies();
@@ -97,7 +93,7 @@ final class TileRing {
     }
 
     /** Waits for the oldest buffer that is being filled, and so for all copies that were started before the ring. */
-    void await() {
+    public void await() {
         if (buffers() == 1) {
             ptx.commitCopies();
         }
@@ -106,7 +102,7 @@ final class TileRing {
     }
 
     /** Runs the body, which calls {@link #next} once for each stream, for each tile. Then shared memory is free. */
-    void forEach(Consumer<Step> body) {
+    public void forEach(Consumer<Step> body) {
         ptx.loop(() -> ahead.getFirst().exists(), () -> {
             body.accept(ahead.getFirst());
             for (int n = 0; n < ahead.size(); n++) {
@@ -121,7 +117,7 @@ final class TileRing {
     }
 
     /** Waits for the next stream's tile and returns its buffer. The buffer before it starts to be filled anew. */
-    Shared next() {
+    public Shared next() {
         int stream = turn++ % streams.size();
         if (buffers() == 1) {
             ptx.barrier();
