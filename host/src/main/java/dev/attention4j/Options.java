@@ -8,6 +8,7 @@ import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /**
  * What attention means and where it runs. Immutable: each {@code with} method returns a changed copy, or throws {@link
@@ -89,13 +90,17 @@ public final class Options {
      * tensors through {@link Tensor#get}. Each call reads those anew, and new values compile nothing. An index outside its
      * table gives NaN, unless the key is hidden anyway.
      *
-     * @param trained float tables that it reads, whose gradients make up {@link Gradient#TABLES}
      * @throws IllegalArgumentException naming what cannot be compiled, such as a loop, and its line
      */
-    public Options withScore(ScoreFunction function, Object... trained) {
-        ScoreFunction read =
-                ReadScore.of(Objects.requireNonNull(function, "function")).training(trained);
+    public Options withScore(ScoreFunction function) {
+        ScoreFunction read = ReadScore.of(function);
         return change(v -> v.score = Optional.of(read));
+    }
+
+    /** The same, and names float tables that the function reads, whose gradients then make up {@link Gradient#TABLES}. */
+    public Options withScore(ScoreFunction function, Object trained, Object... more) {
+        return withScore(ReadScore.of(function)
+                .training(Stream.concat(Stream.of(trained), Stream.of(more)).toList()));
     }
 
     /**
@@ -103,7 +108,7 @@ public final class Options {
      * skipped, if its tables and the lengths lie on the host.
      */
     public Options withVisible(VisibleFunction function) {
-        VisibleFunction read = ReadVisible.of(Objects.requireNonNull(function, "function"));
+        VisibleFunction read = ReadVisible.of(function);
         return change(v -> v.visible = Optional.of(read));
     }
 

@@ -18,6 +18,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -274,5 +275,35 @@ abstract class DeviceCallContract extends DeviceMemoryContract {
                 .toList();
 
         results.forEach(result -> assertRightOnDevice(host, Options.causal(), result, Gradients.none()));
+    }
+
+    @Test
+    void aGraphFollowsTablesThatChangeOnTheDevice() {
+        Inputs host = recipe(12, 20).heads(2, 2, 1).with(BACKWARD).inputs();
+        Inputs inputs = onDevice(host);
+        Tensor rel = counting(DataType.BFLOAT16, 2, 4);
+        Tensor gain = Tensor.of(new float[] {0.5f, -1});
+        Tensor doc = Tensor.allocate(DataType.INT64, 2, 20);
+        List<Tensor> tables = Stream.of(rel, gain, doc).map(arena::copyOf).toList();
+        Options options = where(withTables(tables.get(0), tables.get(1), tables.get(2)));
+        Result result = resultFor(inputs);
+        Gradients gradients = gradientsFor(inputs).with(Gradient.TABLES, arena.allocate(DataType.FLOAT32, 10));
+        DeviceGraph graph =
+                stream.capture(() -> calls().run(inputs, options, gradients.present(), Outputs.of(result, gradients)));
+
+        graph.replay();
+        gain.set(2, 1);
+        doc.slice(1, 13, 20).copyFrom(Tensor.of(new long[] {1}));
+        stream.copy(gain, tables.get(1));
+        stream.copy(doc, tables.get(2));
+        graph.replay();
+
+        assertRightOnDevice(host, withTables(rel, gain, doc), result, gradients);
+    }
+
+    private static Options withTables(Tensor rel, Tensor gain, Tensor doc) {
+        return Options.causal()
+                .withScore((s, _, h, p, j) -> s * gain.get(h) + rel.get(h, Math.min(p - j, 3)), rel, gain)
+                .withVisible((b, _, p, j) -> doc.get(b, p) == doc.get(b, j));
     }
 }

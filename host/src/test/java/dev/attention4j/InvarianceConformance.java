@@ -22,7 +22,7 @@ import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.TestFactory;
 
 /** The part of {@link Conformance} about {@link Options#withBatchInvariant}. */
-public abstract class InvarianceConformance extends CacheConformance {
+public abstract class InvarianceConformance extends FunctionConformance {
     /** A text's keys are a multiple of this, and so fill pages of 5, 16 and 80. */
     private static final int PAGE = 80;
 

@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import javax.tools.ToolProvider;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -41,7 +42,27 @@ class DocsTest {
     @ParameterizedTest
     @MethodSource("pages")
     void itsJavaCompilesAndRuns(Path page, @TempDir Path folder) throws Exception {
-        Path source = Files.writeString(folder.resolve("Page.java"), program(Files.readString(page)));
+        run(Files.readString(page), folder);
+    }
+
+    /** With equal scores a row's lse counts its keys. The counts are for queries 0, 17 and 254. */
+    @Test
+    void theRecipesOfFunctionsShowTheKeysThatTheySay(@TempDir Path folder) throws Exception {
+        run(Files.readString(ROOT.resolve("docs/functions.md")) + """
+                ```java
+                rel[0][31] = Float.NEGATIVE_INFINITY;
+                List<Long> counts = Stream.of(t5, neighbourhood, prefixLm, documents, chunked, streaming, tree)
+                        .flatMap(recipe -> Stream.of(0, 17, 254).map(row -> Attention.forward(inputs, recipe).lse().get(0, 0, row)))
+                        .map(lse -> Math.round(Math.exp(lse)))
+                        .toList();
+                org.assertj.core.api.Assertions.assertThat(counts.toString()).isEqualTo(
+                        "[1, 18, 113, 9, 16, 12, 40, 40, 255, 1, 18, 155, 1, 18, 63, 1, 18, 55, 1, 18, 254]");
+                ```
+                """, folder);
+    }
+
+    private void run(String page, Path folder) throws Exception {
+        Path source = Files.writeString(folder.resolve("Page.java"), program(page));
         var messages = new ByteArrayOutputStream();
         String[] arguments = {"-cp", System.getProperty("java.class.path"), "-proc:none", source.toString()};
         int status = ToolProvider.getSystemJavaCompiler().run(null, messages, messages, arguments);

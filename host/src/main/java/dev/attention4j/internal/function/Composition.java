@@ -41,6 +41,11 @@ public record Composition(
         return new Composition(false, false, false, score, Optional.empty(), words);
     }
 
+    /** Returns the mask function alone, likewise. */
+    Composition ofVisible() {
+        return new Composition(false, false, false, Optional.empty(), visible, words);
+    }
+
     @SuppressWarnings("EnumOrdinal") // Never stored.
     int numberOf(BuiltIn argument) {
         return words + argument.ordinal();

@@ -58,7 +58,8 @@ final class Effects {
             }
             case StackInstruction copy
             when copy.opcode() == Opcode.DUP -> frame.push(frame.stack().getLast());
-            case StackInstruction drop when drop.opcode() == Opcode.POP -> frame.pop();
+            case StackInstruction drop when drop.opcode() == Opcode.POP || drop.opcode() == Opcode.POP2 -> frame.pop();
+            case StackInstruction _ -> throw code.refusal(at, "a side effect: an assignment within an expression");
             case ConvertInstruction conversion -> frame.push(convert(frame.popNumber(), conversion.toType()));
             case OperatorInstruction operator -> operate(at, operator, frame);
             case ArrayLoadInstruction _ -> frame.push(element(at, frame.popNumber(), frame.pop()));

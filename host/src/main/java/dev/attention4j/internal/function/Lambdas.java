@@ -18,6 +18,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
@@ -44,6 +45,7 @@ final class Lambdas {
      * @throws IllegalArgumentException naming what cannot be translated, and its line
      */
     static UserFunction read(Object function, Class<?> kind) {
+        Objects.requireNonNull(function, "function");
         Optional<SerializedLambda> lambda =
                 function.getClass().isHidden() ? Optional.of(describe(function)) : Optional.empty();
         List<Object> captures = lambda.map(Lambdas::capturesOf).orElse(List.of(function));

@@ -1,7 +1,6 @@
 package dev.attention4j.internal.function;
 
 import dev.attention4j.ScoreFunction;
-import java.util.Arrays;
 import java.util.List;
 
 /** A score function that has been read. */
@@ -11,13 +10,9 @@ public record ReadScore(ScoreFunction given, UserFunction function) implements S
         return given instanceof ReadScore read ? read : new ReadScore(given, Lambdas.read(given, ScoreFunction.class));
     }
 
-    /** Returns this with the gradients of some tables. Java hands over one array of arrays as if its rows were the tables. */
-    public ReadScore training(Object... tables) {
-        if (tables.length == 0) {
-            return this;
-        }
-        return new ReadScore(
-                given, function.training(function.reads(tables) ? List.of((Object) tables) : Arrays.asList(tables)));
+    /** Returns this with the gradients of some of the arrays and tensors that it reads. */
+    public ReadScore training(List<?> tables) {
+        return new ReadScore(given, function.training(tables));
     }
 
     @Override

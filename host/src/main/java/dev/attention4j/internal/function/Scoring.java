@@ -68,12 +68,39 @@ public record Scoring(
         return composition.ofFunction().program();
     }
 
+    /** Returns this with its arguments and tables replaced, and with evaluations of the translations in place of the caller's functions. */
+    public Scoring evaluated(Environment environment) {
+        var moved = new Scoring(program, environment.arguments(), trainedElements, composition, score, visible);
+        ScoreFunction shown = moved.evaluating(composition.ofVisible().program(), environment);
+        VisibleFunction test = (b, h, p, j) -> {
+            double value = shown.apply(0, b, h, p, j);
+            if (Double.isNaN(value)) {
+                throw new IndexOutOfBoundsException("in the mask function");
+            }
+            return value == 0;
+        };
+        return new Scoring(
+                program,
+                moved.arguments,
+                trainedElements,
+                composition,
+                score.map(_ -> moved.evaluating(ofFunction(), environment)),
+                visible.map(_ -> test));
+    }
+
     /** Returns this as a chunk sees it, whose indices start at the given ones. */
     public Scoring shifted(int batch, int head) {
         List<Integer> words = new ArrayList<>(arguments);
         words.set(composition.numberOf(BuiltIn.FIRST_BATCH), firstBatch() + batch);
         words.set(composition.numberOf(BuiltIn.FIRST_HEAD), firstHead() + head);
         return new Scoring(program, List.copyOf(words), trainedElements, composition, score, visible);
+    }
+
+    private ScoreFunction evaluating(ScoreProgram part, Environment environment) {
+        var evaluator = new Evaluator(List.of(part.value()), environment);
+        return (s, b, h, p, j) -> evaluator
+                .at(new Evaluator.Pair(s, b - firstBatch(), h - firstHead(), p, j))
+                .applyAsDouble(part.value());
     }
 
     private int builtIn(BuiltIn argument) {

@@ -43,7 +43,7 @@ public final class UserFunction {
 
     /** Returns this function with the gradients of some of its tables, which are found by identity. */
     @SuppressWarnings("ReferenceEquality")
-    UserFunction training(List<Object> wanted) {
+    UserFunction training(List<?> wanted) {
         List<Object> tables = tables();
         List<Integer> numbers = new ArrayList<>();
         for (Object table : wanted) {
@@ -59,12 +59,6 @@ public final class UserFunction {
             Arrays.stream(found).forEach(numbers::add);
         }
         return new UserFunction(formula, captures, List.copyOf(numbers));
-    }
-
-    /** Returns whether it reads a table, by identity. */
-    @SuppressWarnings("ReferenceEquality")
-    boolean reads(Object table) {
-        return tables().stream().anyMatch(own -> own == table);
     }
 
     Formula formula() {
