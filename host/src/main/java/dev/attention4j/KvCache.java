@@ -103,6 +103,16 @@ public final class KvCache implements AutoCloseable {
 
         /** See {@link KvCache#append(List, Tensor, Tensor)}. */
         public void append(List<Span> batch, Tensor k, Tensor v) {
+            require(!layers.shape().latent(), () -> "a latent cache takes only keys, whose start is the values");
+            write(batch, k, v);
+        }
+
+        /** The same for a {@linkplain KvCacheBuilder#latent latent} cache. */
+        public void append(List<Span> batch, Tensor k) {
+            write(batch, k, layers.shape().latentValues(k));
+        }
+
+        private void write(List<Span> batch, Tensor k, Tensor v) {
             synchronized (turn) {
                 List<Ledger.Growth> growths = distinct(batch);
                 Optional<ReservedSteps> reserved = reservationOf(batch, growths);
@@ -248,12 +258,22 @@ public final class KvCache implements AutoCloseable {
     }
 
     /**
-     * Appends tokens to distinct sequences. They may have any float type, and are rounded to the cache's.
+     * Appends tokens to distinct sequences. They may have any float type, and are rounded or quantised to the cache's.
      *
      * @throws CacheFullException if they do not all fit
      */
     public void append(List<Span> batch, Tensor k, Tensor v) {
         onlyLayer().append(batch, k, v);
+    }
+
+    /** Appends all the tokens of {@code k} to one sequence of a {@linkplain KvCacheBuilder#latent latent} cache. */
+    public void append(Sequence sequence, Tensor k) {
+        append(whole(sequence, k), k);
+    }
+
+    /** Appends tokens to distinct sequences of a latent cache. */
+    public void append(List<Span> batch, Tensor k) {
+        onlyLayer().append(batch, k);
     }
 
     /** Attends with all the queries of {@code q} in one sequence. */

@@ -6,6 +6,8 @@ import static dev.attention4j.internal.base.Checks.requireState;
 import dev.attention4j.internal.cache.CacheLayers;
 import dev.attention4j.internal.cache.CacheShape;
 import dev.attention4j.internal.cache.Ledger;
+import dev.attention4j.internal.cache.Scales;
+import dev.attention4j.internal.memory.Elements;
 import dev.attention4j.internal.memory.WorkQueue;
 import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.problem.Slot;
@@ -26,7 +28,9 @@ public final class KvCacheBuilder {
     private final int keyHeads;
     private final int headSize;
     private final Map<Slot, Tensor> perHead = new EnumMap<>(Slot.class);
+    private final Map<Slot, Tensor> fixedScales = new EnumMap<>(Slot.class);
     private DataType queryType;
+    private boolean latent;
     private int valueSize;
     private int layers = 1;
     private int pages;
@@ -38,13 +42,15 @@ public final class KvCacheBuilder {
     private Options options = Options.causal();
 
     KvCacheBuilder(DataType type, int heads, int keyHeads, int headSize) {
-        require(type.isFloat(), () -> "a cache must hold f32, f16 or bf16, not " + type);
+        require(
+                type.isFloat() || Elements.isQuantized(type),
+                () -> "a cache must hold f32, f16, bf16, fp8 or int8, not " + type);
         this.type = type;
         this.heads = positive("heads", heads);
         this.keyHeads = positive("key heads", keyHeads);
         this.headSize = positive("head size", headSize);
         require(heads % keyHeads == 0, () -> "the " + keyHeads + " key heads must divide the " + heads + " heads");
-        queryType = type;
+        queryType = type.isFloat() ? type : DataType.BFLOAT16;
         valueSize = headSize;
     }
 
@@ -93,10 +99,31 @@ public final class KvCacheBuilder {
         return this;
     }
 
-    /** Sets the type of queries and results: f32, or the cache's own, which is the default. */
+    /** Makes the values the first {@code size} elements of each key, as in latent attention (MLA). Only keys are appended. */
+    public KvCacheBuilder latent(int size) {
+        latent = true;
+        return valueSize(size);
+    }
+
+    /**
+     * Fixes the scales of an 8-bit cache, such as a model's calibration gives. Each is f32, and broadcasts to {@code
+     * [layers, keyHeads]}. An element beyond the range saturates. By default each head of each token gets the scale that
+     * fits its largest element.
+     */
+    public KvCacheBuilder scales(Tensor kScale, Tensor vScale) {
+        require(Elements.isQuantized(type), () -> "scales are for an fp8 or int8 cache, but this one holds " + type);
+        fixedScales.putAll(Map.of(Slot.K_SCALE, kScale, Slot.V_SCALE, vScale));
+        return this;
+    }
+
+    /**
+     * Sets the type of queries and results: f32, or the cache's own, which is the default. An 8-bit cache takes any float
+     * type, and bf16 by default.
+     */
     public KvCacheBuilder queryType(DataType other) {
+        require(other.isFloat(), () -> "queries must be f32, f16 or bf16, not " + other);
         require(
-                other == type || other == DataType.FLOAT32,
+                other == type || other == DataType.FLOAT32 || Elements.isQuantized(type),
                 () -> "queries must be f32 or have the cache's type, " + type + ", but are " + other);
         queryType = other;
         return this;
@@ -133,10 +160,15 @@ public final class KvCacheBuilder {
         require(
                 allPages <= Integer.MAX_VALUE,
                 () -> "all layers must have fewer than 2^31 pages, but have " + allPages);
+        require(
+                !latent || valueSize <= headSize,
+                () -> "latent values must fit in a key of " + headSize + ", but have " + valueSize);
         var shape = new CacheShape(
                 Tensor.placeholder(queryType, 1, heads, tokens, headSize),
                 Tensor.placeholder(type, allPages, keyHeads, pageSize, headSize),
                 Tensor.placeholder(type, allPages, keyHeads, pageSize, valueSize),
+                latent,
+                checkedScales(),
                 layers,
                 sequences,
                 longest,
@@ -150,6 +182,21 @@ public final class KvCacheBuilder {
                         + " bytes; use larger pages or fewer sequences in a step");
         Optional<WorkQueue> stream = Dispatch.queueOf(options);
         return new KvCache(planner, new CacheLayers(planner, shape, options, stream, perHead), stream);
+    }
+
+    private Map<Slot, Scales> checkedScales() {
+        if (!Elements.isQuantized(type)) {
+            return Map.of();
+        }
+        if (fixedScales.isEmpty()) {
+            return Map.of(Slot.K_SCALE, new Scales.PerToken(), Slot.V_SCALE, new Scales.PerToken());
+        }
+        var ofKeys = Scales.Fixed.of(Slot.K_SCALE, fixedScales.get(Slot.K_SCALE), layers, keyHeads);
+        var ofValues = Scales.Fixed.of(Slot.V_SCALE, fixedScales.get(Slot.V_SCALE), layers, keyHeads);
+        require(
+                !latent || ofKeys.isSameAs(ofValues),
+                () -> "latent values are a part of the keys, and so must have their scales");
+        return Map.of(Slot.K_SCALE, ofKeys, Slot.V_SCALE, ofValues);
     }
 
     private Optional<Ledger.Sliding> sliding() {

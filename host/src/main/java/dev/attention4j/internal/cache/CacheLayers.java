@@ -7,11 +7,9 @@ import dev.attention4j.Result;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.base.Checks;
 import dev.attention4j.internal.engine.Pass;
-import dev.attention4j.internal.engine.RowCopy;
 import dev.attention4j.internal.engine.Store;
 import dev.attention4j.internal.memory.Segments;
 import dev.attention4j.internal.memory.Tensors;
-import dev.attention4j.internal.memory.Transfer;
 import dev.attention4j.internal.memory.WorkQueue;
 import dev.attention4j.internal.plan.Lane;
 import dev.attention4j.internal.plan.Planner;
@@ -42,10 +40,8 @@ import java.util.function.UnaryOperator;
  * before it acts. For one thread at a time.
  */
 public final class CacheLayers implements AutoCloseable {
-    /** Kernels count a step's elements in ints. */
-    private static final long MOST_ELEMENTS = 1 << 30;
-
     private static final Set<Slot> TABLE = Set.of(Slot.PAGE_TABLE);
+    private static final List<Slot> PAGES = List.of(Slot.K, Slot.V, Slot.K_SCALE, Slot.V_SCALE);
     private static final List<Slot> RESULTS = List.of(Slot.OUT, Slot.LSE);
     private static final Set<Pass> FORWARD = Set.of(Pass.FORWARD);
 
@@ -54,6 +50,7 @@ public final class CacheLayers implements AutoCloseable {
     final Options options;
     final Lane lane;
     final Views views;
+    final PageWriter writer;
     private final Ledger ledger;
     private final Route route;
     private final Store store;
@@ -62,7 +59,6 @@ public final class CacheLayers implements AutoCloseable {
     /** For each layer, the largest step on its pages in the store. */
     private final List<Problem> layers = new ArrayList<>();
 
-    private final Ledger.PageCopier copier = this::copyPage;
     private Tensor tableInStore;
     private int[] places = {};
     private Tensor placesView = Tensor.of(places, 0, 2);
@@ -86,15 +82,20 @@ public final class CacheLayers implements AutoCloseable {
         lane = route.target()
                 .open(capacity, stream.filter(queue -> route.target().runsOn(queue, capacity)));
         store = lane.session().store();
-        ledger = new Ledger(shape.pages(), shape.pageSize(), shape.longest(), shape.sliding());
+        writer = new PageWriter(shape, store, lane.queue());
+        ledger = new Ledger(shape.pages(), shape.pageSize(), shape.longest(), shape.sliding(), writer::copy);
         try {
-            allocate(capacity, perHead.keySet());
+            allocate(capacity);
             table = new PageTable(shape.sequences(), (int) shape.tableWidth());
             mailbox = Mailbox.of(this);
         } catch (RuntimeException | Error e) {
             lane.close();
             throw e;
         }
+    }
+
+    public CacheShape shape() {
+        return shape;
     }
 
     public Route route() {
@@ -119,7 +120,7 @@ public final class CacheLayers implements AutoCloseable {
 
     public void append(int layer, List<Ledger.Growth> growths, Tensor k, Tensor v) {
         int tokens = requireNew(growths, k, v);
-        ledger.makeRoom(growths, layer, 1, copier);
+        ledger.makeRoom(growths, layer, 1);
         if (places.length != 2 * tokens) {
             places = new int[2 * tokens];
             placesView = Tensor.of(places, tokens, 2);
@@ -160,7 +161,7 @@ public final class CacheLayers implements AutoCloseable {
     public Counters counters() {
         return lane.session()
                 .counters()
-                .plus(new Counters(0, 0, readInPlace, 0))
+                .plus(new Counters(0, 0, readInPlace + writer.uncountedBytes(), 0))
                 .plus(mailbox.map(Mailbox::counters).orElse(Counters.ZERO));
     }
 
@@ -189,37 +190,18 @@ public final class CacheLayers implements AutoCloseable {
         return (int) tokens;
     }
 
-    /** Writes checked tokens to the pages and rows that are listed, as many at a time as a step can have. */
     void write(int layer, Tensor k, Tensor v, Tensor rows) {
-        long tokens = k.size(0);
-        long most = Math.clamp(MOST_ELEMENTS / (k.size(1) * Math.max(k.size(2), v.size(2))), 1, shape.stepTokens());
-        if (tokens > most) {
-            for (long from = 0; from < tokens; from += most) {
-                long to = Math.min(tokens, from + most);
-                write(layer, k.slice(0, from, to), v.slice(0, from, to), rows.slice(0, from, to));
-            }
-        } else if (tokens > 0) {
-            Problem pages = layers.get(layer);
-            store.append(
-                    Map.of(
-                            Slot.K,
-                            new Transfer(k, pages.tensor(Slot.K)),
-                            Slot.V,
-                            new Transfer(v, pages.tensor(Slot.V))),
-                    rows);
-        }
+        writer.write(layer, layers.get(layer), k, v, rows);
     }
 
     Problem layer(int layer) {
         return layers.get(layer);
     }
 
-    void copyPage(int from, int to, int rows) {
-        store.copyRows(Set.of(Slot.K, Slot.V), new RowCopy(from, 0, to, 0, rows), shape.layers());
-    }
-
     static Problem onPagesOf(Problem pages, Problem step) {
-        return step.with(Slot.K, pages.tensor(Slot.K)).with(Slot.V, pages.tensor(Slot.V));
+        Map<Slot, Tensor> inputs = new EnumMap<>(step.inputs());
+        PAGES.stream().filter(pages::has).forEach(slot -> inputs.put(slot, pages.tensor(slot)));
+        return step.withInputs(inputs);
     }
 
     Store store() {
@@ -315,6 +297,7 @@ public final class CacheLayers implements AutoCloseable {
         Map<Slot, Tensor> inputs =
                 new EnumMap<>(Map.of(Slot.Q, shape.queries(), Slot.K, shape.keys(), Slot.V, shape.values()));
         inputs.put(Slot.PAGE_TABLE, Tensor.placeholder(DataType.INT32, shape.sequences(), 1, 1, shape.tableWidth()));
+        shape.scales().forEach((slot, scales) -> inputs.put(slot, scales.ofPages(shape.keys())));
         perHead.forEach((slot, tensor) -> {
             Checks.requirePerHead(slot, tensor, shape.queries().size(1));
             Tensors.requireUsable(slot, tensor);
@@ -324,23 +307,25 @@ public final class CacheLayers implements AutoCloseable {
         List<Sequence> sequences = new ArrayList<>(Collections.nCopies(
                 shape.sequences(), Sequences.of(options, shape.stepTokens(), 0, 0, shape.longest())));
         sequences.set(0, Sequences.of(options, 0, shape.stepTokens(), 0, shape.longest()));
+        Settings settings = Settings.of(options, shape.queries().size(3), Set.of());
         return new Problem(
                 inputs,
                 Storage.PACKED_PAGED,
                 List.copyOf(sequences),
                 Optional.empty(),
-                Settings.of(options, shape.queries().size(3), Set.of()),
+                shape.latent() ? settings.asLatent() : settings,
                 new Dropout(options.dropout(), options.seed()));
     }
 
-    private void allocate(Problem capacity, Set<Slot> perHead) {
+    private void allocate(Problem capacity) {
         Map<Slot, Tensor> inputs = new EnumMap<>(capacity.withoutElements().inputs());
         Map<Slot, Tensor> results = new EnumMap<>(Slot.class);
         capacity.outputs().forEach(slot -> results.put(slot, capacity.like(slot)));
         Map<Slot, Tensor> all = new EnumMap<>(inputs);
+        all.keySet().removeIf(slot -> !capacity.stores(slot));
         all.putAll(results);
         store.reserve(all);
-        inputs.replaceAll(store::buffer);
+        inputs.replaceAll((slot, like) -> capacity.stores(slot) ? store.buffer(slot, like) : like);
         results.replaceAll(store::buffer);
         Problem placed = capacity.withInputs(inputs);
         tableInStore = placed.tensor(Slot.PAGE_TABLE);
@@ -351,10 +336,15 @@ public final class CacheLayers implements AutoCloseable {
             lane.session()
                     .prepare(FORWARD, placed.withSequences(List.of(new Sequence(0, length, 0, length, 0))), results);
         }
-        store.upload(capacity, perHead);
+        store.upload(capacity, capacity.inputSlots());
         for (long first = 0; first < shape.keys().size(0); first += shape.pages()) {
-            layers.add(placed.with(Slot.K, inputs.get(Slot.K).slice(0, first, first + shape.pages()))
-                    .with(Slot.V, inputs.get(Slot.V).slice(0, first, first + shape.pages())));
+            Map<Slot, Tensor> own = new EnumMap<>(inputs);
+            for (Slot slot : PAGES) {
+                if (placed.has(slot) && own.get(slot).size(0) > 1) {
+                    own.put(slot, own.get(slot).slice(0, first, first + shape.pages()));
+                }
+            }
+            layers.add(placed.withInputs(own));
         }
     }
 }

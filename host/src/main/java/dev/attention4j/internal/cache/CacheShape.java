@@ -1,5 +1,7 @@
 package dev.attention4j.internal.cache;
 
+import static dev.attention4j.internal.base.Checks.require;
+
 import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.base.Checks;
@@ -15,6 +17,8 @@ import java.util.Optional;
  * @param queries a placeholder for the queries of the largest step: {@code [1,H,tokens,D]}
  * @param keys one for the pages of keys of all layers, layer after layer: {@code [layers × pages,Hkv,pageSize,D]}
  * @param values the same for values
+ * @param latent whether the values are the start of the keys, and so take no room
+ * @param scales those of K_SCALE and V_SCALE, if the pages are 8-bit
  * @param sequences the most in one step
  * @param longest the most tokens in one sequence
  */
@@ -22,6 +26,8 @@ public record CacheShape(
         Tensor queries,
         Tensor keys,
         Tensor values,
+        boolean latent,
+        Map<Slot, Scales> scales,
         int layers,
         int sequences,
         long longest,
@@ -29,6 +35,10 @@ public record CacheShape(
     /** Returns those of one layer. */
     public int pages() {
         return (int) (keys.size(0) / layers);
+    }
+
+    boolean isQuantized() {
+        return !scales.isEmpty();
     }
 
     public int pageSize() {
@@ -43,11 +53,18 @@ public record CacheShape(
         return Math.ceilDiv(longest, pageSize());
     }
 
-    /** Returns a placeholder for so many tokens of Q, K, V, OUT or LSE, as the caller has them. */
+    /** Returns a placeholder for so many tokens of Q, K, V, OUT or LSE, in a type that loses nothing that the cache keeps. */
     public Tensor tokens(Slot slot, long count) {
         return slot == Slot.LSE
                 ? Tensor.placeholder(DataType.FLOAT32, count, heads(slot))
                 : Tensor.placeholder(type(slot), count, heads(slot), size(slot));
+    }
+
+    /** Returns the values of new keys, if they are latent. */
+    public Tensor latentValues(Tensor k) {
+        require(latent, () -> "this cache needs values beside its keys, since it is not latent");
+        requireNew(Slot.K, k, k.rank() == 0 ? 1 : k.size(0));
+        return k.slice(2, 0, values.size(3));
     }
 
     /** Requires the queries of a step that is not too large. */
@@ -96,7 +113,10 @@ public record CacheShape(
     }
 
     private DataType type(Slot slot) {
-        return slot == Slot.LSE ? DataType.FLOAT32 : slot.axes() == Slot.Axes.KEYS ? keys.type() : queries.type();
+        if (slot.axes() == Slot.Axes.KEYS) {
+            return isQuantized() ? DataType.FLOAT32 : keys.type();
+        }
+        return slot == Slot.LSE ? DataType.FLOAT32 : queries.type();
     }
 
     private long heads(Slot slot) {

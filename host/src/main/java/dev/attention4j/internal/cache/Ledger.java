@@ -1,20 +1,17 @@
 package dev.attention4j.internal.cache;
 
 import dev.attention4j.CacheFullException;
+import dev.attention4j.internal.engine.RowCopy;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /** Which page holds each token of each sequence. All layers share it. It moves no key: it says what must be moved. */
 public final class Ledger {
-    /** Copies the first rows of a page to another. */
-    public interface PageCopier {
-        void copy(int from, int to, int rows);
-    }
-
     /** Some tokens that a sequence is to gain. */
     public record Growth(Entry entry, int tokens) {}
 
@@ -83,9 +80,16 @@ public final class Ledger {
     private final int pageSize;
     private final long longest;
     private final Optional<Sliding> sliding;
+    private final Consumer<RowCopy> copier;
 
-    /** @param longest the most tokens that one sequence may have */
-    public Ledger(int pages, int pageSize, long longest, Optional<Sliding> sliding) {
+    /**
+     * Starts with all pages free.
+     *
+     * @param longest the most tokens that one sequence may have
+     * @param copier moves rows in every layer
+     */
+    public Ledger(int pages, int pageSize, long longest, Optional<Sliding> sliding, Consumer<RowCopy> copier) {
+        this.copier = copier;
         this.sliding = sliding;
         this.pool = new PagePool(pages);
         this.pageSize = pageSize;
@@ -160,7 +164,7 @@ public final class Ledger {
      * @param times how often each growth is to come
      * @throws CacheFullException unless all fit; nothing has changed then
      */
-    void makeRoom(List<Growth> growths, int layer, long times, PageCopier copier) {
+    void makeRoom(List<Growth> growths, int layer, long times) {
         requireRoom(growths, layer, times);
         for (Growth growth : growths) {
             Entry entry = growth.entry;
@@ -169,7 +173,7 @@ public final class Ledger {
                 int shared = entry.pages[entry.count - 1];
                 entry.pages[entry.count - 1] = pool.take();
                 pool.drop(shared);
-                copier.copy(shared, entry.pages[entry.count - 1], (int) (entry.length % pageSize));
+                copier.accept(new RowCopy(shared, 0, entry.pages[entry.count - 1], 0, (int) (entry.length % pageSize)));
             }
             while (entry.count < Math.ceilDiv(length, pageSize)) {
                 entry.pages =

@@ -180,7 +180,9 @@ final class Mailbox implements AutoCloseable {
 
         void run(int layer, Tensor k, Tensor v, Tensor at) {
             send(k, keys);
-            send(v, values);
+            if (!cache.shape.latent()) {
+                send(v, values);
+            }
             send(at, rows);
             holdsTokens = true;
             repeat(layer);
@@ -188,10 +190,7 @@ final class Mailbox implements AutoCloseable {
 
         @Override
         void enqueue(Problem pages) {
-            queue.scatter(
-                    new Transfer(keys.onCard(), pages.tensor(Slot.K)),
-                    new Transfer(values.onCard(), pages.tensor(Slot.V)),
-                    rows.onCard());
+            cache.writer.scatter(queue, pages, keys.onCard(), values.onCard(), rows.onCard());
         }
     }
 

@@ -55,7 +55,7 @@ public final class ReservedSteps implements AutoCloseable {
                 (steps + 1L) * rowWords() <= MOST_SCHEDULE_WORDS,
                 () -> "the schedule of a reservation must fit 1 GB, but " + steps + " steps of " + tokens
                         + " tokens need " + (steps + 1L) * rowWords() * Integer.BYTES + " bytes; reserve fewer");
-        cache.ledger().makeRoom(step, 0, steps, cache::copyPage);
+        cache.ledger().makeRoom(step, 0, steps);
         try {
             onCard = cache.queue() instanceof CardQueue queue ? Optional.of(new OnCard(queue)) : Optional.empty();
         } catch (RuntimeException e) {

@@ -8,6 +8,7 @@ import dev.attention4j.Tensor;
 import dev.attention4j.internal.memory.Allocation;
 import dev.attention4j.internal.memory.Copier;
 import dev.attention4j.internal.memory.Merger;
+import dev.attention4j.internal.memory.Quantizing;
 import dev.attention4j.internal.memory.Segments;
 import dev.attention4j.internal.memory.Tensors;
 import dev.attention4j.internal.memory.Transfer;
@@ -21,6 +22,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -125,6 +127,27 @@ public final class CardQueue implements WorkQueue {
         using(
                 List.of(keys.source(), keys.target(), values.source(), values.target(), rows),
                 () -> movers.scatter(newKeys, newValues, places));
+    }
+
+    /** Does the same for 8-bit pages. Tokens cross as they are, and the card quantises them. */
+    public synchronized void scatter(Quantizing tokens, Tensor rows) {
+        List<Transfer> inward = new ArrayList<>();
+        List<Transfer> given = Stream.concat(Stream.of(tokens.keys()), tokens.values().stream())
+                .toList();
+        makeRoom(given.stream().map(Transfer::source).anyMatch(Tensors::isPinned));
+        UnaryOperator<Transfer> staged =
+                it -> new Transfer(reachable(it.source(), it.source().type(), inward), it.target());
+        var reached = new Quantizing(
+                staged.apply(tokens.keys()),
+                tokens.values().map(staged),
+                tokens.keyScales(),
+                tokens.valueScales(),
+                tokens.ownScales());
+        Tensor places = reachable(rows, rows.type(), inward);
+        Copier.copyAll(inward);
+        List<Tensor> used = new ArrayList<>(List.of(tokens.keyScales(), tokens.valueScales(), rows));
+        given.forEach(transfer -> used.addAll(List.of(transfer.source(), transfer.target())));
+        using(used, () -> movers.scatter(reached, places));
     }
 
     /** Enqueues summing row-major floats, in float32, over the axes along which {@code sums} broadcasts to them. */

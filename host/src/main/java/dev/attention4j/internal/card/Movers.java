@@ -1,7 +1,9 @@
 package dev.attention4j.internal.card;
 
+import dev.attention4j.DataType;
 import dev.attention4j.Result;
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.memory.Quantizing;
 import dev.attention4j.internal.memory.Tensors;
 import dev.attention4j.internal.memory.Transfer;
 import dev.attention4j.internal.memory.WorkQueue;
@@ -13,6 +15,7 @@ import dev.attention4j.kernels.transfer.MergePair;
 import dev.attention4j.kernels.transfer.Move;
 import dev.attention4j.kernels.transfer.NextRow;
 import dev.attention4j.kernels.transfer.Parameters;
+import dev.attention4j.kernels.transfer.QuantizingAppend;
 import dev.attention4j.kernels.transfer.StridedCopy;
 import dev.attention4j.kernels.transfer.SumAxis;
 import java.util.ArrayList;
@@ -79,6 +82,29 @@ public final class Movers {
                 keys.source().elements() / width(recipe.keys(), keys),
                 values.source().elements() / width(recipe.values(), values));
         launch(recipe, Math.ceilDiv(moves, Move.THREADS), parameters);
+    }
+
+    /** The same for 8-bit pages. */
+    void scatter(Quantizing tokens, Tensor rows) {
+        Transfer keys = tokens.keys();
+        Transfer values = tokens.values().orElse(keys);
+        var parameters = new Parameters(QuantizingAppend.TENSORS, 0);
+        List.of(
+                        rows,
+                        keys.source(),
+                        keys.target(),
+                        tokens.keyScales(),
+                        values.source(),
+                        values.target(),
+                        tokens.valueScales())
+                .forEach(tensor -> add(parameters, tensor));
+        var recipe = new QuantizingAppend(
+                CopyShape.element(keys.source().type()),
+                tokens.values().map(own -> CopyShape.element(own.source().type())),
+                keys.target().type() == DataType.INT8 ? Element.INT8 : Element.E4M3,
+                tokens.ownScales(),
+                card.device().chainsKernels());
+        launch(recipe, Math.ceilDiv(keys.source().size(0) * keys.source().size(1), QuantizingAppend.ROWS), parameters);
     }
 
     /** Sums {@code [outer,count,inner]} into f32 {@code [outer,1,inner]}. */

@@ -26,6 +26,7 @@ import dev.attention4j.kernels.transfer.Gather;
 import dev.attention4j.kernels.transfer.MergePair;
 import dev.attention4j.kernels.transfer.Move;
 import dev.attention4j.kernels.transfer.NextRow;
+import dev.attention4j.kernels.transfer.QuantizingAppend;
 import dev.attention4j.kernels.transfer.ReadLengths;
 import dev.attention4j.kernels.transfer.StridedCopy;
 import dev.attention4j.kernels.transfer.SumAxis;
@@ -34,6 +35,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.io.TempDir;
@@ -64,6 +66,8 @@ class MmaAssemblyTest {
                 new Gather(chained),
                 new NextRow()));
         recipes.addAll(List.of(new ReadLengths(chained), new ClampIndices(), new SumAxis(Element.F16)));
+        recipes.add(new QuantizingAppend(Element.BF16, Optional.of(Element.FLOAT), Element.E4M3, true, chained));
+        recipes.add(new QuantizingAppend(Element.F16, Optional.empty(), Element.INT8, false, chained));
         recipes.add(new MergePair(Element.BF16, Element.F16, Element.FLOAT));
         for (int size : new int[] {64, 128, 256}) {
             Inputs plain = inputs(BFLOAT16, LENGTH, size);
