@@ -29,4 +29,17 @@ interface Decoder {
         }
         return tokens;
     }
+
+    /** Reads a story from its start, and returns e to the mean of −ln of the probability that each token had. */
+    default double perplexity(List<Integer> tokens) {
+        double surprise = 0;
+        for (int n = 0; n < tokens.size(); n++) {
+            float[] logits = next(n == 0 ? Vocabulary.START : tokens.get(n - 1));
+            double own = logits[tokens.get(n)];
+            surprise += Math.log(IntStream.range(0, logits.length)
+                    .mapToDouble(token -> Math.exp(logits[token] - own))
+                    .sum());
+        }
+        return Math.exp(surprise / tokens.size());
+    }
 }

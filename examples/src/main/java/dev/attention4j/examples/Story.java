@@ -7,23 +7,29 @@ import dev.attention4j.Options;
 import dev.attention4j.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Locale;
 
 /** A Llama 2 decoder that tells a story at temperature 0. Attention and the cache are the library's; the rest is loops. */
 public final class Story implements Decoder, AutoCloseable {
     static final double NORM_EPSILON = 1e-5;
     static final double ROTARY_BASE = 10_000;
 
+    private static final List<DataType> CACHE_TYPES =
+            List.of(DataType.FLOAT32, DataType.FLOAT16, DataType.BFLOAT16, DataType.FLOAT8_E4M3, DataType.INT8);
+
     private final LlamaModel model;
     private final LlamaModel.Sizes sizes;
     private final KvCache cache;
     private final KvCache.Sequence text;
 
-    Story(LlamaModel model, Engine engine) {
+    Story(LlamaModel model, Engine engine, DataType cacheType) {
         this.model = model;
         sizes = model.sizes();
-        cache = KvCache.builder(DataType.FLOAT32, sizes.heads(), sizes.keyHeads(), sizes.headSize())
+        cache = KvCache.builder(cacheType, sizes.heads(), sizes.keyHeads(), sizes.headSize())
+                .queryType(DataType.FLOAT32)
                 .layers(sizes.layers())
                 .contiguous(1, sizes.context())
                 .largestStep(1, 1)
@@ -32,17 +38,26 @@ public final class Story implements Decoder, AutoCloseable {
         text = cache.newSequence();
     }
 
-    /** Takes a model and its tokenizer in the format of llama2.c, and perhaps the name of an engine. */
+    /**
+     * Takes a model and its tokenizer in the format of llama2.c, and perhaps the name of an engine. {@code --cache=TYPE}
+     * stores keys and values in that type. {@code --perplexity} prints, in place of its story, how well it then predicts the
+     * one that it tells with an f32 cache.
+     */
     public static void main(String[] args) {
         try {
-            if (args.length < 2 || args.length > 3) {
-                throw new IllegalArgumentException("usage: Story MODEL TOKENIZER [ENGINE]");
+            List<String> words = new ArrayList<>(List.of(args));
+            boolean measures = words.remove("--perplexity");
+            DataType cacheType = takeCacheType(words);
+            if (words.size() < 2 || words.size() > 3) {
+                throw new IllegalArgumentException(
+                        "usage: Story MODEL TOKENIZER [ENGINE] [--cache=TYPE] [--perplexity]");
             }
-            LlamaModel model = LlamaModel.load(Path.of(args[0]));
+            LlamaModel model = LlamaModel.load(Path.of(words.get(0)));
             Vocabulary vocabulary =
-                    Vocabulary.load(Path.of(args[1]), model.sizes().vocabulary());
-            try (var story = new Story(model, Engines.named(Arrays.copyOfRange(args, 2, args.length)))) {
-                System.out.println(vocabulary.text(story.tell(STORY_TOKENS)));
+                    Vocabulary.load(Path.of(words.get(1)), model.sizes().vocabulary());
+            Engine engine = Engines.named(words.subList(2, words.size()).toArray(String[]::new));
+            try (var story = new Story(model, engine, cacheType)) {
+                System.out.println(measures ? story.report(engine) : vocabulary.text(story.tell(STORY_TOKENS)));
             }
         } catch (IllegalArgumentException | IOException e) {
             System.err.println(e instanceof IOException ? "cannot read a file: " + e : e.getMessage());
@@ -70,6 +85,26 @@ public final class Story implements Decoder, AutoCloseable {
     @Override
     public void close() {
         cache.close();
+    }
+
+    private static DataType takeCacheType(List<String> words) {
+        String flag = words.stream()
+                .filter(word -> word.startsWith("--cache="))
+                .findFirst()
+                .orElse("--cache=f32");
+        words.remove(flag);
+        return CACHE_TYPES.stream()
+                .filter(type -> flag.equals("--cache=" + type))
+                .findFirst()
+                .orElseThrow(() -> new IllegalArgumentException(
+                        "the cache's type must be one of " + CACHE_TYPES + ", not as in " + flag));
+    }
+
+    private String report(Engine engine) {
+        try (var exact = new Story(model, engine, DataType.FLOAT32)) {
+            List<Integer> tokens = exact.tell(STORY_TOKENS);
+            return String.format(Locale.ROOT, "perplexity %.4f on %d tokens", perplexity(tokens), tokens.size());
+        }
     }
 
     private float[] attend(KvCache.Layer past, LlamaModel.Layer layer, float[] x, long position) {

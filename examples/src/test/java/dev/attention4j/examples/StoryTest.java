@@ -4,7 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.within;
+import static org.assertj.core.api.Assertions.withinPercentage;
 
+import dev.attention4j.DataType;
 import dev.attention4j.Engine;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -20,6 +22,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Holds the decoder against one in float64 that has no cache, and that finds its random weights by their offsets. */
@@ -58,7 +61,7 @@ class StoryTest {
     void givesTheLogitsOfThePlainDecoder(Engine engine) throws IOException {
         List<Integer> text = List.of(1, 7, 3, 19, 7, 0);
 
-        try (var story = new Story(LlamaModel.load(save(checkpoint(true))), engine)) {
+        try (var story = new Story(LlamaModel.load(save(checkpoint(true))), engine, DataType.FLOAT32)) {
             for (int length = 1; length <= text.size(); length++) {
                 float[] actual = story.next(text.get(length - 1));
                 assertThat(vector(VOCABULARY, n -> actual[n]))
@@ -83,7 +86,7 @@ class StoryTest {
 
     @Test
     void takesTheLikeliestTokenOfItsOwnClassifierUntilTheContextIsFull() throws IOException {
-        try (var story = new Story(LlamaModel.load(save(checkpoint(false))), Engine.CPU)) {
+        try (var story = new Story(LlamaModel.load(save(checkpoint(false))), Engine.CPU, DataType.FLOAT32)) {
             List<Integer> text = new ArrayList<>(List.of(Vocabulary.START));
             text.addAll(story.tell(100));
 
@@ -93,6 +96,22 @@ class StoryTest {
                 assertThat(logits[text.get(length)])
                         .isEqualTo(Arrays.stream(logits).max().orElseThrow());
             }
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"FLOAT32,0.01", "BFLOAT16,2", "INT8,2", "FLOAT8_E4M3,10"})
+    void aNarrowCacheHasNearlyThePerplexityOfThePlainDecoder(DataType cache, double percent) throws IOException {
+        List<Integer> text = List.of(Vocabulary.START, 7, 3, 19, 7, 0);
+        double surprise = 0;
+        for (int length = 1; length < text.size(); length++) {
+            double[] logits = logits(text.subList(0, length), 0);
+            surprise += Math.log(Arrays.stream(logits).map(Math::exp).sum()) - logits[text.get(length)];
+        }
+
+        try (var story = new Story(LlamaModel.load(save(checkpoint(true))), Engine.CPU, cache)) {
+            assertThat(story.perplexity(text.subList(1, text.size())))
+                    .isCloseTo(Math.exp(surprise / (text.size() - 1)), withinPercentage(percent));
         }
     }
 
