@@ -104,7 +104,7 @@ final class Definition {
         inputs.sinks().ifPresent(tensor -> take("sinks", tensor));
         inputs.kvLengths().ifPresent(tensor -> take("lengths", tensor));
         inputs.pageTable().ifPresent(tensor -> take("pages", tensor));
-        inputs.dout().ifPresent(tensor -> take("dout", tensor));
+        inputs.dout().filter(_ -> options.score().isEmpty()).ifPresent(tensor -> take("dout", tensor));
         inputs.dlse().ifPresent(tensor -> take("dlse", tensor));
         inputs.total()
                 .ifPresent(total ->
@@ -112,7 +112,10 @@ final class Definition {
         inputs.mask().filter(DenseMask.class::isInstance).ifPresent(mask -> take("mask", ((DenseMask) mask).given()));
     }
 
-    /** Returns out and lse unless there is a total, and every gradient if there is a dout, by their names in files. */
+    /**
+     * Returns out and lse unless there is a total, and every gradient if there is a dout, by their names in files. It cannot
+     * differentiate a score function, and so gives no gradients with one.
+     */
     static Map<String, Values> of(Inputs inputs, Options options) {
         return new Definition(inputs, options).compute();
     }
@@ -183,7 +186,8 @@ final class Definition {
             int place = row(results.get("out"), packed ? NONE : index, head, row) / valueSize;
             double[] capped = new double[keys], scores = new double[keys];
             for (int j = 0; j < keys; j++) {
-                capped[j] = cap(scale * dot("q", place * headSize, "k", kAt[j], headSize));
+                boolean evicted = kAt[j] < 0;
+                capped[j] = evicted ? Double.NaN : cap(scale * dot("q", place * headSize, "k", kAt[j], headSize));
                 scores[j] = score(i, j, capped[j]);
             }
             double sink = given.containsKey("sinks") ? given.get("sinks").get(head) : Double.NEGATIVE_INFINITY;
@@ -242,8 +246,17 @@ final class Definition {
                     || bias == Double.NEGATIVE_INFINITY
                     || (options.isCausal() && j > p)
                     || (options.windowLeft() >= 0 && j < p - options.windowLeft())
-                    || (options.windowRight() >= 0 && j > p + options.windowRight());
-            return hidden ? Double.NEGATIVE_INFINITY : capped + bias - slope * (double) Math.abs(p - j);
+                    || (options.windowRight() >= 0 && j > p + options.windowRight())
+                    || !options.visible()
+                            .map(visible -> visible.test(batch, head, (int) p, j))
+                            .orElse(true);
+            if (hidden) {
+                return Double.NEGATIVE_INFINITY;
+            }
+            double s = capped + bias - slope * (double) Math.abs(p - j);
+            return options.score()
+                    .map(score -> score.apply((float) s, batch, head, (int) p, j))
+                    .orElse(s);
         }
 
         private double kept(int i, int j) {

@@ -120,7 +120,8 @@ abstract class DeviceCallContract extends DeviceMemoryContract {
         Inputs inputs = host.withTensors(arena.copyOf(host.q()), pinned, host.v());
 
         Result result = calls().forward(inputs, where(Options.causal()));
-        Gradients gradients = calls().backward(inputs, where(Options.causal()), Call.allGradients(inputs));
+        Gradients gradients =
+                calls().backward(inputs, where(Options.causal()), Call.allGradients(inputs, Options.causal()));
 
         assertThat(result.out().device()).isEqualTo(inputs.q().device());
         assertRightOnDevice(host, Options.causal(), result, gradients);

@@ -40,7 +40,12 @@ public abstract class DrawnConformance extends InvarianceConformance {
             Trait.INT8,
             Trait.UNSCALED,
             Trait.HEAD_SCALES,
-            Trait.TOKEN_SCALES);
+            Trait.TOKEN_SCALES,
+            Trait.RELATIVE_TABLE,
+            Trait.BUCKETS,
+            Trait.DECAY,
+            Trait.BRANCHES,
+            Trait.GATHERED);
 
     @TestFactory
     Stream<DynamicTest> agreesWithTheDefinitionOnDrawnProblems() {
@@ -75,6 +80,13 @@ public abstract class DrawnConformance extends InvarianceConformance {
                 pick(random, DataType.FLOAT32, DataType.FLOAT16, DataType.BFLOAT16),
                 sizes,
                 Set.copyOf(all.subList(0, random.nextInt(11))));
+        if (random.nextInt(4) == 0) {
+            // A multiple of the lowest float, and its derivatives, leave float32's range.
+            recipe = recipe.has(Trait.LOWEST_BIAS)
+                    ? recipe.with(pick(random, Trait.RELATIVE_TABLE, Trait.BUCKETS))
+                    : recipe.with(pick(
+                            random, Trait.RELATIVE_TABLE, Trait.BUCKETS, Trait.DECAY, Trait.BRANCHES, Trait.GATHERED));
+        }
         if (!takes(recipe) || !covers(recipe)) {
             return draw(random);
         }
@@ -89,7 +101,7 @@ public abstract class DrawnConformance extends InvarianceConformance {
 
     private void check(Recipe recipe, int tiling) {
         Inputs inputs = recipe.inputs();
-        Set<Gradient> wanted = recipe.has(Trait.BACKWARD) ? Call.allGradients(inputs) : Set.of();
+        Set<Gradient> wanted = recipe.has(Trait.BACKWARD) ? Call.allGradients(inputs, recipe.options()) : Set.of();
         Options options = withLegalTiling(inputs, where(recipe.options()), wanted, tiling);
         Call call = Call.of(inputs, options, wanted);
         Result result = call.newResult();
@@ -101,9 +113,12 @@ public abstract class DrawnConformance extends InvarianceConformance {
                 .as("%s with %s: %s", recipe, options.tiling(), verdict.message())
                 .isEqualTo(Verdict.Status.PASSED);
         Map<String, Definition.Values> defined = Definition.of(inputs, options);
-        assertThat(verdict.findings().stream().map(finding -> finding.slot().toString()))
+        List<Finding> findings = verdict.findings().stream()
+                .filter(it -> options.score().isEmpty() || it.slot() == Slot.OUT || it.slot() == Slot.LSE)
+                .toList();
+        assertThat(findings.stream().map(finding -> finding.slot().toString()))
                 .containsExactlyInAnyOrderElementsOf(defined.keySet());
-        for (Finding finding : verdict.findings()) {
+        for (Finding finding : findings) {
             String name = finding.slot().toString();
             Tensor actual = finding.slot() == Slot.OUT
                     ? result.out()

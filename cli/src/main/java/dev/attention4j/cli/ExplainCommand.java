@@ -60,16 +60,16 @@ final class ExplainCommand extends Subcommand {
 
     @Override
     boolean run() {
-        require(files.isEmpty() == madeUp.namesProblem(), () -> "give either input files or a --shape");
+        require(!files.isEmpty() || madeUp.namesProblem(), () -> "give either input files or a --shape");
         require(
-                files.isEmpty() || !(madeUp.variesProblem() || madeUp.namesPass()),
+                madeUp.namesProblem() || !(madeUp.variesProblem() || madeUp.namesPass()),
                 () -> "files have their own sizes, types and passes; use --shape");
         if (image != null) {
             require(image.toString().toLowerCase(Locale.ROOT).endsWith(".png"), () -> "--image must end in .png");
             OutputFiles.check(List.of(image), Given.files(files));
         }
         Request request = meaning.applyTo(card.applyTo(place.options()));
-        if (!files.isEmpty()) {
+        if (!madeUp.namesProblem()) {
             Given given = Given.read(files, request, this::say);
             explain(given.inputs(), given.options(), given.gradients());
             return true;

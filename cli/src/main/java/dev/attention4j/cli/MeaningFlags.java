@@ -2,7 +2,9 @@ package dev.attention4j.cli;
 
 import dev.attention4j.Layout;
 import dev.attention4j.Options;
+import dev.attention4j.cli.input.FunctionTexts;
 import dev.attention4j.cli.input.Request;
+import java.util.Optional;
 import java.util.OptionalInt;
 import picocli.CommandLine;
 import picocli.CommandLine.Option;
@@ -30,6 +32,19 @@ final class MeaningFlags {
 
     @Option(names = "--softcap", paramLabel = "C", description = "Replace each score s by C * tanh(s / C).")
     private Double softcap;
+
+    @Option(
+            names = "--score",
+            paramLabel = "EXPRESSION",
+            description =
+                    "Replace each score by a Java expression of s, b, h, p, j and the tensors table.NAME, such as 's+rel[h][p-j]'.")
+    private String score;
+
+    @Option(
+            names = "--visible",
+            paramLabel = "EXPRESSION",
+            description = "Hide the keys for which an expression of b, h, p, j and tables is false.")
+    private String visible;
 
     @Option(names = "--dropout", paramLabel = "P", description = "Drop this share of the weights.")
     private double dropout;
@@ -73,7 +88,10 @@ final class MeaningFlags {
         options = queryOffset == null ? options : options.withQueryOffset(queryOffset);
         options = scale == null ? options : options.withScale(scale);
         options = softcap == null ? options : options.withSoftcap(softcap);
-        return new Request(options, valueSize == null ? OptionalInt.empty() : OptionalInt.of(valueSize));
+        return new Request(
+                options,
+                valueSize == null ? OptionalInt.empty() : OptionalInt.of(valueSize),
+                new FunctionTexts(Optional.ofNullable(score), Optional.ofNullable(visible)));
     }
 
     private record Sides(long left, long right) {}

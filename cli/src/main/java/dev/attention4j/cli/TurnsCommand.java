@@ -7,12 +7,14 @@ import dev.attention4j.cli.bench.Workload;
 import dev.attention4j.cli.report.Json;
 import dev.attention4j.internal.plan.Planner;
 import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.Scanner;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Parameters;
 
 /** Our side of the races in {@code bench/peers}. Between its turns it leaves the device to the others. */
 @Command(
@@ -23,6 +25,9 @@ import picocli.CommandLine.Mixin;
             "Then each line 'UNTIMED TIMED' of seconds gets one with a timing. An empty line moves on."
         })
 final class TurnsCommand extends Subcommand {
+    @Parameters(paramLabel = "INPUT", description = "Files with the tables of the functions.")
+    private List<String> files = new ArrayList<>();
+
     @Mixin
     private WorkloadFlags madeUp = new WorkloadFlags();
 
@@ -38,8 +43,7 @@ final class TurnsCommand extends Subcommand {
     @Override
     boolean run() {
         List<Workload> workloads = selection.select(
-                madeUp.workloads(List.of(), meaning.applyTo(place.options()), this::say),
-                w -> w.label() + " " + w.pass());
+                madeUp.workloads(files, meaning.applyTo(place.options()), this::say), w -> w.label() + " " + w.pass());
         var orders = new Scanner(System.in, StandardCharsets.UTF_8);
         try (var bench = new Bench(Planner.INSTALLED, OptionalDouble.empty())) {
             for (Workload workload : workloads) {

@@ -14,10 +14,12 @@ import dev.attention4j.cli.bench.ScaleKind;
 import dev.attention4j.cli.bench.Shape;
 import dev.attention4j.cli.bench.TimedPass;
 import dev.attention4j.cli.bench.Workload;
+import dev.attention4j.cli.input.NamedTables;
 import dev.attention4j.cli.input.Request;
 import dev.attention4j.internal.problem.Call;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.OptionalInt;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
@@ -103,12 +105,15 @@ final class WorkloadFlags {
         return !shapes.isEmpty() || !presets.isEmpty();
     }
 
-    /** Returns the problem of some files in each pass that is asked for, or with no files those that the flags make up. */
+    /**
+     * Returns the problem of some files in each pass that is asked for, or else those that the flags make up, for which files
+     * hold only tables.
+     */
     List<Workload> workloads(List<String> files, Request request, Consumer<String> messages) {
-        if (files.isEmpty()) {
-            return List.copyOf(workloads(request));
+        if (files.isEmpty() || namesProblem()) {
+            return List.copyOf(
+                    workloads(NamedTables.read(files, request, messages).options(), request.valueSize()));
         }
-        require(!namesProblem(), () -> "give either input files or a --shape");
         require(!variesProblem(), () -> "files have their own sizes, types and masks; use --shape");
         return FileWorkload.read(files, request, passes, messages);
     }
@@ -126,11 +131,10 @@ final class WorkloadFlags {
     }
 
     /** Returns every problem, once all are known to be valid. */
-    private List<MadeUpWorkload> workloads(Request request) {
+    private List<MadeUpWorkload> workloads(Options options, OptionalInt valueSize) {
         require(
                 steps.isEmpty() || (batches.isEmpty() && lengths.isEmpty() && kvLengths.isEmpty()),
                 () -> "--step gives the batch and the lengths; leave out --batch, --length and --kv-length");
-        Options options = request.options();
         Stream<MadeUpWorkload> all = Stream.concat(
                 (namesProblem() ? shapes : List.of(DEFAULT_SHAPE))
                         .stream().map(shape -> MadeUpWorkload.of(shape, DataType.FLOAT32, options)),
@@ -144,7 +148,7 @@ final class WorkloadFlags {
         all = vary(all, types, MadeUpWorkload::withType);
         all = varyKeys(all, keyTypes, Keys::withType);
         all = varyKeys(all, scales, Keys::withScales);
-        all = varyKeys(all, request.valueSize().stream().boxed().toList(), Keys::withValueSize);
+        all = varyKeys(all, valueSize.stream().boxed().toList(), Keys::withValueSize);
         all = varyKeys(all, steps, Keys::withStep);
         all = varyKeys(all, masks, Keys::withMask);
         all = varyKeys(all, pageSizes, Keys::withPageSize);

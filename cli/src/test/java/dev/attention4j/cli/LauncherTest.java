@@ -112,8 +112,8 @@ class LauncherTest {
     void plansBothPassesWithTheTuningFile() throws Exception {
         Tensor rows = Tensor.placeholder(DataType.FLOAT32, 1, 1, 64, 8);
         Inputs inputs = Inputs.of(rows, rows, rows);
-        Problem training =
-                Call.of(inputs, Options.defaults(), Call.allGradients(inputs)).problem();
+        Problem training = Call.of(inputs, Options.defaults(), Call.allGradients(inputs, Options.defaults()))
+                .problem();
         var file = new TuningFile(folder.resolve("tuning.txt"));
         file.record(TuningKey.of(training, Machine.host()), new Tiling(24, 32, 1, 1, 1));
         file.record(TuningKey.ofBackward(training, Machine.host()), new Tiling(16, 40, 1, 1, 1));

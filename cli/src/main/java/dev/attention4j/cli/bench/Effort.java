@@ -18,15 +18,19 @@ import java.util.stream.LongStream;
  */
 record Effort(double flops, double rowBytes, double maskBytes, double biasBytes) {
     static Effort of(Problem problem) {
-        Problem summarized = problem.summarized();
-        double scores = IntStream.range(0, problem.batch())
-                .mapToDouble(batch -> visibleScores(summarized, batch))
-                .sum();
+        double scores = visibleScores(problem);
         double rowBytes = problem.sequences().stream()
                 .mapToDouble(sequence -> rowBytes(problem, sequence))
                 .sum();
         double columns = (double) problem.headSize() + problem.valueSize();
         return new Effort(2 * scores * columns, rowBytes, bytes(problem, Slot.MASK), bytes(problem, Slot.BIAS));
+    }
+
+    static double visibleScores(Problem problem) {
+        Problem summarized = problem.summarized();
+        return IntStream.range(0, problem.batch())
+                .mapToDouble(batch -> visibleScores(summarized, batch))
+                .sum();
     }
 
     private static double rowBytes(Problem problem, Sequence sequence) {

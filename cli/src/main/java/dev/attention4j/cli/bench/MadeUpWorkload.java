@@ -1,6 +1,7 @@
 package dev.attention4j.cli.bench;
 
 import dev.attention4j.DataType;
+import dev.attention4j.Engine;
 import dev.attention4j.Inputs;
 import dev.attention4j.Options;
 import dev.attention4j.Tensor;
@@ -8,12 +9,14 @@ import dev.attention4j.cli.report.Field;
 import dev.attention4j.cli.report.Row;
 import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.problem.Band;
+import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Sequences;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.function.ToDoubleFunction;
 import java.util.function.UnaryOperator;
@@ -135,6 +138,12 @@ public record MadeUpWorkload(String preset, Shape shape, DataType type, Options 
 
     /** By custom, a causal square counts as exactly half, and so does a mask. */
     private double visibleScores() {
+        if (options.visible().isPresent()) {
+            Inputs unmasked = new MadeUpInputs(this, Source.PLACEHOLDERS).make();
+            return (keys.isMasked() ? 0.5 : 1)
+                    * Effort.visibleScores(Call.of(unmasked, options.withEngine(Engine.AUTO), Set.of())
+                            .problem());
+        }
         return shape.heads()
                 * overSequences(sequence -> {
                     long length = sequence.queryLength();

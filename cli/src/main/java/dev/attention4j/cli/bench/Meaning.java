@@ -16,6 +16,8 @@ record Meaning(Options options) {
         words.add(hasWindow() ? "window=" + options.windowLeft() + "," + options.windowRight() : "");
         options.queryOffset().ifPresent(offset -> words.add("offset=" + offset));
         options.softcap().ifPresent(cap -> words.add("softcap=" + cap));
+        options.score().ifPresent(score -> words.add("score=" + score));
+        options.visible().ifPresent(visible -> words.add("visible=" + visible));
         words.add(options.dropout() > 0 ? "dropout=" + options.dropout() : "");
         words.add(options.layout() == Layout.BSHD ? "bshd" : "");
         words.add(options.isBatchInvariant() ? "batch-invariant" : "");
@@ -34,6 +36,12 @@ record Meaning(Options options) {
                 .with(Field.LAYOUT, options.layout().name().toLowerCase(Locale.ROOT))
                 .with(Field.REPEATABLE, options.isRepeatable());
         row = options.isBatchInvariant() ? row.with(Field.BATCH_INVARIANT, true) : row;
+        row = options.score().isPresent()
+                ? row.with(Field.SCORE, options.score().get().toString())
+                : row;
+        row = options.visible().isPresent()
+                ? row.with(Field.VISIBLE, options.visible().get().toString())
+                : row;
         return options.queryOffset().isPresent()
                 ? row.with(Field.QUERY_OFFSET, options.queryOffset().getAsLong())
                 : row;

@@ -89,7 +89,9 @@ final class StoredScores {
         if (workload.pass() != TimedPass.FORWARD
                 || !workload.keys().equals(Keys.PLAIN)
                 || workload.options().dropout() > 0
-                || workload.options().softcap().isPresent()) {
+                || workload.options().softcap().isPresent()
+                || workload.options().score().isPresent()
+                || workload.options().visible().isPresent()) {
             refusals.add("it is forward alone, on plain keys, with no mask, dropout, softcap or function");
         }
         return refusals;

@@ -26,7 +26,7 @@ public sealed interface Workload permits MadeUpWorkload, FileWorkload {
 
     /** Returns every gradient that its inputs have, unless only forward is timed. */
     default Set<Gradient> gradients() {
-        return pass() == TimedPass.FORWARD ? Set.of() : Call.allGradients(outline());
+        return pass() == TimedPass.FORWARD ? Set.of() : Call.allGradients(outline(), options());
     }
 
     /** Changes where and how it runs. */

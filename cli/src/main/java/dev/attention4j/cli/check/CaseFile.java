@@ -93,7 +93,8 @@ public record CaseFile(Path path, TensorFile file) {
         double tolerance = tolerance(name);
         float[] actual = result.toFloatArray();
         float[] expected = wanted.toFloatArray();
-        var worst = Finding.none(Slot.valueOf(name.toUpperCase(Locale.ROOT)));
+        var worst =
+                Finding.none(name.startsWith("dtable.") ? Slot.DTABLES : Slot.valueOf(name.toUpperCase(Locale.ROOT)));
         for (int n = 0; n < actual.length; n++) {
             worst = worst.orWorse(n, actual[n], expected[n], tolerance);
         }

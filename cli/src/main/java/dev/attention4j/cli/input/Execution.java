@@ -3,6 +3,7 @@ package dev.attention4j.cli.input;
 import dev.attention4j.Options;
 import dev.attention4j.Plan;
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.function.Linker;
 import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Call;
@@ -10,6 +11,7 @@ import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.SequencedMap;
@@ -22,6 +24,7 @@ public final class Execution {
     private final Map<Slot, Tensor> views;
     private final SequencedMap<String, Tensor> results = new LinkedHashMap<>();
     private final Optional<LatentGradient> latentDk;
+    private final SequencedMap<String, Tensor> tableGradients;
 
     public Execution(Given given) {
         Options options = given.options();
@@ -39,6 +42,10 @@ public final class Execution {
                 ? Optional.of(new LatentGradient(results.get("dk"), results.remove("dv")))
                 : Optional.empty();
         latentDk.ifPresent(dk -> results.put("dk", dk.sum()));
+        tableGradients = results.remove(Slot.DTABLES.toString()) == null
+                ? new LinkedHashMap<>()
+                : given.tables().newGradients();
+        results.putAll(tableGradients);
     }
 
     public Plan plan() {
@@ -53,6 +60,10 @@ public final class Execution {
         route.run(views);
         outputs.forEach((slot, output) -> call.deliver(views, slot, output));
         latentDk.ifPresent(LatentGradient::add);
+        if (!tableGradients.isEmpty()) {
+            Linker.layOut(List.copyOf(tableGradients.values()), outputs.get(Slot.DTABLES))
+                    .forEach(place -> place.source().copyFrom(place.target()));
+        }
     }
 
     /** Returns the results by their names in files, {@code out} first, with the ranks of the inputs. */

@@ -13,7 +13,7 @@ import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
 /** The validated inputs and options of a call, read from files, and the axes that were added to make them 4-D. */
-public record Given(Inputs inputs, Options options, Lift lift) {
+public record Given(Inputs inputs, NamedTables tables, Lift lift) {
     /**
      * Reads arguments of the form {@code FILE} or {@code NAME=FILE}.
      *
@@ -21,21 +21,21 @@ public record Given(Inputs inputs, Options options, Lift lift) {
      * @throws BadFileException naming the file, the tensor and the cause
      */
     public static Given read(List<String> arguments, Request request, Consumer<String> messages) {
-        return of(
-                arguments.stream()
-                        .flatMap(a -> InputArguments.entries(a).stream())
-                        .toList(),
-                request,
-                messages);
+        return of(entries(arguments), request, messages);
     }
 
     /** Takes the tensors of files that are already open. */
     public static Given of(List<TensorFile.Entry> entries, Request request, Consumer<String> messages) {
-        var tensors = new NamedTensors(entries, messages);
+        var tensors = new NamedTensors(
+                entries.stream()
+                        .filter(entry -> !NamedTables.isTable(entry.name()))
+                        .toList(),
+                messages);
+        NamedTables tables = NamedTables.of(entries, request, messages);
         String files = entries.stream().map(e -> e.file().toString()).distinct().collect(Collectors.joining(", "));
         return BadFileException.at(files, () -> {
-            Given given = tensors.assemble(request);
-            tensors.warnOfAmbiguousMask(Call.of(given.inputs, given.options, given.gradients())
+            Given given = tensors.assemble(request.valueSize(), tables);
+            tensors.warnOfAmbiguousMask(Call.of(given.inputs, given.options(), given.gradients())
                     .problem()
                     .batch());
             return given;
@@ -52,8 +52,18 @@ public record Given(Inputs inputs, Options options, Lift lift) {
         return Role.named(name).filter(Role.BACKWARD::contains).isPresent();
     }
 
+    static List<TensorFile.Entry> entries(List<String> arguments) {
+        return arguments.stream()
+                .flatMap(a -> InputArguments.entries(a).stream())
+                .toList();
+    }
+
+    public Options options() {
+        return tables.options();
+    }
+
     /** Returns every gradient if there is a dout, and otherwise none. */
     public Set<Gradient> gradients() {
-        return inputs.dout().isPresent() ? Call.allGradients(inputs) : Set.of();
+        return inputs.dout().isPresent() ? Call.allGradients(inputs, options()) : Set.of();
     }
 }

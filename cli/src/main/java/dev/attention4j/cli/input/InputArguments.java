@@ -15,7 +15,7 @@ import java.util.regex.Pattern;
 
 /** The command line's ways to name tensors: {@code FILE}, and {@code NAME=FILE} for a file that holds one. */
 final class InputArguments {
-    private static final Pattern NAMED = Pattern.compile("(?s)(\\w+)=(.+)");
+    private static final Pattern NAMED = Pattern.compile("(?s)((?:table\\.)?\\w+)=(.+)");
 
     private InputArguments() {}
 
@@ -26,6 +26,7 @@ final class InputArguments {
         }
         TensorFile file = TensorFile.open(Path.of(argument));
         if (file.format() == Format.NPY
+                && !NamedTables.isTable(file.entries().getFirst().name())
                 && Role.named(file.entries().getFirst().name()).isEmpty()
                 && Role.remedyFor(file.entries().getFirst().name()).isEmpty()) {
             throw new BadFileException(

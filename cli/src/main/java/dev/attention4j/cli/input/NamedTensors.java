@@ -16,6 +16,7 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
@@ -23,7 +24,7 @@ import java.util.stream.Stream;
 
 /** The tensors of some files, each loaded in the type that its role needs. */
 final class NamedTensors {
-    private static final int MOST_WARNINGS = 5;
+    static final int MOST_WARNINGS = 5;
 
     private final Map<Role, Tensor> tensors = new EnumMap<>(Role.class);
     private final List<Role> narrowed = new ArrayList<>();
@@ -53,8 +54,8 @@ final class NamedTensors {
         }
     }
 
-    Given assemble(Request request) {
-        boolean latent = request.valueSize().isPresent();
+    Given assemble(OptionalInt valueSize, NamedTables tables) {
+        boolean latent = valueSize.isPresent();
         String missing = list(Stream.of(Role.Q, Role.K, Role.V)
                 .filter(role -> !tensors.containsKey(role) && !(latent && role == Role.V)));
         if (!missing.isEmpty()) {
@@ -71,14 +72,11 @@ final class NamedTensors {
         if (!tensors.containsKey(Role.DOUT)) {
             dropBackward();
         }
-        Lift lift = lift(request.options().layout());
+        Lift lift = lift(tables.options().layout());
         Stream.concat(Role.ROWS.stream(), Role.PER_ROW.stream())
                 .forEach(role -> tensors.computeIfPresent(role, (_, tensor) -> lift.raise(tensor)));
         Inputs inputs = latent
-                ? Inputs.latent(
-                        tensors.get(Role.Q),
-                        tensors.get(Role.K),
-                        request.valueSize().getAsInt())
+                ? Inputs.latent(tensors.get(Role.Q), tensors.get(Role.K), valueSize.getAsInt())
                 : Inputs.of(tensors.get(Role.Q), tensors.get(Role.K), tensors.get(Role.V));
         inputs = add(
                 inputs,
@@ -95,7 +93,7 @@ final class NamedTensors {
         inputs = add(inputs, Role.PAGE_TABLE, Inputs::withPageTable);
         inputs = add(inputs, Role.DLSE, Inputs::withDlse);
         inputs = add(inputs, Role.TOTAL_OUT, (in, out) -> in.withTotal(new Result(out, tensors.get(Role.TOTAL_LSE))));
-        return new Given(add(inputs, Role.DOUT, Inputs::withDout), request.options(), lift);
+        return new Given(add(inputs, Role.DOUT, Inputs::withDout), tables, lift);
     }
 
     /** Warns of a valid mask of two axes whose rows may have been meant for the sequences. */
@@ -123,7 +121,7 @@ final class NamedTensors {
             messages.accept("warning: so are " + (unknown.size() - MOST_WARNINGS) + " more tensors");
         }
         if (!unknown.isEmpty()) {
-            messages.accept("note: the known names are " + list(Role.all().stream()));
+            messages.accept("note: the known names are " + list(Role.all().stream()) + ", table.NAME");
         }
     }
 

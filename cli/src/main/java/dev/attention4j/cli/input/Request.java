@@ -8,4 +8,4 @@ import java.util.OptionalInt;
  *
  * @param valueSize present if the values are the start of each key
  */
-public record Request(Options options, OptionalInt valueSize) {}
+public record Request(Options options, OptionalInt valueSize, FunctionTexts functions) {}

@@ -26,6 +26,8 @@ public enum Field {
     QUERY_OFFSET,
     SCALE,
     SOFTCAP,
+    SCORE,
+    VISIBLE,
     DROPOUT,
     LAYOUT,
     PAGE_SIZE,

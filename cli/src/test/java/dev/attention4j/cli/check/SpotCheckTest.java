@@ -27,7 +27,7 @@ class SpotCheckTest {
         Recipe recipe =
                 Recipe.of(type, length, length, 16).heads(2, 4, 2).with(Trait.BACKWARD, Trait.DROPOUT, Trait.MASK);
         Options options = recipe.options().withEngine(Engine.CPU);
-        Call call = Call.of(recipe.inputs(), options, Call.allGradients(recipe.inputs()));
+        Call call = Call.of(recipe.inputs(), options, Call.allGradients(recipe.inputs(), options));
         Result result = call.newResult();
         var gradients = call.newGradients(call.problem().gradients());
         Attention.forward(call.inputs(), options, result);

@@ -17,10 +17,12 @@ import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Dropout;
 import dev.attention4j.internal.problem.Outputs;
 import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Scorings;
 import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Sequences;
 import dev.attention4j.internal.problem.Settings;
 import dev.attention4j.internal.problem.Slot;
+import dev.attention4j.internal.problem.StandIns;
 import dev.attention4j.internal.problem.Storage;
 import dev.attention4j.internal.problem.Views;
 import java.util.ArrayList;
@@ -308,13 +310,14 @@ public final class CacheLayers implements AutoCloseable {
                 shape.sequences(), Sequences.of(options, shape.stepTokens(), 0, 0, shape.longest())));
         sequences.set(0, Sequences.of(options, 0, shape.stepTokens(), 0, shape.longest()));
         Settings settings = Settings.of(options, shape.queries().size(3), Set.of());
-        return new Problem(
+        var problem = new Problem(
                 inputs,
                 Storage.PACKED_PAGED,
                 List.copyOf(sequences),
                 Optional.empty(),
                 shape.latent() ? settings.asLatent() : settings,
                 new Dropout(options.dropout(), options.seed()));
+        return Scorings.add(problem, options, StandIns.HOST);
     }
 
     private void allocate(Problem capacity) {

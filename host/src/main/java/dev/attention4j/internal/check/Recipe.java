@@ -122,6 +122,7 @@ public record Recipe(DataType type, Sizes sizes, Set<Trait> traits) {
 
     public Options options() {
         Options options = Options.defaults();
+        var functions = new RandomFunctions(this);
         for (Trait trait : traits) {
             options = switch (trait) {
                 case CAUSAL -> options.withCausal(true);
@@ -135,6 +136,13 @@ public record Recipe(DataType type, Sizes sizes, Set<Trait> traits) {
                 case DROPOUT -> options.withDropout(0.25, 0xA77E_0123_4567_89ABL);
                 case BSHD -> options.withLayout(Layout.BSHD);
                 case BATCH_INVARIANT -> options.withBatchInvariant(true);
+                case RELATIVE_TABLE -> functions.relativeTable(options);
+                case BUCKETS -> functions.buckets(options);
+                case DECAY -> functions.decay(options);
+                case BRANCHES -> functions.branches(options);
+                case GATHERED -> functions.gathered(options);
+                case DOCUMENTS -> functions.documents(options);
+                case NEIGHBOURHOOD -> functions.neighbourhood(options);
                 default -> options;
             };
         }

@@ -64,7 +64,8 @@ public final class Sweep {
                         limits(),
                         training(),
                         cancellation(),
-                        ServingSweep.cases())
+                        ServingSweep.cases(),
+                        FunctionSweep.cases())
                 .flatMap(Function.identity())
                 .toList();
     }

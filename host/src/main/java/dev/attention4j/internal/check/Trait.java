@@ -85,7 +85,21 @@ public enum Trait {
     LATENT,
     /** A {@link #WINDOW}. The pages behind it, if keys are paged, hold NaN, and most are −1 in the table. */
     EVICTED,
-    BATCH_INVARIANT;
+    BATCH_INVARIANT,
+    /** A score function that adds a trained table of head and distance. Of several score functions the last counts. */
+    RELATIVE_TABLE,
+    /** {@link #CAUSAL}, and a score function that adds a few trained buckets of distance, which hidden keys would miss. */
+    BUCKETS,
+    /** A score function that shrinks a score with distance, at a trained rate for each head. */
+    DECAY,
+    /** A score function that branches on the score and on the indices, and hides some keys with −∞. */
+    BRANCHES,
+    /** A score function with two trained tables: one of sequence and key, and one whose indices come from a third. */
+    GATHERED,
+    /** A mask function that compares two elements of a table. Of two mask functions the last counts. */
+    DOCUMENTS,
+    /** A mask function that shows the keys nearby in an image. */
+    NEIGHBOURHOOD;
 
     @Override
     public String toString() {

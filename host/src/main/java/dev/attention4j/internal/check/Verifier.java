@@ -40,7 +40,7 @@ public record Verifier(Planner planner) {
 
     /** Verifies forward, and every gradient if the inputs have a dout. */
     public Verdict verify(Inputs inputs, Options options) {
-        return verify(inputs, options, inputs.dout().isPresent() ? Call.allGradients(inputs) : Set.of());
+        return verify(inputs, options, inputs.dout().isPresent() ? Call.allGradients(inputs, options) : Set.of());
     }
 
     public Verdict verify(Inputs inputs, Options options, Set<Gradient> wanted) {
