@@ -7,7 +7,6 @@ import dev.attention4j.internal.function.FunctionText;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** The texts of a score function and a mask function, which can be read once their tables are there. */
@@ -16,14 +15,12 @@ public record FunctionTexts(Optional<String> score, Optional<String> visible) {
     Options applyTo(Options base, Map<String, Tensor> tables) {
         Options options = base;
         if (score.isPresent()) {
-            ScoreFunction function = read("--score", () -> FunctionText.score(score.get(), tables));
+            ScoreFunction function = FunctionText.score(score.get(), tables);
             options = options.withScore(
                     function,
                     trained(function, tables).stream().map(tables::get).toArray());
         }
-        return visible.isEmpty()
-                ? options
-                : options.withVisible(read("--visible", () -> FunctionText.visible(visible.get(), tables)));
+        return visible.isEmpty() ? options : options.withVisible(FunctionText.visible(visible.get(), tables));
     }
 
     /** Returns the names of the tables that have a gradient. */
@@ -39,13 +36,5 @@ public record FunctionTexts(Optional<String> score, Optional<String> visible) {
         return Stream.concat(options.score().stream(), options.visible().stream())
                 .flatMap(function -> FunctionText.tablesOf(function).stream())
                 .toList();
-    }
-
-    private static <T> T read(String flag, Supplier<T> parser) {
-        try {
-            return parser.get();
-        } catch (IllegalArgumentException e) {
-            throw new IllegalArgumentException(flag + ": " + e.getMessage(), e);
-        }
     }
 }
