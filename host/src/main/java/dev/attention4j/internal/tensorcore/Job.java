@@ -227,7 +227,7 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
                 problem.storage().pagedKeys() && problem.band().limitsLeft();
             case LATENT -> problem.isLatent();
             case BATCH_INVARIANT -> problem.settings().batchInvariant();
-            case MIXED_STEPS -> MixedStep.isPossible(problem);
+            case MIXED_STEPS -> StepShare.isPossible(problem);
             case PARTS -> false;
             case SCREENED_BIAS -> screens && BiasScreening.applies(problem);
         });

@@ -58,7 +58,7 @@ final class Launches {
     }
 
     /** Those of forward for some of the sequences. */
-    Launches(MixedStep share, Map<Operand, Tensor> tensors, int splits) {
+    Launches(StepShare share, Map<Operand, Tensor> tensors, int splits) {
         this(share.job(), tensors, splits);
         arguments.set(Scalar.FEWEST_QUERIES, share.fewestQueries()).set(Scalar.MOST_QUERIES, share.mostQueries());
     }

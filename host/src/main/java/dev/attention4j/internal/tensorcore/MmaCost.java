@@ -3,8 +3,8 @@ package dev.attention4j.internal.tensorcore;
 import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Sequence;
+import dev.attention4j.kernels.attention.KeySegments;
 import dev.attention4j.kernels.attention.Operand;
-import dev.attention4j.kernels.attention.Segments;
 import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.mma.Forward;
 import dev.attention4j.kernels.ptx.Ptx;
@@ -35,7 +35,7 @@ record MmaCost(Job job, Forward recipe) {
             return filling;
         }
         // With fewer splits than segments, the first would have all the rest.
-        long segments = Math.ceilDiv(job.keysSeen(recipe.tiles().queries()), Segments.KEYS)
+        long segments = Math.ceilDiv(job.keysSeen(recipe.tiles().queries()), KeySegments.KEYS)
                 + (job.problem().band().limitsLeft() ? 1 : 0);
         return Math.clamp(Scratch.mostPartialRows(job.problem()) / Math.max(1, Scratch.rows(job)), 1, (int)
                 Math.clamp(segments, 1, Limits.MOST_SPLITS));

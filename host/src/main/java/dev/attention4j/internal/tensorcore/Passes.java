@@ -45,7 +45,7 @@ final class Passes {
             }
         });
         launches = new Launches(job, tensors, 1);
-        shares = MixedStep.shares(job).stream()
+        shares = StepShare.shares(job).stream()
                 .map(step -> share(step, choose(step.job(), setup.planned, partialRows), scratch))
                 .toList();
     }
@@ -53,7 +53,7 @@ final class Passes {
     /** What was decided before any problem came. */
     record Setup(Families families, Job capacity, Tiling planned) {}
 
-    /** Forward for all sequences, or for some of a {@link MixedStep}. */
+    /** Forward for all sequences, or for a {@link StepShare}. */
     private record Share(Families.Choice choice, Launches launches) {
         List<Launch> attend() {
             return launches.attend(choice);
@@ -114,7 +114,7 @@ final class Passes {
         }
     }
 
-    private Share share(MixedStep step, Families.Choice choice, ScratchMemory scratch) {
+    private Share share(StepShare step, Families.Choice choice, ScratchMemory scratch) {
         int splits = choice.tiling().splits();
         Map<Operand, Tensor> own = new EnumMap<>(tensors);
         if (scratch.has(Operand.PARTIALS)) {

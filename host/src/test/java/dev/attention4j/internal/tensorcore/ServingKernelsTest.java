@@ -150,7 +150,7 @@ class ServingKernelsTest {
                 IntStream.range(0, 64).map(n -> n == 20 ? 4096 : 100 + 500 * n).toArray();
         Tensor pages = Tensor.placeholder(BFLOAT16, 2000, 8, 16, 128);
         Inputs step = step(Tensor.placeholder(BFLOAT16, 2111, 32, 128), pages, pages, queries, keys);
-        List<MixedStep> shares = MixedStep.shares(
+        List<StepShare> shares = StepShare.shares(
                 Job.of(Call.of(step, Options.causal(), Set.of()).problem(), Cards.H100));
         assertThat(shares)
                 .map(share -> Families.SHIPPED.choose(share.job()).family().name())

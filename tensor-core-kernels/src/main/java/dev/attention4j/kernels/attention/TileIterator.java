@@ -88,9 +88,9 @@ public final class TileIterator {
         cursor.set(cursor.plus(share.times(part).plus(part.min(longer)).times(size)));
     }
 
-    /** The same by {@link Segments}: each part but the first has at most one, since only the start can be folded early. */
+    /** The same by {@link KeySegments}: each part but the first has at most one, since only the start can be folded early. */
     public void keepSegments(I32 part) {
-        int keys = Segments.keys(size);
+        int keys = KeySegments.keys(size);
         I32 all = end.ceilDiv(keys);
         I32 last = all.minus(Scalar.SPLITS.asInt(ptx)).max(cursor.div(keys)).plus(part);
         keep(part.ne(0).select(last.times(keys), 0), last.plus(1).times(keys));

@@ -54,7 +54,7 @@ public record Variant(
         EVICTED_PAGES,
         /** V is the first columns of K, so one tile in shared memory can serve as both. */
         LATENT,
-        /** A row of forward has the same bits in any batch; see {@link Segments}. */
+        /** A row of forward has the same bits in any batch; see {@link KeySegments}. */
         BATCH_INVARIANT,
         /** Forward takes only some of the packed sequences, by their number of queries; see {@link Varlen}. */
         MIXED_STEPS,

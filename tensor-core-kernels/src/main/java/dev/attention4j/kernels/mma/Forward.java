@@ -3,6 +3,7 @@ package dev.attention4j.kernels.mma;
 import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.DropoutMask;
 import dev.attention4j.kernels.attention.KernelRecipe;
+import dev.attention4j.kernels.attention.KeySegments;
 import dev.attention4j.kernels.attention.KeySplit;
 import dev.attention4j.kernels.attention.OnlineSoftmax;
 import dev.attention4j.kernels.attention.Operand;
@@ -12,7 +13,6 @@ import dev.attention4j.kernels.attention.QueryTile;
 import dev.attention4j.kernels.attention.Residual;
 import dev.attention4j.kernels.attention.RowTotals;
 import dev.attention4j.kernels.attention.ScorePipeline;
-import dev.attention4j.kernels.attention.Segments;
 import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.TileIterator;
 import dev.attention4j.kernels.attention.TileRing;
@@ -85,8 +85,9 @@ public record Forward(Variant variant, Tiles tiles, Slice slice, boolean admitsM
         SequenceInfo sequence = tile.sequence();
         Strips strips = output.strips();
         var softmax = new OnlineSoftmax(sequence, strips);
-        Optional<Segments> segments =
-                isInvariant() ? Optional.of(new Segments(sequence, softmax, output, tiles.keys())) : Optional.empty();
+        Optional<KeySegments> segments = isInvariant()
+                ? Optional.of(new KeySegments(sequence, softmax, output, tiles.keys()))
+                : Optional.empty();
         OperandTile q = variant.tile(Operand.Q, sequence.ptx().sharedMemory(), tiles.queries());
         q.load(tile.rows(Operand.Q));
         TileRing.prepare(variant, q);
@@ -106,7 +107,7 @@ public record Forward(Variant variant, Tiles tiles, Slice slice, boolean admitsM
             dropout.apply(scores, at);
             keys.addValues(output, scores);
         });
-        return segments.map(Segments::finish).orElse(softmax);
+        return segments.map(KeySegments::finish).orElse(softmax);
     }
 
     private void finish(KeySplit work, RowTotals totals, Accumulator output) {

@@ -4,6 +4,7 @@ import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.Epilogue;
 import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.attention.KernelRecipe;
+import dev.attention4j.kernels.attention.KeySegments;
 import dev.attention4j.kernels.attention.OnlineSoftmax;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Partials;
@@ -11,7 +12,6 @@ import dev.attention4j.kernels.attention.Query;
 import dev.attention4j.kernels.attention.Residual;
 import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.ScorePipeline;
-import dev.attention4j.kernels.attention.Segments;
 import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.attention.Variant.Feature;
@@ -139,7 +139,7 @@ public record Merge(Variant variant, boolean manySplits, boolean startsEarly) im
     }
 
     private static Part folded(Part earlier, Part later, F32 toLog2) {
-        var fold = Segments.Fold.of(earlier.reference, later.reference, toLog2);
+        var fold = KeySegments.Fold.of(earlier.reference, later.reference, toLog2);
         return new Part(
                 fold.reference(),
                 IntStream.rangeClosed(0, LANE_COLUMNS)
@@ -164,7 +164,7 @@ public record Merge(Variant variant, boolean manySplits, boolean startsEarly) im
         return value.acrossLanes(Ptx.WARP - columnLanes(), combine);
     }
 
-    /** Whether the splits are {@link Segments}. */
+    /** Whether the splits are {@link KeySegments}. */
     private boolean isInOrder() {
         return variant.has(Feature.BATCH_INVARIANT);
     }

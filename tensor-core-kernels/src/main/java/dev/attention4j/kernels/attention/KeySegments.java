@@ -11,7 +11,7 @@ import java.util.Arrays;
  * own, and their results are {@linkplain Fold folded} from the first to the last. A block that has several segments
  * folds them itself, and the merge of a split-KV folds the rest in the same way, so the bits do not show the splits.
  */
-public final class Segments implements RowTotals {
+public final class KeySegments implements RowTotals {
     /** The keys of a segment, if a tile's divide them. */
     public static final int KEYS = 512;
 
@@ -42,7 +42,7 @@ public final class Segments implements RowTotals {
     private final Accumulator total;
 
     /** The softmax and its output, which have seen nothing, will serve one segment after the other. */
-    public Segments(SequenceInfo sequence, OnlineSoftmax softmax, Accumulator output, int tileKeys) {
+    public KeySegments(SequenceInfo sequence, OnlineSoftmax softmax, Accumulator output, int tileKeys) {
         this.ptx = sequence.ptx();
         this.toLog2 = new ScorePipeline(sequence).toLog2();
         this.softmax = softmax;

@@ -11,13 +11,13 @@ import java.util.List;
 import java.util.function.LongUnaryOperator;
 
 /**
- * One launch of forward's share of a step. Where prompts and single tokens come together, those that decode get the
+ * The sequences of a step that one kernel of forward takes. Where prompts and single tokens come together, those that decode get the
  * kernel of decode, with its packed heads and split keys, and the others that of prefill. Each kernel passes over the
  * sequences whose number of queries lies outside its range, so the card may be alone in knowing those numbers.
  *
  * @param job has no length in the other sequences
  */
-record MixedStep(Job job, long fewestQueries, long mostQueries) {
+record StepShare(Job job, long fewestQueries, long mostQueries) {
     /** Returns whether packed queries meet keys that were there before them. */
     static boolean isPossible(Problem problem) {
         return problem.storage().packedQueries()
@@ -26,7 +26,7 @@ record MixedStep(Job job, long fewestQueries, long mostQueries) {
     }
 
     /** Returns the whole job, or else the share of prefill and then that of decode. */
-    static List<MixedStep> shares(Job job) {
+    static List<StepShare> shares(Job job) {
         Problem problem = job.problem();
         // Without the lengths, a tile of one strip serves the single tokens best.
         boolean unknown = problem.has(Slot.Q_OFFSETS);
@@ -38,12 +38,12 @@ record MixedStep(Job job, long fewestQueries, long mostQueries) {
                 || problem.longestQuery() <= few
                 || problem.batch() < 2
                 || !someDecode) {
-            return List.of(new MixedStep(job, 0, SequenceInfo.LENGTH_LIMIT));
+            return List.of(new StepShare(job, 0, SequenceInfo.LENGTH_LIMIT));
         }
         return List.of(
-                new MixedStep(
+                new StepShare(
                         part(job, false, length -> length > few ? length : 0), few + 1, SequenceInfo.LENGTH_LIMIT),
-                new MixedStep(part(job, true, length -> length <= few ? length : unknown ? few : 0), 0, few));
+                new StepShare(part(job, true, length -> length <= few ? length : unknown ? few : 0), 0, few));
     }
 
     private static Job part(Job job, boolean decodes, LongUnaryOperator queries) {
