@@ -7,7 +7,9 @@ import dev.attention4j.internal.memory.Elements;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import java.util.EnumSet;
+import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * Divides backward into tasks so that every element of a gradient has one owner, which sums it in one order.
@@ -56,6 +58,9 @@ final class Backward {
         }
         if (wanted.contains(Gradient.SINKS)) {
             backward.sinks();
+        }
+        if (wanted.contains(Gradient.TABLES)) {
+            backward.tables();
         }
     }
 
@@ -116,7 +121,7 @@ final class Backward {
     private void bias() {
         Tensor dbias = job.tensor(Slot.DBIAS);
         job.run(BiasSums.parts(dbias, blockM), () -> {
-            var worker = new BackwardWorker(job, Set.of(), 0);
+            var worker = new BackwardWorker(job, Set.of(Gradient.BIAS), 0);
             return task -> sumBias(worker, new BiasSums(dbias, blockM, task));
         });
     }
@@ -133,6 +138,26 @@ final class Backward {
             }
         }
         sums.store();
+    }
+
+    private void tables() {
+        Tensor dtables = job.tensor(Slot.DTABLES);
+        var blocks = new Blocks();
+        blocks.number(problem, TableSums.BLOCK_M);
+        List<TableSums> parts = Stream.generate(() -> new TableSums((int) dtables.size(3)))
+                .limit(TableSums.parts(problem))
+                .toList();
+        job.run(parts.size(), () -> {
+            var worker = new BackwardWorker(job, Set.of(Gradient.TABLES), 0);
+            var block = new Rows();
+            return part -> {
+                for (long number = part; number < blocks.count(); number += parts.size()) {
+                    blocks.find(problem, number, block);
+                    worker.sweepTables(block, parts.get((int) part));
+                }
+            };
+        });
+        TableSums.store(parts, dtables);
     }
 
     /** A sink is a score with no value, so each row gives it {@code -weight · delta}. One of +∞ gets nothing. */

@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
-/** One thread's part in computing some of dq, dk, dv and dbias. Every sum that it makes is its own. */
+/** One thread's part in computing some of dq, dk and dv, or dbias, or the tables' gradient. Every sum that it makes is its own. */
 final class BackwardWorker {
     private final CpuCall job;
     private final Problem problem;
@@ -24,6 +24,7 @@ final class BackwardWorker {
     private final Optional<KeySums> dv;
     private final Lines ds;
     private Optional<BiasSums> dbias = Optional.empty();
+    private Optional<TableSums> dtables = Optional.empty();
 
     /** Makes a worker whose tasks own at most {@code mostKeys} keys of dk and dv. */
     BackwardWorker(CpuCall job, Set<Gradient> wanted, int mostKeys) {
@@ -34,7 +35,7 @@ final class BackwardWorker {
         var transposer = new Transposer();
         strips = new StripPool<>(job, form -> new BackwardStrip(job, form, upstream, transposer));
         tiles = new TileWalk<>(job, problem.keyType(), this::differentiate);
-        scorer = Scorer.forBackward(job);
+        scorer = new Scorer(job, problem, derivatives(wanted));
         ds = Lines.allocate(job.tileKeys);
         dqStage = wantsQ ? Optional.of(new StripStage(job.headSize)) : Optional.empty();
         dk = Optional.of(Gradient.K).filter(wanted::contains).map(k -> new KeySums(job, k, mostKeys));
@@ -58,6 +59,12 @@ final class BackwardWorker {
         sweepBlocks(rows, sums.keys());
     }
 
+    /** Adds what a block of rows gives to the tables' gradient. */
+    void sweepTables(Rows block, TableSums sums) {
+        dtables = Optional.of(sums);
+        sweepBlock(block, Range.ALL);
+    }
+
     /** Takes a block of rows past some keys, and writes its dq if that is wanted. */
     void sweepBlock(Rows block, Range keys) {
         if (!wantsQ && !tiles.seesAny(block, keys.from(), keys.to())) {
@@ -73,6 +80,13 @@ final class BackwardWorker {
         }
     }
 
+    private static Scorer.Derivatives derivatives(Set<Gradient> wanted) {
+        if (wanted.contains(Gradient.TABLES)) {
+            return Scorer.Derivatives.BY_TABLES;
+        }
+        return wanted.contains(Gradient.BIAS) ? Scorer.Derivatives.BY_BIAS : Scorer.Derivatives.BY_SCORE;
+    }
+
     private void sweepBlocks(Rows rows, Range keys) {
         var block = new Rows();
         for (long n = 0; n < rows.blocks(job.tiling().blockM()); n++) {
@@ -84,13 +98,17 @@ final class BackwardWorker {
     private void differentiate(BackwardStrip strip, Tile tile) {
         Lines p = scorer.score(strip, tile);
         KERNELS.exponentiate(p, strip.shift, unusedSums);
-        if (wantsQ || dk.isPresent() || dbias.isPresent()) {
+        if (wantsQ || dk.isPresent() || dbias.isPresent() || dtables.isPresent()) {
             ds.reshape(p.keys(), p.width());
             strip.form.multiply(strip.dout, tile.v(), ds);
             scorer.drop(strip, tile, ds);
             KERNELS.softmaxGradient(ds, p.values(), strip.delta);
-            dbias.ifPresent(sums -> sums.add(strip, tile, ds));
+            if (dtables.isPresent()) {
+                scorer.backPropagate(strip, ds, dtables.get());
+                return;
+            }
             scorer.backPropagate(ds);
+            dbias.ifPresent(sums -> sums.add(strip, tile, ds));
             if (wantsQ) {
                 strip.form.accumulate(ds, tile.k(), strip.dq);
             }

@@ -5,6 +5,7 @@ import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
 import dev.attention4j.DataType;
 import dev.attention4j.Device;
 import dev.attention4j.Engine;
+import dev.attention4j.Gradient;
 import dev.attention4j.Tiling;
 import dev.attention4j.internal.base.Workers;
 import dev.attention4j.internal.engine.Estimate;
@@ -51,8 +52,9 @@ public final class CpuBackend extends HostBackend {
 
     @Override
     public String source(Problem problem, Device device, Tiling tiling) {
-        return "The cpu engine generates no code. It runs " + ForwardWorker.class.getName() + " on "
-                + (KERNELS.lanes() == 1 ? "ScalarKernels" : "VectorKernels") + ", as the JVM compiles them.";
+        return "The cpu engine generates code only for score functions, as bytecode. It runs "
+                + ForwardWorker.class.getName() + " on " + (KERNELS.lanes() == 1 ? "ScalarKernels" : "VectorKernels")
+                + ", as the JVM compiles them.";
     }
 
     @Override
@@ -83,7 +85,11 @@ public final class CpuBackend extends HostBackend {
         long saved = saved(problem).stream()
                 .mapToLong(slot -> problem.like(slot).elements())
                 .sum();
+        long tableSums = problem.gradients().contains(Gradient.TABLES)
+                ? (long) TableSums.parts(problem) * problem.trainedElements()
+                : 0;
         return Footprint.NONE
+                .plus(tableSums, Double.BYTES)
                 .plus(scratch * tiling.threads() + Tilings.scratchBytes(problem, backward) * backward.threads(), 1)
                 .plus(keySums * backward.threads(), Float.BYTES)
                 .plus(saved, Float.BYTES);

@@ -27,7 +27,7 @@ final class ForwardWorker implements LongConsumer {
         this.splits = splits;
         strips = new StripPool<>(job, form -> new ForwardStrip(job, form));
         tiles = new TileWalk<>(job, first.keyType(), this::attend);
-        scorer = new Scorer(job);
+        scorer = new Scorer(job, first, Scorer.Derivatives.NONE);
         outStage = new StripStage(job.valueSize);
     }
 

@@ -52,17 +52,11 @@ interface Kernels {
      */
     void dots(Matrix keys, Matrix rows, float[] products);
 
-    /** Sets {@code s = cap · tanh(s / cap)}. */
-    void softcap(Lines scores, float cap);
-
-    /** Multiplies gradients by the derivative of {@link #softcap}, given what that returned. */
-    void softcapGradient(Lines gradients, float[] capped, float cap);
+    /** Multiplies gradients by derivatives. A zero stays zero, since the derivative may be NaN where a key is hidden. */
+    void chain(Lines gradients, float[] derivatives);
 
     /** Adds terms that are laid out as the scores are. A term of −∞ replaces its score, which may be NaN. */
     void addBias(Lines scores, float[] terms);
-
-    /** Subtracts {@code slope · |distance - k|}, where k counts the keys on earlier lines. */
-    void subtractDistance(Lines scores, float[] slope, float[] distance);
 
     /** Takes 32 keys from {@code firstKey}, and writes −∞ where bit k is clear; k counts keys on earlier lines. */
     void hide(Lines scores, int firstKey, int[] bits);

@@ -7,10 +7,13 @@ import dev.attention4j.internal.events.Trace;
 import dev.attention4j.internal.problem.Problem;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 
 /**
- * Decides when {@link TieredKernels} take their vector form. Compiling it costs about a second, so that begins only
+ * Decides when {@link TieredKernels} and {@link ProgramCode} take their vector form. Compiling it costs about a second, so that begins only
  * once the scalar form has had some work. A thread then exercises the routines in use until the JIT has compiled them,
  * and promotes them together, since each change has their callers compiled again. No result depends on any of this.
  */
@@ -34,6 +37,9 @@ public final class Promotion {
 
     private static volatile int ready;
 
+    private static volatile boolean skipped = !(KERNELS instanceof TieredKernels);
+
+    private static final Set<ProgramCode> PROGRAMS = new LinkedHashSet<>();
     private static boolean begun;
     private static double scalarWork;
     private static Thread promoter;
@@ -76,7 +82,7 @@ public final class Promotion {
                 | Routine.EXPONENTIATE.bit()
                 | Routine.MAXIMIZE.bit()
                 | (Form.widest(problem) == Form.NARROW ? Routine.DOTS.bit() : 0);
-        if (!(KERNELS instanceof TieredKernels) || (ready & busiest) == busiest) {
+        if (skipped || (ready & busiest) == busiest) {
             return;
         }
         double work = Tilings.multiplications(problem);
@@ -90,18 +96,32 @@ public final class Promotion {
         }
     }
 
-    /** Gives these routines their vector form, whether or not it is compiled. */
-    static void promote(int routines) {
+    /** Gives everything its vector form from now on, whether or not that is compiled. */
+    static void skip() {
         synchronized (LOCK) {
-            ready |= routines;
-            want(routines);
+            skipped = true;
+            wanted = -1;
+            ready = -1;
+        }
+    }
+
+    static boolean isSkipped() {
+        return skipped;
+    }
+
+    /** Has a program promoted, if the JIT compiles its vector form in time. */
+    static void want(ProgramCode program) {
+        synchronized (LOCK) {
+            PROGRAMS.add(program);
+            begun = true;
+            want(0);
         }
     }
 
     private static void want(int routines) {
         synchronized (LOCK) {
             wanted |= routines;
-            if (begun && wanted != ready && promoter == null) {
+            if (begun && (wanted != ready || !PROGRAMS.isEmpty()) && promoter == null) {
                 promoter = Thread.ofPlatform()
                         .daemon()
                         .inheritInheritableThreadLocals(false)
@@ -111,33 +131,58 @@ public final class Promotion {
         }
     }
 
+    /** Routines come first, since they do most of the work. */
     private static void promoteWanted() {
-        int routines = wanted & ~ready;
+        int routines;
+        List<ProgramCode> programs;
+        synchronized (LOCK) {
+            routines = wanted & ~ready;
+            programs = List.copyOf(PROGRAMS);
+        }
         try {
-            exercise(routines);
+            if (routines != 0) {
+                compile(exercises(routines), "vector kernels");
+                markReady(routines);
+            }
+            for (ProgramCode program : programs) {
+                if (compile(program.exercises(), "score program")) {
+                    program.promote();
+                }
+            }
         } finally {
             synchronized (LOCK) {
+                markReady(routines);
+                programs.forEach(PROGRAMS::remove);
                 promoter = null;
-                promote(routines);
+                want(0);
             }
         }
     }
 
-    /** Makes no pauses: HotSpot compiles first what is called most often. */
-    private static void exercise(int routines) {
-        Trace trace = Trace.compiling();
-        var vectors = new VectorKernels();
-        List<Runnable> slow = new ArrayList<>();
-        for (Routine routine : Routine.values()) {
-            if ((routines & routine.bit()) != 0) {
-                slow.add(routine.exercise(vectors));
-            }
+    private static void markReady(int routines) {
+        synchronized (LOCK) {
+            ready |= routines;
         }
+    }
+
+    private static List<Runnable> exercises(int routines) {
+        var vectors = new VectorKernels();
+        return Arrays.stream(Routine.values())
+                .filter(routine -> (routines & routine.bit()) != 0)
+                .map(routine -> routine.exercise(vectors))
+                .toList();
+    }
+
+    /** Returns whether all got compiled in time. Makes no pauses: HotSpot compiles first what is called most often. */
+    private static boolean compile(List<Runnable> exercises, String what) {
+        Trace trace = Trace.compiling();
+        List<Runnable> slow = new ArrayList<>(exercises);
         long start = System.nanoTime();
         while (!slow.isEmpty() && System.nanoTime() - start < PATIENCE.toNanos()) {
             slow.removeIf(Promotion::isCompiled);
         }
-        trace.compiled(Engine.CPU, "vector kernels");
+        trace.compiled(Engine.CPU, what);
+        return slow.isEmpty();
     }
 
     private static boolean isCompiled(Runnable exercise) {

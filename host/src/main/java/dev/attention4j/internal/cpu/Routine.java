@@ -17,17 +17,15 @@ enum Routine {
     BFLOAT16,
     INT8,
     FLOAT8,
-    SOFTCAP,
-    SOFTCAP_GRADIENT,
+    CHAIN,
     BIAS,
-    DISTANCE,
     DROP,
     SOFTMAX_GRADIENT;
 
     /**
      * HotSpot compiles after 600 calls and 15,000 turns of a loop, so loops of this length get there with least work.
      */
-    private static final int TURNS = 32;
+    static final int TURNS = 32;
 
     @SuppressWarnings("EnumOrdinal") // Never stored.
     int bit() {
@@ -58,10 +56,8 @@ enum Routine {
             case BFLOAT16 -> () -> kernels.widenBfloat16(halves, zeros, halves.length);
             case INT8 -> () -> kernels.widenInt8(codes, rows.columns, zeros, rows);
             case FLOAT8 -> () -> kernels.widenFloat8(codes, rows.columns, zeros, rows);
-            case SOFTCAP -> () -> kernels.softcap(half, 1);
-            case SOFTCAP_GRADIENT -> () -> kernels.softcapGradient(half, zeros, 1);
+            case CHAIN -> () -> kernels.chain(half, zeros);
             case BIAS -> () -> kernels.addBias(half, zeros);
-            case DISTANCE -> () -> kernels.subtractDistance(half, zeros, zeros);
             case DROP -> () -> kernels.drop(half, dropout, rowKeys, 0);
             case SOFTMAX_GRADIENT -> () -> kernels.softmaxGradient(half, zeros, zeros);
         };

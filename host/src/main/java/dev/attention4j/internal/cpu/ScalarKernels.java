@@ -165,23 +165,10 @@ final class ScalarKernels implements Kernels {
     }
 
     @Override
-    public void softcap(Lines scores, float cap) {
-        float[] s = scores.values();
-        for (int at = 0, end = scores.end(); at < end; at++) {
-            float t = Math.max(Math.abs(s[at]) / cap * (-2 * LOG2_E), -64);
-            float rounded = t + ROUNDER;
-            float f = t - (rounded - ROUNDER);
-            float m = fma(series(f) * f, power(rounded), power(rounded) - 1);
-            float negative = m / (m + 2) * cap;
-            s[at] = s[at] < 0 ? negative : -negative;
-        }
-    }
-
-    @Override
-    public void softcapGradient(Lines gradients, float[] capped, float cap) {
-        for (int at = 0; at < gradients.end(); at++) {
-            float tanh = capped[at] / cap;
-            gradients.values()[at] *= fma(-tanh, tanh, 1);
+    public void chain(Lines gradients, float[] derivatives) {
+        float[] g = gradients.values();
+        for (int at = 0, end = gradients.end(); at < end; at++) {
+            g[at] = g[at] == 0 ? 0 : g[at] * derivatives[at];
         }
     }
 
@@ -189,14 +176,6 @@ final class ScalarKernels implements Kernels {
     public void addBias(Lines scores, float[] terms) {
         for (int at = 0; at < scores.end(); at++) {
             scores.values()[at] = terms[at] == Float.NEGATIVE_INFINITY ? terms[at] : scores.values()[at] + terms[at];
-        }
-    }
-
-    @Override
-    public void subtractDistance(Lines scores, float[] slope, float[] distance) {
-        for (int at = 0; at < scores.end(); at++) {
-            int key = at / LINE * LINE / scores.width();
-            scores.values()[at] -= slope[at % LINE] * Math.abs(distance[at % LINE] - key);
         }
     }
 
@@ -280,7 +259,8 @@ final class ScalarKernels implements Kernels {
         return Float.intBitsToFloat(Float.floatToRawIntBits(rounded) << FRACTION_BITS);
     }
 
-    private static float fma(float a, float b, float c) {
+    /** Generated loops call it too. */
+    static float fma(float a, float b, float c) {
         return FUSED ? Math.fma(a, b, c) : a * b + c;
     }
 }

@@ -3,50 +3,80 @@ package dev.attention4j.internal.cpu;
 import static dev.attention4j.internal.cpu.KernelChoice.KERNELS;
 
 import dev.attention4j.Coverage;
+import dev.attention4j.internal.function.Expr;
+import dev.attention4j.internal.function.ScoreProgram;
+import dev.attention4j.internal.function.Scoring;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
 
-/** The score pipeline of every pass: product, softcap, bias, ALiBi and mask. One worker's. */
+/** The score pipeline of every pass: the product, the score program or a bias alone, and the mask. One worker's. */
 final class Scorer {
+    /** Which derivatives of the score program a pass needs. */
+    enum Derivatives {
+        NONE,
+        BY_SCORE,
+        BY_BIAS,
+        BY_TABLES;
+
+        /** Returns them, with none for one that is always 1. */
+        List<Expr> of(ScoreProgram program) {
+            return switch (this) {
+                case NONE -> List.of();
+                case BY_SCORE -> unlessOne(program.byScore());
+                case BY_BIAS -> unlessOne(program.byBias());
+                case BY_TABLES ->
+                    program.terms().stream()
+                            .flatMap(term -> Stream.of(term.index(), term.partial()))
+                            .toList();
+            };
+        }
+
+        private static List<Expr> unlessOne(Expr derivative) {
+            return derivative.equals(Expr.constant(1f)) ? List.of() : List.of(derivative);
+        }
+    }
+
+    private static final float[] NO_BIAS = {};
+
     private final CpuCall job;
     private final StripVisibility visibility;
     private final Lines scores;
-    private final float[] distances = new float[KERNELS.line()];
     private final int[] bits = new int[KERNELS.line()];
-    private BiasStage bias;
+    private BiasStage biasStage;
 
-    /** The last scores as softcap left them, if backward has asked for them. */
-    private float[] capped = new float[0];
+    /** The score and, after it, the derivatives; none without a program. */
+    private final List<Expr> roots = new ArrayList<>();
 
-    Scorer(CpuCall job) {
+    private final Optional<ProgramRun> program;
+
+    /** Makes a scorer for problems that have the program of this one, and a bias if it has both. */
+    Scorer(CpuCall job, Problem first, Derivatives derivatives) {
         this.job = job;
         visibility = new StripVisibility(job);
         scores = Lines.allocate(job.tileKeys);
-    }
-
-    /** Returns a scorer that can also {@link #backPropagate}. */
-    static Scorer forBackward(CpuCall job) {
-        var scorer = new Scorer(job);
-        scorer.capped = new float[scorer.softcap() > 0 ? scorer.scores.end() : 0];
-        return scorer;
+        first.scoring().map(Scoring::program).ifPresent(given -> {
+            Expr hidden = Expr.constant(Float.NEGATIVE_INFINITY);
+            roots.add(first.has(Slot.BIAS) ? Expr.BIAS.isEqual(hidden).select(hidden, given.value()) : given.value());
+            roots.addAll(derivatives.of(given));
+        });
+        program = roots.isEmpty() ? Optional.empty() : Optional.of(new ProgramRun(job, List.copyOf(roots), scores));
     }
 
     /** Returns a strip's scores, with −∞ for hidden keys and in spare lanes. They last until the next call. */
     Lines score(Strip strip, Tile tile) {
-        Problem problem = job.problem();
         scores.reshape(tile.k().rows, strip.form.width());
         strip.form.multiply(strip.q, tile.k(), scores);
-        if (softcap() > 0) {
-            KERNELS.softcap(scores, softcap());
-            System.arraycopy(scores.values(), 0, capped, 0, Math.min(capped.length, scores.end()));
-        }
-        if (problem.has(Slot.BIAS)) {
-            bias = bias != null ? bias : new BiasStage(job.tileKeys);
-            KERNELS.addBias(scores, bias.read(problem.tensor(Slot.BIAS), strip, tile));
-        }
-        if (problem.has(Slot.ALIBI_SLOPES)) {
-            subtractDistance(strip, tile);
+        boolean hasBias = job.problem().has(Slot.BIAS);
+        float[] bias = hasBias ? readBias(strip, tile) : NO_BIAS;
+        if (program.isPresent()) {
+            program.get().run(strip, tile, bias);
+        } else if (hasBias) {
+            KERNELS.addBias(scores, bias);
         }
         if (tile.isPartial()) {
             hide(strip, tile);
@@ -55,10 +85,18 @@ final class Scorer {
         return scores;
     }
 
-    /** Turns gradients of the last scores into gradients of their products. */
+    /** Turns gradients of the last scores into those of their products, or of their bias. */
     void backPropagate(Lines gradients) {
-        if (softcap() > 0) {
-            KERNELS.softcapGradient(gradients, capped, softcap());
+        if (roots.size() > 1) {
+            KERNELS.chain(gradients, program.orElseThrow().result(1));
+        }
+    }
+
+    /** Adds what gradients of the last scores give to the tables. */
+    void backPropagate(Strip strip, Lines gradients, TableSums sums) {
+        for (int index = 1; index < roots.size(); index += 2) {
+            ProgramRun run = program.orElseThrow();
+            sums.add(strip, gradients, run.result(index), run.result(index + 1));
         }
     }
 
@@ -68,15 +106,9 @@ final class Scorer {
         }
     }
 
-    private float softcap() {
-        return job.problem().settings().softcap();
-    }
-
-    private void subtractDistance(Strip strip, Tile tile) {
-        for (int lane = 0; lane < distances.length; lane++) {
-            distances[lane] = (float) (strip.position(lane) - tile.from() - lane / scores.width());
-        }
-        KERNELS.subtractDistance(scores, strip.slope, distances);
+    private float[] readBias(Strip strip, Tile tile) {
+        biasStage = biasStage != null ? biasStage : new BiasStage(job.tileKeys);
+        return biasStage.read(job.tensor(Slot.BIAS), strip, tile);
     }
 
     private void hide(Strip strip, Tile tile) {

@@ -66,23 +66,13 @@ final class TieredKernels implements Kernels {
     }
 
     @Override
-    public void softcap(Lines scores, float cap) {
-        pick(Routine.SOFTCAP).softcap(scores, cap);
-    }
-
-    @Override
-    public void softcapGradient(Lines gradients, float[] capped, float cap) {
-        pick(Routine.SOFTCAP_GRADIENT).softcapGradient(gradients, capped, cap);
+    public void chain(Lines gradients, float[] derivatives) {
+        pick(Routine.CHAIN).chain(gradients, derivatives);
     }
 
     @Override
     public void addBias(Lines scores, float[] terms) {
         pick(Routine.BIAS).addBias(scores, terms);
-    }
-
-    @Override
-    public void subtractDistance(Lines scores, float[] slope, float[] distance) {
-        pick(Routine.DISTANCE).subtractDistance(scores, slope, distance);
     }
 
     @Override

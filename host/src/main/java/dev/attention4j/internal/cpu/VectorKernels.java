@@ -84,32 +84,13 @@ final class VectorKernels implements Kernels {
         VectorDots.dots(keys, rows, products);
     }
 
-    /** Uses {@code tanh |x| = -m / (2 + m)} with {@code m = exp(-2|x|) - 1}, which keeps its digits near 0. */
     @Override
-    public void softcap(Lines scores, float cap) {
-        float[] s = scores.values();
-        for (int at = 0, end = scores.end(); at < end; at += LANES) {
-            FloatVector score = fromArray(FLOATS, s, at);
-            FloatVector t = score.abs().div(cap).mul(-2 * LOG2_E).max(-64);
-            FloatVector rounded = t.add(ROUNDER);
-            FloatVector f = t.sub(rounded.sub(ROUNDER));
-            FloatVector power =
-                    rounded.reinterpretAsInts().lanewise(LSHL, FRACTION_BITS).reinterpretAsFloats();
-            FloatVector series = f.fma(C5, C4).fma(f, broadcast(FLOATS, C3)).fma(f, broadcast(FLOATS, C2));
-            series = series.fma(f, broadcast(FLOATS, C1)).fma(f, broadcast(FLOATS, C0));
-            FloatVector m = series.mul(f).fma(power, power.sub(1));
-            FloatVector negative = m.div(m.add(2)).mul(cap);
-            negative.neg().blend(negative, score.lt(0)).intoArray(s, at);
-        }
-    }
-
-    @Override
-    public void softcapGradient(Lines gradients, float[] capped, float cap) {
+    public void chain(Lines gradients, float[] derivatives) {
         float[] g = gradients.values();
         for (int at = 0, end = gradients.end(); at < end; at += LANES) {
-            FloatVector tanh = fromArray(FLOATS, capped, at).div(cap);
-            fromArray(FLOATS, g, at)
-                    .mul(tanh.neg().fma(tanh, broadcast(FLOATS, 1f)))
+            FloatVector gradient = fromArray(FLOATS, g, at);
+            gradient.mul(fromArray(FLOATS, derivatives, at))
+                    .blend(0f, gradient.eq(0))
                     .intoArray(g, at);
         }
     }
@@ -123,20 +104,6 @@ final class VectorKernels implements Kernels {
                     .add(term)
                     .blend(term, term.eq(Float.NEGATIVE_INFINITY))
                     .intoArray(s, at);
-        }
-    }
-
-    @Override
-    public void subtractDistance(Lines scores, float[] slope, float[] distance) {
-        float[] s = scores.values();
-        int step = LINE / scores.width(), end = scores.end();
-        for (int half = 0; half < LINE; half += LANES) {
-            FloatVector slopes = fromArray(FLOATS, slope, half), first = fromArray(FLOATS, distance, half);
-            for (int at = half, key = 0; at < end; at += LINE, key += step) {
-                fromArray(FLOATS, s, at)
-                        .sub(first.sub((float) key).abs().mul(slopes))
-                        .intoArray(s, at);
-            }
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.attention4j.internal.cpu;
 
+import java.util.stream.IntStream;
 import jdk.incubator.vector.FloatVector;
 import jdk.incubator.vector.VectorShape;
 import jdk.incubator.vector.VectorSpecies;
@@ -17,6 +18,8 @@ final class Vectors {
             VectorSpecies.of(byte.class, VectorShape.forBitSize(Math.max(LANES * Byte.SIZE, Long.SIZE)));
 
     static final int LINE = 2 * LANES;
+
+    static final int[] LANE_NUMBERS = IntStream.range(0, LANES).toArray();
 
     private static final boolean X86 = System.getProperty("os.arch").matches("amd64|x86.*|i.86");
 

@@ -35,7 +35,6 @@ import dev.attention4j.internal.check.Verdict;
 import dev.attention4j.internal.check.Verifier;
 import dev.attention4j.internal.memory.Float8;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -56,9 +55,10 @@ public final class KernelChecks {
     public static void main(String[] arguments) {
         List<float[]> scalarBits = results();
         exponentialIsWithinTwoUlps();
-        softcapKeepsItsDigitsNearZero();
         everyCodeWidensExactly();
-        Arrays.stream(Routine.values()).forEach(routine -> Promotion.promote(routine.bit()));
+        List<float[]> scalarValues = ProgramChecks.values();
+        Promotion.skip();
+        assertThat(ProgramChecks.values()).as("the vector form of programs").containsExactlyElementsOf(scalarValues);
         for (Recipe recipe : CASES) {
             for (Tiling tiling : List.of(Tiling.AUTO, new Tiling(13, 37, 3, 1, 2))) {
                 Verdict verdict = Verifier.INSTALLED.verify(
@@ -69,7 +69,6 @@ public final class KernelChecks {
             }
         }
         exponentialIsWithinTwoUlps();
-        softcapKeepsItsDigitsNearZero();
         everyCodeWidensExactly();
         assertThat(results()).as("the bits of the vector form").containsExactlyElementsOf(scalarBits);
         System.out.println("passed with " + KERNELS.lanes() + " lanes");
@@ -100,16 +99,6 @@ public final class KernelChecks {
         assertThat(apply(exp, -200)).isZero();
         assertThat(apply(exp, Float.NEGATIVE_INFINITY)).isZero();
         assertThat(apply(exp, Float.NaN)).isNaN();
-    }
-
-    private static void softcapKeepsItsDigitsNearZero() {
-        Consumer<Lines> softcap = x -> KERNELS.softcap(x, 50);
-        for (float x = 1e-20f; Math.abs(x) < 1e20; x *= -1.3f) {
-            double exact = 50 * Math.tanh(x / 50.0);
-            assertThat(apply(softcap, x)).as("softcap(%s)", x).isCloseTo(exact, within(4.0 * Math.ulp((float) exact)));
-        }
-        assertThat(apply(softcap, Float.NEGATIVE_INFINITY)).isEqualTo(-50);
-        assertThat(apply(softcap, Float.NaN)).isNaN();
     }
 
     private static void everyCodeWidensExactly() {
