@@ -64,10 +64,33 @@ public final class KvCache implements AutoCloseable {
             synchronized (turn) {
                 long now = length();
                 requireUnreserved(this);
+                requireNoDraft(this);
                 require(
                         length >= 0 && length <= now,
                         () -> "the length must be from 0 to " + now + ", but is " + length);
                 layers.ledger().keep(entry, length);
+            }
+        }
+
+        /**
+         * Says that its next tokens are nodes of a {@linkplain KvCacheBuilder#draftTrees draft tree}, and returns their span, to
+         * append and attend with. A node sees the tokens before the tree, its ancestors and itself, and its position is that of
+         * its parent plus one. Further calls add to the tree, until {@link #accept}.
+         *
+         * @param parents for each new node an earlier one, numbered from the tree's first; or −1 for the token before the tree
+         */
+        public Span draft(int... parents) {
+            synchronized (turn) {
+                layers.ledger().draft(even(this), parents, layers.shape().draftNodes());
+                return span(parents.length);
+            }
+        }
+
+        /** Keeps a node of the draft tree and its ancestors as ordinary tokens, and drops the rest; −1 drops them all. */
+        public void accept(int node) {
+            synchronized (turn) {
+                requireState(!turn.isCapturing(), "a draft cannot be accepted in a capture");
+                turn.submit(() -> layers.ledger().accept(entryOf(this), node));
             }
         }
 
@@ -409,6 +432,15 @@ public final class KvCache implements AutoCloseable {
     }
 
     private Ledger.Entry settled(Sequence sequence) {
+        requireNoDraft(sequence);
+        return even(sequence);
+    }
+
+    private void requireNoDraft(Sequence sequence) {
+        requireState(!entryOf(sequence).hasDraft(), "the sequence has a draft tree; accept a node first, or -1");
+    }
+
+    private Ledger.Entry even(Sequence sequence) {
         requireUnreserved(sequence);
         requireState(
                 entryOf(sequence).isEven(),

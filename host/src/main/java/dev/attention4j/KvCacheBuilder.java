@@ -21,6 +21,7 @@ import java.util.OptionalInt;
 public final class KvCacheBuilder {
     private static final int DEFAULT_STEP_SEQUENCES = 64;
     private static final int DEFAULT_STEP_TOKENS = 2048;
+    private static final int MOST_DRAFT_NODES = 4096;
     private static final long MOST_TABLE_ENTRIES = 1 << 28;
 
     private final DataType type;
@@ -36,6 +37,7 @@ public final class KvCacheBuilder {
     private int pages;
     private int pageSize;
     private long longest;
+    private int draftNodes;
     private int stepSequences;
     private int stepTokens;
     private OptionalInt rollback = OptionalInt.empty();
@@ -93,6 +95,16 @@ public final class KvCacheBuilder {
         return this;
     }
 
+    /**
+     * Lets sequences have {@linkplain KvCache.Sequence#draft draft trees} of up to so many nodes. Their mask is a function in the
+     * kernels, which every step of this cache then evaluates.
+     */
+    public KvCacheBuilder draftTrees(int nodes) {
+        require(nodes <= MOST_DRAFT_NODES, () -> "a draft tree may have " + MOST_DRAFT_NODES + " nodes, not " + nodes);
+        draftNodes = positive("nodes", nodes);
+        return this;
+    }
+
     /** Sets the size of a value; the default is the head size. */
     public KvCacheBuilder valueSize(int size) {
         valueSize = positive("value size", size);
@@ -129,7 +141,10 @@ public final class KvCacheBuilder {
         return this;
     }
 
-    /** Sets what attention means and where it runs; the default is {@link Options#causal}. */
+    /**
+     * Sets what attention means and where it runs; the default is {@link Options#causal}. A score or mask function sees as {@code
+     * b} the index of a span in its step. Each step reads its tables anew, but a reservation on a card reads them once.
+     */
     public KvCacheBuilder options(Options other) {
         options = Objects.requireNonNull(other, "options");
         return this;
@@ -163,6 +178,9 @@ public final class KvCacheBuilder {
         require(
                 !latent || valueSize <= headSize,
                 () -> "latent values must fit in a key of " + headSize + ", but have " + valueSize);
+        require(
+                draftNodes == 0 || (options.isCausal() && options.queryOffset().isEmpty() && options.dropout() == 0),
+                () -> "draftTrees needs causal options with no query offset and no dropout");
         var shape = new CacheShape(
                 Tensor.placeholder(queryType, 1, heads, tokens, headSize),
                 Tensor.placeholder(type, allPages, keyHeads, pageSize, headSize),
@@ -172,6 +190,7 @@ public final class KvCacheBuilder {
                 layers,
                 sequences,
                 longest,
+                draftNodes,
                 sliding());
         long entries = shape.tableWidth() * sequences;
         long most = Math.min(MOST_TABLE_ENTRIES, Runtime.getRuntime().maxMemory() / (2 * Integer.BYTES));
@@ -209,6 +228,9 @@ public final class KvCacheBuilder {
                 options.queryOffset().isEmpty() && options.dropout() == 0,
                 () ->
                         "freeBehindWindow cannot be combined with a query offset or dropout, which count from the first token");
+        require(
+                !options.isBatchInvariant(),
+                () -> "freeBehindWindow cannot be batch-invariant, since the tiles would move as pages are freed");
         long beside = rollback.getAsInt() + 1L + pageSize;
         require(
                 left <= longest - beside,

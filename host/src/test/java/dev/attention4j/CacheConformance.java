@@ -1,13 +1,19 @@
 package dev.attention4j;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.attention4j.internal.check.Recipe;
 import dev.attention4j.internal.check.Trait;
 import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The part of {@link Conformance} about KV caches. */
@@ -162,6 +168,71 @@ public abstract class CacheConformance extends PreparedConformance {
 
             assertThat(rows(together, 1, 2).out().toFloatArray())
                     .isEqualTo(alone.out().toFloatArray());
+        }
+    }
+
+    @TestFactory
+    Stream<DynamicTest> aCacheAgreesWithItsModel() {
+        return DynamicTest.stream(CacheModel.kinds(type()), kind -> {
+            var model = new CacheModel(this, kind, UnaryOperator.identity());
+            model.run(isSlow() ? 5 : 80);
+            if (!isSlow()) {
+                assertThat(model.timesFull()).isPositive();
+                assertThat(model.turnover() > 1)
+                        .as("whether a text outgrew the cache")
+                        .isEqualTo(kind.slides());
+            }
+        });
+    }
+
+    /** The one key has all the weight, so the result is its value as the cache keeps it. */
+    @ParameterizedTest
+    @EnumSource(names = {"FLOAT8_E4M3", "INT8"})
+    void anEightBitCacheRoundsToEvenAndSaturates(DataType stored) {
+        float inf = Float.POSITIVE_INFINITY;
+        float[] given = {
+            inf, -inf, 1e30f, -465, 127.5f, -128.6f, 2.5f, 3.5f, 17, 19, -0.4f, 0x1p-10f, 0x3p-10f, 0x1.fp-7f, -0f, 1
+        };
+        float[] asFp8 = {448, -448, 448, -448, 128, -128, 2.5f, 3.5f, 16, 20, -0.40625f, 0, 0x1p-8f, 0x1p-6f, 0, 1};
+        float[] asInt8 = {127, -128, 127, -128, 127, -128, 2, 4, 17, 19, 0, 0, 0, 0, 0, 1};
+        float[] withInfinity = new float[HEAD_SIZE];
+        withInfinity[0] = -3;
+        withInfinity[1] = inf;
+        float[] saturated = withInfinity.clone();
+        saturated[1] = 3;
+        Tensor one = Tensor.of(new float[] {1});
+
+        assertThat(kept(stored, builder -> builder.scales(one, one), given))
+                .containsExactly(stored == DataType.INT8 ? asInt8 : asFp8, within(1e-4f));
+        assertThat(kept(stored, builder -> builder, withInfinity)).containsExactly(saturated, within(0.01f));
+    }
+
+    @Test
+    void anInvariantCacheGivesATokenTheSameBitsInAPromptAndAlone() {
+        int length = isSlow() ? 40 : 700;
+        Text text = new Text(textRecipe(length).inputs());
+        KvCacheBuilder builder =
+                builder(Options.causal().withBatchInvariant(true)).paged(length, 3, length);
+        try (KvCache cache = builder.largestStep(1, length).build(planner())) {
+            KvCache.Sequence sequence = cache.newSequence();
+            cache.append(sequence, text.k(0, length), text.v(0, length));
+            Result prompt = cache.attend(sequence, text.q(0, length));
+            sequence.truncate(length - 5);
+
+            assertThat(decode(cache, sequence, text).out().toFloatArray())
+                    .isEqualTo(rows(prompt, length - 5, length - 4).out().toFloatArray());
+        }
+    }
+
+    /** Appends a value under a key of zeros, whose scale would be 0 if nothing held it up. */
+    private float[] kept(DataType stored, UnaryOperator<KvCacheBuilder> scaled, float[] value) {
+        KvCacheBuilder builder =
+                KvCache.builder(stored, 1, 1, HEAD_SIZE).queryType(type()).options(where(Options.causal()));
+        try (KvCache cache = scaled.apply(builder).paged(2, 4, 8).build(planner())) {
+            KvCache.Sequence sequence = cache.newSequence();
+            Tensor zeros = Tensor.allocate(type(), 1, 1, HEAD_SIZE);
+            cache.append(sequence, zeros, Tensor.of(value, 1, 1, HEAD_SIZE));
+            return cache.attend(sequence, zeros).out().toFloatArray();
         }
     }
 

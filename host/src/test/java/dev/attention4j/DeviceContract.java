@@ -8,7 +8,10 @@ import dev.attention4j.internal.check.Trait;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestFactory;
 
 /** What users may expect of device tensors, streams and graphs, whichever the device. This part is about caches. */
 abstract class DeviceContract extends DeviceCallContract {
@@ -129,7 +132,7 @@ abstract class DeviceContract extends DeviceCallContract {
         Inputs text = recipe(24, 24).heads(1, 4, 2).with(Trait.BSHD).inputs();
         Inputs token = onDevice(token(text, 0));
         Result result = resultFor(token);
-        Options options = Options.causal().withWindow(3, 0);
+        Options options = Options.causal().withWindow(3, 0).withScore((s, _, _, p, j) -> s + 0.3f * ((p + 2 * j) % 7));
         KvCacheBuilder builder =
                 KvCache.builder(type(), 4, 2, HEAD_SIZE).paged(6, 2, 12).freeBehindWindow(0);
         try (KvCache cache = builder.options(where(options)).build(planner())) {
@@ -145,6 +148,11 @@ abstract class DeviceContract extends DeviceCallContract {
                 }
             }
         }
+    }
+
+    @TestFactory
+    Stream<DynamicTest> aCacheTakesTokensOfEveryKindFromTheDevice() {
+        return DynamicTest.stream(CacheModel.kinds(type()), kind -> new CacheModel(this, kind, arena::copyOf).run(4));
     }
 
     private KvCache cache() {

@@ -9,7 +9,10 @@ import static org.assertj.core.api.Assertions.within;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
+import java.util.function.Supplier;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -165,6 +168,109 @@ class KvCacheTest {
             append(fine, sequence, 7);
             assertThat(mean(fine, sequence)).isEqualTo(4);
             assertThat(fine.counters().minus(before).bytesUploaded()).isEqualTo(3 * Float.BYTES + Integer.BYTES);
+        }
+    }
+
+    @Test
+    void aNodeSeesItsAncestorsAndTheAcceptedPathStays() {
+        try (KvCache trees = builder().paged(4, 2, 8).draftTrees(4).build()) {
+            KvCache.Sequence sequence = trees.newSequence();
+            append(trees, sequence, 2);
+            List<KvCache.Span> step = List.of(sequence.draft(-1, -1, 0, 1));
+            trees.append(step, tokens(0, 0, 0, 0), tokens(4, 10, 6, 3));
+
+            assertThat(trees.attend(step, tokens(0, 0, 0, 0)).out().toFloatArray())
+                    .containsExactly(new float[] {3, 6, 4, 5}, within(1e-5f));
+            sequence.accept(3);
+            append(trees, sequence, 1);
+            assertThat(mean(trees, sequence)).isCloseTo(4, within(1e-5f));
+            assertThat(trees.freePages()).isEqualTo(2);
+        }
+    }
+
+    @Test
+    void aDraftMustBeWellFormedAndEndBeforeAnythingElse() {
+        try (KvCache trees = builder().paged(4, 2, 8).draftTrees(3).build()) {
+            KvCache.Sequence sequence = trees.newSequence();
+            assertThatIllegalStateException()
+                    .isThrownBy(() -> sequence.accept(-1))
+                    .withMessageContaining("no draft tree");
+            assertThatIllegalArgumentException()
+                    .isThrownBy(() -> sequence.draft(-1, 1))
+                    .withMessageContaining("parent of node 1");
+            assertThatIllegalArgumentException()
+                    .isThrownBy(() -> sequence.draft(-1, 0, 0, 0))
+                    .withMessageContaining("may have 3 nodes");
+            sequence.draft(-1, -1);
+
+            assertThatIllegalStateException()
+                    .isThrownBy(() -> sequence.draft(0))
+                    .withMessageContaining("append the nodes");
+            assertThatIllegalStateException()
+                    .isThrownBy(() -> append(trees, sequence, 1, 2, 3))
+                    .withMessageContaining("only its nodes");
+            assertThatIllegalArgumentException()
+                    .isThrownBy(() -> sequence.accept(0))
+                    .withMessageContaining("one of the 0 that");
+            append(trees, sequence, 1, 2);
+            assertThatIllegalStateException().isThrownBy(sequence::fork).withMessageContaining("has a draft tree");
+            assertThatIllegalStateException()
+                    .isThrownBy(() -> sequence.truncate(1))
+                    .withMessageContaining("has a draft tree");
+            assertThatIllegalStateException()
+                    .isThrownBy(() -> trees.reserve(List.of(sequence.span(1)), 1))
+                    .withMessageContaining("has a draft tree");
+            sequence.accept(1);
+            assertThat(mean(trees, sequence)).isEqualTo(2);
+        }
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> cache.newSequence().draft(-1))
+                .withMessageContaining("draftTrees");
+    }
+
+    @Test
+    void eachStepReadsAFunctionsTablesAnewAndSendsThemOnlyIfTheyChanged() {
+        int[] shown = {1, 1, 0};
+        Options options = Options.causal().withEngine(Engine.CPU).withVisible((_, _, _, j) -> shown[j] != 0);
+        try (KvCache masked = builder().options(options).contiguous(1, 3).build()) {
+            KvCache.Sequence sequence = masked.newSequence();
+            append(masked, sequence, 1, 3, 8);
+            assertThat(mean(masked, sequence)).isCloseTo(2, within(1e-5f));
+
+            shown[2] = 1;
+            assertThat(mean(masked, sequence)).isCloseTo(4, within(1e-5f));
+            Counters before = masked.counters();
+            assertThat(mean(masked, sequence)).isCloseTo(4, within(1e-5f));
+            assertThat(masked.counters().minus(before).bytesUploaded()).isEqualTo(Float.BYTES);
+        }
+    }
+
+    @Test
+    void theBuilderNamesWhatDoesNotGoTogether() {
+        Tensor one = Tensor.of(new float[] {1});
+        Supplier<KvCacheBuilder> narrow =
+                () -> KvCache.builder(DataType.INT8, 2, 2, 4).contiguous(1, 4);
+        Map<String, ThrowingCallable> mistakes = Map.of(
+                "scales are for an fp8 or int8 cache", () -> builder().scales(one, one),
+                "k_scale must be f32 and broadcast to [1, 2]", narrow.get().scales(Tensor.of(new float[3]), one)::build,
+                "v_scale must be positive and finite, but holds 0",
+                        narrow.get().scales(one, Tensor.of(new float[1]))::build,
+                "must have their scales", narrow.get().latent(2).scales(one, Tensor.of(new float[] {2}))::build,
+                "must fit in a key of 4", narrow.get().latent(5)::build,
+                "needs causal options", narrow.get().draftTrees(2).options(Options.defaults())::build,
+                "cannot be batch-invariant",
+                        builder()
+                                .paged(9, 2, 18)
+                                .freeBehindWindow(0)
+                                .options(Options.causal().withWindow(2, 0).withBatchInvariant(true))::build,
+                "needs values beside its keys", () -> cache.append(cache.newSequence(), tokens(1)));
+
+        mistakes.forEach((cause, mistake) ->
+                assertThatIllegalArgumentException().isThrownBy(mistake).withMessageContaining(cause));
+        try (KvCache latent = builder().latent(1).contiguous(1, 1).build()) {
+            assertThatIllegalArgumentException()
+                    .isThrownBy(() -> append(latent, latent.newSequence(), 1))
+                    .withMessageContaining("takes only keys");
         }
     }
 

@@ -6,24 +6,15 @@ import static org.assertj.core.api.Assertions.within;
 
 import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
-import dev.attention4j.cli.files.Format;
-import dev.attention4j.cli.files.StoredTensor;
-import dev.attention4j.cli.files.TensorFile;
 import java.nio.file.Path;
-import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** 8-bit and latent keys in files. The one query weighs its two keys as 1 to 3. */
-class ServingFilesTest {
+class ServingFilesTest extends SmallFiles {
     private static final float LOG_3 = (float) Math.log(3);
-
-    @TempDir
-    Path folder;
 
     @ParameterizedTest
     @CsvSource({"FLOAT8_E4M3,in.safetensors", "INT8,in.safetensors", "INT8,in.npz"})
@@ -76,22 +67,5 @@ class ServingFilesTest {
                 .ended(2, "the value size must be from 0 to");
         attn("explain", scaled).ended(2, "is for fp8 or int8 keys and values");
         attn("explain", narrow).ended(2, "only k and v may be fp8");
-    }
-
-    private Map<String, Tensor> run(String flags, Path input) {
-        Path output = folder.resolve("out.safetensors");
-        attn("run --engine=cpu " + flags, input, "-o", output).succeeded();
-        return TensorFile.open(output).entries().stream()
-                .collect(Collectors.toMap(TensorFile.Entry::name, entry -> entry.read(StoredTensor::toTensor)));
-    }
-
-    private Path save(String name, Map<String, Tensor> tensors) {
-        Path path = folder.resolve(name);
-        Format.ofName(path).orElseThrow().write(path, new LinkedHashMap<>(tensors));
-        return path;
-    }
-
-    private static Tensor column(float... values) {
-        return Tensor.of(values, values.length, 1);
     }
 }

@@ -17,12 +17,10 @@ import dev.attention4j.internal.plan.Route;
 import dev.attention4j.internal.problem.Dropout;
 import dev.attention4j.internal.problem.Outputs;
 import dev.attention4j.internal.problem.Problem;
-import dev.attention4j.internal.problem.Scorings;
 import dev.attention4j.internal.problem.Sequence;
 import dev.attention4j.internal.problem.Sequences;
 import dev.attention4j.internal.problem.Settings;
 import dev.attention4j.internal.problem.Slot;
-import dev.attention4j.internal.problem.StandIns;
 import dev.attention4j.internal.problem.Storage;
 import dev.attention4j.internal.problem.Views;
 import java.util.ArrayList;
@@ -53,6 +51,7 @@ public final class CacheLayers implements AutoCloseable {
     final Lane lane;
     final Views views;
     final PageWriter writer;
+    final StepFunctions functions;
     private final Ledger ledger;
     private final Route route;
     private final Store store;
@@ -73,10 +72,15 @@ public final class CacheLayers implements AutoCloseable {
      * @param perHead the slopes and sinks, if any, each {@code [H]}
      */
     public CacheLayers(
-            Planner planner, CacheShape shape, Options options, Optional<WorkQueue> stream, Map<Slot, Tensor> perHead) {
+            Planner planner, CacheShape shape, Options given, Optional<WorkQueue> stream, Map<Slot, Tensor> perHead) {
         this.planner = planner;
         this.shape = shape;
-        this.options = options;
+        perHead.forEach((slot, tensor) -> {
+            Checks.requirePerHead(slot, tensor, shape.queries().size(1));
+            Tensors.requireUsable(slot, tensor);
+        });
+        functions = new StepFunctions(shape, given, Optional.ofNullable(perHead.get(Slot.ALIBI_SLOPES)));
+        options = functions.options();
         views = new Views(options.layout(), Storage.PACKED_PAGED);
         Sequences.requireFew(shape.sequences(), Sequences.OWN_BYTES);
         Problem capacity = capacity(perHead);
@@ -261,6 +265,7 @@ public final class CacheLayers implements AutoCloseable {
             return newOutputs.get();
         }
         ledger.requireWindows(batch, layer);
+        sendFunctions(layer, batch);
         sendTable(batch);
         boolean mailed = toHost && mailbox.isPresent() && mailbox.get().start(layer, batch, q);
         Map<Slot, Tensor> outputs = newOutputs.get();
@@ -277,6 +282,18 @@ public final class CacheLayers implements AutoCloseable {
         }
         ledger.slide(batch, layer);
         return outputs;
+    }
+
+    private void sendFunctions(int layer, List<Ledger.Growth> batch) {
+        Problem now = functions.send(layers.get(layer), batch, store);
+        if (now.scoring().isPresent()
+                && !now.scoring()
+                        .get()
+                        .arguments()
+                        .equals(layers.get(layer).scoring().orElseThrow().arguments())) {
+            mailbox.ifPresent(Mailbox::forgetBatch);
+            layers.replaceAll(pages -> pages.withScoring(now.scoring().get()));
+        }
     }
 
     private void sendTable(List<Ledger.Growth> batch) {
@@ -300,11 +317,11 @@ public final class CacheLayers implements AutoCloseable {
                 new EnumMap<>(Map.of(Slot.Q, shape.queries(), Slot.K, shape.keys(), Slot.V, shape.values()));
         inputs.put(Slot.PAGE_TABLE, Tensor.placeholder(DataType.INT32, shape.sequences(), 1, 1, shape.tableWidth()));
         shape.scales().forEach((slot, scales) -> inputs.put(slot, scales.ofPages(shape.keys())));
-        perHead.forEach((slot, tensor) -> {
-            Checks.requirePerHead(slot, tensor, shape.queries().size(1));
-            Tensors.requireUsable(slot, tensor);
-            inputs.put(slot, views.inward(slot, tensor.copyAs(tensor.type())));
-        });
+        perHead.forEach((slot, tensor) -> inputs.put(slot, views.inward(slot, tensor.copyAs(tensor.type()))));
+        if (shape.draftNodes() > 0) {
+            // The score function has them.
+            inputs.remove(Slot.ALIBI_SLOPES);
+        }
         // Engines choose their tiles for this step: one long prefill, beside sequences that have no query.
         List<Sequence> sequences = new ArrayList<>(Collections.nCopies(
                 shape.sequences(), Sequences.of(options, shape.stepTokens(), 0, 0, shape.longest())));
@@ -317,7 +334,7 @@ public final class CacheLayers implements AutoCloseable {
                 Optional.empty(),
                 shape.latent() ? settings.asLatent() : settings,
                 new Dropout(options.dropout(), options.seed()));
-        return Scorings.add(problem, options, StandIns.HOST);
+        return functions.read(problem, List.of());
     }
 
     private void allocate(Problem capacity) {

@@ -21,6 +21,7 @@ import java.util.Optional;
  * @param scales those of K_SCALE and V_SCALE, if the pages are 8-bit
  * @param sequences the most in one step
  * @param longest the most tokens in one sequence
+ * @param draftNodes the most in one draft tree, or 0 if the cache takes none
  */
 public record CacheShape(
         Tensor queries,
@@ -31,6 +32,7 @@ public record CacheShape(
         int layers,
         int sequences,
         long longest,
+        int draftNodes,
         Optional<Ledger.Sliding> sliding) {
     /** Returns those of one layer. */
     public int pages() {

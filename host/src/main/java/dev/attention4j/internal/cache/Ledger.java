@@ -1,5 +1,8 @@
 package dev.attention4j.internal.cache;
 
+import static dev.attention4j.internal.base.Checks.require;
+import static dev.attention4j.internal.base.Checks.requireState;
+
 import dev.attention4j.CacheFullException;
 import dev.attention4j.internal.engine.RowCopy;
 import java.util.Arrays;
@@ -34,6 +37,7 @@ public final class Ledger {
         private int[] pages = new int[1];
         private int count;
         private long length;
+        private Optional<DraftTree> draft = Optional.empty();
 
         private Entry(long[] written, long[] attended) {
             this.written = written;
@@ -57,6 +61,20 @@ public final class Ledger {
         /** Returns whether every layer has the same tokens. */
         public boolean isEven() {
             return Arrays.stream(written).allMatch(tokens -> tokens == written[0]);
+        }
+
+        /** Returns whether its last tokens are, or are to be, a tree. */
+        public boolean hasDraft() {
+            return draft.isPresent();
+        }
+
+        Optional<DraftTree> draft() {
+            return draft;
+        }
+
+        /** Returns the tokens of a layer that are no draft. */
+        private long certain(int layer) {
+            return draft.isEmpty() ? written[layer] : draft.get().start() - freed;
         }
 
         long written(int layer) {
@@ -123,6 +141,44 @@ public final class Ledger {
         }
         truncate(entry, Math.max(0, tokens - entry.freed));
         entry.freed = tokens == 0 ? 0 : entry.freed;
+        entry.draft = Optional.empty();
+    }
+
+    /** Says that the next tokens of a sequence, all of whose layers are even, are nodes of its draft tree. */
+    public void draft(Entry entry, int[] parents, int mostNodes) {
+        long end = entry.freed + entry.length();
+        DraftTree tree = entry.draft.orElseGet(() -> new DraftTree(end));
+        requireState(end == tree.start() + tree.size(), "append the nodes that were drafted before drafting more");
+        long nodes = (long) tree.size() + parents.length;
+        require(
+                nodes <= mostNodes,
+                () -> "a draft tree may have " + mostNodes + " nodes, but would have " + nodes
+                        + "; build a cache with larger draftTrees");
+        entry.draft = Optional.of(tree.with(parents));
+    }
+
+    /** Moves the path to a node of a sequence's draft tree to where the tree starts, and drops the other nodes. */
+    public void accept(Entry entry, int node) {
+        requireState(entry.draft.isPresent(), "the sequence has no draft tree");
+        DraftTree tree = entry.draft.get();
+        long start = tree.start() - entry.freed;
+        long appended = Arrays.stream(entry.written).min().orElseThrow() - start;
+        require(
+                node >= DraftTree.ROOT && node < appended,
+                () -> "the accepted node must be -1 or one of the " + appended + " that every layer has, but is "
+                        + node);
+        int[] path = tree.pathTo(node);
+        for (int depth = 0; depth < path.length; depth++) {
+            if (path[depth] != depth) {
+                // No fork shares these pages: appending copied any that one did.
+                long from = start + path[depth];
+                long to = start + depth;
+                copier.accept(new RowCopy(
+                        pageOf(entry, from), (int) (from % pageSize), pageOf(entry, to), (int) (to % pageSize), 1));
+            }
+        }
+        entry.draft = Optional.empty();
+        truncate(entry, start + path.length);
     }
 
     /** Requires the pages that a step's queries see. */
@@ -141,7 +197,7 @@ public final class Ledger {
         for (int n = 0; sliding.isPresent() && n < batch.size(); n++) {
             Entry entry = batch.get(n).entry;
             if (batch.get(n).tokens > 0) {
-                entry.attended[layer] = entry.written[layer];
+                entry.attended[layer] = entry.certain(layer);
                 long lastKept = Arrays.stream(entry.attended).min().orElseThrow() - sliding.get().rollback - 1;
                 free(entry, (int) (Math.max(0, lastKept - sliding.get().left) / pageSize));
             }
@@ -190,10 +246,14 @@ public final class Ledger {
         for (Growth growth : growths) {
             long first = growth.entry.written[layer] + step * growth.tokens;
             for (long token = first; token < first + growth.tokens; token++) {
-                rows[at++] = growth.entry.pages[(int) (token / pageSize)];
+                rows[at++] = pageOf(growth.entry, token);
                 rows[at++] = (int) (token % pageSize);
             }
         }
+    }
+
+    private int pageOf(Entry entry, long token) {
+        return entry.pages[(int) (token / pageSize)];
     }
 
     private void requireWindowAt(Entry entry, long position, Supplier<String> refusal) {
@@ -222,6 +282,12 @@ public final class Ledger {
         for (Growth growth : growths) {
             Entry entry = growth.entry;
             long length = end(growth, layer, times);
+            requireState(
+                    entry.draft.isEmpty()
+                            || entry.freed + length
+                                    <= entry.draft.get().start()
+                                            + entry.draft.get().size(),
+                    "a sequence with a draft tree takes only its nodes; accept one first");
             if (length > longest) {
                 throw new CacheFullException("a sequence may hold " + longest + " tokens, but would have " + length
                         + "; truncate it, or build a cache for longer ones");

@@ -161,7 +161,8 @@ public final class ReservedSteps implements AutoCloseable {
             var table = new PageTable(step.size(), (int) cache.shape.tableWidth());
             table.list(step);
             Tensor queries = cache.shape.queries();
-            Problem longest = cache.layer(0)
+            Problem longest = cache.functions
+                    .read(cache.layer(0), step)
                     .with(Slot.Q, Tensor.placeholder(queries.type(), 1, queries.size(1), tokens, queries.size(3)))
                     .with(Slot.PAGE_TABLE, table.tensor(step.size()))
                     .with(Slot.KV_LENGTHS, row.slice(0, 2L * tokens, rowWords()).reshape(1, 1, 1, step.size()))
@@ -172,8 +173,9 @@ public final class ReservedSteps implements AutoCloseable {
                     .open(longest, Optional.of(queue));
             try {
                 Store store = lane.session().store();
-                problem = store.upload(longest, Set.of(Slot.PAGE_TABLE))
-                        .with(Slot.Q, store.buffer(Slot.Q, longest.like(Slot.Q)));
+                Set<Slot> own = StepFunctions.tablesOf(longest);
+                own.add(Slot.PAGE_TABLE);
+                problem = store.upload(longest, own).with(Slot.Q, store.buffer(Slot.Q, longest.like(Slot.Q)));
                 problem.outputs().forEach(slot -> results.put(slot, store.buffer(slot, problem.like(slot))));
                 lane.session().prepare(FORWARD, problem, results);
                 lane.session().enqueue(LENGTHS, problem, results, queue);
