@@ -84,8 +84,8 @@ public final class Options {
      * Applies a function to each score, after the softcap, the bias and ALiBi. It is compiled into the kernels, and its
      * derivative is derived.
      *
-     * <p>It may have arithmetic on ints, floats and doubles, local variables, branches, calls of your own static methods and of
-     * {@link Math}'s {@code abs}, {@code min}, {@code max}, {@code clamp}, {@code floorDiv}, {@code floorMod}, {@code exp},
+     * <p>It may have arithmetic on ints, floats and doubles, local variables, branches, calls of your own static methods, of captured
+     * functions, and of {@link Math}'s {@code abs}, {@code min}, {@code max}, {@code clamp}, {@code floorDiv}, {@code floorMod}, {@code exp},
      * {@code log}, {@code tanh} and {@code sqrt}. It may read numbers, and tables: rectangular arrays of primitives, and
      * tensors through {@link Tensor#get}. Each call reads those anew, and new values compile nothing. An index outside its
      * table gives NaN, unless the key is hidden anyway.

@@ -7,7 +7,10 @@ import dev.attention4j.internal.check.Trait;
 import dev.attention4j.internal.check.Verifier;
 import dev.attention4j.internal.mask.MaskSummary;
 import dev.attention4j.internal.problem.Call;
+import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Sequence;
 import java.util.List;
+import java.util.Random;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -31,6 +34,25 @@ class FunctionsTest extends EngineFixture {
 
         assertThat(function.tileCounts())
                 .isEqualTo(Attention.plan(inputs, tiled.withWindow(left, 0)).tileCounts());
+    }
+
+    @Test
+    void regionsOnOneDiagonalShareTheirBlocksOnlyWhereTheirScopesAgree() {
+        Tensor rows = Tensor.placeholder(DataType.FLOAT32, 2, 1, 13_000, 8);
+        Inputs inputs = Inputs.of(rows, rows, rows).withKvLengths(Tensor.of(new int[] {13_000, 8_250}));
+        Problem problem = Call.of(inputs, Options.causal().withVisible((_, _, p, j) -> (p - j) % 1000 < 70), Set.of())
+                .problem();
+        var random = new Random(1);
+
+        for (int n = 0; n < 100_000; n++) {
+            Sequence sequence = problem.sequence(n % 2);
+            int p = random.nextInt((int) sequence.keyLength());
+            int j = random.nextInt(p + 1);
+            if (problem.summary().orElseThrow().allows(n % 2, 0, (int) (p - sequence.offset()), j)
+                    != (p - j) % 1000 < 70) {
+                throw new AssertionError("sequence " + n % 2 + " differs at " + p + ", " + j);
+            }
+        }
     }
 
     @Test

@@ -1,6 +1,8 @@
 package dev.attention4j.internal.function;
 
+import dev.attention4j.ScoreFunction;
 import dev.attention4j.Tensor;
+import dev.attention4j.VisibleFunction;
 import java.lang.classfile.Instruction;
 import java.lang.classfile.Label;
 import java.lang.classfile.Opcode;
@@ -10,6 +12,7 @@ import java.lang.classfile.instruction.LookupSwitchInstruction;
 import java.lang.classfile.instruction.ReturnInstruction;
 import java.lang.classfile.instruction.SwitchCase;
 import java.lang.classfile.instruction.TableSwitchInstruction;
+import java.lang.constant.ConstantDescs;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -28,7 +31,7 @@ final class BytecodeWalk {
     /** A stretch of code from a frame. Chains of {@code &&} and {@code ||} reach the same one by many ways. */
     private record Stretch(int from, int to, Frame frame) {}
 
-    private final Formula.Builder builder;
+    private final Lambdas reader;
     private final MethodCode code;
     private final List<MethodCode> callers;
     private final AtomicInteger walked;
@@ -36,17 +39,17 @@ final class BytecodeWalk {
     private final Map<Stretch, Frame> known = new HashMap<>();
     private int depth;
 
-    BytecodeWalk(Formula.Builder builder, MethodCode code) {
-        this(builder, List.of(code), new AtomicInteger(), 0);
+    BytecodeWalk(Lambdas reader, MethodCode code) {
+        this(reader, List.of(code), new AtomicInteger(), 0);
     }
 
-    private BytecodeWalk(Formula.Builder builder, List<MethodCode> callers, AtomicInteger walked, int depth) {
-        this.builder = builder;
+    private BytecodeWalk(Lambdas reader, List<MethodCode> callers, AtomicInteger walked, int depth) {
+        this.reader = reader;
         this.code = callers.getLast();
         this.callers = callers;
         this.walked = walked;
         this.depth = depth;
-        effects = new Effects(builder, code);
+        effects = new Effects(reader.builder(), code);
     }
 
     /** Returns the method's result. */
@@ -94,7 +97,7 @@ final class BytecodeWalk {
                 return among(at, frame.popNumber(), choice.cases(), choice.defaultTarget(), frame);
             }
             case BranchInstruction _, ReturnInstruction _ -> {}
-            case InvokeInstruction call -> invoke(at, call, frame);
+            case InvokeInstruction call -> frame.push(invoke(at, call, frame));
             default -> effects.apply(at, frame);
         }
         return frame;
@@ -117,37 +120,54 @@ final class BytecodeWalk {
                         () -> code.refusal(at, "a choice between arrays or objects; choose between their elements"));
     }
 
-    private void invoke(int at, InvokeInstruction call, Frame frame) {
+    private Symbol invoke(int at, InvokeInstruction call, Frame frame) {
         List<Symbol> arguments =
                 frame.pop(call.typeSymbol().parameterCount() + (call.opcode() == Opcode.INVOKESTATIC ? 0 : 1));
         Class<?> owner = code.resolve(call.owner().asSymbol());
-        String name = call.name().stringValue();
-        String what = "a call of " + owner.getSimpleName() + "." + name;
+        String what = "a call of " + owner.getSimpleName() + "." + call.name().stringValue();
         if (owner.getName().startsWith("java.") || owner == Tensor.class) {
-            frame.push(effects.known(owner, call, arguments)
+            return new Symbol.Computed(effects.known(owner, call, arguments)
                     .orElseThrow(() -> code.refusal(
                             at,
                             what + "; it can call static methods of your own, Tensor.get, and Math's "
                                     + String.join(", ", JavaOps.METHODS.keySet()) + " on ints, floats and doubles")));
-            return;
         }
-        if (call.typeSymbol().returnType().descriptorString().equals("V")) {
+        if (owner == ScoreFunction.class || owner == VisibleFunction.class) {
+            return callFunction(at, owner, arguments);
+        }
+        return enter(helper(at, call, what), arguments);
+    }
+
+    private Symbol callFunction(int at, Class<?> kind, List<Symbol> arguments) {
+        if (!(arguments.getFirst() instanceof Symbol.Reference function
+                && function.source() instanceof Captured.Variable variable)) {
+            throw code.refusal(
+                    at, "a call of a function in a field, which could change; capture it in a local variable");
+        }
+        Lambdas.Closure closure = reader.open(variable, kind);
+        return new Symbol.Computed(closure.result(
+                enter(closure.code(), closure.arguments(arguments.subList(1, arguments.size()))), kind));
+    }
+
+    private MethodCode helper(int at, InvokeInstruction call, String what) {
+        if (call.typeSymbol().returnType().equals(ConstantDescs.CD_void)) {
             throw code.refusal(at, "a side effect: " + what + ", which returns nothing");
         }
-        MethodCode callee;
-        try {
-            callee = MethodCode.of(owner, name, call.typeSymbol());
-        } catch (IllegalArgumentException e) {
-            throw new IllegalArgumentException(code.refusal(at, what).getMessage() + ": " + e.getMessage(), e);
-        }
+        MethodCode callee = MethodCode.find(
+                        code.resolve(call.owner().asSymbol()), call.name().stringValue(), call.typeSymbol())
+                .orElseThrow(() -> code.refusal(at, what + ", which has no code of its own"));
         if (!callee.isFinal() && call.opcode() != Opcode.INVOKESPECIAL) {
             throw code.refusal(at, what + ", which a subclass could override; make it static, private or final");
         }
         if (callers.stream().anyMatch(callee::isSame)) {
             throw code.refusal(at, "recursion: " + what);
         }
+        return callee;
+    }
+
+    private Symbol enter(MethodCode callee, List<Symbol> arguments) {
         List<MethodCode> chain =
                 Stream.concat(callers.stream(), Stream.of(callee)).toList();
-        frame.push(new BytecodeWalk(builder, chain, walked, depth).call(arguments));
+        return new BytecodeWalk(reader, chain, walked, depth).call(arguments);
     }
 }

@@ -23,11 +23,10 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /** Finds the code of a lambda, a method reference or an object, and what it has captured. */
 final class Lambdas {
-    private static final List<Expr> PAIR = List.of(Expr.BATCH, Expr.HEAD, Expr.POSITION, Expr.KEY);
+    private static final List<Expr> LEAVES = List.of(Expr.SCORE, Expr.BATCH, Expr.HEAD, Expr.POSITION, Expr.KEY);
 
     /** All instances of a lambda expression have one class, whose code is read once. */
     private static final ClassValue<Map<Class<?>, Formula>> FORMULAS = new ClassValue<>() {
@@ -37,6 +36,39 @@ final class Lambdas {
         }
     };
 
+    /** A function's code, with what stands for the values that it has captured, which are its first parameters. */
+    record Closure(MethodCode code, List<Symbol> captured) {
+        /** Returns all its arguments. A method reference may take as floats what its interface gives as ints. */
+        List<Symbol> arguments(List<Symbol> given) {
+            List<Symbol> all = new ArrayList<>(captured);
+            for (Symbol symbol : given) {
+                ClassDesc type = code.parameters().get(all.size());
+                if (!type.isPrimitive()) {
+                    throw code.refusal(0, "a parameter of type " + type.displayName());
+                }
+                all.add(
+                        Symbol.typeOf(type) == Expr.Type.FLOAT
+                                ? new Symbol.Computed(JavaOps.toFloat(((Symbol.Computed) symbol).expr()))
+                                : symbol);
+            }
+            return all;
+        }
+
+        /** Returns its result in the type of its interface, with an int for a boolean. */
+        Expr result(Symbol returned, Class<?> kind) {
+            if (!(returned instanceof Symbol.Computed(Expr result))) {
+                throw code.refusal(0, "a result that is an object");
+            }
+            return kind == ScoreFunction.class ? JavaOps.toFloat(result) : result;
+        }
+    }
+
+    private final Formula.Builder builder = new Formula.Builder();
+    /** Those of the function, and then those of the functions that it calls. */
+    private final List<Object> captures = new ArrayList<>();
+
+    private int closures;
+
     private Lambdas() {}
 
     /**
@@ -45,48 +77,67 @@ final class Lambdas {
      * @throws IllegalArgumentException naming what cannot be translated, and its line
      */
     static UserFunction read(Object function, Class<?> kind) {
-        Objects.requireNonNull(function, "function");
-        Optional<SerializedLambda> lambda =
-                function.getClass().isHidden() ? Optional.of(describe(function)) : Optional.empty();
-        List<Object> captures = lambda.map(Lambdas::capturesOf).orElse(List.of(function));
-        Formula formula = FORMULAS.get(function.getClass()).computeIfAbsent(kind, _ -> {
-            MethodCode code = lambda.map(it -> codeOf(it, function.getClass().getClassLoader()))
-                    .orElseGet(() -> codeOf(function.getClass(), kind));
-            return translate(code, captures.size(), kind == ScoreFunction.class);
-        });
-        return new UserFunction(formula, captures);
+        Map<Class<?>, Formula> known =
+                FORMULAS.get(Objects.requireNonNull(function, "function").getClass());
+        if (known.containsKey(kind)) {
+            return new UserFunction(
+                    known.get(kind), describe(function).map(Lambdas::capturesOf).orElse(List.of(function)));
+        }
+        var reader = new Lambdas();
+        Formula formula = reader.translate(function, kind);
+        // Another instance of one that calls a captured function may have captured other code.
+        if (reader.closures == 1) {
+            known.put(kind, formula);
+        }
+        return new UserFunction(formula, reader.captures);
     }
 
-    private static Formula translate(MethodCode code, int captured, boolean isScore) {
-        var builder = new Formula.Builder();
-        List<ClassDesc> types = code.parameters();
-        List<Expr> given =
-                isScore ? Stream.concat(Stream.of(Expr.SCORE), PAIR.stream()).toList() : PAIR;
-        List<Symbol> arguments = new ArrayList<>();
-        for (int n = 0; n < types.size(); n++) {
-            ClassDesc type = types.get(n);
-            if (n >= captured && !type.isPrimitive()) {
-                throw code.refusal(0, "a parameter of type " + type.displayName());
-            }
-            arguments.add(
-                    n < captured
-                            ? Symbol.of(new Captured.Variable(n, code.parameterName(n)), type, builder)
-                            : new Symbol.Computed(
-                                    Symbol.typeOf(type) == Expr.Type.FLOAT
-                                            ? JavaOps.toFloat(given.get(n - captured))
-                                            : given.get(n - captured)));
+    Formula.Builder builder() {
+        return builder;
+    }
+
+    /** Opens a function that the one being read has captured in a variable. */
+    Closure open(Captured.Variable variable, Class<?> kind) {
+        return closure(
+                switch (variable.in(captures)) {
+                    case ReadScore read -> read.given();
+                    case ReadVisible read -> read.given();
+                    case Object function -> function;
+                },
+                kind);
+    }
+
+    private Formula translate(Object function, Class<?> kind) {
+        boolean isScore = kind == ScoreFunction.class;
+        Closure closure = closure(function, kind);
+        List<Symbol> given = LEAVES.stream()
+                .skip(isScore ? 0 : 1)
+                .<Symbol>map(Symbol.Computed::new)
+                .toList();
+        Expr result = closure.result(new BytecodeWalk(this, closure.code).call(closure.arguments(given)), kind);
+        return builder.build(isScore ? result : JavaOps.isTrue(result));
+    }
+
+    private Closure closure(Object function, Class<?> kind) {
+        closures++;
+        Optional<SerializedLambda> lambda = describe(function);
+        MethodCode code = lambda.map(it -> codeOf(it, function.getClass().getClassLoader()))
+                .orElseGet(() -> codeOf(function.getClass(), kind));
+        List<Symbol> captured = new ArrayList<>();
+        for (Object value : lambda.map(Lambdas::capturesOf).orElse(List.of(function))) {
+            var variable = new Captured.Variable(captures.size(), code.parameterName(captured.size()));
+            captured.add(Symbol.of(variable, code.parameters().get(captured.size()), builder));
+            captures.add(value);
         }
-        if (!(new BytecodeWalk(builder, code).call(arguments) instanceof Symbol.Computed(Expr result))) {
-            throw code.refusal(0, "a result that is an object");
-        }
-        return builder.build(isScore ? JavaOps.toFloat(result) : JavaOps.isTrue(result));
+        return new Closure(code, captured);
     }
 
     private static MethodCode codeOf(SerializedLambda lambda, ClassLoader loader) {
-        MethodCode code = MethodCode.of(
-                MethodCode.load(ClassDesc.ofInternalName(lambda.getImplClass()), loader),
-                lambda.getImplMethodName(),
-                MethodTypeDesc.ofDescriptor(lambda.getImplMethodSignature()));
+        MethodCode code = MethodCode.find(
+                        MethodCode.load(ClassDesc.ofInternalName(lambda.getImplClass()), loader),
+                        lambda.getImplMethodName(),
+                        MethodTypeDesc.ofDescriptor(lambda.getImplMethodSignature()))
+                .orElseThrow(() -> withoutCode(lambda.getImplMethodName()));
         if (lambda.getImplMethodKind() != MethodHandleInfo.REF_invokeStatic && !code.isFinal()) {
             throw code.refusal(0, "a reference to a method that a subclass could override; make it static or final");
         }
@@ -99,8 +150,14 @@ final class Lambdas {
                 .findFirst()
                 .orElseThrow();
         MethodType signature = MethodType.methodType(method.getReturnType(), method.getParameterTypes());
-        return MethodCode.of(
-                type, method.getName(), signature.describeConstable().orElseThrow());
+        return MethodCode.find(
+                        type, method.getName(), signature.describeConstable().orElseThrow())
+                .orElseThrow(() -> withoutCode(type.getName()));
+    }
+
+    private static IllegalArgumentException withoutCode(String name) {
+        return new IllegalArgumentException("a function needs code that can be read, but that of " + name
+                + " is abstract, native or an interface's; write a lambda");
     }
 
     private static List<Object> capturesOf(SerializedLambda lambda) {
@@ -109,8 +166,14 @@ final class Lambdas {
                 .toList();
     }
 
-    /** Serialisation may call the lambda's private method even where its module is not open to ours. Nothing is written. */
-    private static SerializedLambda describe(Object lambda) {
+    /**
+     * Returns what a lambda says of itself, or nothing for an object of a plain class. Serialisation may ask it even where its
+     * module is not open to ours; nothing is written.
+     */
+    private static Optional<SerializedLambda> describe(Object lambda) {
+        if (!lambda.getClass().isHidden()) {
+            return Optional.empty();
+        }
         var seen = new AtomicReference<Object>();
         try (var stream = new ObjectOutputStream(OutputStream.nullOutputStream()) {
             {
@@ -130,6 +193,6 @@ final class Lambdas {
         require(
                 seen.get() instanceof SerializedLambda,
                 () -> "the code of " + lambda + " cannot be found, since its class is hidden");
-        return (SerializedLambda) seen.get();
+        return Optional.of((SerializedLambda) seen.get());
     }
 }

@@ -41,8 +41,10 @@ public final class MaskBounds {
 
     /** Returns whether, within these ranges, it depends on p and j only through their difference. */
     public boolean isAlongDiagonals(Range batches, Range heads, Range positions, Range keys) {
-        Interval[] bounds = bounds(batches, heads, positions, keys);
-        return Drift.isNone(shown, !Arrays.asList(bounds).contains(Interval.ANY_INT));
+        return Drift.isNone(shown, false)
+                || (Drift.isNone(shown, true)
+                        && !Arrays.asList(bounds(batches, heads, positions, keys))
+                                .contains(Interval.ANY_INT));
     }
 
     /** Returns PARTIAL unless it has proved one of the others, and that no pair fails. No range is empty. */

@@ -34,6 +34,7 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** The instructions of a method without loops, numbered from 0, with their source lines and the places where branches meet. */
@@ -80,20 +81,19 @@ final class MethodCode {
         }
     }
 
-    /** Reads a method that a class declares or inherits from another. */
-    static MethodCode of(Class<?> type, String name, MethodTypeDesc signature) {
+    /** Reads a method that a class declares or inherits from another, unless it is abstract or native. */
+    static Optional<MethodCode> find(Class<?> type, String name, MethodTypeDesc signature) {
         for (Class<?> owner = type; owner != null; owner = owner.getSuperclass()) {
             ClassModel model = ClassFile.of().parse(bytesOf(owner));
             for (MethodModel method : model.methods()) {
                 if (method.methodName().equalsString(name)
                         && method.methodTypeSymbol().equals(signature)
                         && method.code().isPresent()) {
-                    return new MethodCode(owner, model, method);
+                    return Optional.of(new MethodCode(owner, model, method));
                 }
             }
         }
-        throw new IllegalArgumentException(
-                "a function cannot call " + type.getName() + "." + name + ", which has no code of its own");
+        return Optional.empty();
     }
 
     static Class<?> load(ClassDesc type, ClassLoader loader) {

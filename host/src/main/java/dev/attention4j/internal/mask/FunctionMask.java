@@ -1,6 +1,7 @@
 package dev.attention4j.internal.mask;
 
 import dev.attention4j.Coverage;
+import dev.attention4j.VisibleFunction;
 import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.function.MaskBounds;
 import dev.attention4j.internal.function.Op;
@@ -10,7 +11,6 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.WeakHashMap;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 
 /** A mask function as a rule: intervals decide the blocks that they can, and the function itself the pairs of the others. */
@@ -24,9 +24,6 @@ public final class FunctionMask implements MaskRule {
         }
     }
 
-    /** A row of a block, for a function that is the same along each diagonal. */
-    private record Diagonal(int batch, int head, long distance, long wanted) {}
-
     private record Summarized(MaskBounds bounds, List<Object> problem, MaskSummary summary) {}
 
     /** The last summary of each function that is still in use, since the layers of a model all ask for the same one. */
@@ -37,7 +34,6 @@ public final class FunctionMask implements MaskRule {
     private final List<Long> offsets;
     private final boolean offsetsDiffer;
     private final boolean alongDiagonals;
-    private final Map<Diagonal, Long> diagonals = new ConcurrentHashMap<>();
 
     /** @param offsets the position of the first query of each sequence, of which there is at least one */
     public FunctionMask(ReadVisible function, List<Long> offsets, Extent extent) {
@@ -63,15 +59,7 @@ public final class FunctionMask implements MaskRule {
 
     @Override
     public boolean allows(int batch, int head, int query, int key) {
-        int position = (int) (offsets.get(batch) + query);
-        try {
-            return function.test(batch, head, position, key);
-        } catch (IndexOutOfBoundsException | ArithmeticException e) {
-            throw new FailureException(
-                    "the mask function reads outside a table, or divides by zero, at b=" + batch + ", h=" + head
-                            + ", p=" + position + ", j=" + key + ": " + e.getMessage(),
-                    e);
-        }
+        return bits(new Block(batch, head, query, 1, key, 1), 0, 1) != 0;
     }
 
     /** One that may fail claims queries and keys, so as to be asked only about pairs in scope. */
@@ -100,15 +88,29 @@ public final class FunctionMask implements MaskRule {
 
     @Override
     public long bits(Block block, int row, long wanted) {
-        if (!alongDiagonals) {
-            return MaskRule.super.bits(block, row, wanted);
+        VisibleFunction given = function.given();
+        int position = (int) (offsets.get(block.batch()) + block.firstQuery() + row);
+        long bits = 0;
+        int n = 0;
+        try {
+            for (; n < block.keys(); n++) {
+                boolean isShown = (wanted >>> n & 1) != 0
+                        && given.test(block.batch(), block.head(), position, (int) block.firstKey() + n);
+                bits |= isShown ? 1L << n : 0;
+            }
+        } catch (IndexOutOfBoundsException | ArithmeticException e) {
+            throw new FailureException(
+                    "the mask function reads outside a table, or divides by zero, at b=" + block.batch() + ", h="
+                            + block.head() + ", p=" + position + ", j=" + (block.firstKey() + n) + ": "
+                            + e.getMessage(),
+                    e);
         }
-        long distance = offsets.get(block.batch()) + block.firstQuery() + row - block.firstKey();
-        var diagonal = new Diagonal(block.batch(), block.head(), distance, wanted);
-        Long known = diagonals.get(diagonal);
-        return known != null
-                ? known
-                : diagonals.computeIfAbsent(diagonal, _ -> MaskRule.super.bits(block, row, wanted));
+        return bits;
+    }
+
+    @Override
+    public boolean isAlongDiagonals() {
+        return alongDiagonals;
     }
 
     @Override

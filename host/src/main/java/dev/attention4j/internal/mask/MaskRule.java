@@ -87,6 +87,11 @@ public interface MaskRule extends Mask {
         return bits;
     }
 
+    /** Returns whether, within a head, it depends on a query and a key only through their difference. */
+    default boolean isAlongDiagonals() {
+        return false;
+    }
+
     /** Returns whether any thread may evaluate this mask. */
     default boolean isShareable() {
         return true;

@@ -80,6 +80,18 @@ public record Scope(List<Window> windows) {
         return new Scope(touching);
     }
 
+    /** Returns the windows as they lie in a block, from whose corner they then count. */
+    List<Window> seenFrom(Block block) {
+        long shift = block.firstQuery() - block.firstKey();
+        return windows.stream()
+                .map(window -> new Window(
+                        Math.clamp(window.queries - block.firstQuery(), 0, block.queries()),
+                        Math.clamp(window.keys - block.firstKey(), 0, block.keys()),
+                        window.lowest + shift,
+                        window.highest + shift))
+                .toList();
+    }
+
     /** Returns a bit for each key of a block of the summary, set if one row has it in scope. */
     long bits(Block block, int row) {
         long bits = 0;

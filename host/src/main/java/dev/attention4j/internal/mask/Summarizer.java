@@ -19,7 +19,10 @@ import dev.attention4j.internal.mask.Scope.Window;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 
 /**
@@ -42,11 +45,26 @@ public final class Summarizer {
         }
     }
 
+    /** What two areas share if they are alike under a mask that is the same along each diagonal. */
+    private record Diagonal(int batch, int head, long distance, int queries, int keys, List<Window> scope) {
+        Diagonal(Block area, Scope scope) {
+            this(
+                    area.batch(),
+                    area.head(),
+                    area.firstQuery() - area.firstKey(),
+                    area.queries(),
+                    area.keys(),
+                    scope.seenFrom(area));
+        }
+    }
+
     /** A region that needs a table of its own, which ends with the last block that a sequence has. */
     private static final class Region {
         final Block area;
         final Scope scope;
         final int[] table;
+        /** Its cell, and those of the regions that are like it. */
+        final List<Integer> cells = new ArrayList<>();
 
         Region(Block area, Scope scope, int words) {
             this.area = area;
@@ -65,6 +83,8 @@ public final class Summarizer {
     private final Origin origin;
     private final BitSet fullCells = new BitSet();
     private final List<Region> regions = new ArrayList<>();
+    private final Map<Diagonal, Region> regionsOnDiagonals = new HashMap<>();
+    private final Map<Diagonal, Integer> blocksOnDiagonals = new ConcurrentHashMap<>();
     private final PartialBlocks partials = new PartialBlocks();
 
     Summarizer(MaskRule rule, Extent extent, List<Window> given, Origin origin) {
@@ -111,7 +131,7 @@ public final class Summarizer {
                 rule.isShareable() ? Workers.cores() : 1,
                 (long) regions.size() * rows,
                 () -> n -> fillRow(regions.get((int) (n / rows)), (int) (n % rows) * BLOCK));
-        regions.stream().filter(region -> region.isAll(FULL)).forEach(region -> fullCells.set(cell(region.area)));
+        regions.stream().filter(region -> region.isAll(FULL)).forEach(region -> region.cells.forEach(fullCells::set));
         regions.removeIf(region -> fullCells.get(cell(region.area)) || region.isAll(HIDDEN));
         return join();
     }
@@ -127,10 +147,19 @@ public final class Summarizer {
                 if (coverage == Coverage.FULL) {
                     fullCells.set(cell(area));
                 } else if (coverage == Coverage.PARTIAL) {
-                    regions.add(new Region(area, inside, shape.placeInTable(area.lastQuery(), area.lastKey()) + 1));
+                    Region region = rule.isAlongDiagonals()
+                            ? regionsOnDiagonals.computeIfAbsent(
+                                    new Diagonal(area, inside), _ -> newRegion(area, inside))
+                            : newRegion(area, inside);
+                    region.cells.add(cell(area));
                 }
             }
         }
+    }
+
+    private Region newRegion(Block area, Scope scope) {
+        regions.add(new Region(area, scope, shape.placeInTable(area.lastQuery(), area.lastKey()) + 1));
+        return regions.getLast();
     }
 
     private void fillRow(Region region, int down) {
@@ -157,7 +186,10 @@ public final class Summarizer {
         if (coverage != Coverage.PARTIAL) {
             Arrays.fill(region.table, place, place + count, coverage == Coverage.FULL ? FULL : HIDDEN);
         } else if (count == 1) {
-            region.table[place] = partials.evaluate(rule, run, source, scope);
+            region.table[place] = rule.isAlongDiagonals()
+                    ? blocksOnDiagonals.computeIfAbsent(
+                            new Diagonal(run, scope), _ -> partials.evaluate(rule, run, source, scope))
+                    : partials.evaluate(rule, run, source, scope);
         } else {
             fill(region, down, first, count / 2);
             fill(region, down, first + count / 2, count - count / 2);
@@ -180,7 +212,9 @@ public final class Summarizer {
             words[directory + cell * CELL_WORDS + TABLE] = fullCells.get(cell) ? full : hidden;
         }
         for (Region region : regions) {
-            words[directory + cell(region.area) * CELL_WORDS + TABLE] = next;
+            for (int cell : region.cells) {
+                words[directory + cell * CELL_WORDS + TABLE] = next;
+            }
             System.arraycopy(region.table, 0, words, next, region.table.length);
             next += region.table.length;
         }

@@ -7,8 +7,10 @@ import dev.attention4j.DataType;
 import dev.attention4j.Options;
 import dev.attention4j.ScoreFunction;
 import dev.attention4j.Tensor;
+import dev.attention4j.VisibleFunction;
 import dev.attention4j.internal.function.Evaluator.Pair;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntUnaryOperator;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -21,6 +23,7 @@ class LambdaTest {
 
     private final double[] weights = {0.5, -2, 8};
     private float gain = 2;
+    private final ScoreFunction replaceable = LambdaTest::scaled;
 
     record Grid(int width, boolean[] open) {
         int row(int token) {
@@ -59,6 +62,10 @@ class LambdaTest {
                 },
                 (s, _, h, p, j) -> s + bucket(p - j, h + 2) * STEPS[j] + STEPS.length,
                 LambdaTest::scaled,
+                both(LambdaTest::scaled, (_, _, p, j) -> p > j),
+                both(
+                        both((s, _, _, _, j) -> s + STEPS[j] * mark, (b, _, p, j) -> ids[b][p] == ids[b][j]),
+                        (_, h, _, _) -> h == 0),
                 (s, _, _, p, j) -> grid.row(p) == grid.row(j) && grid.open()[j] ? s : -s,
                 (s, b, _, p, j) -> ids[b][p] == ids[b][j] || j < limit ? s : (int) ids[b][j] + ids[b].length,
                 (s, b, _, p, j) -> {
@@ -126,7 +133,7 @@ class LambdaTest {
         var boxed = new AtomicInteger();
         var open = new Overridable();
         Float[] objects = {1f};
-        ScoreFunction inner = (s, _, _, _, _) -> s;
+        IntUnaryOperator unknown = x -> x;
         assertRefused("a loop", (s, _, _, p, _) -> s + sumTo(p), "sumTo");
         assertRefused("recursion", (s, _, _, p, _) -> s + factorial(p), "factorial");
         assertRefused("a write to the field counter", (s, _, _, _, _) -> s + (counter = 3));
@@ -135,7 +142,8 @@ class LambdaTest {
         assertRefused("a call of Math.sin", (s, _, _, _, _) -> Math.sin(s));
         assertRefused("a call of AtomicInteger.get", (s, _, _, _, _) -> s + boxed.get());
         assertRefused("a subclass could override", (s, _, _, p, _) -> s + open.twice(p));
-        assertRefused("a call of ScoreFunction.apply", (s, b, h, p, j) -> inner.apply(s, b, h, p, j));
+        assertRefused("a call of IntUnaryOperator.applyAsInt", (s, _, _, p, _) -> s + unknown.applyAsInt(p));
+        assertRefused("a function in a field", (s, b, h, p, j) -> replaceable.apply(s, b, h, p, j));
         assertRefused("arithmetic on longs", (s, _, _, p, j) -> s + (int) ((long) p * j >> 9));
         assertRefused("a new object or array", (s, _, h, _, _) -> s + new int[] {1, 2}[h]);
         assertRefused("a choice between arrays", (s, _, h, _, _) -> s + (h > 0 ? one : other)[0]);
@@ -198,6 +206,10 @@ class LambdaTest {
                 .withMessageContaining(construct)
                 .withMessageMatching(
                         ".*at LambdaTest.java:" + (helper.length == 0 ? line : "(?!" + line + ")\\d+") + "\\b.*");
+    }
+
+    private static ScoreFunction both(ScoreFunction score, VisibleFunction visible) {
+        return (s, b, h, p, j) -> visible.test(b, h, p, j) ? score.apply(2 * s, b, h, j, p) : -1;
     }
 
     private static Options relative(float[][] rel) {
