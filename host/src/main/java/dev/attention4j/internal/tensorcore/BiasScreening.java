@@ -34,7 +34,7 @@ final class BiasScreening {
 
     private BiasScreening() {}
 
-    /** Returns whether the kernels can do it. Slopes and totals would bring weights that the bias does not show. */
+    /** Returns whether the kernels can do it. Slopes, functions and totals would bring weights that the bias does not show. */
     static boolean applies(Problem problem) {
         return problem.has(Slot.BIAS)
                 && problem.tensor(Slot.BIAS).size(1) == 1
@@ -42,6 +42,8 @@ final class BiasScreening {
                 && !problem.settings().batchInvariant()
                 && !Elements.isQuantized(problem.keyType())
                 && !problem.has(Slot.ALIBI_SLOPES)
+                && problem.scoring().stream()
+                        .allMatch(it -> it.score().isEmpty() && it.visible().isEmpty())
                 && !problem.has(Slot.TOTAL_LSE)
                 && !problem.storage().pagedKeys()
                 && !problem.storage().packedQueries();

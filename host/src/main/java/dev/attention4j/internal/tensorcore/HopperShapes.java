@@ -18,7 +18,6 @@ import dev.attention4j.kernels.ptx.Element;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /** The tiles of the {@code wgmma} kernels: the fastest on an H200 among those that spill no register. */
 final class HopperShapes {
@@ -74,7 +73,7 @@ final class HopperShapes {
     static List<HopperRecipe> backward(Job job, TileShape shape, Set<Gradient> wanted, Summation summation) {
         List<HopperRecipe> recipes = new ArrayList<>();
         if (wanted.contains(Gradient.Q)) {
-            recipes.add(new HopperQueryGradient(job.variant().inParts(summation.parts(DQ)), byQueries(job)));
+            recipes.add(new HopperQueryGradient(job.queryGradientVariant(wanted, summation), byQueries(job)));
         }
         Variant variant = job.variant().inParts(summation.parts(DK));
         List<Operand> ofKeys = new ArrayList<>();
@@ -96,10 +95,12 @@ final class HopperShapes {
 
     private static List<TileShape> forwardBySize(Job job) {
         if (job.size() > 128) {
-            boolean roomy = job.problem().valueSize() <= 128 && job.size() <= 192 && costlyOptions(job) == 0;
+            boolean roomy = job.problem().valueSize() <= 128
+                    && job.size() <= 192
+                    && job.variant().scoreWeight() == 0;
             return roomy ? List.of(new TileShape(128, 96), new TileShape(128, 64)) : List.of(new TileShape(128, 64));
         }
-        if (costlyOptions(job) > 1) {
+        if (job.variant().scoreWeight() > 1) {
             return List.of(new TileShape(128, 64));
         }
         if (job.size() > 64 || job.variant().has(Operand.BIAS)) {
@@ -118,8 +119,9 @@ final class HopperShapes {
 
     private static TileShape byQueries(Job job) {
         boolean roomy = job.size() <= 64 && !isCrowded(job) && !job.variant().has(Operand.BIAS);
-        boolean tight =
-                job.size() > 64 && costlyOptions(job) > 2 && job.variant().type() == Element.F16;
+        boolean tight = job.size() > 64
+                && job.variant().scoreWeight() > 2
+                && job.variant().type() == Element.F16;
         return new TileShape(128, job.size() > 128 || tight ? 32 : roomy ? 128 : 64);
     }
 
@@ -127,21 +129,13 @@ final class HopperShapes {
         if (job.size() <= 64) {
             // In f16, dS stays beside its rounded copy until that is known to fit.
             boolean tight = job.variant().has(Feature.MASK) || job.variant().type() == Element.F16;
-            return new TileShape(128, costlyOptions(job) > 0 ? 64 : tight ? 96 : 128);
+            return new TileShape(128, job.variant().scoreWeight() > 0 ? 64 : tight ? 96 : 128);
         }
         return new TileShape(128, isCrowded(job) || (job.size() > 128 && needsScoreGradient) ? 32 : 64);
     }
 
-    /** Backward keeps a softcap's slope beside each score. */
+    /** Backward keeps a slope beside each score where that depends on the score, as a softcap's does. */
     private static boolean isCrowded(Job job) {
-        return job.variant().has(Feature.SOFTCAP) || costlyOptions(job) > 1;
-    }
-
-    private static long costlyOptions(Job job) {
-        Variant variant = job.variant();
-        return Stream.of(Feature.SOFTCAP, Feature.DROPOUT).filter(variant::has).count()
-                + Stream.of(Operand.BIAS, Operand.ALIBI_SLOPES)
-                        .filter(variant::has)
-                        .count();
+        return job.variant().keepsSlopes() || job.variant().scoreWeight() > 1;
     }
 }

@@ -1,6 +1,7 @@
 package dev.attention4j.internal.tensorcore;
 
 import dev.attention4j.DataType;
+import dev.attention4j.Gradient;
 import dev.attention4j.Tiling;
 import dev.attention4j.internal.cuda.CudaDevice;
 import dev.attention4j.internal.mask.MaskRule;
@@ -67,7 +68,8 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
                 1,
                 problem.storage().pagedKeys() ? (int) problem.pageSize() : 0,
                 features(problem, alignment, screens),
-                extras);
+                extras,
+                problem.scoring().map(scoring -> LoweredProgram.of(scoring.program())));
         return new Job(problem, device, variant, fewQueries);
     }
 
@@ -105,6 +107,12 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
     /** Returns whether the values are latent, and too wide for one warp. */
     boolean isWideLatent() {
         return problem.isLatent() && problem.valueSize() > Slice.WIDEST;
+    }
+
+    /** Returns the variant of the kernel that writes dQ, or its first slice. */
+    Variant queryGradientVariant(Set<Gradient> wanted, Summation summation) {
+        Variant inParts = variant.inParts(summation.parts(Operand.DQ));
+        return wanted.contains(Gradient.TABLES) ? inParts.with(Feature.TABLE_GRADIENT) : inParts;
     }
 
     boolean isInvariant() {
@@ -217,7 +225,7 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
         features.removeIf(feature -> !switch (feature) {
             case MASK -> problem.isMasked();
             case MASK_REGIONS -> problem.rule().isPresent();
-            case SOFTCAP -> problem.settings().softcap() > 0;
+
             case DROPOUT -> problem.dropout().isOn();
             case ODD_SCALE -> problem.scale() < SMALLEST_FOLDED_SCALE || problem.scale() > LARGEST_FOLDED_SCALE;
             case PAIRED_BIAS -> alignment.pairedBias();
@@ -228,7 +236,7 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
             case LATENT -> problem.isLatent();
             case BATCH_INVARIANT -> problem.settings().batchInvariant();
             case MIXED_STEPS -> StepShare.isPossible(problem);
-            case PARTS -> false;
+            case PARTS, TABLE_GRADIENT -> false;
             case SCREENED_BIAS -> screens && BiasScreening.applies(problem);
         });
         return features;

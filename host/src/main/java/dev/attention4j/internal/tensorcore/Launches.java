@@ -2,6 +2,7 @@ package dev.attention4j.internal.tensorcore;
 
 import dev.attention4j.Gradient;
 import dev.attention4j.Tensor;
+import dev.attention4j.internal.function.Scoring;
 import dev.attention4j.internal.problem.Dropout;
 import dev.attention4j.internal.problem.Margins;
 import dev.attention4j.internal.problem.Problem;
@@ -12,14 +13,17 @@ import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.mma.BiasGradient;
+import dev.attention4j.kernels.mma.QueryGradient;
 import dev.attention4j.kernels.support.AddParts;
 import dev.attention4j.kernels.support.Delta;
 import dev.attention4j.kernels.support.Fill;
 import dev.attention4j.kernels.support.Merge;
 import dev.attention4j.kernels.support.Repack;
 import dev.attention4j.kernels.support.RoundQuerySums;
+import dev.attention4j.kernels.support.RoundTableSums;
 import dev.attention4j.kernels.support.SinkGradient;
 import dev.attention4j.kernels.support.Summarize;
+import dev.attention4j.kernels.tile.Slice;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -47,8 +51,7 @@ final class Launches {
                 .setFloat(Scalar.SCALE, problem.scale())
                 .setFloat(Scalar.SCALE_LOG2, problem.scale() / Math.log(2))
                 .setFloat(Scalar.SHARED_UNIT, sharedUnit(problem))
-                .setFloat(Scalar.SOFTCAP, problem.settings().softcap())
-                .setFloat(Scalar.SCALE_OVER_SOFTCAP, scaleOverSoftcap(problem))
+                .setWords(problem.scoring().map(Scoring::arguments).orElse(List.of()))
                 .set(Scalar.DROPOUT_KEY, dropout.seedKey())
                 .set(Scalar.DROPOUT_THRESHOLD, dropout.threshold())
                 .setFloat(Scalar.DROPOUT_BOOST, dropout.boost())
@@ -126,6 +129,9 @@ final class Launches {
         if (wanted.contains(Gradient.BIAS)) {
             launches.add(biasGradient());
         }
+        if (wanted.contains(Gradient.TABLES)) {
+            launches.addAll(tableGradient(wanted, summation));
+        }
         if (wanted.contains(Gradient.SINKS)) {
             launches.add(new Launch(new SinkGradient(job.variant()), problem.heads(), arguments));
         }
@@ -147,6 +153,17 @@ final class Launches {
         return List.of(Launch.of(recipe, grid, summation.in(arguments, gradients.getFirst())));
     }
 
+    /** The kernel of dQ has made the sums, if it ran. */
+    private List<Launch> tableGradient(Set<Gradient> wanted, Summation summation) {
+        var rounding = new Launch(
+                new RoundTableSums(), Math.ceilDiv(problem.trainedElements(), RoundTableSums.THREADS), arguments);
+        if (wanted.contains(Gradient.Q)) {
+            return List.of(rounding);
+        }
+        QueryGradient recipe = MmaTiles.queryGradient(job, job.queryGradientVariant(wanted, summation), Slice.NONE);
+        return List.of(MmaFamily.launch(job, recipe, summation, arguments), rounding);
+    }
+
     private Launch biasGradient() {
         BiasGradient recipe = MmaTiles.biasGradient(job);
         Tensor bias = problem.tensor(Slot.BIAS);
@@ -165,12 +182,6 @@ final class Launches {
     /** Returns the power of two in whose units dS is about as large as it is once scaled. */
     private static double sharedUnit(Problem problem) {
         return Math.scalb(1.0, Math.clamp(-Math.getExponent(problem.scale()), 0, 8));
-    }
-
-    /** Stays finite, so that a product of zero gives a score of zero under the smallest cap too. */
-    private static double scaleOverSoftcap(Problem problem) {
-        double cap = problem.settings().softcap();
-        return cap == 0 ? 0 : Math.clamp(problem.scale() / cap, -Float.MAX_VALUE, Float.MAX_VALUE);
     }
 
     private static void set(Arguments arguments, Operand operand, Tensor tensor) {

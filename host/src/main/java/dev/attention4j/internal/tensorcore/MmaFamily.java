@@ -7,6 +7,7 @@ import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Tiles;
+import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.mma.Forward;
 import dev.attention4j.kernels.mma.KeyGradients;
 import dev.attention4j.kernels.mma.QueryGradient;
@@ -111,14 +112,19 @@ final class MmaFamily implements KernelFamily {
                     summation.in(arguments, Operand.DK)));
         }
         if (wanted.contains(Gradient.Q) && !summation.atomic()) {
-            for (QueryGradient recipe : MmaTiles.queryGradients(job, summation)) {
-                launches.add(Launch.of(
-                        recipe,
-                        summation.divided(job.byQueries(recipe.tiles().queries()), Operand.DQ),
-                        summation.in(arguments, Operand.DQ)));
+            for (Slice slice : Slice.cover(job.problem().headSize())) {
+                Variant variant = job.queryGradientVariant(slice.first() == 0 ? wanted : Set.of(), summation);
+                launches.add(launch(job, MmaTiles.queryGradient(job, variant, slice), summation, arguments));
             }
         }
         return launches;
+    }
+
+    static Launch launch(Job job, QueryGradient recipe, Summation summation, Arguments arguments) {
+        return Launch.of(
+                recipe,
+                summation.divided(job.byQueries(recipe.tiles().queries()), Operand.DQ),
+                summation.in(arguments, Operand.DQ));
     }
 
     /** Returns the first kernel of forward, which is the largest. */

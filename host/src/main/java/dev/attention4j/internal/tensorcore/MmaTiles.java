@@ -78,11 +78,8 @@ final class MmaTiles {
         return largest.sharedBytes();
     }
 
-    static List<QueryGradient> queryGradients(Job job, Summation summation) {
-        Variant variant = job.variant().inParts(summation.parts(Operand.DQ));
-        return Slice.cover(variant.headSize()).stream()
-                .map(slice -> fitting(job, smaller(byQueries(job)), tiles -> new QueryGradient(variant, tiles, slice)))
-                .toList();
+    static QueryGradient queryGradient(Job job, Variant variant, Slice slice) {
+        return fitting(job, smaller(byQueries(job)), tiles -> new QueryGradient(variant, tiles, slice));
     }
 
     static BiasGradient biasGradient(Job job) {

@@ -10,7 +10,6 @@ import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 
 /** The kernels of each pass over one problem whose operands are all on the card. */
@@ -84,9 +83,16 @@ final class Passes {
         return all;
     }
 
-    /** Returns the sums that must be zero before {@link #backward}, if it adds to any. */
-    Optional<Tensor> sums() {
-        return Optional.ofNullable(tensors.get(Operand.QUERY_SUMS)).filter(_ -> summation.atomic());
+    /** Returns the sums that must be zero before {@link #backward}. */
+    List<Tensor> sums() {
+        List<Tensor> sums = new ArrayList<>();
+        if (summation.atomic() && tensors.containsKey(Operand.QUERY_SUMS)) {
+            sums.add(tensors.get(Operand.QUERY_SUMS));
+        }
+        if (job.problem().gradients().contains(Gradient.TABLES)) {
+            sums.add(tensors.get(Operand.TABLE_SUMS));
+        }
+        return sums;
     }
 
     List<Launch> backward() {

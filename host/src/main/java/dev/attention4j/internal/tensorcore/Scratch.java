@@ -8,6 +8,7 @@ import dev.attention4j.internal.mask.MaskSummary;
 import dev.attention4j.internal.problem.Capacity;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
+import dev.attention4j.kernels.attention.ExactSums;
 import dev.attention4j.kernels.attention.GradientParts;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Partials;
@@ -44,6 +45,7 @@ final class Scratch {
             shapes.put(Operand.QUERY_SUMS, querySums(problem));
         }
         shapes.putAll(gradientParts(capacity, summation));
+        shapes.putAll(tableSums(problem));
         shapes.putAll(BiasScreening.scratch(capacity));
         if (partialRows(capacity, tiling) > 0) {
             shapes.put(Operand.PARTIALS, words(1, 1, partialRows(capacity, tiling), partialWords(problem)));
@@ -55,6 +57,7 @@ final class Scratch {
     static Map<Operand, Tensor> views(Job job, Summation summation) {
         Map<Operand, Tensor> views = gradientParts(job, summation);
         views.putAll(BiasScreening.scratch(job));
+        views.putAll(tableSums(job.problem()));
         views.put(Operand.TICKETS, tickets());
 
         views.put(Operand.QUERY_SUMS, querySums(job.problem()));
@@ -136,6 +139,14 @@ final class Scratch {
             }
         }
         return shapes;
+    }
+
+    private static Map<Operand, Tensor> tableSums(Problem problem) {
+        return problem.gradients().contains(Gradient.TABLES)
+                ? Map.of(
+                        Operand.TABLE_SUMS,
+                        Tensor.placeholder(DataType.INT64, 1, 1, ExactSums.PLANES, problem.trainedElements()))
+                : Map.of();
     }
 
     private static long partialWords(Problem problem) {

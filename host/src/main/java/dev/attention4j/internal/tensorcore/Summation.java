@@ -74,6 +74,7 @@ record Summation(boolean atomic, int queryParts, int headParts, int walkParts) {
     private static boolean mayAddAtomically(Job job, Set<Gradient> wanted) {
         return !job.problem().settings().repeatable()
                 && wanted.containsAll(Set.of(Gradient.Q, Gradient.K))
+                && !wanted.contains(Gradient.TABLES)
                 && job.size() <= 128
                 && !job.variant().isSplit()
                 && !HopperFamily.outrunsAtomics(job);

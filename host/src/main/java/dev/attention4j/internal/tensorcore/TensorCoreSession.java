@@ -206,7 +206,7 @@ final class TensorCoreSession implements Session {
             occupancy = occupancyOf(kernels.function(passes.attend().recipe()), passes.threads(), device);
         }
         if (wanted.contains(Pass.BACKWARD)) {
-            passes.sums().ifPresent(sums -> work.add(clearing(sums.origin(), Tensors.bytes(sums))));
+            passes.sums().forEach(sums -> work.add(clearing(sums.origin(), Tensors.bytes(sums))));
             add.accept(repacking.aroundBackward(passes.backward()));
         }
         return work;

@@ -1,12 +1,20 @@
 package dev.attention4j.kernels.attention;
 
+import dev.attention4j.kernels.ptx.I32;
+import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.ptx.Reciprocal;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.List;
 
 /** The host's side of the block of parameters, which is the same for every kernel. What is not set is zero. */
 public final class Arguments {
-    public static final int BYTES = Scalar.ALL_BYTES + Operand.values().length * Operand.BYTES;
+    /** The most run-time words of a {@link ScoreCode}. They come last. */
+    private static final int WORDS = 64;
+
+    private static final int WORDS_OFFSET = Scalar.ALL_BYTES + Operand.values().length * Operand.BYTES;
+
+    public static final int BYTES = WORDS_OFFSET + WORDS * Integer.BYTES;
 
     private final ByteBuffer block;
 
@@ -16,6 +24,18 @@ public final class Arguments {
 
     private Arguments(byte[] bytes) {
         block = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
+    }
+
+    /** The kernel's side of {@link #setWords}. */
+    public static I32 word(Ptx ptx, int number) {
+        return ptx.intParameter(WORDS_OFFSET + number * Integer.BYTES);
+    }
+
+    public Arguments setWords(List<Integer> words) {
+        for (int n = 0; n < words.size(); n++) {
+            block.putInt(WORDS_OFFSET + n * Integer.BYTES, words.get(n));
+        }
+        return this;
     }
 
     public Arguments copy() {

@@ -32,6 +32,12 @@ public enum Operand {
     ALIBI_SLOPES,
     SINKS,
     DSINKS,
+    /** What a {@link ScoreCode} reads: contiguous float32, and int32. */
+    FLOAT_TABLES,
+    INT_TABLES,
+    DTABLES,
+    /** The {@link TableSums} from which DTABLES is made. */
+    TABLE_SUMS,
     /** Int32, with one row of page numbers for each sequence. */
     PAGE_TABLE,
     /** One {@link SequenceInfo#entry} for each sequence. */

@@ -34,8 +34,7 @@ public enum Scalar {
     SCALE_LOG2,
     /** The unit of a shared {@link GradientRange}. */
     SHARED_UNIT,
-    SOFTCAP,
-    SCALE_OVER_SOFTCAP,
+
     /** The seed after its first mixing. */
     DROPOUT_KEY,
     /** The least 24-bit hash that keeps a weight. */

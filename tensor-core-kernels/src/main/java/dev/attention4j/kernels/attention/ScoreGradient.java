@@ -1,12 +1,10 @@
 package dev.attention4j.kernels.attention;
 
-import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.F32;
 import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.tile.Accumulator;
 import java.util.List;
-import java.util.Optional;
 
 /** Backward's work on one tile between its matrix products: from Q·Kᵀ and dO·Vᵀ to the weights P and to dS. */
 public final class ScoreGradient {
@@ -14,7 +12,10 @@ public final class ScoreGradient {
     private final ScorePipeline pipeline;
     private final Accumulator scores;
     private final Positions at;
-    private final Optional<Accumulator> capSlopes;
+    private final Derivatives derivatives;
+
+    /** The first of the tile's columns that this has. */
+    private final int first;
 
     /** Turns a tile of products into scores, as forward did. */
     public ScoreGradient(SequenceInfo sequence, Accumulator products, Positions at, Pred partial) {
@@ -22,9 +23,9 @@ public final class ScoreGradient {
         this.pipeline = new ScorePipeline(sequence);
         this.scores = products;
         this.at = at;
-        pipeline.scaleAndCap(scores);
-        this.capSlopes = sequence.variant().has(Feature.SOFTCAP) ? Optional.of(capSlopes(scores)) : Optional.empty();
-        pipeline.addAndHide(scores, at, partial);
+        this.first = 0;
+        this.derivatives = new Derivatives(sequence, products, at);
+        pipeline.apply(scores, at, partial, derivatives::note);
     }
 
     private ScoreGradient(ScoreGradient whole, int first) {
@@ -32,7 +33,8 @@ public final class ScoreGradient {
         this.pipeline = whole.pipeline;
         this.scores = whole.scores.slice(first);
         this.at = whole.at.slice(first);
-        this.capSlopes = whole.capSlopes.map(slopes -> slopes.slice(first));
+        this.first = first;
+        this.derivatives = whole.derivatives;
     }
 
     /** The 16 columns from {@code first} on. Working slice by slice keeps few statistics in registers at once. */
@@ -41,12 +43,12 @@ public final class ScoreGradient {
     }
 
     /** Turns the scores into the weights before dropout, given the statistics of each query held. */
-    public void weigh(List<RowStatistics> statistics) {
+    public void toWeights(List<RowStatistics> statistics) {
         subtractReferences(statistics);
         exponentiate(statistics);
     }
 
-    /** The first half of {@link #weigh}, which {@linkplain RowStatistics#folded folded} statistics seldom need. */
+    /** The first half of {@link #toWeights}, which {@linkplain RowStatistics#folded folded} statistics seldom need. */
     public void subtractReferences(List<RowStatistics> statistics) {
         scores.update(
                 (r, c, score) -> score.minus(statistics.get(at.query(r, c)).reference()));
@@ -59,7 +61,7 @@ public final class ScoreGradient {
                 score.fma(toLog2, statistics.get(at.query(r, c)).logFactor()).exp2());
     }
 
-    /** After {@link #weigh}, turns dO·Vᵀ into the gradient of the scores, and zeroes the dropped weights. */
+    /** After {@link #toWeights}, turns dO·Vᵀ into the gradient of the scores, and zeroes the dropped weights. */
     public void differentiate(Accumulator gradient, List<RowStatistics> statistics) {
         DropoutMask dropout = dropout(statistics);
         gradient.update((r, c, product) -> {
@@ -82,21 +84,18 @@ public final class ScoreGradient {
         dropout(statistics).apply(scores, at);
     }
 
-    /** Carries the gradient of the scores back through the softcap. The scale is left to the end of the kernel. */
-    public void uncap(Accumulator gradient) {
-        capSlopes.ifPresent(slopes -> gradient.update((r, c, value) -> value.times(slopes.get(r, c))));
+    /** Turns the gradient of the scores into that of the scaled products. The scale is left to the end of the kernel. */
+    public void toProducts(Accumulator gradient) {
+        derivatives.byScore(gradient, first);
+    }
+
+    /** Those of the whole tile. */
+    public Derivatives derivatives() {
+        return derivatives;
     }
 
     private static DropoutMask dropout(List<RowStatistics> statistics) {
         return new DropoutMask(
                 statistics.stream().flatMap(row -> row.rowKey().stream()).toList());
-    }
-
-    private static Accumulator capSlopes(Accumulator capped) {
-        F32 inverse = Scalar.SOFTCAP.asFloat(capped.strips().top().ptx()).reciprocal();
-        return capped.map((_, _, score) -> {
-            F32 tanh = score.times(inverse);
-            return tanh.negate().fma(tanh, 1);
-        });
     }
 }

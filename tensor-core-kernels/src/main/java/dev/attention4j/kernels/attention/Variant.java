@@ -7,6 +7,7 @@ import dev.attention4j.kernels.tile.ElementFormat;
 import dev.attention4j.kernels.tile.OperandTile;
 import java.util.EnumSet;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
@@ -21,6 +22,7 @@ import java.util.stream.Stream;
  *     more than 1 only in forward, and only if the mask is the same for all heads
  * @param pageSize the keys in a page, or 0 if there are no pages
  * @param extras the types of those that are present among BIAS, ALIBI_SLOPES, SINKS and the scales
+ * @param code what happens to a score, if that is more than the scale and a bias
  */
 public record Variant(
         PtxTarget baseline,
@@ -32,13 +34,13 @@ public record Variant(
         int packedHeads,
         int pageSize,
         Set<Feature> features,
-        Map<Operand, Element> extras) {
+        Map<Operand, Element> extras,
+        Optional<ScoreCode> code) {
 
     public enum Feature {
         MASK,
         /** The mask's {@link Summary} was made on the host, and has a table for each region. */
         MASK_REGIONS,
-        SOFTCAP,
         DROPOUT,
         /** The scale is zero, negative or extreme, so it cannot wait until the exponential. */
         ODD_SCALE,
@@ -58,6 +60,8 @@ public record Variant(
         BATCH_INVARIANT,
         /** Forward takes only some of the packed sequences, by their number of queries; see {@link Varlen}. */
         MIXED_STEPS,
+        /** The kernel of dQ also adds to the {@link TableSums}. */
+        TABLE_GRADIENT,
         /** Several blocks share the work on each tile of a gradient, and leave {@link GradientParts}. */
         PARTS
     }
@@ -82,12 +86,26 @@ public record Variant(
 
     /** Whether scores stay bare products, and the scale is applied as part of the exponential. */
     public boolean foldsScale() {
-        return !(has(Feature.ODD_SCALE) || has(Feature.SOFTCAP) || has(Operand.BIAS) || has(Operand.ALIBI_SLOPES));
+        return !(has(Feature.ODD_SCALE) || has(Operand.BIAS) || code.isPresent());
     }
 
     /** Whether a score costs more than its product and its exponential. */
     public boolean hasCostlyScores() {
-        return has(Feature.SOFTCAP) || has(Feature.DROPOUT) || has(Operand.BIAS) || has(Operand.ALIBI_SLOPES);
+        return scoreWeight() > 0;
+    }
+
+    /** The registers that scores take beside their tile, in the rough units of {@link ScoreCode#weight}. */
+    public int scoreWeight() {
+        return (has(Feature.DROPOUT) ? 1 : 0)
+                + (has(Operand.BIAS) ? 1 : 0)
+                + code.map(ScoreCode::weight).orElse(0);
+    }
+
+    /** Whether backward keeps a derivative beside each score. */
+    public boolean keepsSlopes() {
+        return code.flatMap(ScoreCode::byScore)
+                .filter(slope -> slope.dependence().score())
+                .isPresent();
     }
 
     /** The columns of q, k, v, out or one of their gradients. */
@@ -140,16 +158,18 @@ public record Variant(
 
     public Variant withPackedHeads(int heads) {
         return new Variant(
-                baseline, type, keyType, headSize, valueSize, accessBytes, heads, pageSize, features, extras);
+                baseline, type, keyType, headSize, valueSize, accessBytes, heads, pageSize, features, extras, code);
     }
 
     /** The variant of a kernel that leaves so many parts of its gradients. */
     public Variant inParts(int parts) {
-        Set<Feature> all = EnumSet.of(Feature.PARTS);
+        return parts == 1 ? this : with(Feature.PARTS);
+    }
+
+    public Variant with(Feature feature) {
+        Set<Feature> all = EnumSet.of(feature);
         all.addAll(features);
-        return parts == 1
-                ? this
-                : new Variant(
-                        baseline, type, keyType, headSize, valueSize, accessBytes, packedHeads, pageSize, all, extras);
+        return new Variant(
+                baseline, type, keyType, headSize, valueSize, accessBytes, packedHeads, pageSize, all, extras, code);
     }
 }

@@ -4,12 +4,14 @@ import dev.attention4j.kernels.attention.Positions;
 import dev.attention4j.kernels.attention.RowStatistics;
 import dev.attention4j.kernels.attention.ScoreGradient;
 import dev.attention4j.kernels.attention.SequenceInfo;
+import dev.attention4j.kernels.attention.TableSums;
 import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.tile.Accumulator;
 import java.util.List;
 import java.util.function.IntFunction;
+import java.util.function.ObjIntConsumer;
 
 /**
  * Backward's work on one tile between its products. It goes slice by slice, so that few statistics are in registers at
@@ -23,7 +25,7 @@ final class Derivation {
     private final ScoreGradient tile;
 
     /** The columns whose scores have become weights. */
-    private final int weighed;
+    private final int exponentiated;
 
     /**
      * What is known of a tile's queries.
@@ -40,7 +42,7 @@ final class Derivation {
         this.ahead = worker.variant.hasCostlyScores() || worker.variant.has(Feature.MASK) ? 0 : 2 * Fragment.SIZE;
         this.columns = scores.columns();
         this.statistics = rows.ofSlice;
-        this.weighed = columns / (2 * Fragment.SIZE) * Fragment.SIZE;
+        this.exponentiated = columns / (2 * Fragment.SIZE) * Fragment.SIZE;
         IntFunction<List<RowStatistics>> early = fetchAhead();
         products.awaitOnlyNow(scores);
         this.tile = new ScoreGradient(rows.sequence, scores, at, worker.step.isPartial());
@@ -50,31 +52,42 @@ final class Derivation {
                         rows.hasReferences,
                         () -> Rounded.slices(columns)
                                 .forEach(first -> tile.slice(first).subtractReferences(statistics.apply(first))));
-        Rounded.slices(weighed).forEach(first -> tile.slice(first).exponentiate(early.apply(first)));
+        Rounded.slices(exponentiated).forEach(first -> tile.slice(first).exponentiate(early.apply(first)));
     }
 
-    /** Leaves P in the scores, and turns dO·Vᵀ into dS. */
+    /** Leaves P in the scores, and turns dO·Vᵀ into the gradient of the scaled products. */
     void differentiate(Accumulator gradient) {
-        IntFunction<List<RowStatistics>> early = fetchAhead();
-        products.awaitOnlyNow(gradient);
-        Rounded.slices(columns).forEach(first -> {
-            List<RowStatistics> held = early.apply(first);
-            ScoreGradient slice = weights(first, held);
-            slice.differentiate(gradient.slice(first), held);
-            slice.uncap(gradient.slice(first));
-        });
+        differentiate(gradient, (slice, first) -> slice.toProducts(gradient.slice(first)));
+    }
+
+    /** The same, where the tables need the whole tile of dS on the way. */
+    void differentiate(Accumulator gradient, TableSums tables) {
+        differentiate(gradient, (_, _) -> {});
+        tables.add(gradient, tile.derivatives());
+        tile.toProducts(gradient);
     }
 
     /** Only leaves P in the scores. */
-    void weigh() {
+    void toWeights() {
         Rounded.slices(columns).forEach(first -> {
             List<RowStatistics> held = statistics.apply(first);
             weights(first, held).drop(held);
         });
     }
 
+    private void differentiate(Accumulator gradient, ObjIntConsumer<ScoreGradient> afterSlice) {
+        IntFunction<List<RowStatistics>> early = fetchAhead();
+        products.awaitOnlyNow(gradient);
+        Rounded.slices(columns).forEach(first -> {
+            List<RowStatistics> held = early.apply(first);
+            ScoreGradient slice = weights(first, held);
+            slice.differentiate(gradient.slice(first), held);
+            afterSlice.accept(slice, first);
+        });
+    }
+
     private ScoreGradient weights(int first, List<RowStatistics> held) {
-        if (first >= weighed) {
+        if (first >= exponentiated) {
             tile.slice(first).exponentiate(held);
         }
         return tile.slice(first);

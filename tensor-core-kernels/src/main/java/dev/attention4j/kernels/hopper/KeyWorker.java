@@ -109,14 +109,14 @@ sealed class KeyWorker extends Worker permits FusedWorker {
         }
 
         @Override
-        public void weigh(boolean first) {
+        public void processScores(boolean first) {
             var at = Positions.byKeys(keys, step.head(), step.start(), shape.columns());
             var rows = new Derivation.Rows(sequence, statistics::ofSlice, references.ne(0));
             var derivation = new Derivation(KeyWorker.this, scores, rows, at);
             if (results.contains(DK)) {
                 derivation.differentiate(gradient);
             } else {
-                derivation.weigh();
+                derivation.toWeights();
             }
             weights.set(scores.rounded(variant.type()));
             if (results.contains(DK)) {

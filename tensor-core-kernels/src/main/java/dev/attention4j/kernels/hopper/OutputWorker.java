@@ -120,7 +120,7 @@ final class OutputWorker extends Worker {
         }
 
         @Override
-        public void weigh(boolean first) {
+        public void processScores(boolean first) {
             var at = Positions.byQueries(queries, step.start(), shape.columns());
             products.await(scores);
             pipeline.apply(scores, at, step.isPartial());

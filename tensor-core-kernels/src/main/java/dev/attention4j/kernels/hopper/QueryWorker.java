@@ -11,6 +11,8 @@ import dev.attention4j.kernels.attention.Query;
 import dev.attention4j.kernels.attention.RowStatistics;
 import dev.attention4j.kernels.attention.ScorePipeline;
 import dev.attention4j.kernels.attention.SequenceInfo;
+import dev.attention4j.kernels.attention.TableSums;
+import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.support.Delta;
 import dev.attention4j.kernels.tile.Accumulator;
@@ -85,11 +87,13 @@ final class QueryWorker extends Worker {
     private final class Rows implements Task {
         private final List<Query> queries;
         private final Derivation.Rows statistics;
+        private final TableSums tables;
         private final GradientRange range = new GradientRange(variant, dq, false);
 
         Rows(WorkTile job) {
             SequenceInfo sequence = job.sequence();
             queries = job.queries(shape).held(strip);
+            tables = new TableSums(sequence);
             SharedTile upstream = dout.tile().get();
             List<I32> rows = strip.rows();
             List<RowStatistics> folded = IntStream.range(0, rows.size())
@@ -102,9 +106,14 @@ final class QueryWorker extends Worker {
         }
 
         @Override
-        public void weigh(boolean first) {
+        public void processScores(boolean first) {
             var at = Positions.byQueries(queries, step.start(), shape.columns());
-            new Derivation(QueryWorker.this, scores, statistics, at).differentiate(gradient);
+            var derivation = new Derivation(QueryWorker.this, scores, statistics, at);
+            if (variant.has(Feature.TABLE_GRADIENT)) {
+                derivation.differentiate(gradient, tables);
+            } else {
+                derivation.differentiate(gradient);
+            }
             scoreGradient.set(range.rounded(gradient));
         }
 
@@ -115,6 +124,7 @@ final class QueryWorker extends Worker {
 
         @Override
         public List<Accumulator> finish(WorkTile job) {
+            tables.finish();
             range.finish();
             return List.of(dq);
         }

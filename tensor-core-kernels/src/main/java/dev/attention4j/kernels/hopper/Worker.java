@@ -42,9 +42,9 @@ abstract class Worker {
     /** The work on one job between the turns. */
     interface Task {
         /** Turns the scores of the current step into the left factors of its sums. Products run, unless it is the first. */
-        void weigh(boolean first);
+        void processScores(boolean first);
 
-        /** In place of {@link #weigh}, for a step that does not exist. */
+        /** In place of {@link #processScores}, for a step that does not exist. */
         void skip();
 
         /** Returns the finished sums, in the order of the traffic's results. The job is read anew, to spare registers. */
@@ -166,11 +166,11 @@ abstract class Worker {
     /** From a job's first scores up to the turn with its last sums. */
     private Task takeSteps(Runnable afterFirst) {
         Task task = begin(WorkTile.in(newest, variant));
-        ptx.either(step.exists(), () -> task.weigh(true), task::skip);
+        ptx.either(step.exists(), () -> task.processScores(true), task::skip);
         afterFirst.run();
         ptx.loop(step::hasSuccessor, () -> {
             takeTurn(Turn.MIDDLE);
-            task.weigh(false);
+            task.processScores(false);
             products.awaitAll();
         });
         return task;

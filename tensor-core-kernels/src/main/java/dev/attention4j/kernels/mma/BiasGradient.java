@@ -68,7 +68,8 @@ public record BiasGradient(Variant variant, Tiles tiles) implements KernelRecipe
         List<Pred> exists = sums.strips().rows().stream()
                 .map(row -> row.lt(tile.remaining()))
                 .toList();
-        new QuerySide(variant, tiles).forEachTile(tile, walk, sums.strips(), (gradient, _, _) -> {
+        new QuerySide(variant, tiles).forEachTile(tile, walk, sums.strips(), (gradient, scores, _) -> {
+            scores.derivatives().byBias(gradient);
             sums.update((r, c, sum) -> sum.plus(exists.get(r).select(gradient.get(r, c), 0)));
         });
     }

@@ -134,7 +134,7 @@ final class KeySide {
         Accumulator weights = stage.q.transposedProduct(k.left(strips), strips, true);
         var scores = new ScoreGradient(sequence, weights, at, partial);
         List<RowStatistics> statistics = RowStatistics.ofColumns(variant, stage.statistics, tiles.queries());
-        scores.weigh(statistics);
+        scores.toWeights(statistics);
 
         if (!needsScoreGradient()) {
             scores.drop(statistics);
@@ -144,7 +144,7 @@ final class KeySide {
 
         Accumulator gradient = stage.dout.transposedProduct(v.left(strips), strips, true);
         scores.differentiate(gradient, statistics);
-        scores.uncap(gradient);
+        scores.toProducts(gradient);
         addToValues(weights, stage);
         Side left = range.asLeftSide(gradient, stage.q);
         if (recipe.addsQueries()) {

@@ -8,6 +8,7 @@ import dev.attention4j.kernels.attention.KernelRecipe;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.QueryTile;
 import dev.attention4j.kernels.attention.SequenceInfo;
+import dev.attention4j.kernels.attention.TableSums;
 import dev.attention4j.kernels.attention.TileIterator;
 import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.attention.Variant;
@@ -23,7 +24,7 @@ import dev.attention4j.kernels.tile.Strips;
 /**
  * dQ = scale · dS·K, repeatably: a block owns one tile of one head's queries, and each warp some strips of it.
  *
- * @param slice the columns of dQ that it computes
+ * @param slice the columns of dQ that it computes; none if it is there only for the {@link TableSums}
  */
 public record QueryGradient(Variant variant, Tiles tiles, Slice slice) implements KernelRecipe {
     private record Work(QueryTile tile, GradientParts parts) {}
@@ -43,17 +44,28 @@ public record QueryGradient(Variant variant, Tiles tiles, Slice slice) implement
         var dq = new Accumulator(strips, slice.columns());
         var range = new GradientRange(variant, dq, false);
         TileIterator walk = work.parts.narrow(TileIterator.overKeys(work.tile, tiles.keys()));
+        var tables = new TableSums(work.tile.sequence());
         new QuerySide(variant, tiles).forEachTile(work.tile, walk, strips, (gradient, scores, k) -> {
-            scores.uncap(gradient);
-            k.addProduct(dq, range.asLeftSide(gradient, k), slice.first());
+            tables.add(gradient, scores.derivatives());
+            if (slice.exists()) {
+                scores.toProducts(gradient);
+                k.addProduct(dq, range.asLeftSide(gradient, k), slice.first());
+            }
         });
+        tables.finish();
+        if (slice.exists()) {
+            range.finish();
+            store(dq, work(ptx.block().afresh()));
+        }
+        return ptx.finish(Arguments.BYTES, sharedBytes(), 1);
+    }
 
-        range.finish();
-        Work done = work(ptx.block().afresh());
+    private void store(Accumulator dq, Work done) {
+        Ptx ptx = done.tile.sequence().ptx();
+
         GlobalRows target = done.parts.rows(Operand.DQ, done.tile.sequence(), done.tile.head(), done.tile.start());
         new OperandTile(variant.format(Operand.DQ), ptx.sharedMemory(), tiles.queries(), slice.columns())
                 .storeThrough(dq, target.from(slice.first()));
-        return ptx.finish(Arguments.BYTES, sharedBytes(), 1);
     }
 
     private Work work(I32 block) {

@@ -54,7 +54,7 @@ record QuerySide(Variant variant, Tiles tiles) {
             Accumulator products = k.transposedProduct(q.left(strips), strips, false);
             var at = Positions.byQueries(queries, step.start(), tiles.keys());
             var scores = new ScoreGradient(tile.sequence(), products, at, walk.isPartial(step));
-            scores.weigh(statistics);
+            scores.toWeights(statistics);
             scores.differentiate(gradient, statistics);
             use.accept(gradient, scores, k);
         });

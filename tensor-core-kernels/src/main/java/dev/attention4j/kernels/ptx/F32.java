@@ -51,6 +51,16 @@ public final class F32 extends Value {
         return ptx.f32("div.rn.f32", this, other);
     }
 
+    /** The quotient to within two units in the last place, with no slow path for the assembler to call. */
+    F32 roughlyOver(F32 other) {
+        return ptx.f32("div.full.f32", this, other);
+    }
+
+    public F32 floor() {
+        return ptx.f32("cvt.rmi.f32.f32", this);
+    }
+
+    /** The square root, to within a unit in the last place. */
     public F32 sqrt() {
         return ptx.f32("sqrt.approx.f32", this);
     }
@@ -97,6 +107,19 @@ public final class F32 extends Value {
 
     public Pred gt(F32 other) {
         return ptx.pred("setp.gt.f32", this, other);
+    }
+
+    public Pred ge(F32 other) {
+        return ptx.pred("setp.ge.f32", this, other);
+    }
+
+    public Pred eq(F32 other) {
+        return ptx.pred("setp.eq.f32", this, other);
+    }
+
+    /** False for an infinity or a NaN. */
+    public Pred isFinite() {
+        return abs().lt(Float.POSITIVE_INFINITY);
     }
 
     public Pred gt(float other) {

@@ -33,6 +33,10 @@ public record Global(I64 base, int offset) {
         return load(Integer.BYTES)[0];
     }
 
+    public I64 loadLong() {
+        return base.ptx.i64("mov.b64", Ptx.vector(load(Long.BYTES)));
+    }
+
     /** Loads where the guard holds, and gives zeros elsewhere. */
     public I32[] load(int bytes, Pred guard) {
         I32[] words = new I32[Math.ceilDiv(bytes, 4)];
@@ -60,6 +64,11 @@ public record Global(I64 base, int offset) {
             base.ptx.require(PtxTarget.SM_90);
             base.ptx.emit("@" + guard + " red.global.add.v" + terms.length + ".f32", this, Ptx.vector(terms));
         }
+    }
+
+    /** Adds an integer to memory atomically. Unlike a sum of floats, the result does not show the order. */
+    public void addAtomically(Pred guard, I64 term) {
+        base.ptx.emit("@" + guard + " red.global.add.u64", this, term);
     }
 
     /** Raises a word of memory to this one atomically, as unsigned numbers: so also as floats that are not negative. */

@@ -51,6 +51,21 @@ public final class I32 extends Value {
                 .low();
     }
 
+    /** Java's quotient, by anything but zero. It takes some twenty instructions. */
+    public I32 signedDiv(I32 other) {
+        return ptx.i32("div.s32", this, other);
+    }
+
+    /** Java's quotient, by a positive number. */
+    public I32 signedDiv(int other) {
+        I32 magnitude = abs().div(other);
+        return lt(0).select(magnitude.negate(), magnitude);
+    }
+
+    public I32 abs() {
+        return ptx.i32("abs.s32", this);
+    }
+
     /** The quotient rounded up, of values that are not negative. */
     public I32 ceilDiv(int other) {
         return plus(other - 1).div(other);
@@ -117,6 +132,11 @@ public final class I32 extends Value {
 
     public I32 shr(int other) {
         return ptx.i32("shr.u32", this, other);
+    }
+
+    /** Shifts right, filling with the sign. */
+    public I32 signedShr(I32 other) {
+        return ptx.i32("shr.s32", this, other);
     }
 
     /** The low half, 0, or the high half, 1, as a signed number. */
@@ -186,6 +206,10 @@ public final class I32 extends Value {
     /** Widens an unsigned value. */
     public I64 toLong() {
         return ptx.i64("cvt.u64.u32", this);
+    }
+
+    public I64 toSignedLong() {
+        return ptx.i64("cvt.s64.s32", this);
     }
 
     public F32 toFloat() {

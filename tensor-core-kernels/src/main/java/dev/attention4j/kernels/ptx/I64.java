@@ -47,6 +47,10 @@ public final class I64 extends Value {
         return shr(32).low();
     }
 
+    public F32 toFloat() {
+        return ptx.f32("cvt.rn.f32.s64", this);
+    }
+
     public Global asPointer() {
         return new Global(this, 0);
     }

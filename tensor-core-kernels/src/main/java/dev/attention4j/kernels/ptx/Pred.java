@@ -14,6 +14,10 @@ public final class Pred extends Value {
         return ptx.pred("or.pred", this, other);
     }
 
+    public Pred xor(Pred other) {
+        return ptx.pred("xor.pred", this, other);
+    }
+
     public Pred not() {
         return ptx.pred("not.pred", this);
     }

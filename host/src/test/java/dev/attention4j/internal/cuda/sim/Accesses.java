@@ -4,6 +4,8 @@ import static dev.attention4j.internal.cuda.sim.Warp.LANES;
 
 import dev.attention4j.internal.cuda.sim.Instruction.Action;
 import dev.attention4j.internal.cuda.sim.Instruction.Address;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.Optional;
 import java.util.function.IntBinaryOperator;
@@ -34,6 +36,7 @@ final class Accesses {
             case "cp.async.commit_group" -> warp -> warp.copies.commit();
             case "prefetch.global.L2" -> access(in, 0, 1, (_, _, _, _) -> {});
             case "cp.async.wait_group" -> await(in.number(0));
+            case "red.global.add.u64" -> addLongs(in);
             default -> plain(in);
         };
         return Optional.ofNullable(action);
@@ -64,6 +67,14 @@ final class Accesses {
             });
         }
         return null;
+    }
+
+    private static Action addLongs(Instruction in) {
+        int terms = in.wide(1);
+        return access(in, 0, Long.BYTES, (warp, lane, bytes, at) -> {
+            ByteBuffer memory = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
+            memory.putLong(at, memory.getLong(at) + warp.longs[terms + lane]);
+        });
     }
 
     private static Action access(Instruction in, int operand, int size, Use use) {

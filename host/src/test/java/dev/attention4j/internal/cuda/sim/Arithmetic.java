@@ -41,6 +41,8 @@ final class Arithmetic {
             case "add.s32" -> words(in, (a, b) -> a + b);
             case "sub.s32" -> words(in, (a, b) -> a - b);
             case "mul.lo.s32" -> words(in, (a, b) -> a * b);
+            case "div.s32" -> words(in, (a, b) -> a / b);
+            case "abs.s32" -> words(in, (a, _) -> Math.abs(a));
             case "min.s32" -> words(in, Math::min);
             case "max.s32" -> words(in, Math::max);
             case "max.u32" -> words(in, Arithmetic::maxUnsigned);
@@ -68,10 +70,12 @@ final class Arithmetic {
             case "mul.rn.f32" -> reals(in, (a, b) -> a * b);
             case "max.f32" -> reals(in, (a, b) -> a > b || Double.isNaN(b) ? a : b);
             case "min.f32" -> reals(in, (a, b) -> a < b || Double.isNaN(b) ? a : b);
-            case "div.rn.f32" -> reals(in, (a, b) -> a / b);
+            case "div.rn.f32", "div.full.f32" -> reals(in, (a, b) -> a / b);
             case "sqrt.approx.f32" -> reals(in, (a, _) -> Math.sqrt(a));
             case "cvt.rzi.s32.f32" -> words(in, (a, _) -> (int) real(a));
             case "cvt.rn.f16x2.e4m3x2" -> words(in, (a, _) -> fromE4m3(a >>> 8) << 16 | fromE4m3(a));
+            case "cvt.rmi.f32.f32" -> reals(in, (a, _) -> Math.floor(a));
+            case "lg2.approx.f32" -> reals(in, (a, _) -> Math.log(a) / Math.log(2));
             case "abs.f32" -> reals(in, (a, _) -> Math.abs(a));
             case "neg.f32" -> reals(in, (a, _) -> -a);
             case "ex2.approx.ftz.f32" -> reals(in, (a, _) -> flush(Math.exp(a * Math.log(2))));
@@ -96,6 +100,12 @@ final class Arithmetic {
             case "xor.b64" -> wides(in, (a, b) -> a ^ b);
             case "mul.wide.u32" -> widening(in, (a, b) -> a * b);
             case "cvt.u64.u32" -> widening(in, (a, _) -> a);
+            case "cvt.s64.s32" -> widening(in, (a, _) -> (int) a);
+            case "cvt.rn.f32.s64" -> {
+                int to = in.word(0);
+                int from = in.wide(1);
+                yield warp -> warp.setWords(to, lane -> bits((float) warp.longs[from + lane]));
+            }
             case "shr.u64" -> {
                 int to = in.wide(0);
                 int from = in.wide(1);
@@ -120,6 +130,9 @@ final class Arithmetic {
             case "setp.ge.u32" -> compare(in, (a, b) -> Integer.compareUnsigned(a, b) >= 0);
             case "setp.gt.f32" -> compare(in, (a, b) -> real(a) > real(b));
             case "setp.neu.f32" -> compare(in, (a, b) -> real(a) != real(b));
+            case "setp.ge.f32" -> compare(in, (a, b) -> real(a) >= real(b));
+            case "setp.eq.f32" -> compare(in, (a, b) -> real(a) == real(b));
+            case "xor.pred" -> logic(in, (a, b) -> a ^ b);
             case "and.pred" -> logic(in, (a, b) -> a & b);
             case "or.pred" -> logic(in, (a, b) -> a | b);
             case "not.pred" -> logic(in, (a, _) -> ~a);
