@@ -27,8 +27,8 @@ class Kernel:
 
 def sdpa(backend: SDPBackend, problem: Problem) -> Kernel:
     """One back end of scaled_dot_product_attention, with no fallback to another."""
-    if problem.softcap is not None:
-        raise Refusal("has no softcap")
+    if problem.softcap is not None or problem.function.text:
+        raise Refusal("has no softcap and no functions")
     mask = problem.mask
     is_causal = problem.band.is_causal and mask is None
     if not (is_causal or problem.band.is_open):
@@ -63,24 +63,27 @@ def flex(problem: Problem) -> Kernel:
         raise Refusal("has no dropout")
     # After a few shapes PyTorch would stop compiling, and run a slow form in silence.
     torch.compiler.reset()
-    mask, band, cap = problem.mask, problem.band, problem.softcap
+    mask, function = problem.mask, problem.function
 
+    # FlexAttention tells its two kinds of function apart by their parameters, so they cannot be bound methods.
     def shows(batch: Tensor, head: Tensor, query: Tensor, key: Tensor) -> Tensor:
-        in_band = band.shows(query, key)
-        return in_band if mask is None else in_band & mask[batch, head, query, key]
+        return problem.shows(batch, head, query, key)
 
-    def softcap(score: Tensor, *_: Tensor) -> Tensor:
-        return score if cap is None else cap * torch.tanh(score / cap)
+    def changed(score: Tensor, batch: Tensor, head: Tensor, query: Tensor, key: Tensor) -> Tensor:
+        return problem.changed(score, batch, head, query, key)
 
     def summarize() -> object:
-        batch, heads = (None, None) if mask is None else mask.shape[:2]
+        if mask is None and function.visible is None and problem.band.is_open:
+            return None
+        batch, heads = (problem.q.size(0) if function.table else None, None) if mask is None else mask.shape[:2]
         return compiled(create_block_mask)(shows, batch, heads, problem.q.size(2), problem.k.size(2), problem.device)
 
     kept = summarize()
+    score = None if problem.softcap is None and function.score is None else changed
 
     def attend() -> Tensor:
         out: Tensor = compiled(flex_attention)(
-            problem.q, problem.k, problem.v, None if cap is None else softcap, kept if mask is None else summarize(),
+            problem.q, problem.k, problem.v, score, kept if mask is None else summarize(),
             scale=problem.scale, enable_gqa=problem.q.size(1) != problem.k.size(1),
         )
         return out

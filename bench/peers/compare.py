@@ -19,6 +19,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import functions
 import rows
 import tables
 from ours import Ours
@@ -42,19 +43,35 @@ class Run:
         self.results: list[Row] = []
         self.failed = False
 
-    def race(self, problems: str, engines: list[str], backends: list[str]) -> None:
-        """Takes flags of `attn bench`: those that make the problems, and those of each of our contenders."""
+    def race(self, problems: str, engines: list[str], backends: list[str], preset: str = "") -> None:
+        """Takes flags of `attn bench`: those that make the problems, and those of each of our contenders.
+
+        The results are filed under `preset`, if that is given.
+        """
         import peers
 
         more = shlex.split(self.arguments.flags)
-        ours = [Ours(self.attn, [*problems.split(), *engine.split(), *more]) for engine in engines]
+        ours = [Ours(self.attn, [*shlex.split(problems), *engine.split(), *more]) for engine in engines]
         try:
             while all([each.advance() for each in ours]):
                 workload = rows.description(ours[0].row)
-                self._keep(race([*ours, *(peers.Peer(workload, backend) for backend in backends)], self.method))
+                found = race([*ours, *(peers.Peer(workload, backend) for backend in backends)], self.method)
+                self._keep([row | {"preset": preset or row["preset"]} for row in found])
                 peers.release()
         finally:
             self.failed |= not all([each.finish() for each in ours])
+
+    def functions(self, head_size: int, passes: str) -> None:
+        """Races each function against FlexAttention's."""
+        shape = f"--shape={functions.BATCH},{functions.HEADS},{functions.LENGTH},{head_size}"
+        with tempfile.TemporaryDirectory() as folder:
+            for function in functions.FUNCTIONS:
+                problem = f"{shape} --dtype=bf16 --pass={passes} {function.flags(Path(folder))}"
+                self.race(problem, [CORES], ["flex"], "functions")
+
+    def latent(self) -> None:
+        self.ceilings()
+        self.race("--preset=latent", [CORES], [])
 
     def ceilings(self) -> None:
         import peers
@@ -104,8 +121,13 @@ class Run:
             print(f"{row['workload']:48} {row['pass']:8} {tables.column(row):20} {outcome}", file=sys.stderr)
 
 
-def racing(problems: str, engines: list[str], *backends: str) -> Callable[[Run], None]:
-    return functools.partial(Run.race, problems=problems, engines=engines, backends=list(backends))
+def racing(problems: str, engines: list[str], *backends: str, preset: str = "") -> Callable[[Run], None]:
+    return functools.partial(Run.race, problems=problems, engines=engines, backends=list(backends), preset=preset)
+
+
+def side_by_side(engine: str, count: int) -> list[str]:
+    """Makes each of some problems a contender of its own, so that they take turns."""
+    return [f"{engine} --part={part}/{count}" for part in range(1, count + 1)]
 
 
 SECTIONS: dict[str, dict[str, Callable[[Run], None]]] = {
@@ -118,6 +140,20 @@ SECTIONS: dict[str, dict[str, Callable[[Run], None]]] = {
         "masked": racing("--preset=masked --filter=triangular|random" + PASSES, [CORES], "cudnn", "efficient", "flex"),
         "window": racing("--preset=window", [CORES], "flex"),
         "f32": racing("--preset=f32" + PASSES, [CORES], "efficient"),
+        **{
+            f"functions-{name}-{size}": functools.partial(Run.functions, head_size=size, passes=passes)
+            for name, passes in (("forward", "forward"), ("training", "both"))
+            for size in (64, 128)
+        },
+        "window-function": racing(
+            "--shape=1,16,16384,128 --dtype=bf16 --causal --pass=forward,both",
+            [CORES + " --window=511,-1", CORES + " --visible=p-j<=511"],
+            preset="window function",
+        ),
+        "quantized": racing("--preset=quantized", side_by_side(CORES, 4)),
+        "latent": Run.latent,
+        "mixed": racing("--preset=mixed", side_by_side(CORES, 3)),
+        "invariant": racing("--preset=decode", [CORES, CORES + " --batch-invariant"], preset="invariant"),
         "whole-calls": Run.whole_calls,
         "tornado": racing("--preset=f32" + PASSES, [TORNADO], "efficient"),
         "tornado-16-bit": racing("--preset=f32 --dtype=f16,bf16", [TORNADO]),
@@ -127,6 +163,7 @@ SECTIONS: dict[str, dict[str, Callable[[Run], None]]] = {
         "dense": racing("--preset=cpu" + PASSES, [CPU], "cpu"),
         "decode": racing("--preset=decode --filter=kv-length=32768", [CPU], "cpu"),
         "window": racing("--preset=window --heads=1 --dtype=f32", [CPU]),
+        "quantized": racing("--preset=quantized --batch=2", side_by_side(CPU, 4)),
         "onnx": Run.onnx_runtime,
     },
 }

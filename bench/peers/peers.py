@@ -71,9 +71,11 @@ def checked(workload: Row, backend: str) -> tuple[Kernel, Call]:
     """Returns a kernel, and its call for the workload's pass."""
     if workload["page_size"] > 0:
         raise Refusal("has no paged cache")
+    if workload.keys() & {"kv_dtype", "value_size", "step"}:
+        raise Refusal("takes only plain keys")
     problem = Problem(workload, torch.device("cpu" if backend == "cpu" else "cuda"))
     kernel = BACKENDS[backend](problem)
-    inputs = (problem.q, problem.k, problem.v)
+    inputs = problem.trained()
     with kernel.chosen():
         out = kernel.attend()
     backward = functools.partial(torch.autograd.grad, out, inputs, problem.dout, retain_graph=True)

@@ -10,7 +10,7 @@ Row = dict[str, Any]
 # The keys of a row that say what is computed. The others are some engine's results.
 DESCRIPTION = (
     "workload preset pass dtype batch heads kv_heads length kv_length head_size causal window_left window_right "
-    "query_offset scale softcap dropout layout page_size mask flops bytes"
+    "query_offset scale softcap score visible dropout layout page_size mask kv_dtype value_size step flops bytes"
 ).split()
 
 

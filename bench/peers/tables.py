@@ -4,12 +4,14 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterable
 
+import relations
 from rows import Row
 
 OUR_ENGINES = ("tensor-core", "tornado", "cpu")
 
 # Elsewhere the count of operations says little, and the time is what matters.
 PRESETS_WITH_RATES = ("grid", "f32", "cpu", "tuning", "models")
+PRESETS_WITH_TRAFFIC = ("decode", "quantized", "latent", "invariant")
 
 Cells = dict[str, Row]
 
@@ -21,7 +23,9 @@ def render(rows: list[Row]) -> str:
         groups[row["device"] == "cpu", row["preset"], row["pass"]].append(row)
     products = [row["tflops"] for row in rows if row["workload"] == "bf16 matrix product" and "tflops" in row]
     sections = [section(group, max(products, default=None)) for group in groups.values()]
-    return "\n\n".join([headlines(list(groups.values())), machines(rows), *sections]) + "\n"
+    related = list(relations.lines(rows))
+    among_ours = [table(["figure", "workload", "value"], related)] if related else []
+    return "\n\n".join([headlines(list(groups.values())), *among_ours, machines(rows), *sections]) + "\n"
 
 
 def headlines(groups: list[list[Row]]) -> str:
@@ -98,7 +102,7 @@ def column(row: Row) -> str:
 def cell(row: Row | None) -> str:
     if row is None or row["status"] != "ok":
         return "" if row is None else str(row["status"])
-    if row["preset"] == "decode" or row.get("flops") == 0:
+    if row["preset"] in PRESETS_WITH_TRAFFIC or row.get("flops") == 0:
         return f"{duration(row['median_ms'])}, {rate(row['tbps'], 'B/s')}"
     if row["preset"] in (*PRESETS_WITH_RATES, "ceilings"):
         return rate(row["tflops"], "FLOP/s")

@@ -42,3 +42,23 @@ class TablesTest(unittest.TestCase):
     def test_a_mask_is_shown_with_and_without_its_summary(self) -> None:
         row = result("a", "torch-flex", 5, "masked") | {"summary_ms": 3}
         self.assertIn("| a | 5.00 ms (2.00 ms with the summary kept) |", tables.render([row]))
+
+    def test_eight_bits_are_set_against_sixteen_at_the_same_sizes(self) -> None:
+        sizes = {"batch": 2, "heads": 1, "length": 1, "kv_length": 9, "head_size": 8, "page_size": 16}
+        text = tables.render([
+            result("wide", "tensor-core", 3, "quantized") | sizes,
+            result("narrow", "tensor-core", 2, "quantized") | sizes | {"kv_dtype": "fp8"},
+            result("alone", "tensor-core", 1, "quantized") | sizes | {"kv_dtype": "fp8", "batch": 3},
+        ])
+        self.assertIn("| speed against 16-bit keys | narrow | 1.50× |", text)
+        self.assertNotIn("keys | alone", text)
+
+    def test_a_step_is_set_against_the_sum_of_its_parts(self) -> None:
+        steps = {"9@9+2x1@5": 4, "9@9": 3, "2x1@5": 2}
+        text = tables.render([result(step, "tensor-core", ms, "mixed") | {"step": step} for step, ms in steps.items()])
+        self.assertIn("| time against its parts apart | 9@9+2x1@5 | 0.80× |", text)
+
+    def test_latent_decode_is_set_against_the_copy_rate(self) -> None:
+        copy = result("copy", "torch-ceiling", 0.5, "ceilings")
+        text = tables.render([copy, result("a", "tensor-core", 1, "latent")])
+        self.assertIn("| rates | a | 50% of the copy rate, 400 TFLOP/s |", text)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+import functions
 from rows import Row
 
 DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
@@ -60,8 +61,31 @@ class Problem:
         self.q, self.dout = (self._random(row["heads"], row["length"]) for _ in range(2))
         self.k, self.v = (self._random(row["kv_heads"], row["kv_length"]) for _ in range(2))
         self.mask = self._mask()
-        for tensor in (self.q, self.k, self.v):
+        self.function = functions.of(row) or functions.Function("")
+        self.table = self._table()
+        for tensor in self.trained():
             tensor.requires_grad_(row["pass"] != "forward")
+
+    def trained(self) -> tuple[Tensor, ...]:
+        """Returns what backward gives a gradient, q first."""
+        tables = [self.table] if self.table is not None and self.table.is_floating_point() else []
+        return (self.q, self.k, self.v, *tables)
+
+    def changed(self, score: Tensor, batch: Tensor, head: Tensor, query: Tensor, key: Tensor) -> Tensor:
+        """Applies the softcap and the score function."""
+        if self.softcap is not None:
+            score = self.softcap * torch.tanh(score / self.softcap)
+        if self.function.score is not None:
+            score = self.function.score(self.table, score, batch, head, query + self.band.offset, key)
+        return score
+
+    def shows(self, batch: Tensor, head: Tensor, query: Tensor, key: Tensor) -> Tensor:
+        shown = self.band.shows(query, key)
+        if self.mask is not None:
+            shown = shown & self.mask[batch, head, query, key]
+        if self.function.visible is not None:
+            shown = shown & self.function.visible(self.table, batch, head, query + self.band.offset, key)
+        return shown
 
     def grid(self) -> tuple[Tensor, Tensor]:
         """Returns a column of the queries' indices and a row of the keys'."""
@@ -73,13 +97,11 @@ class Problem:
         rows = slice(-CHECKED_ROWS, None)
         q = self.q[-1, -1, rows].detach().double().requires_grad_()
         scores = self.scale * q @ self.k[-1, -1].detach().double().T
-        if self.softcap is not None:
-            scores = self.softcap * torch.tanh(scores / self.softcap)
         queries, keys = self.grid()
-        shown = self.band.shows(queries[rows], keys)
-        if self.mask is not None:
-            shown = shown & self.mask[-1, -1, rows]
-        exact = scores.masked_fill(~shown, -torch.inf).softmax(-1) @ self.v[-1, -1].detach().double()
+        batch, head = (torch.tensor(self.row[size] - 1, device=self.device) for size in ("batch", "heads"))
+        pair = (batch, head, queries[rows], keys)
+        weights = self.changed(scores, *pair).masked_fill(~self.shows(*pair), -torch.inf).softmax(-1)
+        exact = weights @ self.v[-1, -1].detach().double()
         pairs = [(out, exact.detach())]
         if dq is not None:
             pairs.append((dq, torch.autograd.grad(exact, q, self.dout[-1, -1, rows].double())[0]))
@@ -95,6 +117,13 @@ class Problem:
         shape = (self.row["batch"], *((length, heads) if swapped else (heads, length)), self.row["head_size"])
         tensor = torch.randn(shape, dtype=DTYPES[self.row["dtype"]], device=self.device)
         return tensor.transpose(1, 2) if swapped else tensor
+
+    def _table(self) -> Tensor | None:
+        table = self.function.table
+        if table is None:
+            return None
+        kind = torch.float32 if table.is_trained else torch.int32
+        return torch.tensor(table.elements.tolist(), dtype=kind, device=self.device).view(table.rows, -1)
 
     def _mask(self) -> Tensor | None:
         pattern, batch, heads = self.row["mask"], self.row["batch"], self.row["heads"]

@@ -24,13 +24,13 @@ final class RandomFunctions {
     Options relativeTable(Options options) {
         int middle = reach;
         float[][] relative = floats(sizes.heads(), 2 * reach, -2, 2);
-        return options.withScore((s, _, h, p, j) -> s + relative[h][p - j + middle], (Object) relative);
+        return options.withScore((s, _, h, p, j) -> s + relative[h][p - j + middle], relative);
     }
 
     Options buckets(Options options) {
         float[][] buckets = floats(sizes.heads(), BUCKETS, -2, 2);
         return options.withCausal(true)
-                .withScore((s, _, h, p, j) -> s + buckets[h][Math.min((p - j) / 4, BUCKETS - 1)], (Object) buckets);
+                .withScore((s, _, h, p, j) -> s + buckets[h][Math.min((p - j) / 4, BUCKETS - 1)], buckets);
     }
 
     Options decay(Options options) {
