@@ -10,10 +10,12 @@ import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;
  * @param view its elements on the host, in the engines' four dimensions
  */
 public record ArrayTensor(TornadoNativeArray array, Tensor view) {
-    /** Allocates a row-major buffer of a float type. */
+    /** Allocates a row-major buffer of a float type, or of 8 bits. */
     public static ArrayTensor like(Tensor like, HostArrays arrays) {
-        TornadoNativeArray array =
-                like.type() == DataType.FLOAT32 ? arrays.floats(like.elements()) : arrays.shorts(like.elements());
+        int width = like.type().bytes();
+        TornadoNativeArray array = width == Float.BYTES
+                ? arrays.floats(like.elements())
+                : width == Short.BYTES ? arrays.shorts(like.elements()) : arrays.bytes(like.elements());
         return new ArrayTensor(array, Tensor.wrap(like.type(), array.getSegment(), like.shape()));
     }
 

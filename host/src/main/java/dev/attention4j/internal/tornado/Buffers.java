@@ -3,6 +3,7 @@ package dev.attention4j.internal.tornado;
 import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.engine.Footprint;
+import dev.attention4j.internal.memory.Elements;
 import dev.attention4j.internal.memory.Tensors;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
@@ -15,19 +16,21 @@ import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import uk.ac.manchester.tornado.api.common.TornadoFunctions;
+import uk.ac.manchester.tornado.api.types.arrays.ByteArray;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;
 
-/** The arrays that attention's kernels work on. Only k and v keep a 16-bit type; all other tensors are float32 here. */
+/** The arrays that attention's kernels work on. Only k and v keep a narrow type; all other tensors are float32 here. */
 final class Buffers {
     /** A kernel with one leading argument, then the operands, and then three more arrays. S is ShortArray. */
     interface Kernel<T, S>
-            extends TornadoFunctions.Task17<
+            extends TornadoFunctions.Task19<
                     T,
                     Spec,
                     TileSpec,
@@ -40,8 +43,10 @@ final class Buffers {
                     FloatArray,
                     FloatArray,
                     S,
+                    ByteArray,
                     FloatArray,
                     S,
+                    ByteArray,
                     FloatArray,
                     FloatArray,
                     FloatArray> {}
@@ -73,17 +78,21 @@ final class Buffers {
         variant = KernelVariant.of(capacity, card);
         tensors = new EnumMap<>(Slot.class);
         tensors.putAll(given);
-        Function<Slot, ArrayTensor> keys = slot -> ArrayTensor.like(capacity.like(slot), arrays);
-        k = KeyArrays.of(tensors.computeIfAbsent(Slot.K, keys), arrays);
-        v = KeyArrays.of(tensors.computeIfAbsent(Slot.V, keys), arrays);
+        floatSlots(capacity)
+                .forEach(slot -> tensors.computeIfAbsent(slot, _ -> ArrayTensor.floats(like(capacity, slot), arrays)));
+        Function<Slot, ArrayTensor> rows = slot -> ArrayTensor.like(capacity.like(slot), arrays);
+        ArrayTensor keys = tensors.computeIfAbsent(Slot.K, rows);
+        if (capacity.isLatent()) {
+            tensors.put(Slot.V, new ArrayTensor(keys.array(), keys.view().slice(3, 0, capacity.valueSize())));
+        }
+        k = KeyArrays.of(keys, find(Slot.K_SCALE), arrays);
+        v = KeyArrays.of(tensors.computeIfAbsent(Slot.V, rows), find(Slot.V_SCALE), arrays);
         positions = given.containsKey(Slot.KV_LENGTHS) ? (IntArray) array(Slot.KV_LENGTHS) : arrays.ints(1);
         pages = arrays.ints(elements(capacity, Slot.PAGE_TABLE));
         summary = arrays.ints(SummaryLayout.ints(capacity));
         numbers = arrays.floats(numberFloats(capacity));
-        Numbers.writePowers(numbers, KernelVariant.typeCode(capacity.keyType()));
+        writeConversions(capacity.keyType());
         fillFactors(capacity);
-        floatSlots(capacity)
-                .forEach(slot -> tensors.computeIfAbsent(slot, _ -> ArrayTensor.floats(like(capacity, slot), arrays)));
         Tensor none = Tensor.placeholder(DataType.FLOAT32, 1, 1, 1, 1);
         Stream.of(Slot.BIAS, Slot.DLSE, Slot.STATISTICS)
                 .forEach(slot -> tensors.computeIfAbsent(slot, _ -> ArrayTensor.like(none, arrays)));
@@ -152,8 +161,10 @@ final class Buffers {
                 floats(Slot.Q),
                 k.floats(),
                 KeyArrays.<S>asShorts(k.narrow()),
+                k.bytes(),
                 v.floats(),
                 KeyArrays.<S>asShorts(v.narrow()),
+                v.bytes(),
                 rest.get(0),
                 rest.get(1),
                 rest.get(2));
@@ -178,14 +189,21 @@ final class Buffers {
 
     /** Returns every array once, dummies too. */
     Stream<TornadoNativeArray> arrays() {
-        return Stream.concat(
-                        Stream.of(k.floats(), k.narrow(), v.floats(), v.narrow(), positions, pages, summary),
+        return Stream.of(
+                        k.arrays(),
+                        v.arrays(),
+                        Stream.<TornadoNativeArray>of(positions, pages, summary),
                         tensors.values().stream().map(ArrayTensor::array))
+                .flatMap(Function.identity())
                 .distinct();
     }
 
     boolean has(Slot slot) {
         return tensors.containsKey(slot);
+    }
+
+    Optional<ArrayTensor> find(Slot slot) {
+        return Optional.ofNullable(tensors.get(slot));
     }
 
     /** Returns a slot's tensor, at its capacity. */
@@ -228,6 +246,16 @@ final class Buffers {
                 : 1;
     }
 
+    private void writeConversions(DataType type) {
+        if (Elements.isQuantized(type)) {
+            for (int pattern = 0; pattern < 1 << Byte.SIZE; pattern++) {
+                numbers.set(pattern, Elements.get(type, MemorySegment.ofArray(new byte[] {(byte) pattern}), 0));
+            }
+        } else {
+            Numbers.writePowers(numbers, KernelVariant.typeCode(type));
+        }
+    }
+
     private boolean replace(int number, float value) {
         boolean isNew = Float.compare(numbers.get(number), value) != 0;
         numbers.set(number, value);
@@ -242,7 +270,9 @@ final class Buffers {
     private static Set<Slot> floatSlots(Problem capacity) {
         Set<Slot> slots = capacity.outputs();
         slots.addAll(BY_QUERY);
-        Stream.of(Slot.BIAS, Slot.DOUT, Slot.DLSE).filter(capacity::has).forEach(slots::add);
+        Stream.of(Slot.K_SCALE, Slot.V_SCALE, Slot.BIAS, Slot.DOUT, Slot.DLSE)
+                .filter(capacity::has)
+                .forEach(slots::add);
         if (!capacity.gradients().isEmpty()) {
             slots.add(Slot.STATISTICS);
         }
@@ -259,7 +289,7 @@ final class Buffers {
     }
 
     private static long elements(Problem capacity, Slot input) {
-        return capacity.has(input) ? capacity.tensor(input).elements() : 0;
+        return capacity.stores(input) ? capacity.tensor(input).elements() : 0;
     }
 
     private static long numberFloats(Problem capacity) {

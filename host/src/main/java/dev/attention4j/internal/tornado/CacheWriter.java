@@ -10,22 +10,30 @@ import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.tornado.Copies;
 import dev.attention4j.kernels.tornado.LaunchBlock;
 import dev.attention4j.kernels.tornado.Spec;
+import java.util.EnumMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import uk.ac.manchester.tornado.api.KernelContext;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
+import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;
 
 /** The steps that change a KV cache on the device, each of which sends only what is new. */
 final class CacheWriter {
-    /** New tokens on their way in. TornadoVM always sends a whole array, so there is one such pair for each size of step. */
-    private record Inlet(KeyArrays k, KeyArrays v, Step step) {}
+    /** New tokens on their way in. TornadoVM always sends a whole array, so there is one for each size of step. */
+    private record Inlet(Map<Slot, ArrayTensor> tensors, Step step) {}
 
     private final KernelContext context = new KernelContext();
     private final Problem capacity;
     private final Buffers buffers;
     private final Spec spec;
+    /** Where values go: nowhere if they are latent, but for their scales. */
+    private final KeyArrays values;
+
     private final List<Inlet> inlets;
     private final Step pageCopy;
     private final Step remap;
@@ -33,9 +41,18 @@ final class CacheWriter {
     CacheWriter(Problem capacity, Buffers buffers, HostArrays arrays) {
         this.capacity = capacity;
         this.buffers = buffers;
-        spec = buffers.variant.spec();
+        spec = new Spec(
+                capacity.headSize(),
+                valueSize(capacity),
+                KernelVariant.typeCode(capacity.keyType()),
+                0,
+                buffers.variant.extras());
+        values = capacity.isLatent()
+                ? KeyArrays.of(
+                        ArrayTensor.like(tokens(capacity, Slot.V, 0), arrays), buffers.find(Slot.V_SCALE), arrays)
+                : buffers.v;
         inlets = inletSizes(capacity).mapToObj(tokens -> inlet(tokens, arrays)).toList();
-        pageCopy = copy("copy", buffers.k, buffers.v, arrays.ints(listInts(capacity.pageSize())));
+        pageCopy = copy("copy", buffers.k, values, arrays.ints(listInts(capacity.pageSize())));
         IntArray launch = arrays.ints(listInts(capacity.batch()));
         remap = new Step("remap", launch, context)
                 .task(Copies.THREADS, 1, (graph, id) -> graph.task(id, Copies::remap, context, launch, buffers.pages));
@@ -45,14 +62,11 @@ final class CacheWriter {
     static Footprint addScratch(Footprint others, Problem capacity) {
         Footprint footprint = others.plus(listInts(capacity.pageSize()) + listInts(capacity.batch()), Integer.BYTES);
         for (long tokens : inletSizes(capacity).toArray()) {
-            footprint = footprint
-                    .plus(listInts(tokens), Integer.BYTES)
-                    .plus(
-                            tokens(capacity, Slot.K, tokens).elements(),
-                            capacity.keyType().bytes())
-                    .plus(
-                            tokens(capacity, Slot.V, tokens).elements(),
-                            capacity.keyType().bytes());
+            footprint = footprint.plus(listInts(tokens), Integer.BYTES);
+            for (Slot slot : inletSlots(capacity)) {
+                Tensor like = tokens(capacity, slot, tokens);
+                footprint = footprint.plus(like.elements(), like.type().bytes());
+            }
         }
         return footprint;
     }
@@ -62,20 +76,22 @@ final class CacheWriter {
     }
 
     /** Returns the step that writes new tokens to these places, each a page times the page size plus a row. */
-    Step append(Tensor k, Tensor v, long[] places) {
+    Step append(Map<Slot, Tensor> tokens, long[] places) {
         Inlet inlet = inlets.stream()
-                .filter(it -> it.k.view().size(2) >= places.length)
+                .filter(it -> it.tensors.get(Slot.K).view().size(2) >= places.length)
                 .findFirst()
                 .orElseThrow();
-        Transfers.copy(k, Tensors.corner(inlet.k.view(), k));
-        Transfers.copy(v, Tensors.corner(inlet.v.view(), v));
+        tokens.forEach((slot, rows) ->
+                Transfers.copy(rows, Tensors.corner(inlet.tensors.get(slot).view(), rows)));
+        chooseScales(inlet.step, tokens.keySet());
         long size = capacity.pageSize();
         inlet.step.resize(new LaunchWriter(inlet.step.launch())
                 .listMoves(places.length, n -> n, n -> row(places[n] / size, places[n] % size)));
         return inlet.step;
     }
 
-    Step copyRows(RowCopy copy, long firstPage) {
+    Step copyRows(Set<Slot> slots, RowCopy copy, long firstPage) {
+        chooseScales(pageCopy, slots);
         long from = row(firstPage + copy.fromPage(), copy.fromRow());
         long to = row(firstPage + copy.toPage(), copy.toRow());
         pageCopy.resize(new LaunchWriter(pageCopy.launch()).listMoves(copy.rows(), n -> from + n, n -> to + n));
@@ -99,10 +115,18 @@ final class CacheWriter {
     }
 
     private Inlet inlet(long tokens, HostArrays arrays) {
-        KeyArrays k = KeyArrays.of(ArrayTensor.like(tokens(capacity, Slot.K, tokens), arrays), arrays);
-        KeyArrays v = KeyArrays.of(ArrayTensor.like(tokens(capacity, Slot.V, tokens), arrays), arrays);
+        Map<Slot, ArrayTensor> tensors = new EnumMap<>(Slot.class);
+        inletSlots(capacity)
+                .forEach(slot -> tensors.put(slot, ArrayTensor.like(tokens(capacity, slot, tokens), arrays)));
+        KeyArrays k = KeyArrays.of(tensors.get(Slot.K), Optional.ofNullable(tensors.get(Slot.K_SCALE)), arrays);
+        KeyArrays v = KeyArrays.of(tensors.get(Slot.V), Optional.ofNullable(tensors.get(Slot.V_SCALE)), arrays);
         Step step = copy("append", k, v, arrays.ints(listInts(tokens)));
-        return new Inlet(k, v, step.sending(k.floats(), k.narrow(), v.floats(), v.narrow()));
+        return new Inlet(
+                tensors, step.sending(Stream.concat(k.arrays(), v.arrays()).toArray(TornadoNativeArray[]::new)));
+    }
+
+    private static void chooseScales(Step step, Set<Slot> moved) {
+        step.launch().set(Copies.SCALES, moved.contains(Slot.K_SCALE) ? 1 : 0);
     }
 
     private Step copy(String name, KeyArrays fromK, KeyArrays fromV, IntArray launch) {
@@ -123,12 +147,16 @@ final class CacheWriter {
                                 launch,
                                 fromK.floats(),
                                 (ShortArray) fromK.narrow(),
+                                fromK.bytes(),
                                 fromV.floats(),
                                 (ShortArray) fromV.narrow(),
+                                fromV.bytes(),
                                 buffers.k.floats(),
                                 (ShortArray) buffers.k.narrow(),
-                                buffers.v.floats(),
-                                (ShortArray) buffers.v.narrow()));
+                                buffers.k.bytes(),
+                                values.floats(),
+                                (ShortArray) values.narrow(),
+                                values.bytes()));
     }
 
     private long row(long page, long row) {
@@ -145,13 +173,20 @@ final class CacheWriter {
                 .distinct();
     }
 
+    private static List<Slot> inletSlots(Problem capacity) {
+        return Stream.of(Slot.K, Slot.V, Slot.K_SCALE, Slot.V_SCALE)
+                .filter(capacity::has)
+                .toList();
+    }
+
     private static Tensor tokens(Problem capacity, Slot slot, long tokens) {
+        Tensor pages = capacity.tensor(slot);
         return Tensor.placeholder(
-                capacity.keyType(),
-                1,
-                capacity.keyHeads(),
-                tokens,
-                capacity.tensor(slot).size(3));
+                pages.type(), 1, capacity.keyHeads(), tokens, slot == Slot.V ? valueSize(capacity) : pages.size(3));
+    }
+
+    private static int valueSize(Problem capacity) {
+        return capacity.isLatent() ? 0 : capacity.valueSize();
     }
 
     private static long listInts(long items) {

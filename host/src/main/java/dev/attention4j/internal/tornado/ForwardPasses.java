@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import uk.ac.manchester.tornado.api.KernelContext;
 import uk.ac.manchester.tornado.api.common.TornadoFunctions;
+import uk.ac.manchester.tornado.api.types.arrays.ByteArray;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 
@@ -19,7 +20,7 @@ import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 final class ForwardPasses {
     /** As a {@link Buffers.Kernel}, with one array after the operands. */
     private interface SplitKernel<S>
-            extends TornadoFunctions.Task15<
+            extends TornadoFunctions.Task17<
                     KernelContext,
                     Spec,
                     TileSpec,
@@ -32,8 +33,10 @@ final class ForwardPasses {
                     FloatArray,
                     FloatArray,
                     S,
+                    ByteArray,
                     FloatArray,
                     S,
+                    ByteArray,
                     FloatArray> {}
 
     final ForwardPlan plan;
@@ -129,8 +132,10 @@ final class ForwardPasses {
                 b.floats(Slot.Q),
                 b.k.floats(),
                 KeyArrays.<S>asShorts(b.k.narrow()),
+                b.k.bytes(),
                 b.v.floats(),
                 KeyArrays.<S>asShorts(b.v.narrow()),
+                b.v.bytes(),
                 partials);
     }
 

@@ -11,6 +11,9 @@ import java.util.Optional;
 
 /** The forward kernels that a capacity needs, each with its tiling and its share of the sequences. */
 record ForwardPlan(Problem capacity, TornadoCard card, List<Part> parts) {
+    /** The most work groups whose results are kept apart for batch-invariant bits. */
+    private static final long INVARIANT_GROUPS = 1 << 16;
+
     record Part(Tiling tiling, Cut cut) {
         Part(Tiling tiling, Cut.Share share) {
             this(
@@ -66,12 +69,17 @@ record ForwardPlan(Problem capacity, TornadoCard card, List<Part> parts) {
 
     /** Returns the splits of a problem with this many work items. */
     int splits(Part part, Problem problem, int items) {
-        if (!adaptsSplits()) {
+        if (!adaptsSplits() && !isInvariant()) {
             return part.tiling.splits();
         }
         int filling =
                 new TornadoTilings(problem, card).splitsFor((long) items * problem.keyHeads(), part.tiling.blockN());
-        return (int) Math.min(filling, mostSplitItems(part) / items);
+        long room = mostSplitItems(part) / items;
+        if (isInvariant()) {
+            // Such splits have a fixed size, so there is a work group for each, or one for all.
+            return filling <= room && problem.settings().requested().splits() != 1 ? filling : 1;
+        }
+        return (int) Math.min(filling, room);
     }
 
     /** The fewer sequences a cache's step has, the more splits each gets, unless the caller fixed them. */
@@ -80,8 +88,16 @@ record ForwardPlan(Problem capacity, TornadoCard card, List<Part> parts) {
                 && capacity.settings().requested().splits() == 0;
     }
 
+    private boolean isInvariant() {
+        return capacity.settings().batchInvariant();
+    }
+
     private long mostSplitItems(Part part) {
         long items = part.cut.mostItems(capacity);
+        if (isInvariant()) {
+            long all = items * new TornadoTilings(capacity, card).invariantSplits(capacity.keyCapacity());
+            return Math.max(items, Math.min(all, INVARIANT_GROUPS / capacity.keyHeads()));
+        }
         return adaptsSplits() ? Math.max(items, part.tiling.splits()) : items * part.tiling.splits();
     }
 }

@@ -29,6 +29,9 @@ record KernelVariant(DataType keyType, int headSize, int valueSize, int pageSize
             case BIAS -> problem.has(Slot.BIAS);
             case ALIBI -> problem.has(Slot.ALIBI_SLOPES);
             case SINKS -> problem.has(Slot.SINKS);
+            case SCALES -> problem.has(Slot.K_SCALE);
+            case EVICTION -> problem.storage().pagedKeys() && problem.band().limitsLeft();
+            case BATCH_INVARIANT -> problem.settings().batchInvariant();
             case DLSE -> problem.has(Slot.DLSE);
             case TOTAL -> problem.has(Slot.TOTAL_LSE);
             case STATISTICS -> !problem.gradients().isEmpty();
@@ -42,7 +45,13 @@ record KernelVariant(DataType keyType, int headSize, int valueSize, int pageSize
     }
 
     static int typeCode(DataType type) {
-        return type == DataType.FLOAT32 ? Spec.FLOAT32 : type == DataType.FLOAT16 ? Spec.FLOAT16 : Spec.BFLOAT16;
+        return switch (type) {
+            case FLOAT32 -> Spec.FLOAT32;
+            case FLOAT16 -> Spec.FLOAT16;
+            case BFLOAT16 -> Spec.BFLOAT16;
+            case FLOAT8_E4M3, INT8 -> Spec.BYTES;
+            case BOOL, INT32, INT64 -> throw new IllegalArgumentException("no kernel takes keys of " + type);
+        };
     }
 
     boolean has(Spec.Extra extra) {

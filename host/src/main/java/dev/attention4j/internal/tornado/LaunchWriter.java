@@ -17,6 +17,8 @@ record LaunchWriter(IntArray launch) {
             Map.entry(Slot.Q, LaunchBlock.Q),
             Map.entry(Slot.K, LaunchBlock.K),
             Map.entry(Slot.V, LaunchBlock.V),
+            Map.entry(Slot.K_SCALE, LaunchBlock.K_SCALE),
+            Map.entry(Slot.V_SCALE, LaunchBlock.V_SCALE),
             Map.entry(Slot.OUT, LaunchBlock.OUT),
             Map.entry(Slot.LSE, LaunchBlock.LSE),
             Map.entry(Slot.STATISTICS, LaunchBlock.STATISTICS),
@@ -38,7 +40,9 @@ record LaunchWriter(IntArray launch) {
                 ArrayTensor tensor = buffers.tensor(slot);
                 put(at, tensor.start());
                 for (int axis = 0; axis < 3; axis++) {
-                    put(at + 1 + axis, tensor.view().stride(axis));
+                    put(
+                            at + 1 + axis,
+                            tensor.view().size(axis) == 1 ? 0 : tensor.view().stride(axis));
                 }
             }
         });
@@ -71,7 +75,7 @@ record LaunchWriter(IntArray launch) {
         for (int batch = 0; batch < problem.batch(); batch++) {
             Sequence sequence = problem.sequence(batch);
             int record = LaunchBlock.sequence(batch);
-            describe(record, sequence, problem.band());
+            describe(record, sequence, problem);
             put(
                     record + LaunchBlock.KEY_START,
                     problem.storage().pagedKeys()
@@ -129,10 +133,13 @@ record LaunchWriter(IntArray launch) {
         return extent;
     }
 
-    private void describe(int record, Sequence sequence, Band band) {
+    private void describe(int record, Sequence sequence, Problem problem) {
+        Band band = problem.band();
         put(record + LaunchBlock.QUERY_START, sequence.queryStart());
         put(record + LaunchBlock.QUERIES, sequence.queryLength());
-        put(record + LaunchBlock.KEYS, sequence.keyLength());
+        // If the window leaves no key to any query, there may be no live row to read.
+        boolean isEvicted = problem.storage().pagedKeys() && band.firstKey(sequence, 0) == sequence.keyLength();
+        put(record + LaunchBlock.KEYS, isEvicted ? 0 : sequence.keyLength());
         // A side that lies beyond all keys for all queries may as well lie just beyond them.
         put(
                 record + LaunchBlock.LOWEST,

@@ -15,6 +15,7 @@ import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.tornado.Spec;
+import dev.attention4j.kernels.tornado.SplitForward;
 import java.util.Random;
 import java.util.Set;
 import java.util.function.IntToDoubleFunction;
@@ -30,7 +31,10 @@ final class ProofSample {
     private static final int RAGGED = 3;
     private static final int SHORT_KEYS = 2;
 
-    private static final int KEY_BEHIND_BIAS = 4;
+    /** The first keys of the first sequence, if pages may be evicted. They are NaN too. */
+    private static final int EVICTED = 11;
+
+    private static final int KEY_BEHIND_BIAS = EVICTED + 1;
 
     private final Random random = new Random(1);
     private final KernelVariant variant;
@@ -38,6 +42,7 @@ final class ProofSample {
     private final Tiling backward;
     private final int queries;
     private final int keys;
+    private final int evicted;
     /** The keys that a mask leaves visible to all, so that it has full blocks too. */
     private final int unmasked;
 
@@ -47,7 +52,11 @@ final class ProofSample {
         backward = gradients.isEmpty() ? Tiling.AUTO : claim.backward();
         queries = Math.max(claim.forward().blockM(), claim.backward().blockM()) + RAGGED;
         int columns = Math.max(claim.forward().blockN(), claim.backward().blockN());
-        unmasked = variant.has(Spec.Extra.MASK) ? Math.max(columns, MaskSummary.BLOCK) : columns;
+        evicted = variant.has(Spec.Extra.EVICTION) ? EVICTED : 0;
+        int least = variant.has(Spec.Extra.BATCH_INVARIANT)
+                ? SplitForward.INVARIANT_KEYS
+                : variant.has(Spec.Extra.MASK) ? MaskSummary.BLOCK : 16;
+        unmasked = Math.max(columns, least) + (evicted == 0 ? 0 : Math.ceilDiv(evicted + queries, columns) * columns);
         keys = unmasked + Math.max(queries, variant.has(Spec.Extra.MASK) ? MaskSummary.BLOCK + RAGGED : 0);
     }
 
@@ -56,6 +65,8 @@ final class ProofSample {
         Options options = Options.causal()
                 .withEngine(Engine.REFERENCE)
                 .withBackwardTiling(backward)
+                .withWindow(evicted == 0 ? Options.NO_LIMIT : keys - queries - evicted, Options.NO_LIMIT)
+                .withBatchInvariant(variant.has(Spec.Extra.BATCH_INVARIANT))
                 .withScale(2 / Math.sqrt(variant.headSize()))
                 .withSoftcap(variant.has(Spec.Extra.SOFTCAP) ? 3 : 0)
                 .withDropout(variant.has(Spec.Extra.DROPOUT) ? 0.25 : 0, 7);
@@ -87,20 +98,31 @@ final class ProofSample {
         int[] table = IntStream.range(0, BATCH * width)
                 .map(n -> variant.pageSize() == 0 ? n : BATCH * width - 1 - n)
                 .toArray();
-        Tensor q = gaussian(variant.keyType(), BATCH, HEADS, queries, variant.headSize());
+        DataType type = variant.keyType();
+        Tensor q = gaussian(
+                Elements.isQuantized(type) ? DataType.FLOAT32 : type, BATCH, HEADS, queries, variant.headSize());
         Inputs inputs = Inputs.of(
-                        q, rows(table, pageSize, variant.headSize()), rows(table, pageSize, variant.valueSize()))
+                        q,
+                        rows(type, table, pageSize, variant.headSize()),
+                        rows(type, table, pageSize, variant.valueSize()))
                 .withKvLengths(Tensor.of(new int[] {keys, SHORT_KEYS}));
+        if (variant.has(Spec.Extra.SCALES)) {
+            inputs = inputs.withScales(
+                    rows(DataType.FLOAT32, table, pageSize, 1).select(3, 0),
+                    rows(DataType.FLOAT32, table, pageSize, 1).select(3, 0));
+        }
         return variant.pageSize() == 0 ? inputs : inputs.withPageTable(Tensor.of(table, BATCH, width));
     }
 
-    private Tensor rows(int[] table, int pageSize, int size) {
-        Tensor pages = Tensor.allocate(variant.keyType(), table.length, 1, pageSize, size);
+    private Tensor rows(DataType type, int[] table, int pageSize, int size) {
+        Tensor pages = Tensor.allocate(type, table.length, 1, pageSize, size);
         Copier.fill(pages, Float.NaN);
         int width = table.length / BATCH;
         for (int n = 0; n < table.length; n++) {
-            long used = Math.clamp((n < width ? keys : SHORT_KEYS) - (long) (n % width) * pageSize, 0, pageSize);
-            pages.select(0, table[n]).slice(1, 0, used).copyFrom(gaussian(variant.keyType(), 1, used, size));
+            long start = (long) (n % width) * pageSize;
+            long from = Math.clamp((n < width ? evicted : 0) - start, 0, pageSize);
+            long to = Math.clamp((n < width ? keys : SHORT_KEYS) - start, 0, pageSize);
+            pages.select(0, table[n]).slice(1, from, to).copyFrom(gaussian(type, 1, to - from, size));
         }
         return pages;
     }

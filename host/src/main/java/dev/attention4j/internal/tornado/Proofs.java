@@ -69,9 +69,10 @@ final class Proofs {
             if (fault.isPresent() || !problem.runsForward()) {
                 return fault;
             }
-            // A NaN would hide all else in the gradients, so it gets a run of its own.
+            // A NaN would hide all else in the gradients, so it gets a run of its own. That one also walks through
+            // batch-invariant splits in one work group.
             ProofSample.spoil(problem);
-            return run(session, problem.withGradients(Set.of()));
+            return run(session, problem.withGradients(Set.of()).withRequested(Tiling.AUTO.withSplits(1)));
         } catch (AttentionException e) {
             return Optional.of(String.valueOf(e.getMessage()));
         }

@@ -23,6 +23,7 @@ import dev.attention4j.kernels.tornado.LaunchBlock;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
+import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -248,13 +249,13 @@ final class TornadoSession implements Session, Store {
 
     @Override
     public void append(Map<Slot, Transfer> tokens, Tensor rows) {
-        Transfer keys = tokens.get(Slot.K);
-        Transfer values = tokens.get(Slot.V);
+        Map<Slot, Tensor> sources = new EnumMap<>(Slot.class);
+        tokens.forEach((slot, transfer) -> sources.put(slot, byHead(transfer)));
         long[] pairs = new long[(int) rows.elements()];
         Tensor.of(pairs, rows.shape()).copyFrom(rows);
         long[] places = new long[pairs.length / 2];
         Arrays.setAll(places, token -> pairs[2 * token] * capacity.pageSize() + pairs[2 * token + 1]);
-        program.run(from(keys.target(), cache.orElseThrow().append(byHead(keys), byHead(values), places)));
+        program.run(from(tokens.get(Slot.K).target(), cache.orElseThrow().append(sources, places)));
     }
 
     @Override
@@ -266,7 +267,7 @@ final class TornadoSession implements Session, Store {
     public void copyRows(Set<Slot> slots, RowCopy copy, int layers) {
         long pages = capacity.tensor(Slot.K).size(0);
         for (long first = 0; first < pages; first += pages / layers) {
-            program.run(cache.orElseThrow().copyRows(copy, first));
+            program.run(cache.orElseThrow().copyRows(slots, copy, first));
         }
     }
 

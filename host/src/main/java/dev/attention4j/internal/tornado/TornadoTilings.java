@@ -63,13 +63,17 @@ record TornadoTilings(Problem problem, TornadoCard card) {
         return reasons;
     }
 
-    /** Completes the requested tiling: with the first choice that fits the device, or else with one that says why not. */
+    /**
+     * Completes the requested tiling: with the first choice that fits the device, or else with one that says why not. For
+     * batch-invariant bits the choice depends on no length, and so prompts too take the split kernel.
+     */
     Tiling choose() {
         Tiling requested = problem.settings().requested();
-        boolean splitsKeys = !isCache() && (requested.splits() > 1 || problem.longestQuery() <= FEW_QUERIES);
+        boolean splitsKeys =
+                isInvariant() || (!isCache() && (requested.splits() > 1 || problem.longestQuery() <= FEW_QUERIES));
         Stream<Tiling> preferred = Stream.of(
                         splitsKeys ? splitShapes() : Stream.<Tiling>empty(),
-                        tiledShapes(),
+                        isInvariant() ? Stream.<Tiling>empty() : tiledShapes(),
                         Stream.of(shape(1, ROW_KEYS)))
                 .flatMap(Function.identity());
         List<Tiling> choices =
@@ -90,7 +94,11 @@ record TornadoTilings(Problem problem, TornadoCard card) {
 
     /** Returns the split kernel's tiles for the sequences with few queries in a cache whose other tiles are these. */
     Optional<Tiling> forDecoding(Tiling forward) {
-        return isCache() && KernelForm.of(forward) != KernelForm.SPLIT ? firstFitting(splitShapes()) : Optional.empty();
+        boolean splits = KernelForm.of(forward) == KernelForm.SPLIT;
+        if (isInvariant()) {
+            return Optional.of(forward).filter(_ -> isCache() && splits);
+        }
+        return isCache() && !splits ? firstFitting(splitShapes()) : Optional.empty();
     }
 
     Stream<Tiling> tiledCandidates() {
@@ -149,7 +157,24 @@ record TornadoTilings(Problem problem, TornadoCard card) {
     /** Returns the splits that fill the device, given the work groups that each split has. */
     int splitsFor(long groups, int columns) {
         long wanted = (long) card.limits().units() * (card.isGpu() ? SPLIT_GROUPS : 2) / Math.max(1, groups);
+        if (isInvariant()) {
+            return wanted > 1 && invariantSplits(problem.longestKey()) <= MOST_SPLITS
+                    ? (int) invariantSplits(problem.longestKey())
+                    : 1;
+        }
         return Math.clamp(Math.min(wanted, Math.ceilDiv(problem.longestKey(), SPLIT_TILES * columns)), 1, MOST_SPLITS);
+    }
+
+    /** Returns the most splits of fixed size that one tile of queries meets among so many keys. */
+    long invariantSplits(long keys) {
+        long seen =
+                Math.min(problem.band().left(), keys) + Math.min(problem.band().right(), keys) + FEW_QUERIES;
+        return Math.max(
+                1, Math.ceilDiv(Math.min(keys, seen + SplitForward.INVARIANT_KEYS), SplitForward.INVARIANT_KEYS));
+    }
+
+    boolean isInvariant() {
+        return problem.settings().batchInvariant();
     }
 
     boolean isCache() {
@@ -190,7 +215,7 @@ record TornadoTilings(Problem problem, TornadoCard card) {
     }
 
     private Stream<Tiling> splitShapes() {
-        int rows = problem.group() * (isCache() ? 1 : problem.longestQuery()) <= 4 ? 4 : 8;
+        int rows = problem.group() * (isCache() || isInvariant() ? 1 : problem.longestQuery()) <= 4 ? 4 : 8;
         return Stream.of(256, 128, 64, 32)
                 .filter(columns -> columns <= widest())
                 .map(columns -> shape(rows, columns));
@@ -217,9 +242,9 @@ record TornadoTilings(Problem problem, TornadoCard card) {
         long tiles = problem.sequences().stream()
                 .mapToLong(sequence -> Math.ceilDiv(sequence.queryLength(), blocks.blockM()))
                 .sum();
-        return card.hasManyRegisters()
-                && !isShortAndCausal()
-                && tiles * problem.heads() >= card.limits().units();
+        boolean fillsDevice =
+                !isShortAndCausal() && tiles * problem.heads() >= card.limits().units();
+        return card.hasManyRegisters() && (fillsDevice || isInvariant());
     }
 
     /** Such a problem wastes much of a tall tile on the diagonal. */

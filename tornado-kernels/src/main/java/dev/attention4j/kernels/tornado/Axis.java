@@ -12,15 +12,29 @@ final class Axis {
     final int start;
 
     final int pageSize;
+    /** Whether the indices before {@link #firstLive} may hold anything. */
+    final boolean hasEviction;
+
+    final int firstLive;
     private final IntArray pages;
 
-    private Axis(int length, int head, int outer, int start, IntArray pages, int pageSize) {
+    private Axis(
+            int length,
+            int head,
+            int outer,
+            int start,
+            IntArray pages,
+            int pageSize,
+            boolean hasEviction,
+            int firstLive) {
         this.length = length;
         this.head = head;
         this.outer = outer;
         this.start = start;
         this.pages = pages;
         this.pageSize = pageSize;
+        this.hasEviction = hasEviction;
+        this.firstLive = firstLive;
     }
 
     static Axis ofQueries(LaunchBlock launch, int batch, int head) {
@@ -31,22 +45,38 @@ final class Axis {
                 launch.get(record + LaunchBlock.OUTER),
                 launch.get(record + LaunchBlock.QUERY_START),
                 null,
+                0,
+                false,
                 0);
     }
 
     static Axis ofKeys(Spec spec, LaunchBlock launch, BatchEntry entry, IntArray pages, int keyHead) {
         int outer = launch.get(
                 spec.pageSize == 0 ? LaunchBlock.sequence(entry.batch) + LaunchBlock.OUTER : LaunchBlock.FIRST_PAGE);
-        return new Axis(entry.keys, keyHead, outer, entry.get(LaunchBlock.KEY_START), pages, spec.pageSize);
+        int firstLive = Math.max(entry.get(LaunchBlock.LOWEST) + entry.shift, 0);
+        return new Axis(
+                entry.keys,
+                keyHead,
+                outer,
+                entry.get(LaunchBlock.KEY_START),
+                pages,
+                spec.pageSize,
+                spec.hasEviction,
+                firstLive);
     }
 
     int last() {
         return Math.max(length - 1, 0);
     }
 
-    /** Returns the index, or the last one if it lies past the end, so that a ragged tile reads only real rows. */
+    /** Returns the nearest index that holds a real row, so that a tile that reaches past those reads no other. */
     int clamp(int index) {
-        return Math.min(index, last());
+        return Math.min(skipEvicted(index, firstLive), last());
+    }
+
+    /** Returns an index, but no less than the first that is live. */
+    int skipEvicted(int index, int live) {
+        return hasEviction ? Math.max(index, live) : index;
     }
 
     int page(int index) {

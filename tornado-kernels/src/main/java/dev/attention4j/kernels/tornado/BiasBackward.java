@@ -1,6 +1,7 @@
 package dev.attention4j.kernels.tornado;
 
 import uk.ac.manchester.tornado.api.KernelContext;
+import uk.ac.manchester.tornado.api.types.arrays.ByteArray;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
@@ -57,8 +58,10 @@ public final class BiasBackward {
             FloatArray q,
             FloatArray k,
             ShortArray k16,
+            ByteArray k8,
             FloatArray v,
             ShortArray v16,
+            ByteArray v8,
             FloatArray dout,
             FloatArray statistics,
             FloatArray gradient) {
@@ -72,7 +75,8 @@ public final class BiasBackward {
         Span queries = new Span(launch, 2, tile.rows, keys.rest);
         Span heads = new Span(launch, 1, 1, queries.rest);
         Span batches = new Span(launch, 0, 1, heads.rest);
-        Operands operands = new Operands(spec, launch, lengths, pages, summary, bias, numbers, q, k, k16, v, v16);
+        Operands operands =
+                new Operands(spec, launch, lengths, pages, summary, bias, numbers, q, k, k16, k8, v, v16, v8);
         Products products = new Products(tile, thread);
         Scores owned =
                 new Scores(spec, launch, bias, numbers, new BatchEntry(launch, lengths, batches.first), heads.first);

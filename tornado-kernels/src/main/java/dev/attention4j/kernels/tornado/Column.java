@@ -2,7 +2,7 @@ package dev.attention4j.kernels.tornado;
 
 /**
  * One column of eight rows of a matrix. A thread fetches it, does other work while it arrives, and only then unpacks it,
- * since converting 16-bit elements would wait for them.
+ * since widening its elements would wait for them.
  */
 final class Column {
     private final GlobalMatrix matrix;
@@ -27,6 +27,16 @@ final class Column {
             to.x5 = from.floats.get(at.x5);
             to.x6 = from.floats.get(at.x6);
             to.x7 = from.floats.get(at.x7);
+        } else if (from.type == Spec.BYTES) {
+            Int8 to = patterns;
+            to.x0 = from.bytes.get(at.x0);
+            to.x1 = from.bytes.get(at.x1);
+            to.x2 = from.bytes.get(at.x2);
+            to.x3 = from.bytes.get(at.x3);
+            to.x4 = from.bytes.get(at.x4);
+            to.x5 = from.bytes.get(at.x5);
+            to.x6 = from.bytes.get(at.x6);
+            to.x7 = from.bytes.get(at.x7);
         } else {
             Int8 to = patterns;
             to.x0 = from.shorts.get(at.x0);

@@ -1,6 +1,7 @@
 package dev.attention4j.kernels.tornado;
 
 import uk.ac.manchester.tornado.api.KernelContext;
+import uk.ac.manchester.tornado.api.types.arrays.ByteArray;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
@@ -15,6 +16,8 @@ public final class Copies {
     public static final int PAGE_ROWS = HEAD_ROWS + 1;
     public static final int SOURCE_HEAD_ROWS = HEAD_ROWS + 2;
     public static final int SOURCE_PAGE_ROWS = HEAD_ROWS + 3;
+    /** 1 if each row has a scale that moves with it, or else 0. */
+    public static final int SCALES = HEAD_ROWS + 4;
 
     private Copies() {}
 
@@ -22,18 +25,23 @@ public final class Copies {
      * Copies keys and values into a paged cache, from new tokens or from the cache itself. The grid has a work group for
      * each work item and each key head. Here an item is a source row, or -1 for none, and a target row.
      */
+    @SuppressWarnings("ShortCircuitBoolean") // One branch, not three nested ones.
     public static void copyRows(
             KernelContext context,
             Spec spec,
             IntArray parameters,
             FloatArray fromK,
             ShortArray fromK16,
+            ByteArray fromK8,
             FloatArray fromV,
             ShortArray fromV16,
+            ByteArray fromV8,
             FloatArray k,
             ShortArray k16,
+            ByteArray k8,
             FloatArray v,
-            ShortArray v16) {
+            ShortArray v16,
+            ByteArray v8) {
         int thread = context.localIdx;
         int group = context.groupIdx;
         LaunchBlock launch = new LaunchBlock(parameters);
@@ -43,8 +51,12 @@ public final class Copies {
         from += launch.get(LaunchBlock.FIRST_PAGE) * launch.get(SOURCE_PAGE_ROWS);
         to += launch.get(LaunchBlock.FIRST_PAGE) * launch.get(PAGE_ROWS);
         if (work.batch >= 0) {
-            copyRow(spec, spec.headSize, fromK, fromK16, from, k, k16, to, thread);
-            copyRow(spec, spec.valueSize, fromV, fromV16, from, v, v16, to, thread);
+            copyRow(spec, spec.headSize, fromK, fromK16, fromK8, from, k, k16, k8, to, thread);
+            copyRow(spec, spec.valueSize, fromV, fromV16, fromV8, from, v, v16, v8, to, thread);
+        }
+        if (spec.hasScales & (work.batch >= 0) & (thread < launch.get(SCALES))) {
+            k.set(to, fromK.get(from));
+            v.set(to, fromV.get(from));
         }
         launch.sign(0, group | thread);
     }
@@ -87,14 +99,18 @@ public final class Copies {
             int size,
             FloatArray source,
             ShortArray source16,
+            ByteArray source8,
             int from,
             FloatArray target,
             ShortArray target16,
+            ByteArray target8,
             int to,
             int thread) {
         for (int column = thread; column < size; column += THREADS) {
             if (spec.keyType == Spec.FLOAT32) {
                 target.set(to * size + column, source.get(from * size + column));
+            } else if (spec.keyType == Spec.BYTES) {
+                target8.set(to * size + column, source8.get(from * size + column));
             } else {
                 target16.set(to * size + column, source16.get(from * size + column));
             }

@@ -10,6 +10,8 @@ final class Head {
     final Visibility visibility;
     final Scores scores;
     final DropoutPattern dropout;
+    private final RowScales keyScales;
+    private final RowScales valueScales;
 
     Head(Spec spec, Operands operands, BatchEntry entry, int head) {
         LaunchBlock launch = operands.launch;
@@ -21,6 +23,8 @@ final class Head {
         visibility = new Visibility(spec, launch, operands.summary, entry, head);
         scores = new Scores(spec, launch, operands.bias, operands.numbers, entry, head);
         dropout = new DropoutPattern(spec, launch, operands.numbers, entry.batch, head);
+        keyScales = new RowScales(spec, operands.k, new RowMap(launch, LaunchBlock.K_SCALE, keys));
+        valueScales = new RowScales(spec, operands.v, new RowMap(launch, LaunchBlock.V_SCALE, keys));
     }
 
     /**
@@ -28,7 +32,8 @@ final class Head {
      *
      * @param table the {@link Visibility#table} of its tile
      */
-    float score(float product, int query, int key, int table, boolean partial) {
+    float score(float dot, int query, int key, int table, boolean partial) {
+        float product = keyScales.apply(dot, key);
         float score;
         if (partial) {
             // Adding 0 keeps LLVM from joining this arm to a full tile's, after which PoCL has all threads choose
@@ -39,5 +44,10 @@ final class Head {
             score = scores.of(product, query, key);
         }
         return score;
+    }
+
+    /** Returns the factor of a row of v as it is stored, given its weight. */
+    float valueFactor(float weight, int query, int key) {
+        return valueScales.apply(weight * dropout.keep(query, key), key);
     }
 }

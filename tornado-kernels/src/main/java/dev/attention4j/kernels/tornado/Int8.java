@@ -11,8 +11,9 @@ final class Int8 {
     int x6;
     int x7;
 
-    /** Sets a lane but the first. Where the index is a constant, nothing is left of the choice. */
+    /** Sets a lane. Where the index is a constant, nothing is left of the choice. */
     void set(int index, int value) {
+        x0 = index == 0 ? value : x0;
         x1 = index == 1 ? value : x1;
         x2 = index == 2 ? value : x2;
         x3 = index == 3 ? value : x3;

@@ -54,7 +54,9 @@ public final class LaunchBlock {
 
     public static final int K = Q + 4;
     public static final int V = K + 4;
-    public static final int OUT = V + 4;
+    public static final int K_SCALE = V + 4;
+    public static final int V_SCALE = K_SCALE + 4;
+    public static final int OUT = V_SCALE + 4;
     public static final int LSE = OUT + 4;
     public static final int STATISTICS = LSE + 4;
     public static final int DOUT = STATISTICS + 4;

@@ -5,7 +5,10 @@ import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 
 /** The layout of a small table of floats that every attention kernel gets, and the 16-bit conversions that use it. */
 public final class Numbers {
-    /** The table starts with the value of a mantissa's last bit, for each sign and exponent of the 16-bit type. */
+    /**
+     * The table starts with the value of a mantissa's last bit, for each sign and exponent of a 16-bit type, or with the
+     * value of each pattern of an 8-bit type.
+     */
     private static final int POWERS = 512;
 
     /** The factor of the products. */
@@ -30,7 +33,7 @@ public final class Numbers {
         return sink(heads) + row * heads;
     }
 
-    /** Fills the start of a table, on the host. */
+    /** Fills the start of a table for a 16-bit type, on the host. */
     public static void writePowers(FloatArray numbers, int type) {
         int bits = mantissaBits(type);
         int exponents = SIGN >> bits;

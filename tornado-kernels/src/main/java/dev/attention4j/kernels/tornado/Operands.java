@@ -1,5 +1,6 @@
 package dev.attention4j.kernels.tornado;
 
+import uk.ac.manchester.tornado.api.types.arrays.ByteArray;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
@@ -27,8 +28,10 @@ final class Operands {
             FloatArray q,
             FloatArray k,
             ShortArray k16,
+            ByteArray k8,
             FloatArray v,
-            ShortArray v16) {
+            ShortArray v16,
+            ByteArray v8) {
         this.launch = launch;
         this.lengths = lengths;
         this.pages = pages;
@@ -36,8 +39,8 @@ final class Operands {
         this.bias = bias;
         this.numbers = numbers;
         this.q = new ElementArray(onlyRead(spec, q));
-        this.k = new ElementArray(spec.keyType, onlyRead(spec, k), onlyRead(spec, k16), numbers);
-        this.v = new ElementArray(spec.keyType, onlyRead(spec, v), onlyRead(spec, v16), numbers);
+        this.k = new ElementArray(spec.keyType, onlyRead(spec, k), onlyRead(spec, k16), onlyRead(spec, k8), numbers);
+        this.v = new ElementArray(spec.keyType, onlyRead(spec, v), onlyRead(spec, v16), onlyRead(spec, v8), numbers);
     }
 
     /**
@@ -49,6 +52,10 @@ final class Operands {
     }
 
     private static ShortArray onlyRead(Spec spec, ShortArray array) {
+        return spec.headSize > 0 ? array : null;
+    }
+
+    private static ByteArray onlyRead(Spec spec, ByteArray array) {
         return spec.headSize > 0 ? array : null;
     }
 }

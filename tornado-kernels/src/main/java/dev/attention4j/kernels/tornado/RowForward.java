@@ -2,6 +2,7 @@ package dev.attention4j.kernels.tornado;
 
 import uk.ac.manchester.tornado.api.annotations.Parallel;
 import uk.ac.manchester.tornado.api.math.TornadoMath;
+import uk.ac.manchester.tornado.api.types.arrays.ByteArray;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
@@ -36,8 +37,10 @@ public final class RowForward {
             FloatArray q,
             FloatArray k,
             ShortArray k16,
+            ByteArray k8,
             FloatArray v,
             ShortArray v16,
+            ByteArray v8,
             FloatArray out,
             FloatArray lse,
             FloatArray statistics) {
@@ -46,7 +49,7 @@ public final class RowForward {
             launch.sign(0, number);
             if (number < launch.get(LaunchBlock.ITEMS) * launch.get(LaunchBlock.HEADS)) {
                 Operands operands =
-                        new Operands(spec, launch, lengths, pages, summary, bias, numbers, q, k, k16, v, v16);
+                        new Operands(spec, launch, lengths, pages, summary, bias, numbers, q, k, k16, k8, v, v16, v8);
                 attend(spec, tile, operands, new Work(launch, number), out, lse, statistics);
             }
         }
@@ -84,7 +87,7 @@ public final class RowForward {
             for (int n = 0; n < keys; n++) {
                 float weight = softmax.weight(scores[n]);
                 softmax.sum += weight;
-                scores[n] = weight * head.dropout.keep(query, firstKey + n);
+                scores[n] = head.valueFactor(weight, query, firstKey + n);
             }
             for (int column = 0; column < spec.valueSize; column++) {
                 float sum = output[column] * rescale;

@@ -23,6 +23,26 @@ final class RowSoftmax {
         return TornadoMath.exp(score - maximum);
     }
 
+    /** Takes in the state of the next split, and returns by how much its maximum exceeds the earlier one. */
+    float merge(float nextMaximum, float nextSum) {
+        float rise = nextMaximum - maximum;
+        maximum = TornadoMath.max(maximum, nextMaximum);
+        sum = merged(sum, nextSum, rise);
+        return rise;
+    }
+
+    /** Adds two splits' sums at the greater maximum. It has one product, so a compiler has only one way to fuse it. */
+    static float merged(float earlier, float next, float rise) {
+        float kept = rise > 0 ? next : earlier;
+        float rescaled = rise > 0 ? earlier : next;
+        return kept + rescaled * TornadoMath.exp(-TornadoMath.abs(rise));
+    }
+
+    void copy(RowSoftmax other) {
+        maximum = other.maximum;
+        sum = other.sum;
+    }
+
     /** Adds the head's sink, if any, and returns the factor that turns the row's weighted sum into its output. */
     float finish(Spec spec, FloatArray numbers, int head) {
         float factor = DropoutPattern.boost(spec, numbers);

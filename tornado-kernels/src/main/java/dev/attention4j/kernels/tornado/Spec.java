@@ -12,6 +12,8 @@ public final class Spec {
 
     public static final int FLOAT16 = 1;
     public static final int BFLOAT16 = 2;
+    /** Any type of 8 bits: the {@link Numbers} have the value of each pattern. */
+    public static final int BYTES = 3;
 
     /** The optional inputs and steps. */
     public enum Extra {
@@ -23,6 +25,12 @@ public final class Spec {
         BIAS,
         ALIBI,
         SINKS,
+        /** Each row of k and of v has a scale. */
+        SCALES,
+        /** Pages behind the window may be gone, and must not be read. */
+        EVICTION,
+        /** A row's bits must not depend on the other rows, nor on the number of splits. */
+        BATCH_INVARIANT,
         DLSE,
         TOTAL,
         /** Forward keeps statistics for backward. */
@@ -46,6 +54,9 @@ public final class Spec {
     final boolean hasBias;
     final boolean hasAlibi;
     final boolean hasSinks;
+    final boolean hasScales;
+    final boolean hasEviction;
+    final boolean isBatchInvariant;
     final boolean hasDlse;
     final boolean hasTotal;
     final boolean keepsStatistics;
@@ -66,6 +77,9 @@ public final class Spec {
         hasBias = extras.contains(Extra.BIAS);
         hasAlibi = extras.contains(Extra.ALIBI);
         hasSinks = extras.contains(Extra.SINKS);
+        hasScales = extras.contains(Extra.SCALES);
+        hasEviction = extras.contains(Extra.EVICTION);
+        isBatchInvariant = extras.contains(Extra.BATCH_INVARIANT);
         hasDlse = extras.contains(Extra.DLSE);
         hasTotal = extras.contains(Extra.TOTAL);
         keepsStatistics = extras.contains(Extra.STATISTICS);

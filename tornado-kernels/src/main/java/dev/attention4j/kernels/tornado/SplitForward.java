@@ -1,6 +1,7 @@
 package dev.attention4j.kernels.tornado;
 
 import uk.ac.manchester.tornado.api.KernelContext;
+import uk.ac.manchester.tornado.api.types.arrays.ByteArray;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
@@ -11,6 +12,9 @@ import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
  * A tile has as many keys as the group has threads.
  */
 public final class SplitForward {
+    /** For batch-invariant bits, a split starts at each multiple of this many keys. */
+    public static final int INVARIANT_KEYS = 512;
+
     /** The terms of a dot product that are staged at once: 64 bytes of each 16-bit key. */
     private static final int DEPTH = 32;
     /** A partial result is a row of weighted sums, and then its maximum and its sum. */
@@ -30,8 +34,10 @@ public final class SplitForward {
 
     /**
      * The grid has a work group for each slice of the values, each split, each work item and each key head. A thread owns
-     * a key in the first product, and a column of the values in the second.
+     * a key in the first product, and a column of the values in the second. For batch-invariant bits the grid has
+     * every split of {@link #INVARIANT_KEYS}, or else one group that walks through them all.
      */
+    @SuppressWarnings("ShortCircuitBoolean") // One branch, not nested ones.
     public static void attendToSplit(
             KernelContext context,
             Spec spec,
@@ -45,8 +51,10 @@ public final class SplitForward {
             FloatArray q,
             FloatArray k,
             ShortArray k16,
+            ByteArray k8,
             FloatArray v,
             ShortArray v16,
+            ByteArray v8,
             FloatArray partials) {
         float[] queries = context.allocateFloatLocalArray(spec.headSize * tile.rows);
         float[] stage = context.allocateFloatLocalArray(stageFloats(tile));
@@ -63,7 +71,8 @@ public final class SplitForward {
         TileSoftmax softmax = new TileSoftmax(tile, tile.rows, thread);
         int sharing = launch.get(LaunchBlock.GROUP);
         int query = (work.first + softmax.row) / sharing;
-        Operands operands = new Operands(spec, launch, lengths, pages, summary, bias, numbers, q, k, k16, v, v16);
+        Operands operands =
+                new Operands(spec, launch, lengths, pages, summary, bias, numbers, q, k, k16, k8, v, v16, v8);
         Head head = new Head(
                 spec, operands, new BatchEntry(launch, lengths, work.batch), queryHead(sharing, work, softmax.row));
         for (int cell = thread; cell < spec.headSize * tile.rows; cell += tile.threads) {
@@ -76,6 +85,12 @@ public final class SplitForward {
         int span = (tiles + splits - 1) / splits * tile.columns;
         int from = firstKey + partial % splits * span;
         int to = Math.min(from + span, endKey);
+        if (spec.isBatchInvariant & (splits > 1)) {
+            int start = (firstKey & -INVARIANT_KEYS) + partial % splits * INVARIANT_KEYS;
+            from = Math.max(start, firstKey);
+            to = Math.min(start + INVARIANT_KEYS, endKey);
+        }
+        MergedSplits merged = new MergedSplits();
         Vec8 output = new Vec8();
         Vec8 factors = new Vec8();
         for (int key = from; key < to; key += tile.columns) {
@@ -87,9 +102,16 @@ public final class SplitForward {
             factors.load(exchange, 0, gap(tile));
             output.multiply(factors);
             addWeighted(tile, output, scores, head.v, key, column);
+            int next = key + tile.columns;
+            if (spec.isBatchInvariant & (Math.min(next & (INVARIANT_KEYS - 1), to - next) <= 0)) {
+                merged.absorb(context, exchange, softmax, output, gap(tile));
+            }
         }
 
         softmax.total(context, exchange);
+        if (spec.isBatchInvariant) {
+            merged.finish(softmax, output);
+        }
         output.store(scores, thread * tile.rows, gap(tile));
         int width = spec.valueSize + TRAILER;
         int rowsToWrite = column < spec.valueSize ? tile.rows : 0;
@@ -134,11 +156,8 @@ public final class SplitForward {
             float output = 0;
             for (int split = 0; split < splits; split++) {
                 int at = first + split * step;
-                float maximum = partials.get(at + spec.valueSize);
-                output *= softmax.raise(maximum);
-                float weight = softmax.weight(maximum);
-                softmax.sum += weight * partials.get(at + spec.valueSize + 1);
-                output += weight * partials.get(at + column);
+                float rise = softmax.merge(partials.get(at + spec.valueSize), partials.get(at + spec.valueSize + 1));
+                output = RowSoftmax.merged(output, partials.get(at + column), rise);
             }
             result.set(query, column, output * softmax.finish(spec, numbers, head));
             if (column == 0) {

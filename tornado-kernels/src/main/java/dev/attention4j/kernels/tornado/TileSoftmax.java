@@ -58,7 +58,7 @@ final class TileSoftmax {
             for (int n = 0; n < batch; n++) {
                 float weight = state.weight(tile[at + n * parts * pitch]);
                 sum += weight;
-                tile[at + n * parts * pitch] = weight * head.dropout.keep(query, firstKey + key + n * parts);
+                tile[at + n * parts * pitch] = head.valueFactor(weight, query, firstKey + key + n * parts);
             }
         }
         state.sum += sum;

@@ -1,6 +1,7 @@
 package dev.attention4j.kernels.tornado;
 
 import uk.ac.manchester.tornado.api.KernelContext;
+import uk.ac.manchester.tornado.api.types.arrays.ByteArray;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
@@ -30,8 +31,10 @@ public final class TiledBackward {
             FloatArray q,
             FloatArray k,
             ShortArray k16,
+            ByteArray k8,
             FloatArray v,
             ShortArray v16,
+            ByteArray v8,
             FloatArray dout,
             FloatArray statistics,
             FloatArray gradient) {
@@ -48,7 +51,8 @@ public final class TiledBackward {
         int slices = tile.slices(width);
         int firstColumn = group % slices * tile.columns;
         Work work = new Work(launch, group / slices);
-        Operands operands = new Operands(spec, launch, lengths, pages, summary, bias, numbers, q, k, k16, v, v16);
+        Operands operands =
+                new Operands(spec, launch, lengths, pages, summary, bias, numbers, q, k, k16, k8, v, v16, v8);
         Products products = new Products(tile, thread);
         int heads = byKeys ? launch.get(LaunchBlock.GROUP) : 1;
         BatchEntry entry = new BatchEntry(launch, lengths, work.batch);

@@ -1,6 +1,7 @@
 package dev.attention4j.kernels.tornado;
 
 import uk.ac.manchester.tornado.api.KernelContext;
+import uk.ac.manchester.tornado.api.types.arrays.ByteArray;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
@@ -27,8 +28,10 @@ public final class TiledForward {
             FloatArray q,
             FloatArray k,
             ShortArray k16,
+            ByteArray k8,
             FloatArray v,
             ShortArray v16,
+            ByteArray v8,
             FloatArray out,
             FloatArray lse,
             FloatArray statistics) {
@@ -41,7 +44,8 @@ public final class TiledForward {
         int slices = tile.slices(spec.valueSize);
         int firstColumn = group % slices * tile.columns;
         Work work = new Work(launch, group / slices);
-        Operands operands = new Operands(spec, launch, lengths, pages, summary, bias, numbers, q, k, k16, v, v16);
+        Operands operands =
+                new Operands(spec, launch, lengths, pages, summary, bias, numbers, q, k, k16, k8, v, v16, v8);
         Head head = new Head(spec, operands, new BatchEntry(launch, lengths, work.batch), work.head);
         Products products = new Products(tile, thread);
         TileSoftmax softmax = new TileSoftmax(tile, tile.pitch(), thread);
@@ -57,7 +61,14 @@ public final class TiledForward {
                 Block dots = new Block();
                 products.addDots(context, stage, dots, head.q, work.first, head.k, key);
                 products.share(context, dots, scores);
-                softmax.absorb(context, scores, exchange, head, query, key, coverage);
+                softmax.absorb(
+                        context,
+                        scores,
+                        exchange,
+                        head,
+                        query,
+                        key,
+                        spec.isBatchInvariant ? Visibility.PARTIAL : coverage);
                 products.scaleRows(output, exchange);
                 products.addWeighted(context, stage, output, scores, head.v, key, firstColumn);
             }

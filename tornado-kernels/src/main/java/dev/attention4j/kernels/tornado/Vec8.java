@@ -51,6 +51,17 @@ final class Vec8 {
         memory[at + 7 * step] = x7;
     }
 
+    void copy(Vec8 other) {
+        x0 = other.x0;
+        x1 = other.x1;
+        x2 = other.x2;
+        x3 = other.x3;
+        x4 = other.x4;
+        x5 = other.x5;
+        x6 = other.x6;
+        x7 = other.x7;
+    }
+
     void addScaled(Vec8 other, float factor) {
         x0 += other.x0 * factor;
         x1 += other.x1 * factor;
