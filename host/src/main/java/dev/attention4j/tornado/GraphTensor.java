@@ -3,7 +3,9 @@ package dev.attention4j.tornado;
 import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.base.Checks;
+import dev.attention4j.internal.memory.Elements;
 import java.util.function.UnaryOperator;
+import uk.ac.manchester.tornado.api.types.arrays.ByteArray;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.HalfFloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
@@ -33,6 +35,12 @@ public final class GraphTensor {
         Checks.require(
                 type == DataType.FLOAT16 || type == DataType.BFLOAT16,
                 () -> "a ShortArray holds f16 or bf16, not " + type);
+        return whole(array, type, shape);
+    }
+
+    /** Takes fp8 or int8 keys or values. Their scales come from the host, through {@link AttentionTask.Builder#with}. */
+    public static GraphTensor of(ByteArray array, DataType type, long... shape) {
+        Checks.require(Elements.isQuantized(type), () -> "a ByteArray holds fp8 or int8, not " + type);
         return whole(array, type, shape);
     }
 

@@ -25,6 +25,7 @@ import uk.ac.manchester.tornado.api.GridScheduler;
 import uk.ac.manchester.tornado.api.TaskGraph;
 import uk.ac.manchester.tornado.api.TornadoExecutionPlan;
 import uk.ac.manchester.tornado.api.enums.DataTransferMode;
+import uk.ac.manchester.tornado.api.types.arrays.ByteArray;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
 
@@ -80,6 +81,37 @@ class AttentionTaskTest {
     }
 
     @Test
+    void takesEightBitKeysAndAFunctionWhoseTableChanges() throws Exception {
+        float[] relative = {1, -2, 0.5f};
+        Recipe recipe = Recipe.of(DataType.FLOAT32, 2, KEYS, SIZE).with(Trait.FP8, Trait.TOKEN_SCALES, Trait.CAUSAL);
+        Inputs inputs = recipe.inputs();
+        Options options = recipe.options().withScore((s, _, _, p, j) -> s + relative[(p - j) % 3]);
+        UnaryOperator<Inputs> scales = arrays -> inputs.withTensors(arrays.q(), arrays.k(), arrays.v());
+        GraphTensor out = like(inputs.q());
+        GraphTensor lse = GraphTensor.of(new FloatArray(2), 1, 1, 2);
+        AttentionTask task = AttentionTask.of(sent(inputs.q()), sent(inputs.k()), sent(inputs.v()), out)
+                .lse(lse)
+                .options(options.withEngine(Engine.TORNADO))
+                .with(scales)
+                .addTo(graph, grids, "attention");
+        graph.transferToHost(DataTransferMode.EVERY_EXECUTION, out.array, lse.array);
+
+        try (TornadoExecutionPlan plan = new TornadoExecutionPlan(graph.snapshot())) {
+            plan.withGridScheduler(grids);
+            for (int round = 0; round < 2; round++) {
+                relative[1] += 3;
+                task.update(scales);
+                plan.execute();
+                task.requireRan();
+                Verdict verdict = Verdict.of(
+                        task.engine(),
+                        Sampler.check(inputs, options, new Result(out.onHost(), lse.onHost()), Gradients.none()));
+                assertThat(verdict.status()).as(verdict.message()).isEqualTo(Verdict.Status.PASSED);
+            }
+        }
+    }
+
+    @Test
     void badInputIsNamed() {
         GraphTensor q = GraphTensor.of(new FloatArray(8), 1, 1, 2, 4);
         GraphTensor out = GraphTensor.of(new FloatArray(8), 1, 1, 2, 4);
@@ -87,6 +119,8 @@ class AttentionTaskTest {
                 .hasMessage("f32[3, 3] has 9 elements, but its array has 8");
         assertThatThrownBy(() -> GraphTensor.of(new ShortArray(8), DataType.FLOAT32, 8))
                 .hasMessageContaining("f16 or bf16, not f32");
+        assertThatThrownBy(() -> GraphTensor.of(new ByteArray(8), DataType.BOOL, 8))
+                .hasMessageContaining("fp8 or int8, not bool");
         assertRefused(AttentionTask.of(q, q, q, q), "out needs an array of its own");
         assertRefused(AttentionTask.of(q, q, q, GraphTensor.of(new FloatArray(8), 8)), "out");
         assertRefused(
@@ -118,6 +152,9 @@ class AttentionTaskTest {
 
     private static GraphTensor like(Tensor tensor) {
         int size = (int) tensor.elements();
+        if (tensor.type().bytes() == Byte.BYTES) {
+            return GraphTensor.of(new ByteArray(size), tensor.type(), tensor.shape());
+        }
         return tensor.type() == DataType.FLOAT32
                 ? GraphTensor.of(new FloatArray(size), tensor.shape())
                 : GraphTensor.of(new ShortArray(size), tensor.type(), tensor.shape());

@@ -3,54 +3,32 @@ package dev.attention4j.internal.tornado;
 import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.engine.Footprint;
+import dev.attention4j.internal.function.Scoring;
 import dev.attention4j.internal.memory.Elements;
 import dev.attention4j.internal.memory.Tensors;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.tornado.Numbers;
+import dev.attention4j.kernels.tornado.ScoreKernels;
 import dev.attention4j.kernels.tornado.Spec;
 import dev.attention4j.kernels.tornado.Statistics;
 import dev.attention4j.kernels.tornado.TileSpec;
 import java.lang.foreign.MemorySegment;
 import java.util.EnumMap;
 import java.util.EnumSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
-import uk.ac.manchester.tornado.api.common.TornadoFunctions;
-import uk.ac.manchester.tornado.api.types.arrays.ByteArray;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;
 
 /** The arrays that attention's kernels work on. Only k and v keep a narrow type; all other tensors are float32 here. */
 final class Buffers {
-    /** A kernel with one leading argument, then the operands, and then three more arrays. S is ShortArray. */
-    interface Kernel<T, S>
-            extends TornadoFunctions.Task19<
-                    T,
-                    Spec,
-                    TileSpec,
-                    IntArray,
-                    IntArray,
-                    IntArray,
-                    IntArray,
-                    FloatArray,
-                    FloatArray,
-                    FloatArray,
-                    FloatArray,
-                    S,
-                    ByteArray,
-                    FloatArray,
-                    S,
-                    ByteArray,
-                    FloatArray,
-                    FloatArray,
-                    FloatArray> {}
-
     private static final Set<Slot> BY_QUERY = EnumSet.of(Slot.Q, Slot.OUT, Slot.LSE);
 
     /** Slots that lie in another's array: out is never rounded here, and totals stand in for forward's results. */
@@ -66,6 +44,9 @@ final class Buffers {
     final IntArray pages;
     final IntArray summary;
     final FloatArray numbers;
+    /** A score program's arguments, and then its int tables. */
+    final IntArray integers;
+
     final FloatArray statistics;
     private final Map<Slot, ArrayTensor> tensors;
 
@@ -91,6 +72,8 @@ final class Buffers {
         pages = arrays.ints(elements(capacity, Slot.PAGE_TABLE));
         summary = arrays.ints(SummaryLayout.ints(capacity));
         numbers = arrays.floats(numberFloats(capacity));
+        numbers.set(Numbers.NAN, Float.NaN);
+        integers = arrays.ints(integerCount(capacity));
         writeConversions(capacity.keyType());
         fillFactors(capacity);
         Tensor none = Tensor.placeholder(DataType.FLOAT32, 1, 1, 1, 1);
@@ -105,6 +88,10 @@ final class Buffers {
         tensors.put(
                 Slot.ALIBI_SLOPES, perHead(Numbers.slopes(capacity.heads(), 0), slopeRows(capacity), capacity.heads()));
         tensors.put(Slot.SINKS, perHead(Numbers.sink(0), 1, capacity.heads()));
+        tensors.put(Slot.FLOAT_TABLES, tables(numbers, DataType.FLOAT32, floatTablesStart(capacity)));
+        tensors.put(
+                Slot.INT_TABLES,
+                tables(integers, DataType.INT32, Math.min(Numbers.MOST_ARGUMENTS, integers.getSize())));
     }
 
     /** Shares all of another's arrays but q, out and lse, which get the sizes of a capacity with fewer queries. */
@@ -116,6 +103,7 @@ final class Buffers {
         pages = other.pages;
         summary = other.summary;
         numbers = other.numbers;
+        integers = other.integers;
         statistics = other.statistics;
         tensors = new EnumMap<>(other.tensors);
         BY_QUERY.forEach(slot -> tensors.put(slot, ArrayTensor.floats(fewerQueries.like(slot), arrays)));
@@ -128,7 +116,8 @@ final class Buffers {
                 .plus(elements(capacity, Slot.V), capacity.keyType().bytes())
                 .plus(elements(capacity, Slot.PAGE_TABLE), Integer.BYTES)
                 .plus(SummaryLayout.ints(capacity), Integer.BYTES)
-                .plus(numberFloats(capacity), Float.BYTES);
+                .plus(numberFloats(capacity), Float.BYTES)
+                .plus(integerCount(capacity), Integer.BYTES);
         for (Slot slot : floatSlots(capacity)) {
             footprint = footprint.plus(like(capacity, slot).elements(), Float.BYTES);
         }
@@ -145,7 +134,12 @@ final class Buffers {
     }
 
     <T, S> Step.Wiring wire(
-            Kernel<T, S> kernel, T first, Spec spec, TileSpec tile, IntArray launch, List<FloatArray> rest) {
+            ScoreKernels.Kernel<T, S> kernel,
+            T first,
+            Spec spec,
+            TileSpec tile,
+            IntArray launch,
+            List<FloatArray> rest) {
         return (graph, id) -> graph.task(
                 id,
                 kernel,
@@ -158,6 +152,7 @@ final class Buffers {
                 summary,
                 floats(Slot.BIAS),
                 numbers,
+                integers,
                 floats(Slot.Q),
                 k.floats(),
                 KeyArrays.<S>asShorts(k.narrow()),
@@ -170,12 +165,21 @@ final class Buffers {
                 rest.get(2));
     }
 
-    /** Puts a problem's scale, softcap and boost among the numbers on the host, and returns whether any is new. */
-    @SuppressWarnings("ShortCircuitBoolean") // Each must be replaced.
-    boolean fillFactors(Problem problem) {
-        return replace(Numbers.SCALE, problem.scale())
-                | replace(Numbers.SOFTCAP, problem.settings().softcap())
-                | replace(Numbers.BOOST, problem.dropout().boost());
+    /** Puts a problem's scale, boost and arguments in their arrays on the host, and returns those that have changed. */
+    Set<TornadoNativeArray> fillFactors(Problem problem) {
+        Set<TornadoNativeArray> changed = new LinkedHashSet<>();
+        replace(Numbers.SCALE, problem.scale(), changed);
+        replace(Numbers.BOOST, problem.dropout().boost(), changed);
+        List<Integer> words = problem.scoring().map(Scoring::arguments).orElse(List.of());
+        for (int n = 0; n < words.size(); n++) {
+            int word = words.get(n);
+            replace(Numbers.ARGUMENTS + n, Float.intBitsToFloat(word), changed);
+            if (integers.get(n) != word) {
+                integers.set(n, word);
+                changed.add(integers);
+            }
+        }
+        return changed;
     }
 
     FloatArray floats(Slot slot) {
@@ -256,10 +260,17 @@ final class Buffers {
         }
     }
 
-    private boolean replace(int number, float value) {
-        boolean isNew = Float.compare(numbers.get(number), value) != 0;
-        numbers.set(number, value);
-        return isNew;
+    private void replace(int number, float value, Set<TornadoNativeArray> changed) {
+        if (Float.compare(numbers.get(number), value) != 0) {
+            numbers.set(number, value);
+            changed.add(numbers);
+        }
+    }
+
+    /** Returns the rest of an array. */
+    private static ArrayTensor tables(TornadoNativeArray array, DataType type, long start) {
+        MemorySegment memory = array.getSegment().asSlice(start * type.bytes());
+        return new ArrayTensor(array, Tensor.wrap(type, memory, 1, 1, 1, array.getSize() - start));
     }
 
     private ArrayTensor perHead(int start, int rows, int heads) {
@@ -292,7 +303,15 @@ final class Buffers {
         return capacity.stores(input) ? capacity.tensor(input).elements() : 0;
     }
 
+    private static long integerCount(Problem capacity) {
+        return capacity.scoring().isPresent() ? Numbers.MOST_ARGUMENTS + elements(capacity, Slot.INT_TABLES) : 0;
+    }
+
     private static long numberFloats(Problem capacity) {
+        return floatTablesStart(capacity) + elements(capacity, Slot.FLOAT_TABLES);
+    }
+
+    private static long floatTablesStart(Problem capacity) {
         return Numbers.slopes(capacity.heads(), 0) + (long) slopeRows(capacity) * capacity.heads();
     }
 }

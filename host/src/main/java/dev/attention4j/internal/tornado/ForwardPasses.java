@@ -3,42 +3,19 @@ package dev.attention4j.internal.tornado;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.tornado.LaunchBlock;
-import dev.attention4j.kernels.tornado.RowForward;
+import dev.attention4j.kernels.tornado.RowCount;
+import dev.attention4j.kernels.tornado.ScoreKernels;
 import dev.attention4j.kernels.tornado.Spec;
 import dev.attention4j.kernels.tornado.SplitForward;
 import dev.attention4j.kernels.tornado.TileSpec;
-import dev.attention4j.kernels.tornado.TiledForward;
 import java.util.ArrayList;
 import java.util.List;
 import uk.ac.manchester.tornado.api.KernelContext;
-import uk.ac.manchester.tornado.api.common.TornadoFunctions;
-import uk.ac.manchester.tornado.api.types.arrays.ByteArray;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 
 /** Wires the forward kernels to their buffers. */
 final class ForwardPasses {
-    /** As a {@link Buffers.Kernel}, with one array after the operands. */
-    private interface SplitKernel<S>
-            extends TornadoFunctions.Task17<
-                    KernelContext,
-                    Spec,
-                    TileSpec,
-                    IntArray,
-                    IntArray,
-                    IntArray,
-                    IntArray,
-                    FloatArray,
-                    FloatArray,
-                    FloatArray,
-                    FloatArray,
-                    S,
-                    ByteArray,
-                    FloatArray,
-                    S,
-                    ByteArray,
-                    FloatArray> {}
-
     final ForwardPlan plan;
     final Buffers buffers;
     final List<KernelPass> passes;
@@ -48,12 +25,14 @@ final class ForwardPasses {
     private final KernelContext context = new KernelContext();
     private final Problem capacity;
     private final Spec spec;
+    private final ScoreKernels kernels;
 
     ForwardPasses(ForwardPlan plan, Buffers buffers, HostArrays arrays) {
         this.plan = plan;
         this.buffers = buffers;
         capacity = plan.capacity();
         spec = buffers.variant.spec();
+        kernels = buffers.variant.kernels();
         passes = plan.parts().stream().map(part -> pass(part, arrays)).toList();
     }
 
@@ -69,17 +48,17 @@ final class ForwardPasses {
 
     private KernelPass byRows(ForwardPlan.Part part, TileSpec tile, IntArray launch) {
         long count = part.cut().mostItems(capacity) * capacity.heads();
-        var rows = new RowForward.Rows((int) count);
+        var rows = new RowCount((int) count);
         int threads = part.tiling().threads();
         Step step = new Step("rows", launch, rows, spec, tile)
-                .task(threads, 1, whole(RowForward::forwardByRows, rows, tile, launch));
+                .task(threads, 1, whole(kernels.forwardByRows(), rows, tile, launch));
         return new KernelPass(step, buffers, part.cut(), (_, _) -> new long[] {Math.ceilDiv(count, threads)});
     }
 
     private KernelPass tiled(ForwardPlan.Part part, TileSpec tile, IntArray launch) {
         long groups = (long) capacity.heads() * tile.slices(capacity.valueSize());
         Step step = new Step("forward", launch, context, spec, tile)
-                .task(part.tiling().threads(), groups, whole(TiledForward::forward, context, tile, launch));
+                .task(part.tiling().threads(), groups, whole(kernels.forward(), context, tile, launch));
         return new KernelPass(step, buffers, part.cut());
     }
 
@@ -92,7 +71,7 @@ final class ForwardPasses {
                 .task(
                         threads,
                         keyHeads * tile.slices(capacity.valueSize()),
-                        partial(SplitForward::attendToSplit, tile, launch, partials))
+                        partial(kernels.attendToSplit(), tile, launch, partials))
                 .task(
                         threads,
                         keyHeads * part.tiling().blockM(),
@@ -115,7 +94,8 @@ final class ForwardPasses {
         });
     }
 
-    private <S> Step.Wiring partial(SplitKernel<S> kernel, TileSpec tile, IntArray launch, FloatArray partials) {
+    private <S> Step.Wiring partial(
+            ScoreKernels.SplitKernel<S> kernel, TileSpec tile, IntArray launch, FloatArray partials) {
         Buffers b = buffers;
         return (graph, id) -> graph.task(
                 id,
@@ -129,6 +109,7 @@ final class ForwardPasses {
                 b.summary,
                 b.floats(Slot.BIAS),
                 b.numbers,
+                b.integers,
                 b.floats(Slot.Q),
                 b.k.floats(),
                 KeyArrays.<S>asShorts(b.k.narrow()),
@@ -139,7 +120,7 @@ final class ForwardPasses {
                 partials);
     }
 
-    private <T, S> Step.Wiring whole(Buffers.Kernel<T, S> kernel, T first, TileSpec tile, IntArray launch) {
+    private <T, S> Step.Wiring whole(ScoreKernels.Kernel<T, S> kernel, T first, TileSpec tile, IntArray launch) {
         return buffers.wire(
                 kernel,
                 first,

@@ -31,7 +31,8 @@ public final class GraphKernels implements GraphPart {
         HostArrays own = HostArrays.collected();
         buffers = new Buffers(capacity, card, own, given);
         forward = new ForwardPasses(ForwardPlan.of(capacity, card, tiling), buffers, own);
-        backward = new BackwardPasses(capacity, new TornadoTilings(capacity, card).forBackward(tiling), buffers, own)
+        backward = new BackwardPasses(
+                        capacity, card, new TornadoTilings(capacity, card).forBackward(tiling), buffers, own)
                 .passes(capacity.gradients());
         update(problem);
     }
@@ -60,8 +61,12 @@ public final class GraphKernels implements GraphPart {
 
     @Override
     public void addForward() {
-        List<TornadoNativeArray> sent =
-                onHost(capacity).stream().map(buffers::array).distinct().toList();
+        Stream<Slot> arguments =
+                capacity.scoring().stream().flatMap(_ -> Stream.of(Slot.FLOAT_TABLES, Slot.INT_TABLES));
+        List<TornadoNativeArray> sent = Stream.concat(onHost(capacity).stream(), arguments)
+                .map(buffers::array)
+                .distinct()
+                .toList();
         List<TornadoNativeArray> others =
                 given.values().stream().map(ArrayTensor::array).toList();
         site.keep(Stream.concat(buffers.arrays(), forward.scratch.stream())
@@ -82,6 +87,7 @@ public final class GraphKernels implements GraphPart {
     @Override
     public void update(Problem problem) {
         onHost(problem).forEach(slot -> buffers.fill(slot, problem));
+        buffers.fillFactors(problem);
         SummaryLayout summary = problem.summary().map(SummaryLayout::of).orElse(SummaryLayout.NONE);
         Stream.concat(forward.passes.stream(), backward.stream())
                 .forEach(pass -> pass.prepareWithin(capacity, problem, summary));

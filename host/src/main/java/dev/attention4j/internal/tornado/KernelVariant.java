@@ -1,12 +1,16 @@
 package dev.attention4j.internal.tornado;
 
 import dev.attention4j.DataType;
+import dev.attention4j.internal.function.ScoreProgram;
+import dev.attention4j.internal.function.Scoring;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
+import dev.attention4j.kernels.tornado.ScoreKernels;
 import dev.attention4j.kernels.tornado.Spec;
 import java.util.Collections;
 import java.util.EnumSet;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 
@@ -15,7 +19,13 @@ import java.util.stream.Collectors;
  *
  * @param pageSize 0 without pages
  */
-record KernelVariant(DataType keyType, int headSize, int valueSize, int pageSize, Set<Spec.Extra> extras) {
+record KernelVariant(
+        DataType keyType,
+        int headSize,
+        int valueSize,
+        int pageSize,
+        Set<Spec.Extra> extras,
+        Optional<ScoreProgram> program) {
     /** Stands for the size of any page that is its sequence's only one. */
     static final int ONLY_PAGE = 1 << 30;
 
@@ -24,10 +34,10 @@ record KernelVariant(DataType keyType, int headSize, int valueSize, int pageSize
         extras.removeIf(extra -> !switch (extra) {
             case MASK -> problem.isMasked();
             case MASK_REGIONS -> problem.rule().isPresent();
-            case SOFTCAP -> problem.settings().softcap() > 0;
+            case PROGRAM -> problem.scoring().isPresent();
             case DROPOUT -> problem.dropout().isOn();
             case BIAS -> problem.has(Slot.BIAS);
-            case ALIBI -> problem.has(Slot.ALIBI_SLOPES);
+
             case SINKS -> problem.has(Slot.SINKS);
             case SCALES -> problem.has(Slot.K_SCALE);
             case EVICTION -> problem.storage().pagedKeys() && problem.band().limitsLeft();
@@ -41,7 +51,13 @@ record KernelVariant(DataType keyType, int headSize, int valueSize, int pageSize
         int pageSize = !problem.storage().pagedKeys()
                 ? 0
                 : problem.keyCapacity() == problem.pageSize() ? ONLY_PAGE : (int) problem.pageSize();
-        return new KernelVariant(problem.keyType(), problem.headSize(), problem.valueSize(), pageSize, extras);
+        return new KernelVariant(
+                problem.keyType(),
+                problem.headSize(),
+                problem.valueSize(),
+                pageSize,
+                extras,
+                problem.scoring().map(Scoring::program));
     }
 
     static int typeCode(DataType type) {
@@ -62,6 +78,10 @@ record KernelVariant(DataType keyType, int headSize, int valueSize, int pageSize
         Set<Spec.Extra> all = EnumSet.copyOf(extras);
         Collections.addAll(all, more);
         return new Spec(headSize, valueSize, typeCode(keyType), pageSize, all);
+    }
+
+    ScoreKernels kernels() {
+        return KernelLoader.kernels(program);
     }
 
     @Override

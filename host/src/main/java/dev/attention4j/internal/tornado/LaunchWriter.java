@@ -51,6 +51,8 @@ record LaunchWriter(IntArray launch) {
         put(LaunchBlock.SEQUENCES, problem.batch());
         put(LaunchBlock.HEADS, problem.heads());
         put(LaunchBlock.GROUP, problem.group());
+        put(LaunchBlock.FLOAT_TABLES, buffers.tensor(Slot.FLOAT_TABLES).start());
+        put(LaunchBlock.TRAINED, problem.trainedElements());
         launch.set(LaunchBlock.MASK_BITS, summary.bitsStart());
         launch.set(LaunchBlock.DIRECTORY, summary.directoryStart());
         long[] extent = extent(problem);

@@ -8,6 +8,8 @@ import dev.attention4j.Options;
 import dev.attention4j.Result;
 import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
+import dev.attention4j.internal.function.Environment;
+import dev.attention4j.internal.function.Scoring;
 import dev.attention4j.internal.mask.MaskSummary;
 import dev.attention4j.internal.memory.Copier;
 import dev.attention4j.internal.memory.Elements;
@@ -16,6 +18,7 @@ import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.tornado.Spec;
 import dev.attention4j.kernels.tornado.SplitForward;
+import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
 import java.util.function.IntToDoubleFunction;
@@ -26,8 +29,9 @@ import java.util.stream.IntStream;
  * sequence has a full tile and ragged ones. Its second has queries that see no key, and NaNs past its length.
  */
 final class ProofSample {
-    private static final int BATCH = 2;
-    private static final int HEADS = 2;
+    /** The length of a sample that is not cut short. */
+    static final int WHOLE = Integer.MAX_VALUE;
+
     private static final int RAGGED = 3;
     private static final int SHORT_KEYS = 2;
 
@@ -40,24 +44,36 @@ final class ProofSample {
     private final KernelVariant variant;
     private final Set<Gradient> gradients;
     private final Tiling backward;
+    private final Problem model;
+    private final int batch;
+    private final int heads;
     private final int queries;
     private final int keys;
     private final int evicted;
     /** The keys that a mask leaves visible to all, so that it has full blocks too. */
     private final int unmasked;
 
-    ProofSample(Proofs.Claim claim) {
+    /**
+     * @param model a problem of the claim, which lends the arguments of its score program and the sizes of its tables
+     * @param longest {@link #WHOLE}, or else the most queries and keys of a sample that has one sequence and one head
+     */
+    ProofSample(Proofs.Claim claim, Problem model, int longest) {
+        this.model = model;
+        batch = longest == WHOLE ? 2 : 1;
+        heads = batch;
         variant = claim.variant();
         gradients = claim.gradients();
         backward = gradients.isEmpty() ? Tiling.AUTO : claim.backward();
-        queries = Math.max(claim.forward().blockM(), claim.backward().blockM()) + RAGGED;
+        queries = Math.min(
+                longest, Math.max(claim.forward().blockM(), claim.backward().blockM()) + RAGGED);
         int columns = Math.max(claim.forward().blockN(), claim.backward().blockN());
-        evicted = variant.has(Spec.Extra.EVICTION) ? EVICTED : 0;
+        evicted = variant.has(Spec.Extra.EVICTION) && longest == WHOLE ? EVICTED : 0;
         int least = variant.has(Spec.Extra.BATCH_INVARIANT)
                 ? SplitForward.INVARIANT_KEYS
                 : variant.has(Spec.Extra.MASK) ? MaskSummary.BLOCK : 16;
         unmasked = Math.max(columns, least) + (evicted == 0 ? 0 : Math.ceilDiv(evicted + queries, columns) * columns);
-        keys = unmasked + Math.max(queries, variant.has(Spec.Extra.MASK) ? MaskSummary.BLOCK + RAGGED : 0);
+        keys = Math.min(
+                longest, unmasked + Math.max(queries, variant.has(Spec.Extra.MASK) ? MaskSummary.BLOCK + RAGGED : 0));
     }
 
     /** Returns the problem, with a mask that is no tensor not summarised. */
@@ -65,13 +81,34 @@ final class ProofSample {
         Options options = Options.causal()
                 .withEngine(Engine.REFERENCE)
                 .withBackwardTiling(backward)
-                .withWindow(evicted == 0 ? Options.NO_LIMIT : keys - queries - evicted, Options.NO_LIMIT)
+                .withWindow(
+                        variant.has(Spec.Extra.EVICTION) ? keys - queries - evicted : Options.NO_LIMIT,
+                        Options.NO_LIMIT)
                 .withBatchInvariant(variant.has(Spec.Extra.BATCH_INVARIANT))
                 .withScale(2 / Math.sqrt(variant.headSize()))
-                .withSoftcap(variant.has(Spec.Extra.SOFTCAP) ? 3 : 0)
                 .withDropout(variant.has(Spec.Extra.DROPOUT) ? 0.25 : 0, 7);
-        return Call.of(withUpstream(withScoreTerms(withKeys())), options, gradients)
-                .problem();
+        // Any gradient will do until there are tables.
+        Set<Gradient> some = gradients.isEmpty() ? Set.of() : Set.of(Gradient.Q);
+        Problem plain =
+                Call.of(withUpstream(withScoreTerms(withKeys())), options, some).problem();
+        return model.scoring()
+                .map(scoring -> withProgram(plain, scoring))
+                .orElse(plain)
+                .withGradients(gradients);
+    }
+
+    /** The model's own tables may not exist yet. These are made up, of numbers that suit most uses. */
+    private Problem withProgram(Problem plain, Scoring scoring) {
+        Optional<Tensor> floats = tables(Slot.FLOAT_TABLES, _ -> random.nextDouble(0.9, 1.1));
+        Optional<Tensor> ints = tables(Slot.INT_TABLES, _ -> random.nextInt(2));
+        Scoring fromStart = scoring.shifted(-scoring.firstBatch(), -scoring.firstHead());
+        Problem scored = plain.withScoring(fromStart.evaluated(new Environment(fromStart.arguments(), floats, ints)));
+        scored = floats.isPresent() ? scored.with(Slot.FLOAT_TABLES, floats.get()) : scored;
+        return ints.isPresent() ? scored.with(Slot.INT_TABLES, ints.get()) : scored;
+    }
+
+    private Optional<Tensor> tables(Slot slot, IntToDoubleFunction element) {
+        return Optional.ofNullable(model.tensor(slot)).map(like -> tensor(like.type(), element, like.shape()));
     }
 
     /** Puts NaNs into a query, a visible key and one that any bias hides, and makes any first sink infinite. */
@@ -95,29 +132,29 @@ final class ProofSample {
         int pageSize = variant.pageSize() % KernelVariant.ONLY_PAGE == 0 ? keys : variant.pageSize();
         int width = variant.pageSize() % KernelVariant.ONLY_PAGE == 0 ? 1 : Math.max(2, Math.ceilDiv(keys, pageSize));
         // The pages lie in reverse order, and without a table each sequence is one page.
-        int[] table = IntStream.range(0, BATCH * width)
-                .map(n -> variant.pageSize() == 0 ? n : BATCH * width - 1 - n)
+        int[] table = IntStream.range(0, batch * width)
+                .map(n -> variant.pageSize() == 0 ? n : batch * width - 1 - n)
                 .toArray();
         DataType type = variant.keyType();
         Tensor q = gaussian(
-                Elements.isQuantized(type) ? DataType.FLOAT32 : type, BATCH, HEADS, queries, variant.headSize());
+                Elements.isQuantized(type) ? DataType.FLOAT32 : type, batch, heads, queries, variant.headSize());
         Inputs inputs = Inputs.of(
                         q,
                         rows(type, table, pageSize, variant.headSize()),
                         rows(type, table, pageSize, variant.valueSize()))
-                .withKvLengths(Tensor.of(new int[] {keys, SHORT_KEYS}));
+                .withKvLengths(Tensor.of(new int[] {keys, SHORT_KEYS}).slice(0, 0, batch));
         if (variant.has(Spec.Extra.SCALES)) {
             inputs = inputs.withScales(
                     rows(DataType.FLOAT32, table, pageSize, 1).select(3, 0),
                     rows(DataType.FLOAT32, table, pageSize, 1).select(3, 0));
         }
-        return variant.pageSize() == 0 ? inputs : inputs.withPageTable(Tensor.of(table, BATCH, width));
+        return variant.pageSize() == 0 ? inputs : inputs.withPageTable(Tensor.of(table, batch, width));
     }
 
     private Tensor rows(DataType type, int[] table, int pageSize, int size) {
         Tensor pages = Tensor.allocate(type, table.length, 1, pageSize, size);
         Copier.fill(pages, Float.NaN);
-        int width = table.length / BATCH;
+        int width = table.length / batch;
         for (int n = 0; n < table.length; n++) {
             long start = (long) (n % width) * pageSize;
             long from = Math.clamp((n < width ? evicted : 0) - start, 0, pageSize);
@@ -132,19 +169,19 @@ final class ProofSample {
         if (variant.has(Spec.Extra.BIAS)) {
             IntToDoubleFunction bias =
                     n -> n % 7 == 3 || n % keys == KEY_BEHIND_BIAS ? Double.NEGATIVE_INFINITY : random.nextGaussian();
-            inputs = inputs.withBias(tensor(DataType.FLOAT32, bias, 1, HEADS, queries, keys));
+            inputs = inputs.withBias(tensor(DataType.FLOAT32, bias, 1, heads, queries, keys));
         }
-        if (variant.has(Spec.Extra.ALIBI)) {
-            inputs = inputs.withAlibiSlopes(tensor(DataType.FLOAT32, n -> 0.02 / (n + 1), BATCH, HEADS));
+        if (model.has(Slot.ALIBI_SLOPES)) {
+            inputs = inputs.withAlibiSlopes(tensor(DataType.FLOAT32, n -> 0.02 / (n + 1), batch, heads));
         }
         if (variant.has(Spec.Extra.SINKS)) {
-            inputs = inputs.withSinks(tensor(DataType.FLOAT32, n -> 3 - n, HEADS));
+            inputs = inputs.withSinks(tensor(DataType.FLOAT32, n -> 3 - n, heads));
         }
         if (variant.has(Spec.Extra.MASK_REGIONS)) {
             inputs = inputs.withMask((_, head, query, key) -> shows(head, query, key));
         } else if (variant.has(Spec.Extra.MASK)) {
             IntToDoubleFunction mask = n -> shows(n / keys / queries, n / keys % queries, n % keys) ? 1 : 0;
-            inputs = inputs.withMask(tensor(DataType.BOOL, mask, 1, HEADS, queries, keys));
+            inputs = inputs.withMask(tensor(DataType.BOOL, mask, 1, heads, queries, keys));
         }
         return inputs;
     }
@@ -158,14 +195,14 @@ final class ProofSample {
         if (gradients.isEmpty()) {
             return given;
         }
-        Inputs inputs = given.withDout(gaussian(variant.keyType(), BATCH, HEADS, queries, variant.valueSize()));
+        Inputs inputs = given.withDout(gaussian(variant.keyType(), batch, heads, queries, variant.valueSize()));
         if (variant.has(Spec.Extra.DLSE)) {
-            inputs = inputs.withDlse(gaussian(DataType.FLOAT32, BATCH, HEADS, queries));
+            inputs = inputs.withDlse(gaussian(DataType.FLOAT32, batch, heads, queries));
         }
         if (variant.has(Spec.Extra.TOTAL)) {
             inputs = inputs.withTotal(new Result(
-                    gaussian(DataType.FLOAT32, BATCH, HEADS, queries, variant.valueSize()),
-                    tensor(DataType.FLOAT32, _ -> 8 + random.nextDouble(), BATCH, HEADS, queries)));
+                    gaussian(DataType.FLOAT32, batch, heads, queries, variant.valueSize()),
+                    tensor(DataType.FLOAT32, _ -> 8 + random.nextDouble(), batch, heads, queries)));
         }
         return inputs;
     }

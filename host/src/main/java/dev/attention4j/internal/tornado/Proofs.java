@@ -9,6 +9,7 @@ import dev.attention4j.internal.engine.Pass;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import java.util.EnumMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -21,8 +22,8 @@ import java.util.stream.IntStream;
  * the drivers behind it have compiled right kernels wrongly with no error. Safe between threads.
  */
 final class Proofs {
-    /** Of a tensor's largest element. Right kernels stay a hundred times below it, since they compute in float32. */
-    private static final double TOLERANCE = 1e-4;
+    /** The lengths of the samples to try for a caller's function, which may be defined for few pairs. */
+    private static final List<Integer> LENGTHS = List.of(ProofSample.WHOLE, 512, 64, 16, 4, 1);
 
     /**
      * The kernels that one sample proves.
@@ -53,7 +54,7 @@ final class Proofs {
             Tiling backward =
                     problem.gradients().isEmpty() ? forward : new TornadoTilings(problem, card).forBackward(tiling);
             var claim = new Claim(card, variant, problem.gradients(), forward, backward);
-            Optional<String> fault = faults.computeIfAbsent(claim, this::fault);
+            Optional<String> fault = faults.computeIfAbsent(claim, _ -> fault(claim, problem));
             if (fault.isPresent()) {
                 throw new AttentionException("TornadoVM " + Sdk.version() + " on its " + card.backend() + " back end ("
                         + card.name() + ") failed the check of the kernels for " + claim + ": " + fault.get()
@@ -62,36 +63,71 @@ final class Proofs {
         }
     }
 
-    private Optional<String> fault(Claim claim) {
-        Problem problem = new ProofSample(claim).problem();
-        try (var session = TornadoSession.allocate(summarized(problem), claim.card, claim.forward, () -> {})) {
-            Optional<String> fault = run(session, problem);
-            if (fault.isPresent() || !problem.runsForward()) {
+    private Optional<String> fault(Claim claim, Problem model) {
+        if (model.scoring()
+                .filter(it -> it.score().isPresent() || it.visible().isPresent())
+                .isEmpty()) {
+            return fault(claim, new ProofSample(claim, model, ProofSample.WHOLE).problem(), Leeway.STRICT, true);
+        }
+        for (int longest : LENGTHS) {
+            Problem sample = new ProofSample(claim, model, longest).problem();
+            Map<Slot, Tensor> results = expected(forwardOf(sample));
+            float[] lse = results.get(Slot.LSE).toFloatArray();
+            if (IntStream.range(0, lse.length).noneMatch(n -> Float.isNaN(lse[n]))) {
+                return fault(
+                        claim,
+                        sample.has(Slot.TOTAL_LSE) ? sample.with(Slot.TOTAL_LSE, results.get(Slot.LSE)) : sample,
+                        Leeway.of(claim.variant.program().orElseThrow(), lse),
+                        false);
+            }
+        }
+        // With NaNs in every sample, the gradients say nothing.
+        return fault(
+                claim, forwardOf(new ProofSample(claim, model, ProofSample.WHOLE).problem()), Leeway.AT_STEPS, false);
+    }
+
+    /** @param spoils whether to try NaNs too. What a caller's function makes of them is its own affair. */
+    private Optional<String> fault(Claim claim, Problem sample, Leeway leeway, boolean spoils) {
+        try (var session = TornadoSession.allocate(summarized(sample), claim.card, claim.forward, () -> {})) {
+            Optional<String> fault = run(session, sample, leeway);
+            if (fault.isPresent() || !sample.runsForward()) {
                 return fault;
             }
             // A NaN would hide all else in the gradients, so it gets a run of its own. That one also walks through
             // batch-invariant splits in one work group.
-            ProofSample.spoil(problem);
-            return run(session, problem.withGradients(Set.of()).withRequested(Tiling.AUTO.withSplits(1)));
+            if (spoils) {
+                ProofSample.spoil(sample);
+            }
+            return run(session, forwardOf(sample).withRequested(Tiling.AUTO.withSplits(1)), leeway);
         } catch (AttentionException e) {
             return Optional.of(String.valueOf(e.getMessage()));
         }
     }
 
-    private Optional<String> run(TornadoSession session, Problem problem) {
+    private Map<Slot, Tensor> expected(Problem problem) {
         Map<Slot, Tensor> expected = floats(problem);
-        Map<Slot, Tensor> actual = floats(problem);
         reference.accept(problem, expected);
+        return expected;
+    }
+
+    private static Problem forwardOf(Problem problem) {
+        return problem.withGradients(Set.of()).without(Slot.TOTAL_OUT).without(Slot.TOTAL_LSE);
+    }
+
+    private Optional<String> run(TornadoSession session, Problem problem, Leeway leeway) {
+        Map<Slot, Tensor> expected = expected(problem);
+        Map<Slot, Tensor> actual = floats(problem);
         session.run(
                 Pass.of(problem),
                 session.upload(summarized(problem), problem.inputs().keySet()));
         session.download(problem, actual);
         return expected.keySet().stream()
                 .flatMap(slot ->
-                        difference(
-                                slot,
-                                actual.get(slot).toFloatArray(),
-                                expected.get(slot).toFloatArray())
+                        leeway
+                                .difference(
+                                        slot,
+                                        actual.get(slot).toFloatArray(),
+                                        expected.get(slot).toFloatArray())
                                 .stream())
                 .findFirst();
     }
@@ -99,20 +135,6 @@ final class Proofs {
     /** The reference gets a mask as it was given, and the engine summarises a dense one itself. */
     private static Problem summarized(Problem problem) {
         return problem.rule().isPresent() ? problem.summarized() : problem;
-    }
-
-    /** An expected NaN or infinity must be met exactly. */
-    private static Optional<String> difference(Slot slot, float[] actual, float[] expected) {
-        double allowed = TOLERANCE
-                * IntStream.range(0, expected.length)
-                        .mapToDouble(n -> Math.abs(expected[n]))
-                        .filter(Double::isFinite)
-                        .reduce(1, Math::max);
-        return IntStream.range(0, expected.length)
-                .filter(n ->
-                        Float.compare(actual[n], expected[n]) != 0 && !(Math.abs(actual[n] - expected[n]) <= allowed))
-                .mapToObj(n -> slot + " element " + n + " is " + actual[n] + " where " + expected[n] + " is expected")
-                .findFirst();
     }
 
     private static Map<Slot, Tensor> floats(Problem problem) {

@@ -81,7 +81,8 @@ final class TornadoSession implements Session, Store {
         forward = new ForwardPasses(plan, buffers, arrays);
         forwards.add(forward);
         Set<Gradient> gradients = capacity.has(Slot.DOUT) ? capacity.gradients() : Set.of();
-        backward = new BackwardPasses(capacity.withGradients(gradients), tilings.forBackward(tiling), buffers, arrays);
+        backward = new BackwardPasses(
+                capacity.withGradients(gradients), card, tilings.forBackward(tiling), buffers, arrays);
         maskFeed = Optional.ofNullable(capacity.tensor(Slot.MASK))
                 .map(mask -> new MaskFeed(mask, card, buffers.summary, arrays));
         cache = tilings.isCache() ? Optional.of(new CacheWriter(capacity, buffers, arrays)) : Optional.empty();
@@ -116,7 +117,7 @@ final class TornadoSession implements Session, Store {
         TornadoTilings tilings = new TornadoTilings(capacity, card);
         ForwardPlan plan = ForwardPlan.of(capacity, card, tiling);
         Footprint footprint = BackwardPasses.addScratch(
-                plan.addScratch(Buffers.footprint(capacity)), capacity, tilings.forBackward(tiling));
+                plan.addScratch(Buffers.footprint(capacity)), capacity, card, tilings.forBackward(tiling));
         for (ForwardPlan small : plan.forSmallSteps().stream().toList()) {
             footprint = Buffers.addByQuery(small.addScratch(footprint), small.capacity());
         }
@@ -151,9 +152,7 @@ final class TornadoSession implements Session, Store {
     void run(Set<Pass> passes, Problem problem) {
         Trace trace = Trace.running();
         sendSummary(problem);
-        if (forward.buffers.fillFactors(problem)) {
-            program.upload(forward.buffers.numbers);
-        }
+        forward.buffers.fillFactors(problem).forEach(program::upload);
         if (passes.contains(Pass.FORWARD)) {
             for (KernelPass pass : forward.passes) {
                 if (pass.prepare(problem, summary)) {
@@ -161,7 +160,7 @@ final class TornadoSession implements Session, Store {
                 }
             }
         }
-        // Passes that have no items run too, since they write the zeros of dbias and dsinks.
+        // Passes that have no items run too, since they write the zeros of dbias, dsinks and dtables.
         for (KernelPass pass : backward.passes(passes.contains(Pass.BACKWARD) ? problem.gradients() : Set.of())) {
             pass.prepare(problem, summary);
             program.run(pass.step());
@@ -309,14 +308,16 @@ final class TornadoSession implements Session, Store {
     private List<Program.Resident> residents(Problem capacity) {
         Set<Slot> uploaded = EnumSet.copyOf(capacity.inputs().keySet());
         uploaded.remove(Slot.MASK);
-        // The sinks share their array with the scale.
+        // The sinks share their array with the scale, and the int tables theirs with the arguments.
         uploaded.add(Slot.SINKS);
+        capacity.scoring().ifPresent(_ -> uploaded.add(Slot.INT_TABLES));
         capacity.rule().ifPresent(_ -> uploaded.add(Slot.MASK));
         Set<TornadoNativeArray> inputs = forwards.stream()
                 .flatMap(each -> uploaded.stream().map(each.buffers::array))
                 .collect(Collectors.toSet());
-        return forwards.stream()
-                .flatMap(each -> Stream.concat(each.buffers.arrays(), each.scratch.stream()))
+        return Stream.concat(
+                        forwards.stream().flatMap(each -> Stream.concat(each.buffers.arrays(), each.scratch.stream())),
+                        backward.scratch.stream())
                 .distinct()
                 .map(array -> new Program.Resident(array, inputs.contains(array)))
                 .toList();

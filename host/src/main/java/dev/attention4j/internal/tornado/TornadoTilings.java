@@ -1,11 +1,13 @@
 package dev.attention4j.internal.tornado;
 
+import dev.attention4j.Gradient;
 import dev.attention4j.Tiling;
 import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.engine.Estimate;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Storage;
 import dev.attention4j.kernels.tornado.SplitForward;
+import dev.attention4j.kernels.tornado.TableBackward;
 import dev.attention4j.kernels.tornado.TileSpec;
 import java.util.ArrayList;
 import java.util.List;
@@ -49,6 +51,11 @@ record TornadoTilings(Problem problem, TornadoCard card) {
                         + backward.stages() + " were asked for; leave them to the planner");
             }
         }
+        if (problem.gradients().contains(Gradient.TABLES) && !fitsTables(forTables())) {
+            reasons.add("the gradient of tables needs " + tableBytes(forTables())
+                    + " bytes of local memory, but a work group on " + card.id() + " has "
+                    + card.limits().localBytes() + "; use the cpu engine");
+        }
         if (tiling.stages() > 1) {
             reasons.add("its kernels have 1 stage, but " + tiling.stages()
                     + " were asked for; leave stages to the planner");
@@ -90,6 +97,14 @@ record TornadoTilings(Problem problem, TornadoCard card) {
         Tiling requested = problem.settings().backward();
         return (requested.equals(Tiling.AUTO) ? own : complete(requested.orElse(shape(own.blockM(), own.blockN()))))
                 .withSplits(1);
+    }
+
+    /** Returns the tiles of the tables' gradient. That kernel holds two, and its cost for a pair grows with its threads. */
+    Tiling forTables() {
+        List<Tiling> choices = Stream.of(shape(64, 64), shape(32, 64), shape(32, 32), shape(16, 16), shape(16, 8))
+                .map(shape -> complete(shape.withThreads(TileSpec.leastThreads(shape.blockM(), shape.blockN()))))
+                .toList();
+        return choices.stream().filter(this::fitsTables).findFirst().orElse(choices.getLast());
     }
 
     /** Returns the split kernel's tiles for the sequences with few queries in a cache whose other tiles are these. */
@@ -258,6 +273,14 @@ record TornadoTilings(Problem problem, TornadoCard card) {
 
     private boolean fits(Tiling tiling) {
         return faults(tiling).isEmpty();
+    }
+
+    private boolean fitsTables(Tiling tiling) {
+        return fits(tiling) && tableBytes(tiling) <= card.limits().localBytes();
+    }
+
+    private static long tableBytes(Tiling tiling) {
+        return (long) TableBackward.localFloats(tile(tiling)) * Float.BYTES + RESERVED_BYTES;
     }
 
     private List<String> faults(Tiling tiling) {

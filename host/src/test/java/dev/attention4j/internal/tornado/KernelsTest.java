@@ -9,11 +9,14 @@ import static dev.attention4j.internal.check.Trait.BIAS;
 import static dev.attention4j.internal.check.Trait.BSHD;
 import static dev.attention4j.internal.check.Trait.CAUSAL;
 import static dev.attention4j.internal.check.Trait.DROPOUT;
+import static dev.attention4j.internal.check.Trait.EVICTED;
 import static dev.attention4j.internal.check.Trait.F32_QUERY;
+import static dev.attention4j.internal.check.Trait.INT8;
 import static dev.attention4j.internal.check.Trait.KEY_BIAS;
 import static dev.attention4j.internal.check.Trait.KV_LENGTHS;
 import static dev.attention4j.internal.check.Trait.LAMBDA_MASK;
 import static dev.attention4j.internal.check.Trait.LARGE_SCORES;
+import static dev.attention4j.internal.check.Trait.LATENT;
 import static dev.attention4j.internal.check.Trait.LOWEST_BIAS;
 import static dev.attention4j.internal.check.Trait.MASK;
 import static dev.attention4j.internal.check.Trait.NAN_QUERY;
@@ -24,6 +27,7 @@ import static dev.attention4j.internal.check.Trait.PADDING_MASK;
 import static dev.attention4j.internal.check.Trait.SINKS;
 import static dev.attention4j.internal.check.Trait.SOFTCAP;
 import static dev.attention4j.internal.check.Trait.STRIDED;
+import static dev.attention4j.internal.check.Trait.TOKEN_SCALES;
 import static dev.attention4j.internal.check.Trait.TOP_LEFT;
 import static dev.attention4j.internal.check.Trait.WINDOW;
 import static dev.attention4j.internal.check.Trait.ZERO_SCALE;
@@ -33,6 +37,7 @@ import dev.attention4j.DataType;
 import dev.attention4j.Engine;
 import dev.attention4j.Inputs;
 import dev.attention4j.Options;
+import dev.attention4j.Result;
 import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
 import dev.attention4j.internal.check.Recipe;
@@ -41,6 +46,8 @@ import dev.attention4j.internal.check.Verdict;
 import dev.attention4j.internal.check.Verifier;
 import dev.attention4j.internal.engine.Footprint;
 import dev.attention4j.internal.plan.Planner;
+import dev.attention4j.internal.plan.Route;
+import dev.attention4j.internal.problem.Call;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -77,6 +84,12 @@ class KernelsTest {
                                         .heads(2, 2, 1)
                                         .with(F32_QUERY, BSHD)
                                         .pagesOf(8)),
+                        Arguments.of(
+                                tiling,
+                                Recipe.of(FLOAT32, 9, 150, 6)
+                                        .valueSize(4)
+                                        .pagesOf(8)
+                                        .with(EVICTED, LATENT, INT8, TOKEN_SCALES)),
                         Arguments.of(tiling, small(FLOAT32).with(NAN_QUERY, CAUSAL, NEGATIVE_OFFSET))));
         Stream<Arguments> everyTile = Stream.of(
                         blocks(128, 64),
@@ -130,7 +143,39 @@ class KernelsTest {
                 Options.causal().withQueryOffset(offset).withTiling(SMALL));
     }
 
-    /** The device is so small that the mask's six strips arrive one by one. */
+    /** The window starts within the second split, and the last is ragged. */
+    @Test
+    void invariantBitsAreTheSameWhetherSplitsShareAWorkGroupOrNot() {
+        Inputs inputs = Recipe.of(FLOAT32, 2, 1700, 4).inputs();
+        Options options =
+                Options.causal().withWindow(1100, 0).withBatchInvariant(true).withEngine(Engine.TORNADO);
+        List<Result> results = Stream.of(blocks(4, 32), blocks(4, 32).withSplits(1))
+                .map(tiling -> {
+                    Call call = Call.of(inputs, options.withTiling(tiling), Set.of());
+                    Route route = PLANNER.route(call.problem(), options.withTiling(tiling));
+                    assertThat(route.tiling().splits()).isEqualTo(tiling.splits() == 1 ? 1 : 4);
+                    Result result = call.newResult();
+                    route.run(call.targets(result));
+                    return result;
+                })
+                .toList();
+        assertThat(results.getFirst().out().toFloatArray())
+                .isEqualTo(results.getLast().out().toFloatArray());
+        assertThat(results.getFirst().lse().toFloatArray())
+                .isEqualTo(results.getLast().lse().toFloatArray());
+        assertPasses(PLANNER, inputs, options.withTiling(blocks(4, 32)));
+    }
+
+    @Test
+    void latentValuesTakeNoMemory() {
+        Inputs latent = Recipe.of(BFLOAT16, 1, 100, 8).valueSize(6).with(LATENT).inputs();
+        Function<Inputs, Long> bytes = inputs -> Buffers.footprint(
+                        Call.of(inputs, Options.defaults(), Set.of()).problem())
+                .bytes();
+        assertThat(bytes.apply(Inputs.of(latent.q(), latent.k(), latent.v())) - bytes.apply(latent))
+                .isEqualTo(100 * 6 * Short.BYTES);
+    }
+
     @Test
     void anotherScaleSoftcapOrDropoutRateRunsTheSameKernels() {
         TornadoCard card = Cards.shrunk(1L << 30, 12 * 1024);
@@ -149,6 +194,7 @@ class KernelsTest {
         assertThat(rooms).as("a second session would take more room").hasSize(1);
     }
 
+    /** The device is so small that the mask's six strips arrive one by one. */
     @Test
     void summarisesAMaskThatArrivesInPieces() {
         Recipe recipe = Recipe.of(FLOAT32, 130, 70, 2).heads(1, 2, 1).with(MASK);

@@ -6,14 +6,17 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.attention4j.AttentionException;
 import dev.attention4j.DataType;
 import dev.attention4j.Engine;
+import dev.attention4j.Gradient;
 import dev.attention4j.Inputs;
 import dev.attention4j.Options;
+import dev.attention4j.ScoreFunction;
 import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
 import dev.attention4j.internal.check.Recipe;
 import dev.attention4j.internal.check.Trait;
 import dev.attention4j.internal.check.Verdict;
 import dev.attention4j.internal.check.Verifier;
+import dev.attention4j.internal.memory.Copier;
 import dev.attention4j.internal.plan.Backends;
 import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.plan.Route;
@@ -30,6 +33,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A wrong compiler is played by a reference that disagrees with the kernels. */
 class ProofsTest {
@@ -41,7 +45,8 @@ class ProofsTest {
     @CsvSource({
         "16, 16, BACKWARD BIAS MASK ALIBI SINKS SOFTCAP DROPOUT DLSE, 2",
         "16, 16, BACKWARD TOTAL, 1",
-        "4, 32, PAGED LAMBDA_MASK, 2"
+        "4, 32, PAGED LAMBDA_MASK, 2",
+        "4, 32, PAGED EVICTED FP8 TOKEN_SCALES BATCH_INVARIANT, 2"
     })
     void rightKernelsAreProvedOnceWhateverTheSizes(int blockM, int blockN, String traits, int runs) {
         Planner planner = planner((_, _) -> {});
@@ -92,6 +97,27 @@ class ProofsTest {
         assertThatThrownBy(() ->
                         Cards.route(planner, inputs, SMALL_TILES, Set.of()).open())
                 .hasMessageContaining("is NaN where 0.0 is expected");
+    }
+
+    /** The first function is defined for 20 keys only, and the second has steps where float32 and float64 may differ. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aFunctionIsProvedOnASampleThatItIsDefinedFor(boolean hasSteps) {
+        float[] table = new float[20];
+        ScoreFunction function = hasSteps
+                ? (s, _, _, p, j) -> s + table[(int) (Math.log(p - j + 1) / Math.log(2))]
+                : (s, _, _, _, j) -> s * table[j];
+        Options options = Options.causal().withTiling(SMALL_TILES.tiling()).withScore(function, table);
+        Inputs inputs =
+                Recipe.of(DataType.FLOAT32, 20, 20, 4).with(Trait.BACKWARD).inputs();
+        Set<Gradient> wanted = Set.of(Gradient.TABLES);
+
+        Cards.route(planner((_, _) -> {}), inputs, options, wanted).open().close();
+        assertThat(samples).anyMatch(sample -> sample.gradients().equals(wanted));
+        Planner wrong = planner((_, outputs) ->
+                Optional.ofNullable(outputs.get(Slot.DTABLES)).ifPresent(gradient -> Copier.fill(gradient, 99)));
+        assertThatThrownBy(() -> Cards.route(wrong, inputs, options, wanted).open())
+                .hasMessageContaining("dtables element");
     }
 
     private Planner planner(BiConsumer<Problem, Map<Slot, Tensor>> tamper) {

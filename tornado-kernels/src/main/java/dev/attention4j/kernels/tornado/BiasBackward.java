@@ -55,6 +55,7 @@ public final class BiasBackward {
             IntArray summary,
             FloatArray bias,
             FloatArray numbers,
+            IntArray integers,
             FloatArray q,
             FloatArray k,
             ShortArray k16,
@@ -76,10 +77,9 @@ public final class BiasBackward {
         Span heads = new Span(launch, 1, 1, queries.rest);
         Span batches = new Span(launch, 0, 1, heads.rest);
         Operands operands =
-                new Operands(spec, launch, lengths, pages, summary, bias, numbers, q, k, k16, k8, v, v16, v8);
+                new Operands(spec, launch, lengths, pages, summary, bias, numbers, integers, q, k, k16, k8, v, v16, v8);
         Products products = new Products(tile, thread);
-        Scores owned =
-                new Scores(spec, launch, bias, numbers, new BatchEntry(launch, lengths, batches.first), heads.first);
+        Scores owned = new Scores(spec, operands, new BatchEntry(launch, lengths, batches.first), heads.first);
         int cells = queries.cells * keys.cells;
         for (int cell = thread; cell < cells; cell += tile.threads) {
             gradient.set(owned.biasAt(queries.first + cell / keys.cells, keys.first + cell % keys.cells), 0);
@@ -92,7 +92,8 @@ public final class BiasBackward {
             for (int step = 0; step < queries.count * keys.count; step++) {
                 int firstQuery = queries.start(step / keys.count);
                 if (current.coverage(firstQuery, keys.start(step)) != Visibility.HIDDEN) {
-                    current.compute(context, scores, stage, known, firstQuery, keys.start(step), GradientTile.SCORES);
+                    current.compute(
+                            context, scores, scores, stage, known, firstQuery, keys.start(step), GradientTile.BIAS);
                     context.localBarrier();
                     for (int cell = thread; cell < cells; cell += tile.threads) {
                         int row = cell / keys.cells;

@@ -39,7 +39,7 @@ final class DropoutPattern {
     }
 
     /** Returns 1 for a kept weight and 0 for a dropped one. */
-    float keep(int query, int key) {
+    int keep(int query, int key) {
         int kept = 1;
         if (isOn()) {
             long row = mix(firstRow + query * GAMMA);

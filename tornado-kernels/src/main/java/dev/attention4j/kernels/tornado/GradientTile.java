@@ -9,11 +9,12 @@ import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
  * group owns. All threads call each method together.
  */
 final class GradientTile {
-    /** What a tile can hold: the kept weights, or the gradient of the scores, or of the scaled products. */
+    /** What a tile can hold: the kept weights, or the gradient of the final scores, the bias or the scaled products. */
     static final int WEIGHTS = 0;
 
     static final int SCORES = 1;
-    static final int PRODUCTS = 2;
+    static final int BIAS = 2;
+    static final int PRODUCTS = 3;
 
     final Head head;
     final GlobalMatrix dout;
@@ -58,38 +59,42 @@ final class GradientTile {
     /**
      * Fills a tile that is not hidden. Threads may read each other's part of it after their next barrier.
      *
+     * @param dots gets the dot products, unless it is the tile too
      * @param known room for the maximum and the share of each of the tile's queries
      */
     void compute(
             KernelContext context,
+            float[] dots,
             float[] tile,
             float[] stage,
             float[] known,
             int firstRow,
             int firstColumn,
             int content) {
-        Block dots = new Block();
-        products.addDots(context, stage, dots, scoreLeft, firstRow, scoreRight, firstColumn);
+        Block sums = new Block();
+        products.addDots(context, stage, sums, scoreLeft, firstRow, scoreRight, firstColumn);
         int firstQuery = byKeys ? firstColumn : firstRow;
         for (int n = products.thread; n < queries(); n += products.threads) {
             known[2 * n] = statistic(firstQuery + n, Statistics.MAXIMUM);
             known[2 * n + 1] = statistic(firstQuery + n, Statistics.SHARE);
         }
-        products.share(context, dots, tile);
+        products.share(context, sums, dots);
         if (coverage(firstRow, firstColumn) == Visibility.FULL) {
-            weigh(tile, known, firstRow, firstColumn, content, false);
+            toWeights(dots, tile, known, firstRow, firstColumn, content, false);
         } else {
-            weigh(tile, known, firstRow, firstColumn, content, true);
+            toWeights(dots, tile, known, firstRow, firstColumn, content, true);
         }
         if (content != WEIGHTS) {
+            KeptCells kept = new KeptCells(head.dropout, products, firstRow, firstColumn, byKeys);
             Block weightGradients = new Block();
             products.addDots(context, stage, weightGradients, gradientLeft, firstRow, gradientRight, firstColumn);
-            differentiate(tile, weightGradients, firstQuery);
+            differentiate(tile, weightGradients, kept, firstQuery);
         }
     }
 
-    /** Turns dot products into weights. For a gradient, a dropped weight still counts, and is marked by a minus sign. */
-    private void weigh(float[] tile, float[] known, int firstRow, int firstColumn, int content, boolean partial) {
+    /** Turns dot products into weights. For a gradient they include those that are dropped, and the derivative of the score. */
+    private void toWeights(
+            float[] dots, float[] tile, float[] known, int firstRow, int firstColumn, int content, boolean partial) {
         int parts = products.threads / products.rows;
         int row = products.thread & (products.rows - 1);
         // The minimum is 0. It keeps AMD's compiler from holding each cell's place in a register for all tiles.
@@ -106,18 +111,31 @@ final class GradientTile {
                 int query = byKeys ? firstColumn + column : firstRow + row;
                 int key = byKeys ? firstRow + row : firstColumn + column;
                 int at = 2 * (byKeys ? column : row);
-                float product = tile[cell];
-                float weight =
-                        TornadoMath.exp(head.score(product, query, key, table, partial) - known[at]) * known[at + 1];
-                float keep = head.dropout.keep(query, key);
-                weight *= content == PRODUCTS ? head.scores.derivative(product) : 1;
-                tile[cell] = weight * (content == WEIGHTS ? keep : 2 * keep - 1);
+                float product = dots[cell];
+                float score = head.score(product, query, key, table, partial);
+                float weight = TornadoMath.exp(score - known[at]) * known[at + 1];
+                if (content == WEIGHTS) {
+                    weight *= head.dropout.keep(query, key);
+                } else if (head.scores.hasProgram) {
+                    float derivative = derivative(content, product, query, key, partial);
+                    // At a hidden pair the derivative may be NaN.
+                    weight *= score == Float.NEGATIVE_INFINITY ? 0 : derivative;
+                }
+                tile[cell] = weight;
             }
         }
     }
 
+    private float derivative(int content, float product, int query, int key, boolean partial) {
+        int ownQuery = partial ? head.queries.clamp(query) : query;
+        int ownKey = partial ? head.keys.clamp(key) : key;
+        return content == PRODUCTS
+                ? head.scores.byScore(product, ownQuery, ownKey)
+                : content == BIAS ? head.scores.byBias(product, ownQuery, ownKey) : 1;
+    }
+
     /** Turns this thread's block of weights P into P (dP - delta), given its block of dP. */
-    private void differentiate(float[] tile, Block gradients, int firstQuery) {
+    private void differentiate(float[] tile, Block gradients, KeptCells kept, int firstQuery) {
         int first = firstQuery + (byKeys ? products.column : products.row);
         Vec8 deltas = new Vec8();
         deltas.x0 = delta(first, 0);
@@ -129,36 +147,36 @@ final class GradientTile {
         deltas.x6 = delta(first, 6);
         deltas.x7 = delta(first, 7);
         if (products.ownsBlock()) {
-            differentiateColumn(tile, products.place(0), gradients.c0, deltas, deltas.x0);
-            differentiateColumn(tile, products.place(1), gradients.c1, deltas, deltas.x1);
-            differentiateColumn(tile, products.place(2), gradients.c2, deltas, deltas.x2);
-            differentiateColumn(tile, products.place(3), gradients.c3, deltas, deltas.x3);
-            differentiateColumn(tile, products.place(4), gradients.c4, deltas, deltas.x4);
-            differentiateColumn(tile, products.place(5), gradients.c5, deltas, deltas.x5);
-            differentiateColumn(tile, products.place(6), gradients.c6, deltas, deltas.x6);
-            differentiateColumn(tile, products.place(7), gradients.c7, deltas, deltas.x7);
+            differentiateColumn(tile, 0, gradients.c0, kept, deltas, deltas.x0);
+            differentiateColumn(tile, 1, gradients.c1, kept, deltas, deltas.x1);
+            differentiateColumn(tile, 2, gradients.c2, kept, deltas, deltas.x2);
+            differentiateColumn(tile, 3, gradients.c3, kept, deltas, deltas.x3);
+            differentiateColumn(tile, 4, gradients.c4, kept, deltas, deltas.x4);
+            differentiateColumn(tile, 5, gradients.c5, kept, deltas, deltas.x5);
+            differentiateColumn(tile, 6, gradients.c6, kept, deltas, deltas.x6);
+            differentiateColumn(tile, 7, gradients.c7, kept, deltas, deltas.x7);
         }
     }
 
-    private void differentiateColumn(float[] tile, int at, Vec8 gradients, Vec8 rowDeltas, float columnDelta) {
+    private void differentiateColumn(
+            float[] tile, int column, Vec8 gradients, KeptCells kept, Vec8 rowDeltas, float columnDelta) {
+        int at = products.place(column);
         Vec8 cells = new Vec8();
         cells.load(tile, at, products.rowGap);
-        cells.x0 = differentiateCell(cells.x0, gradients.x0, rowDeltas.x0, columnDelta);
-        cells.x1 = differentiateCell(cells.x1, gradients.x1, rowDeltas.x1, columnDelta);
-        cells.x2 = differentiateCell(cells.x2, gradients.x2, rowDeltas.x2, columnDelta);
-        cells.x3 = differentiateCell(cells.x3, gradients.x3, rowDeltas.x3, columnDelta);
-        cells.x4 = differentiateCell(cells.x4, gradients.x4, rowDeltas.x4, columnDelta);
-        cells.x5 = differentiateCell(cells.x5, gradients.x5, rowDeltas.x5, columnDelta);
-        cells.x6 = differentiateCell(cells.x6, gradients.x6, rowDeltas.x6, columnDelta);
-        cells.x7 = differentiateCell(cells.x7, gradients.x7, rowDeltas.x7, columnDelta);
+        cells.x0 = differentiateCell(cells.x0, gradients.x0, kept.at(0, column), rowDeltas.x0, columnDelta);
+        cells.x1 = differentiateCell(cells.x1, gradients.x1, kept.at(1, column), rowDeltas.x1, columnDelta);
+        cells.x2 = differentiateCell(cells.x2, gradients.x2, kept.at(2, column), rowDeltas.x2, columnDelta);
+        cells.x3 = differentiateCell(cells.x3, gradients.x3, kept.at(3, column), rowDeltas.x3, columnDelta);
+        cells.x4 = differentiateCell(cells.x4, gradients.x4, kept.at(4, column), rowDeltas.x4, columnDelta);
+        cells.x5 = differentiateCell(cells.x5, gradients.x5, kept.at(5, column), rowDeltas.x5, columnDelta);
+        cells.x6 = differentiateCell(cells.x6, gradients.x6, kept.at(6, column), rowDeltas.x6, columnDelta);
+        cells.x7 = differentiateCell(cells.x7, gradients.x7, kept.at(7, column), rowDeltas.x7, columnDelta);
         cells.store(tile, at, products.rowGap);
     }
 
-    private float differentiateCell(float weight, float gradient, float rowDelta, float columnDelta) {
+    private float differentiateCell(float weight, float gradient, float keep, float rowDelta, float columnDelta) {
         float delta = byKeys ? columnDelta : rowDelta;
-        return head.dropout.isOn()
-                ? TornadoMath.max(weight, 0f) * head.dropout.boost * gradient - TornadoMath.abs(weight) * delta
-                : weight * (gradient - delta);
+        return weight * ((head.dropout.isOn() ? keep * head.dropout.boost * gradient : gradient) - delta);
     }
 
     private float delta(int first, int index) {

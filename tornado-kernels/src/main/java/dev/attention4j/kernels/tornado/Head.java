@@ -21,7 +21,7 @@ final class Head {
         k = new GlobalMatrix(operands.k, new RowMap(launch, LaunchBlock.K, keys), spec.headSize);
         v = new GlobalMatrix(operands.v, new RowMap(launch, LaunchBlock.V, keys), spec.valueSize);
         visibility = new Visibility(spec, launch, operands.summary, entry, head);
-        scores = new Scores(spec, launch, operands.bias, operands.numbers, entry, head);
+        scores = new Scores(spec, operands, entry, head);
         dropout = new DropoutPattern(spec, launch, operands.numbers, entry.batch, head);
         keyScales = new RowScales(spec, operands.k, new RowMap(launch, LaunchBlock.K_SCALE, keys));
         valueScales = new RowScales(spec, operands.v, new RowMap(launch, LaunchBlock.V_SCALE, keys));

@@ -17,6 +17,7 @@ public final class LaunchBlock {
     public static final int WORK = 3;
 
     public static final int SEQUENCES = 4;
+    /** The partial results that a second kernel merges: splits of the keys, or copies of the tables' gradient. */
     public static final int SPLITS = 5;
     /** The query heads, and how many of them share a key head. */
     public static final int HEADS = 6;
@@ -49,8 +50,14 @@ public final class LaunchBlock {
     /** The steps in that, by batch, head, query region and key region. */
     public static final int DIRECTORY_STRIDES = 33;
 
+    /** Where a score program's float tables start among the {@link Numbers}. */
+    public static final int FLOAT_TABLES = 37;
+
+    /** The length of the tables' gradient. */
+    public static final int TRAINED = 38;
+
     /** The layouts of the tensors. */
-    public static final int Q = 37;
+    public static final int Q = 39;
 
     public static final int K = Q + 4;
     public static final int V = K + 4;

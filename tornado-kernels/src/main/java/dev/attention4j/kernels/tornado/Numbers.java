@@ -3,7 +3,7 @@ package dev.attention4j.kernels.tornado;
 import uk.ac.manchester.tornado.api.math.TornadoMath;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 
-/** The layout of a small table of floats that every attention kernel gets, and the 16-bit conversions that use it. */
+/** The layout of a table of floats that every attention kernel gets, and the 16-bit conversions that use it. */
 public final class Numbers {
     /**
      * The table starts with the value of a mantissa's last bit, for each sign and exponent of a 16-bit type, or with the
@@ -14,10 +14,16 @@ public final class Numbers {
     /** The factor of the products. */
     public static final int SCALE = POWERS;
 
-    public static final int SOFTCAP = SCALE + 1;
-
     /** The factor of a weight that dropout keeps. */
-    public static final int BOOST = SOFTCAP + 1;
+    public static final int BOOST = SCALE + 1;
+
+    /** A NaN, of which OpenCL gets no literal. */
+    public static final int NAN = BOOST + 1;
+
+    /** A score program's arguments as floats. The array of integers starts with the same as ints. */
+    public static final int ARGUMENTS = NAN + 1;
+
+    public static final int MOST_ARGUMENTS = 64;
 
     private static final int MAGNITUDE = 0x7FFF;
     private static final int SIGN = 0x8000;
@@ -25,10 +31,10 @@ public final class Numbers {
     private Numbers() {}
 
     public static int sink(int head) {
-        return BOOST + 1 + head;
+        return ARGUMENTS + MOST_ARGUMENTS + head;
     }
 
-    /** Returns where a row of slopes starts. They follow the sinks: one row, or one for each sequence. */
+    /** Returns where a row of slopes starts. They follow the sinks: one row, or one for each sequence. Float tables come last. */
     public static int slopes(int heads, int row) {
         return sink(heads) + row * heads;
     }

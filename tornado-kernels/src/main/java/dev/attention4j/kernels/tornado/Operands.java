@@ -13,6 +13,7 @@ final class Operands {
     final IntArray summary;
     final FloatArray bias;
     final FloatArray numbers;
+    final IntArray integers;
     final ElementArray q;
     final ElementArray k;
     final ElementArray v;
@@ -25,6 +26,7 @@ final class Operands {
             IntArray summary,
             FloatArray bias,
             FloatArray numbers,
+            IntArray integers,
             FloatArray q,
             FloatArray k,
             ShortArray k16,
@@ -38,6 +40,7 @@ final class Operands {
         this.summary = summary;
         this.bias = bias;
         this.numbers = numbers;
+        this.integers = integers;
         this.q = new ElementArray(onlyRead(spec, q));
         this.k = new ElementArray(spec.keyType, onlyRead(spec, k), onlyRead(spec, k16), onlyRead(spec, k8), numbers);
         this.v = new ElementArray(spec.keyType, onlyRead(spec, v), onlyRead(spec, v16), onlyRead(spec, v8), numbers);

@@ -12,20 +12,11 @@ import uk.ac.manchester.tornado.api.types.arrays.ShortArray;
  * it is the plainest statement of the algorithm.
  */
 public final class RowForward {
-    /** The iterations that are compiled into the kernel: one for each head and each work item that a launch can hold. */
-    public static final class Rows {
-        private final int count;
-
-        public Rows(int count) {
-            this.count = count;
-        }
-    }
-
     private RowForward() {}
 
     /** A work item is one query, and {@code tile.columns} keys are scored at a time. */
     public static void forwardByRows(
-            Rows rows,
+            RowCount rows,
             Spec spec,
             TileSpec tile,
             IntArray parameters,
@@ -34,6 +25,7 @@ public final class RowForward {
             IntArray summary,
             FloatArray bias,
             FloatArray numbers,
+            IntArray integers,
             FloatArray q,
             FloatArray k,
             ShortArray k16,
@@ -48,8 +40,8 @@ public final class RowForward {
         for (@Parallel int number = 0; number < rows.count; number++) {
             launch.sign(0, number);
             if (number < launch.get(LaunchBlock.ITEMS) * launch.get(LaunchBlock.HEADS)) {
-                Operands operands =
-                        new Operands(spec, launch, lengths, pages, summary, bias, numbers, q, k, k16, k8, v, v16, v8);
+                Operands operands = new Operands(
+                        spec, launch, lengths, pages, summary, bias, numbers, integers, q, k, k16, k8, v, v16, v8);
                 attend(spec, tile, operands, new Work(launch, number), out, lse, statistics);
             }
         }

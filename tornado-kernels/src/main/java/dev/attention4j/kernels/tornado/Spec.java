@@ -20,10 +20,10 @@ public final class Spec {
         MASK,
         /** The mask's summary was made on the host, and has a table for each region. */
         MASK_REGIONS,
-        SOFTCAP,
+        /** Scores pass through a generated {@link ScoreSteps}. */
+        PROGRAM,
         DROPOUT,
         BIAS,
-        ALIBI,
         SINKS,
         /** Each row of k and of v has a scale. */
         SCALES,
@@ -43,26 +43,26 @@ public final class Spec {
         OF_VALUES
     }
 
-    final int headSize;
-    final int valueSize;
-    final int keyType;
-    final int pageSize;
-    final boolean hasSoftcap;
-    final boolean hasDropout;
-    final boolean hasMask;
-    final boolean hasRegions;
-    final boolean hasBias;
-    final boolean hasAlibi;
-    final boolean hasSinks;
-    final boolean hasScales;
-    final boolean hasEviction;
-    final boolean isBatchInvariant;
-    final boolean hasDlse;
-    final boolean hasTotal;
-    final boolean keepsStatistics;
-    final boolean shiftsLongs;
-    final boolean byKeys;
-    final boolean ofValues;
+    public final int headSize;
+    public final int valueSize;
+    public final int keyType;
+    public final int pageSize;
+    public final boolean hasProgram;
+    public final boolean hasDropout;
+    public final boolean hasMask;
+    public final boolean hasRegions;
+    public final boolean hasBias;
+
+    public final boolean hasSinks;
+    public final boolean hasScales;
+    public final boolean hasEviction;
+    public final boolean isBatchInvariant;
+    public final boolean hasDlse;
+    public final boolean hasTotal;
+    public final boolean keepsStatistics;
+    public final boolean shiftsLongs;
+    public final boolean byKeys;
+    public final boolean ofValues;
 
     /** @param pageSize the keys in a page, or 0 without pages */
     public Spec(int headSize, int valueSize, int keyType, int pageSize, Set<Extra> extras) {
@@ -70,12 +70,12 @@ public final class Spec {
         this.valueSize = valueSize;
         this.keyType = keyType;
         this.pageSize = pageSize;
-        hasSoftcap = extras.contains(Extra.SOFTCAP);
+        hasProgram = extras.contains(Extra.PROGRAM);
         hasDropout = extras.contains(Extra.DROPOUT);
         hasMask = extras.contains(Extra.MASK);
         hasRegions = extras.contains(Extra.MASK_REGIONS);
         hasBias = extras.contains(Extra.BIAS);
-        hasAlibi = extras.contains(Extra.ALIBI);
+
         hasSinks = extras.contains(Extra.SINKS);
         hasScales = extras.contains(Extra.SCALES);
         hasEviction = extras.contains(Extra.EVICTION);

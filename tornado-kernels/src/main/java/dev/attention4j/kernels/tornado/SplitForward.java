@@ -48,6 +48,7 @@ public final class SplitForward {
             IntArray summary,
             FloatArray bias,
             FloatArray numbers,
+            IntArray integers,
             FloatArray q,
             FloatArray k,
             ShortArray k16,
@@ -72,7 +73,7 @@ public final class SplitForward {
         int sharing = launch.get(LaunchBlock.GROUP);
         int query = (work.first + softmax.row) / sharing;
         Operands operands =
-                new Operands(spec, launch, lengths, pages, summary, bias, numbers, q, k, k16, k8, v, v16, v8);
+                new Operands(spec, launch, lengths, pages, summary, bias, numbers, integers, q, k, k16, k8, v, v16, v8);
         Head head = new Head(
                 spec, operands, new BatchEntry(launch, lengths, work.batch), queryHead(sharing, work, softmax.row));
         for (int cell = thread; cell < spec.headSize * tile.rows; cell += tile.threads) {

@@ -11,11 +11,11 @@ public final class TileSpec {
 
     private static final int DEEPEST = 16;
 
-    final int rows;
-    final int columns;
-    final int threads;
+    public final int rows;
+    public final int columns;
+    public final int threads;
     /** The terms of a dot product that are staged at once. */
-    final int depth;
+    public final int depth;
 
     /** All three are powers of two. */
     public TileSpec(int rows, int columns, int threads) {
@@ -46,23 +46,23 @@ public final class TileSpec {
     }
 
     /** Scores lie column by column, this far apart. */
-    int pitch() {
+    public int pitch() {
         return rows + PADDING;
     }
 
-    int scoreFloats() {
+    public int scoreFloats() {
         return columns * pitch();
     }
 
-    int stageFloats() {
+    public int stageFloats() {
         return depth * (rows + columns + 2 * PADDING);
     }
 
-    int exchangeFloats() {
+    public int exchangeFloats() {
         return rows + threads;
     }
 
-    int statisticsFloats() {
+    public int statisticsFloats() {
         return 2 * Math.max(rows, columns);
     }
 }

@@ -28,6 +28,7 @@ public final class TiledBackward {
             IntArray summary,
             FloatArray bias,
             FloatArray numbers,
+            IntArray integers,
             FloatArray q,
             FloatArray k,
             ShortArray k16,
@@ -52,7 +53,7 @@ public final class TiledBackward {
         int firstColumn = group % slices * tile.columns;
         Work work = new Work(launch, group / slices);
         Operands operands =
-                new Operands(spec, launch, lengths, pages, summary, bias, numbers, q, k, k16, k8, v, v16, v8);
+                new Operands(spec, launch, lengths, pages, summary, bias, numbers, integers, q, k, k16, k8, v, v16, v8);
         Products products = new Products(tile, thread);
         int heads = byKeys ? launch.get(LaunchBlock.GROUP) : 1;
         BatchEntry entry = new BatchEntry(launch, lengths, work.batch);
@@ -70,7 +71,7 @@ public final class TiledBackward {
             GradientTile current =
                     new GradientTile(spec, launch, products, head, Operands.onlyRead(spec, dout), statistics, byKeys);
             if (current.coverage(work.first, first) != Visibility.HIDDEN) {
-                current.compute(context, weights, stage, known, work.first, first, content);
+                current.compute(context, weights, weights, stage, known, work.first, first, content);
                 GlobalMatrix factor = !byKeys ? head.k : ofValues ? current.dout : head.q;
                 products.addWeighted(context, stage, sums, weights, factor, first, firstColumn);
             }

@@ -25,6 +25,7 @@ public final class TiledForward {
             IntArray summary,
             FloatArray bias,
             FloatArray numbers,
+            IntArray integers,
             FloatArray q,
             FloatArray k,
             ShortArray k16,
@@ -45,7 +46,7 @@ public final class TiledForward {
         int firstColumn = group % slices * tile.columns;
         Work work = new Work(launch, group / slices);
         Operands operands =
-                new Operands(spec, launch, lengths, pages, summary, bias, numbers, q, k, k16, k8, v, v16, v8);
+                new Operands(spec, launch, lengths, pages, summary, bias, numbers, integers, q, k, k16, k8, v, v16, v8);
         Head head = new Head(spec, operands, new BatchEntry(launch, lengths, work.batch), work.head);
         Products products = new Products(tile, thread);
         TileSoftmax softmax = new TileSoftmax(tile, tile.pitch(), thread);

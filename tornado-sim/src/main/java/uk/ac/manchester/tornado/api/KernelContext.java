@@ -30,6 +30,10 @@ public class KernelContext {
         member.barrier();
     }
 
+    public void globalBarrier() {
+        member.barrier();
+    }
+
     public float[] allocateFloatLocalArray(int size) {
         return member.local(float[].class, size, () -> {
             float[] poisoned = new float[size];

@@ -66,7 +66,7 @@ public final class TornadoFunctions {
                 T15 a15);
     }
 
-    public interface Task17<T1, T2, T3, T4, T5, T6, T7, T8, T9, T10, T11, T12, T13, T14, T15, T16, T17>
+    public interface Task18<T1, T2, T3, T4, T5, T6, T7, T8, T9, T10, T11, T12, T13, T14, T15, T16, T17, T18>
             extends Serializable {
         void apply(
                 T1 a1,
@@ -85,10 +85,11 @@ public final class TornadoFunctions {
                 T14 a14,
                 T15 a15,
                 T16 a16,
-                T17 a17);
+                T17 a17,
+                T18 a18);
     }
 
-    public interface Task19<T1, T2, T3, T4, T5, T6, T7, T8, T9, T10, T11, T12, T13, T14, T15, T16, T17, T18, T19>
+    public interface Task20<T1, T2, T3, T4, T5, T6, T7, T8, T9, T10, T11, T12, T13, T14, T15, T16, T17, T18, T19, T20>
             extends Serializable {
         void apply(
                 T1 a1,
@@ -109,7 +110,8 @@ public final class TornadoFunctions {
                 T16 a16,
                 T17 a17,
                 T18 a18,
-                T19 a19);
+                T19 a19,
+                T20 a20);
     }
 
     public interface LibraryTask1<T1> {

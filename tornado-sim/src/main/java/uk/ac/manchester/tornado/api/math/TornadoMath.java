@@ -20,6 +20,10 @@ public class TornadoMath {
         return (float) Math.sqrt(a);
     }
 
+    public static float floor(float a) {
+        return (float) Math.floor(a);
+    }
+
     public static float exp(float a) {
         return (float) Math.exp(a);
     }
