@@ -39,7 +39,7 @@ final class CpuForward {
             blocks.number(problem, tiling.blockM());
             splits.reset();
             hired.set(0);
-            job.run(blocks.count() * tiling.splits(), nextWorker);
+            job.run(blocks.count() * splits.most(), nextWorker);
         } finally {
             job.end();
         }

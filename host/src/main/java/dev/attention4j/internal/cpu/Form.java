@@ -88,15 +88,17 @@ enum Form {
 
     /** Returns a sequence's form. It depends on nothing else in the batch, and is the same forward and backward. */
     static Form of(Problem problem, int batch) {
-        return suiting(problem.sequence(batch).queryLength() * problem.group());
+        return suiting(problem, problem.sequence(batch).queryLength());
     }
 
     /** Returns the form of the sequence with the most queries. */
     static Form widest(Problem problem) {
-        return suiting(problem.longestQuery() * problem.group());
+        return suiting(problem, problem.longestQuery());
     }
 
-    private static Form suiting(long rows) {
+    /** The forms sum in different orders, so for batch-invariant bits all take that of a single query. */
+    private static Form suiting(Problem problem, long queries) {
+        long rows = (problem.settings().batchInvariant() ? 1 : queries) * problem.group();
         return rows <= KERNELS.line() / 2 ? NARROW : WIDE;
     }
 

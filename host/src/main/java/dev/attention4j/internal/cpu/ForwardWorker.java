@@ -15,6 +15,7 @@ final class ForwardWorker implements LongConsumer {
     private final Blocks blocks;
     private final Splits splits;
     private final Rows block = new Rows();
+    private final Shares shares = new Shares();
     private final StripPool<ForwardStrip> strips;
     private final TileWalk<ForwardStrip> tiles;
     private final Scorer scorer;
@@ -33,21 +34,39 @@ final class ForwardWorker implements LongConsumer {
 
     @Override
     public void accept(long task) {
-        long number = task / splits.count();
-        int split = (int) (task % splits.count());
+        long number = task / splits.most();
+        int split = (int) (task % splits.most());
         blocks.find(job.problem(), number, block);
+        shares.select(job, block);
+        if (split >= shares.tasks()) {
+            return;
+        }
         List<ForwardStrip> loaded = strips.load(block);
-        tiles.forEach(block, loaded, splits.firstKey(block.batch(), split), splits.firstKey(block.batch(), split + 1));
-        if (splits.count() == 1 || splits.finish(number, split, loaded)) {
+        if (shares.tasks() == shares.count()) {
+            tiles.forEach(block, loaded, shares.firstKey(split), shares.firstKey(split + 1L));
+        } else {
+            attendShareByShare(loaded);
+        }
+        if (shares.tasks() == 1 || splits.finish(number, split, shares.tasks(), loaded)) {
             for (int n = 0; n < loaded.size(); n++) {
                 store(loaded.get(n));
             }
         }
     }
 
+    /** Gives the bits that a task for each share would. */
+    private void attendShareByShare(List<ForwardStrip> loaded) {
+        for (long share = 0; share < shares.count(); share++) {
+            tiles.forEach(block, loaded, shares.firstKey(share), shares.firstKey(share + 1));
+            for (int n = 0; n < loaded.size(); n++) {
+                loaded.get(n).endShare(share == 0, share == shares.count() - 1);
+            }
+        }
+    }
+
     private void attend(ForwardStrip strip, Tile tile) {
         Lines scores = scorer.score(strip, tile);
-        strip.softmax().weigh(scores);
+        strip.softmax().update(scores, tile.from());
         scorer.drop(strip, tile, scores);
         strip.softmax().accumulate(scores, tile.v());
     }
@@ -71,6 +90,9 @@ final class ForwardWorker implements LongConsumer {
                 statistics.memory().set(JAVA_FLOAT_UNALIGNED, strip.offset(statistics, row), max);
                 statistics.memory().set(JAVA_FLOAT_UNALIGNED, strip.offset(statistics, row) + Float.BYTES, sum);
             }
+        }
+        if (job.problem().settings().batchInvariant()) {
+            softmax.dropSignsOfZeros();
         }
         strip.form.scale(softmax.out(), lanes);
         outStage.store(strip, softmax.out(), job.tensor(Slot.OUT));

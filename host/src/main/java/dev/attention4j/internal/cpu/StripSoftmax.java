@@ -41,12 +41,18 @@ final class StripSoftmax {
         out.clear();
     }
 
-    /** Turns scores into weights in place, and counts them in. */
-    void weigh(Lines scores) {
+    /**
+     * Turns scores into weights in place, and counts them in. A key's weight goes to the same lane of the sum wherever its
+     * tile starts.
+     */
+    void update(Lines scores, long firstKey) {
         System.arraycopy(max, 0, raised, 0, max.length);
         KERNELS.maximize(scores, raised);
         rescale();
+        int turn = (int) (firstKey * form.width()) & (sum.length - 1);
+        rotateSum(turn);
         KERNELS.exponentiate(scores, shift, sum);
+        rotateSum(-turn);
     }
 
     void accumulate(Lines weights, Matrix values) {
@@ -73,6 +79,13 @@ final class StripSoftmax {
         }
     }
 
+    /** Makes −0 into +0, as a tile does that only other rows of the strip see. */
+    void dropSignsOfZeros() {
+        for (int at = 0; at < out.values.length; at++) {
+            out.values[at] += 0f;
+        }
+    }
+
     float max(int row) {
         return max[row];
     }
@@ -88,6 +101,15 @@ final class StripSoftmax {
     /** Returns the weighted sums of values, not yet divided by {@link #sum}. */
     Matrix out() {
         return out;
+    }
+
+    private void rotateSum(int lanes) {
+        if (lanes != 0) {
+            System.arraycopy(sum, 0, raised, 0, sum.length);
+            for (int lane = 0; lane < sum.length; lane++) {
+                sum[lane] = raised[(lane + lanes) & (sum.length - 1)];
+            }
+        }
     }
 
     private void raiseTo(float[] scores) {

@@ -123,22 +123,32 @@ final class Tilings {
         return blockM;
     }
 
+    /** Returns the splits that leave the heaviest block no more than one of so many equal tasks. */
     private static int splits(Problem problem, int blockM, long tasks) {
-        long wanted = Math.ceilDiv(tasks, Math.max(1, Blocks.count(problem, blockM)));
+        double heaviest = 0;
+        for (int batch = 0; batch < problem.batch(); batch++) {
+            heaviest = Math.max(heaviest, Blocks.weight(problem, batch, blockM));
+        }
+        long wanted = (long) Math.ceil((float) (heaviest * (double) tasks / Math.max(1, multiplications(problem))));
         return Math.clamp(Math.min(wanted, problem.longestKey() / (2L * BLOCK_N)), 1, MOST_SPLITS);
     }
 
-    /** Counts the work of forward, taking the keys that the middle query sees, and at least a line of rows. */
     static double multiplications(Problem problem) {
-        double scores = 0;
+        double total = 0;
         for (int batch = 0; batch < problem.batch(); batch++) {
-            Sequence sequence = problem.sequence(batch);
-            long middle = sequence.queryLength() / 2;
-            long keys =
-                    problem.band().endKey(sequence, middle + 1) - problem.band().firstKey(sequence, middle);
-            scores += (double) keys * (double) Math.max(sequence.queryLength() * problem.group(), KERNELS.line());
+            total += multiplications(problem, batch);
         }
-        return scores * problem.keyHeads() * ((double) problem.headSize() + problem.valueSize());
+        return total;
+    }
+
+    /** Counts a sequence's work in forward, taking the keys that the middle query sees, and at least a line of rows. */
+    static double multiplications(Problem problem, int batch) {
+        Sequence sequence = problem.sequence(batch);
+        long middle = sequence.queryLength() / 2;
+        long keys = problem.band().endKey(sequence, middle + 1) - problem.band().firstKey(sequence, middle);
+        long rows =
+                sequence.queryLength() == 0 ? 0 : Math.max(sequence.queryLength() * problem.group(), KERNELS.line());
+        return (double) keys * (double) rows * problem.keyHeads() * ((double) problem.headSize() + problem.valueSize());
     }
 
     private static void limit(List<String> refusals, String name, int value, int most) {

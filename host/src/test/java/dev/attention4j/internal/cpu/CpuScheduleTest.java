@@ -27,8 +27,12 @@ import dev.attention4j.internal.memory.Copier;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Problem;
 import java.lang.management.ManagementFactory;
+import java.util.Arrays;
+import java.util.List;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** How the cpu engine divides and skips work, and what that must not change. */
 class CpuScheduleTest {
@@ -41,7 +45,8 @@ class CpuScheduleTest {
         Options options = recipe.options().withEngine(Engine.CPU);
         Gradients alone = Attention.backward(recipe.inputs(), options.withTiling(new Tiling(64, 32, 1, 1, 1)));
         Gradients shared = Attention.backward(recipe.inputs(), options.withTiling(new Tiling(64, 32, 5, 1, 1)));
-        for (Gradient gradient : Gradient.values()) {
+        assertThat(alone.present()).hasSize(5);
+        for (Gradient gradient : alone.present()) {
             assertThat(shared.get(gradient).toFloatArray())
                     .isEqualTo(alone.get(gradient).toFloatArray());
         }
@@ -88,6 +93,57 @@ class CpuScheduleTest {
         Tiling byRows = Tilings.choose(prefill);
         assertThat(Blocks.count(prefill, byRows.blockM()) * byRows.splits()).isGreaterThanOrEqualTo(16);
         assertThat(Tilings.choose(describe(1, 32_768, 16)).splits()).isGreaterThanOrEqualTo(16);
+    }
+
+    @Test
+    void oneDeepSequenceAmongManyShortOnesIsSplitAndComesFirst() {
+        int[] lengths = new int[64];
+        Arrays.fill(lengths, 100);
+        lengths[40] = 32_000;
+        Tensor k = Tensor.placeholder(FLOAT32, 64, 1, 32_000, 128);
+        Inputs inputs =
+                Inputs.of(Tensor.placeholder(FLOAT32, 64, 4, 1, 128), k, k).withKvLengths(Tensor.of(lengths));
+        Problem step = Call.of(inputs, CPU.withTiling(Tiling.AUTO.withThreads(4)), Set.of())
+                .problem();
+        Tiling tiling = Tilings.choose(step);
+        var blocks = new Blocks();
+        var first = new Rows();
+
+        blocks.number(step, tiling.blockM());
+        blocks.find(step, 0, first);
+
+        assertThat(tiling.splits()).isGreaterThanOrEqualTo(8);
+        assertThat(first.batch()).isEqualTo(40);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {2, 40})
+    void invariantBitsIgnoreThreadsSplitsAndBlocks(int group) {
+        Inputs inputs = Recipe.of(FLOAT32, 9, 3500, 16).heads(1, group, 1).inputs();
+        Inputs last = inputs.withTensors(inputs.q().slice(2, 8, 9), inputs.k(), inputs.v());
+        Options options = CPU.withWindow(2501, 0).withBatchInvariant(true);
+        float[] alone = Attention.forward(last, options.withTiling(Tiling.AUTO.withThreads(1)))
+                .out()
+                .toFloatArray();
+
+        for (Tiling tiling : List.of(new Tiling(7, 256, 1, 1, 1), new Tiling(64, 256, 3, 1, 2))) {
+            Tensor out = Attention.forward(inputs, options.withTiling(tiling)).out();
+            assertThat(out.slice(2, 8, 9).toFloatArray()).as("%s", tiling).isEqualTo(alone);
+        }
+    }
+
+    @Test
+    void theTablesGradientIgnoresTheThreads() {
+        Inputs inputs =
+                Recipe.of(FLOAT32, 300, 300, 8).heads(2, 2, 1).with(BACKWARD).inputs();
+        float[] buckets = new float[5];
+        Options options = CPU.withScore((s, _, _, p, j) -> s + buckets[Math.abs(p - j) % 5], buckets);
+        Gradients alone = Attention.backward(inputs, options.withTiling(new Tiling(512, 256, 1, 1, 1)));
+        Gradients shared = Attention.backward(inputs, options.withTiling(new Tiling(64, 256, 5, 1, 1)));
+
+        assertThat(shared.get(Gradient.TABLES).toFloatArray())
+                .doesNotContain(0)
+                .isEqualTo(alone.get(Gradient.TABLES).toFloatArray());
     }
 
     @Test
