@@ -28,6 +28,13 @@ class ModulePathTest {
                 public static void main(String[] args) {
                     float[] zeros = {0, 0}, v = {4, 8};
                     System.out.println("out " + Attention.forward(zeros, zeros, v, 1, 1, 1, Options.defaults())[0]);
+                    float[] shift = {Float.NEGATIVE_INFINITY, 0};
+                    Options scored = Options.defaults().withScore((s, b, h, p, j) -> s + shift[key(j)]);
+                    System.out.println("scored " + Attention.forward(zeros, zeros, v, 1, 1, 1, scored)[0]);
+                }
+
+                private static int key(int j) {
+                    return j % 2;
                 }
             }
             """;
@@ -48,9 +55,10 @@ class ModulePathTest {
     void runsWithAndWithoutTheVectorApi() throws Exception {
         String modules = LIBRARY + File.pathSeparator + app;
 
-        assertThat(run("java", "-p", modules, "-m", "app/app.Main")).contains("out 6.0", "the Vector API is off");
+        assertThat(run("java", "-p", modules, "-m", "app/app.Main"))
+                .contains("out 6.0", "scored 8.0", "the Vector API is off");
         assertThat(run("java", "--add-modules=jdk.incubator.vector", "-p", modules, "-m", "app/app.Main"))
-                .contains("out 6.0")
+                .contains("out 6.0", "scored 8.0")
                 .doesNotContain("the Vector API is off");
     }
 

@@ -7,6 +7,7 @@ import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.mask.Scope.Window;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * A mask as blocks of 64 queries by 64 keys, whatever the tiling, in one array of ints that kernels read as it is. The
@@ -49,6 +50,9 @@ public final class MaskSummary implements MaskRule {
     private static final int LEAST_SPARE_WORDS = 256 * BLOCK_WORDS;
     private static final int MOST_SPARE_WORDS = 1 << 20;
 
+    private static final AtomicLong MADE = new AtomicLong();
+
+    private final long serial = MADE.incrementAndGet();
     private final SummaryShape shape;
     private final List<Window> windows;
     private final int[] words;
@@ -60,6 +64,11 @@ public final class MaskSummary implements MaskRule {
         this.windows = windows;
         this.words = words;
         this.directoryStart = directoryStart;
+    }
+
+    /** Returns a positive number that no other summary has, by which to remember this one without keeping it. */
+    public long serial() {
+        return serial;
     }
 
     /** Returns the whole array, not a copy. */

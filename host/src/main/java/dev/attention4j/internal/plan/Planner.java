@@ -17,6 +17,7 @@ import dev.attention4j.internal.engine.Footprint;
 import dev.attention4j.internal.engine.HostPlace;
 import dev.attention4j.internal.engine.Signature;
 import dev.attention4j.internal.events.Trace;
+import dev.attention4j.internal.mask.MaskSummary;
 import dev.attention4j.internal.memory.Allocation;
 import dev.attention4j.internal.memory.Place;
 import dev.attention4j.internal.memory.Tensors;
@@ -223,8 +224,13 @@ public final class Planner {
         Problem problem = request.problem;
         boolean inPlace = request.residence == Residence.CALLER
                 || (request.residence == Residence.HOST && request.holds(backend));
-        Optional<Signature> key = device.isGpu() && problem.rule().isEmpty() && request.residence == Residence.HOST
-                ? Optional.of(Signature.ofShapes(problem, device, inPlace, request.options.memoryLimit()))
+        Optional<Signature> key = device.isGpu() && request.residence == Residence.HOST
+                ? Optional.of(Signature.ofShapes(
+                        problem,
+                        device,
+                        inPlace,
+                        request.options.memoryLimit(),
+                        problem.summary().map(MaskSummary::serial)))
                 : Optional.empty();
         Optional<Decision> known = key.isEmpty() ? Optional.empty() : recall(key.get());
         Target unlimited = known.isPresent() ? known.get().target : target(problem, backend, device);
