@@ -94,6 +94,9 @@ final class HopperShapes {
     }
 
     private static List<TileShape> forwardBySize(Job job) {
+        if (job.variant().hasLongCode() && job.size() > 64) {
+            return List.of(new TileShape(128, 32), new TileShape(128, 64));
+        }
         if (job.size() > 128) {
             boolean roomy = job.problem().valueSize() <= 128
                     && job.size() <= 192
@@ -118,15 +121,19 @@ final class HopperShapes {
     }
 
     private static TileShape byQueries(Job job) {
-        boolean roomy = job.size() <= 64 && !isCrowded(job) && !job.variant().has(Operand.BIAS);
-        boolean tight = job.size() > 64
-                && job.variant().scoreWeight() > 2
-                && job.variant().type() == Element.F16;
+        Variant variant = job.variant();
+        // A table whose term is not simply added needs the products again for its gradient.
+        boolean keepsProducts = job.problem().gradients().contains(Gradient.TABLES)
+                && variant.code().orElseThrow().terms().stream()
+                        .anyMatch(term -> term.partial().isPresent());
+        boolean roomy = job.size() <= 64 && !isCrowded(job) && !variant.has(Operand.BIAS) && !keepsProducts;
+        boolean tight = variant.hasLongCode()
+                || (job.size() > 64 && variant.scoreWeight() > 2 && variant.type() == Element.F16);
         return new TileShape(128, job.size() > 128 || tight ? 32 : roomy ? 128 : 64);
     }
 
     private static TileShape byKeys(Job job, boolean needsScoreGradient) {
-        if (job.size() <= 64) {
+        if (job.size() <= 64 && !job.variant().hasLongCode()) {
             // In f16, dS stays beside its rounded copy until that is known to fit.
             boolean tight = job.variant().has(Feature.MASK) || job.variant().type() == Element.F16;
             return new TileShape(128, job.variant().scoreWeight() > 0 ? 64 : tight ? 96 : 128);

@@ -22,7 +22,7 @@ final class LoweredProgram implements ScoreCode {
     private static final Set<Op> UNSAFE = EnumSet.of(Op.READ, Op.BIAS, Op.DIVIDE, Op.EXP, Op.LOG, Op.SQRT);
 
     /** The size of a program that counts as one unit of {@link #weight}. A softcap nearly has it. */
-    private static final int UNIT = 16;
+    private static final int UNIT = 13;
 
     private final ScoreProgram program;
     private final Expr value;

@@ -143,7 +143,12 @@ final class MmaFamily implements KernelFamily {
     }
 
     private static Forward recipe(Job job, Tiling tiling, Slice slice) {
-        return new Forward(job.variant().withPackedHeads(job.packedHeads()), tiles(tiling), slice, job.overlapsMerge());
+        return new Forward(
+                job.variant().withPackedHeads(job.packedHeads()),
+                tiles(tiling),
+                slice,
+                job.overlapsMerge(),
+                MmaTiles.isCramped(job));
     }
 
     private static Tiles tiles(Tiling tiling) {

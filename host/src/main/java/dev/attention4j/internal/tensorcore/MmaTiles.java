@@ -73,9 +73,17 @@ final class MmaTiles {
         Tiles least = SMALLER.getLast();
         Slice slice = MmaFamily.slices(job, least).getFirst();
         KernelRecipe largest = job.problem().gradients().isEmpty()
-                ? new Forward(job.variant(), least, slice, false)
+                ? new Forward(job.variant(), least, slice, false, isCramped(job))
                 : new KeyGradients(job.variant(), least, slice, slice, 0);
         return largest.sharedBytes();
+    }
+
+    /** Returns whether not even the smallest tiles of forward leave room for whole rows of k. */
+    static boolean isCramped(Job job) {
+        Tiles least = SMALLER.getLast();
+        var whole =
+                new Forward(job.variant(), least, MmaFamily.slices(job, least).getFirst(), false, false);
+        return whole.sharedBytes() > job.device().sharedBytes();
     }
 
     static QueryGradient queryGradient(Job job, Variant variant, Slice slice) {
@@ -140,6 +148,9 @@ final class MmaTiles {
     }
 
     private static Tiles byQueries(Job job) {
+        if (job.variant().hasLongCode()) {
+            return new Tiles(64, 16, 4, 1);
+        }
         if (job.size() > 128) {
             return new Tiles(64, job.hasCostlyScores() || job.variant().isSplit() ? 16 : 32, 4, 1);
         }
@@ -161,7 +172,7 @@ final class MmaTiles {
     /** Returns the best tiles of dK and dV with the keys first, as the rows that a block owns. */
     private static Tiles transposedByKeys(Job job, boolean atomic) {
         if (job.hasCostlyScores()) {
-            return new Tiles(64, job.size() > 64 ? 16 : 32, 4, 1);
+            return new Tiles(64, job.size() > 64 || job.variant().hasLongCode() ? 16 : 32, 4, 1);
         }
         if (job.size() > 128) {
             return new Tiles(64, job.variant().isSplit() ? 16 : 32, 4, 1);
@@ -255,7 +266,8 @@ final class MmaTiles {
                     job.size() <= 64 && !job.hasCostlyScores() ? new Tiles(128, 32, 4, 1) : new Tiles(128, keys, 8, 1);
             return List.of(tall, new Tiles(64, keys, 4, 1));
         }
-        Tiles small = new Tiles(64, job.size() > 128 && job.hasCostlyScores() ? 32 : 64, 4, 1);
+        boolean tight = job.variant().hasLongCode() || (job.size() > 128 && job.hasCostlyScores());
+        Tiles small = new Tiles(64, tight ? 32 : 64, 4, 1);
         if (job.variant().isQuantized()) {
             return List.of(new Tiles(64, job.size() > 64 ? 32 : 64, 4, 2));
         }
@@ -282,7 +294,9 @@ final class MmaTiles {
             return List.of(new Tiles(64, job.size() > 128 ? 16 : 32, 4, stages(job)));
         }
         int stages = problem.storage().pagedKeys() ? 2 : stages(job) + 1;
-        return List.of(new Tiles(64, job.size() > 128 ? 32 : 64, 4, stages), new Tiles(64, 32, 4, 1));
+        return List.of(
+                new Tiles(64, job.size() > 128 || job.variant().hasLongCode() ? 32 : 64, 4, stages),
+                new Tiles(64, 32, 4, 1));
     }
 
     /** A second stage is free where two blocks of 96 KB still fit a multiprocessor. */

@@ -151,7 +151,7 @@ abstract class BindingContract {
 
     private static Problem describe(Recipe recipe, Options options) {
         Inputs inputs = recipe.inputs();
-        Set<Gradient> wanted = recipe.has(BACKWARD) ? Call.allGradients(inputs) : Set.of();
+        Set<Gradient> wanted = recipe.has(BACKWARD) ? Call.allGradients(inputs, options) : Set.of();
         return Call.of(inputs, options, wanted).problem();
     }
 

@@ -48,7 +48,7 @@ class GradientPartsTest {
 
     private static void assertRightInParts(Recipe recipe, Operand gradient) {
         Inputs inputs = recipe.with(BACKWARD).inputs();
-        Set<Gradient> wanted = Call.allGradients(inputs);
+        Set<Gradient> wanted = Call.allGradients(inputs, recipe.options());
         for (CudaDevice card : List.of(Cards.A100, Cards.H100)) {
             Job job = Job.of(Call.of(inputs, recipe.options(), wanted).problem(), card);
             assertThat(Summation.of(job, wanted).parts(gradient)).isGreaterThan(1);

@@ -16,6 +16,7 @@ import dev.attention4j.internal.cuda.sim.Cards;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.KernelRecipe;
+import dev.attention4j.kernels.hopper.LatentForward;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -50,6 +51,23 @@ class HopperAssemblyTest {
                 .withSinks(Tensor.placeholder(FLOAT16, 16));
         recipes.addAll(kernels(everything, Options.causal().withSoftcap(30).withDropout(0.1, 1)));
 
+        float[] table = new float[2 * LENGTH];
+        recipes.addAll(kernels(
+                inputs(BFLOAT16, 128, 128),
+                Options.defaults().withScore((s, _, _, p, j) -> s + table[p - j + LENGTH], table)));
+        recipes.addAll(kernels(
+                inputs(BFLOAT16, 64, 64),
+                Options.defaults()
+                        .withScore((s, _, h, p, j) -> s * (float) Math.exp(-table[h] * Math.abs(p - j)), table)));
+        Tensor latent = Tensor.placeholder(BFLOAT16, 128, 1, LENGTH, 576);
+        Job manyHeads = Job.of(
+                Call.of(
+                                Inputs.latent(Tensor.placeholder(BFLOAT16, 128, 128, 2, 576), latent, 512),
+                                Options.causal(),
+                                Set.of())
+                        .problem(),
+                Cards.H100);
+        recipes.add(new LatentForward(manyHeads.variant().withPackedHeads(manyHeads.packedHeads()), false));
         // The assembler reports serialised products, and a setmaxnreg that it ignores, under the codes C75nn.
         recipes.parallelStream()
                 .forEach(recipe -> assertThat(Ptxas.assemble(recipe.build(), "sm_90a", folder))
@@ -59,8 +77,9 @@ class HopperAssemblyTest {
     }
 
     private static List<KernelRecipe> kernels(Inputs inputs, Options options) {
-        Set<Gradient> wanted = Set.of(Gradient.Q, Gradient.K, Gradient.V);
-        Job job = Job.of(Call.of(inputs, options, wanted).problem(), Cards.H100);
+        Job job = Job.of(
+                Call.of(inputs, options, Call.allGradients(inputs, options)).problem(), Cards.H100);
+        Set<Gradient> wanted = job.problem().gradients();
         var family = new HopperFamily();
         List<Launch> launches = new ArrayList<>(family.forward(job, family.tiling(job), new Arguments()));
         launches.addAll(

@@ -100,7 +100,7 @@ class HopperKernelsTest {
                 .heads(1, 2, 1)
                 .with(BACKWARD, KV_LENGTHS)
                 .inputs();
-        Set<Gradient> wanted = Call.allGradients(inputs);
+        Set<Gradient> wanted = Call.allGradients(inputs, options);
         Route route = SIMULATION.route(capacity.withKvLengths(Tensor.of(new int[] {2048}, 1)), options, wanted);
         assertThat(Summation.of(Job.of(route.problem(), CARD), wanted).atomic()).isTrue();
         Call call = Call.of(inputs, options, wanted);
@@ -178,7 +178,7 @@ class HopperKernelsTest {
     }
 
     private static void assertRight(Inputs inputs, Options options) {
-        assertRight(inputs, options, inputs.dout().isPresent() ? Call.allGradients(inputs) : Set.of());
+        assertRight(inputs, options, inputs.dout().isPresent() ? Call.allGradients(inputs, options) : Set.of());
     }
 
     private static void assertRight(Inputs inputs, Options options, Set<Gradient> wanted) {

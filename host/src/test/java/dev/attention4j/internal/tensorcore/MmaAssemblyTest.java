@@ -19,6 +19,7 @@ import dev.attention4j.internal.problem.Call;
 import dev.attention4j.kernels.attention.KernelRecipe;
 import dev.attention4j.kernels.ptx.Element;
 import dev.attention4j.kernels.support.Fill;
+import dev.attention4j.kernels.support.RoundTableSums;
 import dev.attention4j.kernels.support.Summarize;
 import dev.attention4j.kernels.transfer.Append;
 import dev.attention4j.kernels.transfer.ClampIndices;
@@ -41,6 +42,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** The {@code mma.sync} kernels at their default tilings, and the small kernels, through the assembler. */
@@ -56,7 +58,8 @@ class MmaAssemblyTest {
     @MethodSource("cards")
     void noKernelSpillsARegister(CudaDevice card, @TempDir Path folder) {
         Ptxas.require();
-        Set<KernelRecipe> recipes = new LinkedHashSet<>(List.of(new Summarize(true), new Fill(2)));
+        Set<KernelRecipe> recipes =
+                new LinkedHashSet<>(List.of(new Summarize(true), new Fill(2), new RoundTableSums()));
         boolean chained = card.chainsKernels();
         Move wide = new Move.Bytes(16);
         Move rounding = new Move.Converted(Element.FLOAT, Element.BF16);
@@ -95,6 +98,32 @@ class MmaAssemblyTest {
                         .doesNotContain("warning"));
     }
 
+    @ParameterizedTest
+    @EnumSource(names = {"A100", "H100"})
+    void noKernelOfServingSpillsARegister(NamedCard name, @TempDir Path folder) {
+        Ptxas.require();
+        CudaDevice card = name.device();
+        Inputs plain = inputs(BFLOAT16, 1, 128);
+        Tensor bytes = Tensor.placeholder(DataType.FLOAT8_E4M3, plain.k().shape());
+        Tensor scales = Tensor.placeholder(FLOAT32, 4, 4, LENGTH);
+        Inputs latent = Inputs.latent(
+                Tensor.placeholder(BFLOAT16, 4, 16, 1, 576), Tensor.placeholder(BFLOAT16, 4, 1, LENGTH, 576), 512);
+        Stream.of(
+                        kernels(
+                                card,
+                                Inputs.of(plain.q(), bytes, bytes).withScales(scales, scales),
+                                Options.causal(),
+                                Set.of()),
+                        kernels(card, latent, Options.causal(), Set.of()),
+                        kernels(card, plain, Options.causal().withBatchInvariant(true), Set.of()))
+                .flatMap(List::stream)
+                .parallel()
+                .forEach(recipe -> assertThat(Ptxas.assemble(recipe.build(), "sm_" + card.architecture(), folder))
+                        .as("%s", recipe)
+                        .contains(" 0 bytes spill stores")
+                        .doesNotContain("warning"));
+    }
+
     /** The assembler keeps some addresses of these in local memory, which the L1 cache holds. */
     @ParameterizedTest
     @CsvSource({"T4, FLOAT16, 128", "T4, FLOAT32, 64", "H100, FLOAT32, 128", "RTX_4090, BFLOAT16, 512"})
@@ -109,7 +138,7 @@ class MmaAssemblyTest {
     }
 
     private static List<KernelRecipe> training(CudaDevice card, Inputs inputs, Options options) {
-        return kernels(card, inputs, options, Call.allGradients(inputs));
+        return kernels(card, inputs, options, Call.allGradients(inputs, options));
     }
 
     private static List<KernelRecipe> kernels(CudaDevice card, Inputs inputs, Options options, Set<Gradient> wanted) {

@@ -63,7 +63,7 @@ class ResourcesTest {
         Recipe decoding = Recipe.of(FLOAT16, 1, 900, 64).heads(4, 4, 2).pagesOf(16);
         for (Recipe recipe : Set.of(training, decoding)) {
             Inputs inputs = recipe.inputs();
-            Set<Gradient> wanted = recipe.has(Trait.BACKWARD) ? Call.allGradients(inputs) : Set.of();
+            Set<Gradient> wanted = recipe.has(Trait.BACKWARD) ? Call.allGradients(inputs, recipe.options()) : Set.of();
             Route route = simulation.route(inputs, Options.defaults().withRepeatable(false), wanted);
             long free = card.freeBytes();
             try (ResidentCall _ = route.open()) {

@@ -64,21 +64,28 @@ public final class TileRing {
     private final List<Stream> streams;
     private final List<Step> ahead = new ArrayList<>();
     private final I32 stage;
+    private final boolean oneBuffer;
     private int turn;
 
     /** Starts to fill all buffers but one. Copies that were started before this land with the first. */
     public TileRing(Shared origin, TileIterator walk, int stages, Stream... streams) {
+        this(origin, walk, stages, false, List.of(streams));
+    }
+
+    /** @param oneBuffer whether all streams share one buffer, so that no copy overlaps any work */
+    public TileRing(Shared origin, TileIterator walk, int stages, boolean oneBuffer, List<Stream> streams) {
+        this.oneBuffer = oneBuffer;
         this.ptx = origin.base().ptx();
         this.origin = origin;
         this.walk = walk;
-        this.stages = stages;
-        this.streams = List.of(streams);
+        this.stages = oneBuffer ? 1 : stages;
+        this.streams = streams;
         this.stage = ptx.of(0);
-        while (ahead.size() < (streams.length == 1 ? stages : stages + 1)) {
+        while (ahead.size() < (buffers() == this.stages ? this.stages : this.stages + 1)) {
             ahead.add(walk.next());
         }
         for (int n = 0; n < buffers() - 1; n++) {
-            fill(n % streams.length, ptx.of(n / streams.length), ahead.get(n / streams.length));
+            fill(n % streams.size(), ptx.of(n / streams.size()), ahead.get(n / streams.size()));
         }
     }
 
@@ -121,12 +128,12 @@ public final class TileRing {
         int stream = turn++ % streams.size();
         if (buffers() == 1) {
             ptx.barrier();
-            fill(0, stage, ahead.getFirst());
+            fill(stream, stage, ahead.getFirst());
         }
         ptx.awaitCopies(Math.max(0, buffers() - 2));
         streams.get(stream).prepare.accept(buffer(stream, stage));
         ptx.barrier();
-        if (stream > 0) {
+        if (stream > 0 && !oneBuffer) {
             fill(stream - 1, stage, ahead.get(stages));
         } else if (buffers() > 1) {
             fill(streams.size() - 1, stage.ge(1).select(stage.minus(1), stages - 1), ahead.get(stages - 1));
@@ -140,11 +147,14 @@ public final class TileRing {
     }
 
     private Shared buffer(int stream, I32 inStage) {
-        int before = streams.stream().limit(stream).mapToInt(Stream::bytes).sum();
+        int before = streams.stream()
+                .limit(oneBuffer ? 0 : stream)
+                .mapToInt(Stream::bytes)
+                .sum();
         return origin.plus(before * stages).plus(inStage.times(streams.get(stream).bytes));
     }
 
     private int buffers() {
-        return stages * streams.size();
+        return oneBuffer ? 1 : stages * streams.size();
     }
 }

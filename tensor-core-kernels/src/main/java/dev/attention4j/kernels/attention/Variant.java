@@ -101,6 +101,11 @@ public record Variant(
                 + code.map(ScoreCode::weight).orElse(0);
     }
 
+    /** Whether the code of a score takes so many registers that only the narrowest tiles leave them. */
+    public boolean hasLongCode() {
+        return code.filter(it -> it.weight() > 2).isPresent();
+    }
+
     /** Whether backward keeps a derivative beside each score. */
     public boolean keepsSlopes() {
         return code.flatMap(ScoreCode::byScore)

@@ -37,9 +37,10 @@ import java.util.Optional;
  *
  * @param slice the columns of out that it computes
  * @param admitsMerge whether it is {@linkplain Ptx#joinChain chained} to the kernel before it and to the merge of its splits
- *
+ * @param cramped whether shared memory is so small that slices of k, and then v, must take turns in one buffer
  */
-public record Forward(Variant variant, Tiles tiles, Slice slice, boolean admitsMerge) implements KernelRecipe {
+public record Forward(Variant variant, Tiles tiles, Slice slice, boolean admitsMerge, boolean cramped)
+        implements KernelRecipe {
     /** Q stays in registers if it fits in this many beside the scores and the output. */
     private static final int REGISTER_BUDGET = 160;
 

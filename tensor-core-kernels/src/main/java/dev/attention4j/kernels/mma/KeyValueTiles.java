@@ -16,6 +16,8 @@ import dev.attention4j.kernels.tile.RowFactors;
 import dev.attention4j.kernels.tile.Side;
 import dev.attention4j.kernels.tile.Slice;
 import dev.attention4j.kernels.tile.Strips;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.function.Consumer;
 
 /**
@@ -23,6 +25,7 @@ import java.util.function.Consumer;
  * the tile of keys. The scales of 8-bit rows lie after their tile, and multiply the scores and the weights.
  */
 final class KeyValueTiles {
+    private final Forward recipe;
     private final Ptx ptx;
     private final Variant variant;
     private final int keys;
@@ -36,28 +39,35 @@ final class KeyValueTiles {
 
     /** Starts to fill shared memory from {@code origin} on. */
     KeyValueTiles(Forward recipe, QueryTile queries, TileIterator walk, Shared origin) {
+        this.recipe = recipe;
         ptx = origin.base().ptx();
         variant = recipe.variant();
         keys = recipe.tiles().keys();
         slice = recipe.slice();
         sharing = recipe.sharing();
         pool = origin;
-        Stream k = scaled(Stream.ofKeys(Operand.K, queries, keys), Operand.K_SCALE, queries);
-        Stream v = scaled(isLatent() ? k : Stream.ofKeys(Operand.V, queries, keys, slice), Operand.V_SCALE, queries);
-        Stream[] streams = isLatent() ? new Stream[] {v} : new Stream[] {k, v};
+        List<Stream> streams = new ArrayList<>();
+        keySlices(recipe).forEach(columns -> streams.add(Stream.ofKeys(Operand.K, queries, keys, columns)));
+        streams.add(scaled(streams.removeLast(), Operand.K_SCALE, queries));
+        Stream values = isLatent(recipe) ? streams.removeLast() : Stream.ofKeys(Operand.V, queries, keys, slice);
+        streams.add(scaled(values, Operand.V_SCALE, queries));
         ring = new TileRing(
-                origin.plus(sharing.sharedBytes()), walk, recipe.tiles().stages(), streams);
+                origin.plus(sharing.sharedBytes()), walk, recipe.tiles().stages(), recipe.cramped(), streams);
     }
 
     static int sharedBytes(Forward recipe) {
         Variant variant = recipe.variant();
         int keys = recipe.tiles().keys();
-        int stage = variant.tileBytes(keys, Operand.K)
-                + (variant.has(Feature.LATENT)
+        int scales = variant.has(Operand.K_SCALE) ? RowFactors.bytes(keys) : 0;
+        int k = scales
+                + variant.format(Operand.K)
+                        .bytes(keys, keySlices(recipe).getFirst().columns());
+        int v = scales
+                + (isLatent(recipe)
                         ? 0
-                        : variant.format(Operand.V).bytes(keys, recipe.slice().columns()))
-                + (variant.has(Operand.K_SCALE) ? 2 * RowFactors.bytes(keys) : 0);
-        return recipe.sharing().sharedBytes() + recipe.tiles().stages() * stage;
+                        : variant.format(Operand.V).bytes(keys, recipe.slice().columns()));
+        return recipe.sharing().sharedBytes()
+                + (recipe.cramped() ? Math.max(k, v) : recipe.tiles().stages() * (k + v));
     }
 
     /** Waits for the copies that were started before these. */
@@ -72,27 +82,29 @@ final class KeyValueTiles {
 
     /** Waits for the keys, and returns Q·Kᵀ. */
     Accumulator scores(Side queries, Strips strips) {
-        current = variant.tile(Operand.K, ring.next(), keys);
         var own = new Accumulator(strips, keys / sharing.warps());
-        Accumulator scores =
-                sharing.pooled(current.addTransposedProduct(own, queries, sharing.first(ptx, keys), false), pool);
+        for (Slice columns : keySlices(recipe)) {
+            current = new OperandTile(variant.format(Operand.K), ring.next(), keys, columns.columns());
+            current.addTransposedProduct(own, queries.fromDepth(columns.first()), sharing.first(ptx, keys), false);
+        }
+        Accumulator scores = sharing.pooled(own, pool);
         applyScales(scores, 0);
         return scores;
     }
 
     void awaitValues() {
-        if (!isLatent()) {
+        if (!isLatent(recipe)) {
             current = new OperandTile(variant.format(Operand.V), ring.next(), keys, slice.columns());
         }
     }
 
     /** Adds P·V. The columns of 8-bit values come out deinterleaved. */
     void addValues(Accumulator output, Accumulator weights) {
-        applyScales(weights, isLatent() ? RowFactors.bytes(keys) : 0);
+        applyScales(weights, isLatent(recipe) ? RowFactors.bytes(keys) : 0);
         Side left = variant.isQuantized()
                 ? Side.split(weights, variant.format(Operand.Q).pieces())
                 : current.asLeftSide(weights);
-        current.addProduct(output, left, isLatent() ? slice.first() : 0, sharing.first(ptx, slice.columns()));
+        current.addProduct(output, left, isLatent(recipe) ? slice.first() : 0, sharing.first(ptx, slice.columns()));
     }
 
     private void applyScales(Accumulator values, int offset) {
@@ -105,7 +117,12 @@ final class KeyValueTiles {
         return variant.has(scales) ? stream.withScales(scales, queries, keys) : stream;
     }
 
-    private boolean isLatent() {
-        return variant.has(Feature.LATENT);
+    private static List<Slice> keySlices(Forward recipe) {
+        int columns = recipe.variant().headSize();
+        return recipe.cramped() ? Slice.cover(columns) : List.of(new Slice(0, columns));
+    }
+
+    private static boolean isLatent(Forward recipe) {
+        return recipe.variant().has(Feature.LATENT) && !recipe.cramped();
     }
 }

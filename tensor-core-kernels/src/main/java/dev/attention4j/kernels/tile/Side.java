@@ -35,6 +35,15 @@ public record Side(List<Factor> pieces, Optional<Supplier<List<F32>>> units) {
         return new Side(pieces.stream().map(piece -> piece.held(outers, depth)).toList(), units);
     }
 
+    /** A left side from one of its columns on, which is a multiple of 16. */
+    public Side fromDepth(int column) {
+        return new Side(
+                pieces.stream()
+                        .<Factor>map(piece -> (outer, step) -> piece.at(outer, step + column / Fragment.SIZE))
+                        .toList(),
+                units);
+    }
+
     /** A right side from one of its columns on, which is a multiple of 16. */
     Side from(int column) {
         return new Side(
