@@ -29,7 +29,7 @@ def lines(rows: list[Row]) -> Iterator[tuple[str, str, str]]:
             apart = sum(steps[part]["median_ms"] for part in parts)
             yield "time against its parts apart", row["workload"], f"{row['median_ms'] / apart:.2f}×"
     if functions := of("functions"):
-        slowest = max(functions, key=lambda row: row["compile_ms"])
+        slowest = max(functions, key=lambda row: float(row["compile_ms"]))
         yield "slowest first call, beyond a later one", slowest["workload"], f"{slowest['compile_ms'] / 1000:.2f} s"
 
 
