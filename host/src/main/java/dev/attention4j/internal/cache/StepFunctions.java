@@ -22,14 +22,14 @@ import java.util.Set;
 final class StepFunctions {
     private static final List<Slot> TABLES = List.of(Slot.FLOAT_TABLES, Slot.INT_TABLES);
 
-    private final Positions positions;
+    private final TokenPositions positions;
     private final Options options;
 
     /** What the cache's store holds, as far as it came from the host. */
     private final Map<Slot, Tensor> sent = new EnumMap<>(Slot.class);
 
     StepFunctions(CacheShape shape, Options given, Optional<Tensor> slopes) {
-        positions = new Positions(shape);
+        positions = new TokenPositions(shape);
         options = positions.translate(given, slopes);
     }
 

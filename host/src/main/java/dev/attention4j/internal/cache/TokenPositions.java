@@ -4,8 +4,6 @@ import dev.attention4j.Options;
 import dev.attention4j.ScoreFunction;
 import dev.attention4j.Tensor;
 import dev.attention4j.VisibleFunction;
-import dev.attention4j.internal.function.Substitution;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
@@ -18,7 +16,7 @@ import java.util.Optional;
  * the tree, and three for each node: what to add to its index, its {@linkplain DraftTree#ranks rank}, and the end of its
  * subtree's ranks.
  */
-final class Positions {
+final class TokenPositions {
     private static final int FIRST_NODE = 0;
     private static final int NODES = 1;
     private static final int HEADER = 2;
@@ -28,10 +26,12 @@ final class Positions {
     private static final int END = 2;
     private static final int WORDS = 3;
 
+    private static final VisibleFunction EVERYTHING = (_, _, _, _) -> true;
+
     private final CacheShape shape;
     private final int[][] rows;
 
-    Positions(CacheShape shape) {
+    TokenPositions(CacheShape shape) {
         this.shape = shape;
         rows = new int[shape.sequences()][HEADER + WORDS * (shape.draftNodes() + 1)];
     }
@@ -42,32 +42,24 @@ final class Positions {
      * @param slopes those of ALiBi, which under trees become a part of the score function
      */
     Options translate(Options given, Optional<Tensor> slopes) {
-        boolean trees = shape.draftNodes() > 0;
-        if (!trees && shape.sliding().isEmpty()) {
-            return given;
+        if (shape.draftNodes() == 0) {
+            return shape.sliding().isPresent() ? atPositions(given) : given;
         }
-        int[][] table = rows;
-        List<ScoreFunction> scores = new ArrayList<>(given.score().stream().toList());
-        List<VisibleFunction> masks = new ArrayList<>(given.visible().stream().toList());
-        VisibleFunction ofIndices = (_, _, _, _) -> true;
-        Options options = given;
-        if (trees) {
-            ofIndices = (b, _, p, j) -> word(table, b, j, RANK) <= word(table, b, p, RANK)
-                    && word(table, b, p, RANK) < word(table, b, j, END);
-            slopes.map(Tensor::toFloatArray)
-                    .ifPresent(slope -> scores.addFirst((s, _, h, p, j) -> s - slope[h] * Math.abs(p - j)));
+        Options functions = given;
+        if (slopes.isPresent()) {
+            float[] slope = slopes.get().toFloatArray();
+            ScoreFunction own = given.score().orElse((s, _, _, _, _) -> s);
+            functions = functions.withScore((s, b, h, p, j) -> own.apply(s - slope[h] * Math.abs(p - j), b, h, p, j));
         }
-        if (trees && given.windowLeft() != Options.NO_LIMIT) {
-            // A node lies further from the keys than it stands, so the band only skips tiles.
+        if (given.windowLeft() != Options.NO_LIMIT) {
+            // A node lies further from the keys than it stands, so the band is left only to skip tiles.
             int left = (int) Math.min(given.windowLeft(), Integer.MAX_VALUE);
-            masks.addFirst((_, _, p, j) -> p - j <= left);
-            options = options.withWindow((long) left + shape.draftNodes(), given.windowRight());
+            VisibleFunction own = given.visible().orElse(EVERYTHING);
+            functions = functions
+                    .withVisible((b, h, p, j) -> p - j <= left && own.test(b, h, p, j))
+                    .withWindow((long) left + shape.draftNodes(), given.windowRight());
         }
-        ScoreFunction position = (_, b, _, p, _) -> p + word(table, b, p, SHIFT);
-        options = scores.isEmpty() ? options : options.withScore(Substitution.score(scores, position));
-        return trees || !masks.isEmpty()
-                ? options.withVisible(Substitution.visible(ofIndices, masks, position))
-                : options;
+        return underTrees(atPositions(functions));
     }
 
     /** Fills the table for a step. */
@@ -88,6 +80,30 @@ final class Positions {
         }
     }
 
+    private Options atPositions(Options given) {
+        int[][] table = rows;
+        Options options = given;
+        if (given.score().isPresent()) {
+            ScoreFunction own = given.score().get();
+            options = options.withScore(
+                    (s, b, h, p, j) -> own.apply(s, b, h, position(table, b, p), position(table, b, j)));
+        }
+        if (given.visible().isPresent()) {
+            VisibleFunction own = given.visible().get();
+            options = options.withVisible((b, h, p, j) -> own.test(b, h, position(table, b, p), position(table, b, j)));
+        }
+        return options;
+    }
+
+    private Options underTrees(Options given) {
+        int[][] table = rows;
+        VisibleFunction own = given.visible().orElse(EVERYTHING);
+        return given.withVisible((b, h, p, j) -> {
+            int rank = word(table, b, p, RANK);
+            return word(table, b, j, RANK) <= rank && rank < word(table, b, j, END) && own.test(b, h, p, j);
+        });
+    }
+
     private static void put(int[] row, int node, int shift, int rank, int end) {
         int at = HEADER + WORDS * (node + 1);
         row[at + SHIFT] = shift;
@@ -95,7 +111,11 @@ final class Positions {
         row[at + END] = end;
     }
 
-    /** Is compiled into the kernels. */
+    /** Is compiled into the kernels, like the next. */
+    private static int position(int[][] table, int batch, int index) {
+        return index + word(table, batch, index, SHIFT);
+    }
+
     private static int word(int[][] table, int batch, int index, int which) {
         int node = Math.min(Math.max(index - table[batch][FIRST_NODE] + 1, 0), table[batch][NODES]);
         return table[batch][HEADER + WORDS * node + which];
