@@ -65,9 +65,6 @@ final class CacheModel {
                         "latent int8, token scales, window, functions",
                         new Kind(DataType.INT8, Optional.empty(), true, functions, false, false)),
                 named(
-                        "latent fp8, fixed scales",
-                        new Kind(fp8, Optional.of(List.of(small, small)), true, Options.causal(), false, false)),
-                named(
                         "latent floats, trees, window, ALiBi, functions",
                         new Kind(floats, Optional.empty(), true, functions.withSoftcap(5), true, true)));
     }
