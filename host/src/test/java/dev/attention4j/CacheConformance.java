@@ -175,7 +175,7 @@ public abstract class CacheConformance extends PreparedConformance {
     Stream<DynamicTest> aCacheAgreesWithItsModel() {
         return DynamicTest.stream(CacheModel.kinds(type()), kind -> {
             var model = new CacheModel(this, kind, UnaryOperator.identity());
-            model.run(isSlow() ? 4 : 50);
+            model.run(isSlow() ? 4 : 80);
             if (!isSlow()) {
                 assertThat(model.timesFull()).isPositive();
                 assertThat(model.turnover() > 1)
