@@ -2,6 +2,7 @@ package dev.attention4j.internal.tensorcore;
 
 import dev.attention4j.DataType;
 import dev.attention4j.internal.cuda.CudaDevice;
+import dev.attention4j.internal.memory.Elements;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.attention.SequenceInfo;
@@ -25,7 +26,9 @@ final class Limits {
         if (device.architecture() < OLDEST_ARCHITECTURE) {
             reasons.add("it needs sm_" + OLDEST_ARCHITECTURE + " or newer, but " + device.name() + " is sm_"
                     + device.architecture() + ELSEWHERE);
-        } else if (device.architecture() < OLDEST_WITH_BF16 && problem.type() == DataType.BFLOAT16) {
+        } else if (device.architecture() < OLDEST_WITH_BF16
+                && problem.type() == DataType.BFLOAT16
+                && !Elements.isQuantized(problem.keyType())) {
             reasons.add("bf16 needs sm_" + OLDEST_WITH_BF16 + " or newer, but " + device.name() + " is sm_"
                     + device.architecture() + "; convert q, k and v to f16 or f32, or use the tornado engine");
         }

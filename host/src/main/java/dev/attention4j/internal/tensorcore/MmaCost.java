@@ -47,7 +47,7 @@ record MmaCost(Job job, Forward recipe) {
         double longest = Math.max(1, job.problem().longestKey());
         double blocks = Math.max(1, blocks(sequence -> sequence.keyLength() / longest));
         long most = Math.max(1, job.keysSeen(recipe.tiles().queries()) / SHORTEST_SPLIT);
-        if (job.fewQueries() && blocks < EVEN * blocks(_ -> 1)) {
+        if ((job.fewQueries() || job.isWideLatent()) && blocks < EVEN * blocks(_ -> 1)) {
             return (int) Math.clamp(UNEVEN_WAVES * multiprocessors * residentBlocks() / blocks, 1, (double)
                     Math.min(most, Limits.MOST_SPLITS));
         }

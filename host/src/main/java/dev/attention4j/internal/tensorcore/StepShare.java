@@ -50,8 +50,10 @@ record StepShare(Job job, long fewestQueries, long mostQueries) {
         List<Sequence> sequences = new ArrayList<>();
         for (Sequence whole : job.problem().sequences()) {
             long length = queries.applyAsLong(whole.queryLength());
-            sequences.add(new Sequence(
-                    whole.queryStart(), length, whole.keyStart(), length > 0 ? whole.keyLength() : 0, whole.offset()));
+            // Grids reach as far as the sequences end.
+            long start = whole.queryStart() + whole.queryLength() - length;
+            sequences.add(
+                    new Sequence(start, length, whole.keyStart(), length > 0 ? whole.keyLength() : 0, whole.offset()));
         }
         return job.withSequences(sequences, decodes);
     }

@@ -19,11 +19,15 @@ import dev.attention4j.Inputs;
 import dev.attention4j.Options;
 import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
+import dev.attention4j.internal.check.Finding;
+import dev.attention4j.internal.check.Judge;
 import dev.attention4j.internal.check.Recipe;
 import dev.attention4j.internal.check.Trait;
+import dev.attention4j.internal.cuda.Context;
 import dev.attention4j.internal.cuda.sim.Cards;
 import dev.attention4j.internal.plan.NamedCard;
 import dev.attention4j.internal.problem.Call;
+import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import java.lang.foreign.ValueLayout;
 import java.util.Arrays;
@@ -141,6 +145,24 @@ class ServingKernelsTest {
                 new int[] {1, 0, 100, 1, 3},
                 new int[] {790, 5, 130, 9, 300});
         on(card).assertRight(step, Options.causal());
+    }
+
+    @Test
+    void aMixedStepIsRightWhereOnlyTheCardKnowsItsOffsets() {
+        Simulation card = Simulation.of(Cards.shrunk(Cards.H100, 16));
+        Inputs pool = Recipe.of(BFLOAT16, 1, 16, 16).heads(40, 2, 1).inputs();
+        Tensor q = Recipe.of(BFLOAT16, 2, 1, 16).heads(1, 45, 1).inputs().q().select(0, 0);
+        Inputs step = step(q, pool.k(), pool.v(), new int[] {1, 40, 1, 1, 1, 1}, new int[] {20, 45, 9, 1, 30, 600});
+        Context context = card.cuda().primaryContext(card.cuda().devices().getFirst());
+        Tensor offsets = step.qOffsets().orElseThrow().reshape(1, 1, 1, 7);
+        Placement placed = Placement.of(context, offsets, new Placement.Layout(0, 1));
+        placed.write(offsets);
+        Inputs unknown = step.withOffsets(placed.onDevice().reshape(7));
+
+        Map<Slot, Tensor> outputs = card.forward(unknown, Options.causal().withLongestSequence(40, 640));
+
+        Problem known = Call.of(step, Options.causal(), Set.of()).problem();
+        assertThat(new Judge(known).judge(outputs)).isNotEmpty().allMatch(Finding::isRight);
     }
 
     @Test

@@ -32,6 +32,7 @@ class TuringTest {
                 Recipe.of(FLOAT16, 40, 50, 256).with(BACKWARD, MASK),
                 Recipe.of(FLOAT32, 40, 50, 128).with(BACKWARD, CAUSAL, SOFTCAP, BIAS, DROPOUT, SINKS),
                 Recipe.of(FLOAT16, 1, 600, 40).heads(2, 4, 1).pagesOf(16),
+                Recipe.of(BFLOAT16, 20, 70, 40).with(Trait.INT8, Trait.TOKEN_SCALES),
                 Recipe.of(FLOAT32, 5, 40, 512).with(CAUSAL),
                 Recipe.of(FLOAT32, 2, 20, 576).valueSize(512).with(Trait.LATENT),
                 Recipe.of(BFLOAT16, 2, 90, 40).with(F32_QUERY));

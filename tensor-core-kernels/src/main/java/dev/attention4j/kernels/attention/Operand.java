@@ -36,7 +36,7 @@ public enum Operand {
     FLOAT_TABLES,
     INT_TABLES,
     DTABLES,
-    /** The {@link TableSums} from which DTABLES is made. */
+    /** The {@link ExactSums} from which DTABLES is made. */
     TABLE_SUMS,
     /** Int32, with one row of page numbers for each sequence. */
     PAGE_TABLE,

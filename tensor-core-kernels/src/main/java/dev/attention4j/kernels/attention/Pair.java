@@ -16,7 +16,7 @@ import java.util.function.Function;
  */
 public record Pair(Pairs tile, Query query, I32 key, Optional<Pair.Cell> cell) {
     /** @param diagonal the row's distance from the thread's first, less the column's */
-    record Cell(int r, int c, int diagonal) {}
+    public record Cell(int r, int c, int diagonal) {}
 
     /** Before the scale. */
     public F32 product() {

@@ -60,7 +60,7 @@ public record Variant(
         BATCH_INVARIANT,
         /** Forward takes only some of the packed sequences, by their number of queries; see {@link Varlen}. */
         MIXED_STEPS,
-        /** The kernel of dQ also adds to the {@link TableSums}. */
+        /** The kernel of dQ also has a {@link TableAccumulator}. */
         TABLE_GRADIENT,
         /** Several blocks share the work on each tile of a gradient, and leave {@link GradientParts}. */
         PARTS

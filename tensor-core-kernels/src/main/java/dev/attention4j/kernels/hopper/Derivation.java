@@ -4,7 +4,7 @@ import dev.attention4j.kernels.attention.Positions;
 import dev.attention4j.kernels.attention.RowStatistics;
 import dev.attention4j.kernels.attention.ScoreGradient;
 import dev.attention4j.kernels.attention.SequenceInfo;
-import dev.attention4j.kernels.attention.TableSums;
+import dev.attention4j.kernels.attention.TableAccumulator;
 import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.Pred;
@@ -61,7 +61,7 @@ final class Derivation {
     }
 
     /** The same, where the tables need the whole tile of dS on the way. */
-    void differentiate(Accumulator gradient, TableSums tables) {
+    void differentiate(Accumulator gradient, TableAccumulator tables) {
         differentiate(gradient, (_, _) -> {});
         tables.add(gradient, tile.derivatives());
         tile.toProducts(gradient);

@@ -11,7 +11,7 @@ import dev.attention4j.kernels.attention.Query;
 import dev.attention4j.kernels.attention.RowStatistics;
 import dev.attention4j.kernels.attention.ScorePipeline;
 import dev.attention4j.kernels.attention.SequenceInfo;
-import dev.attention4j.kernels.attention.TableSums;
+import dev.attention4j.kernels.attention.TableAccumulator;
 import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.support.Delta;
@@ -87,13 +87,13 @@ final class QueryWorker extends Worker {
     private final class Rows implements Task {
         private final List<Query> queries;
         private final Derivation.Rows statistics;
-        private final TableSums tables;
+        private final TableAccumulator tables;
         private final GradientRange range = new GradientRange(variant, dq, false);
 
         Rows(WorkTile job) {
             SequenceInfo sequence = job.sequence();
             queries = job.queries(shape).held(strip);
-            tables = new TableSums(sequence);
+            tables = new TableAccumulator(sequence);
             SharedTile upstream = dout.tile().get();
             List<I32> rows = strip.rows();
             List<RowStatistics> folded = IntStream.range(0, rows.size())

@@ -8,7 +8,7 @@ import dev.attention4j.kernels.attention.KernelRecipe;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.QueryTile;
 import dev.attention4j.kernels.attention.SequenceInfo;
-import dev.attention4j.kernels.attention.TableSums;
+import dev.attention4j.kernels.attention.TableAccumulator;
 import dev.attention4j.kernels.attention.TileIterator;
 import dev.attention4j.kernels.attention.Tiles;
 import dev.attention4j.kernels.attention.Variant;
@@ -24,7 +24,7 @@ import dev.attention4j.kernels.tile.Strips;
 /**
  * dQ = scale · dS·K, repeatably: a block owns one tile of one head's queries, and each warp some strips of it.
  *
- * @param slice the columns of dQ that it computes; none if it is there only for the {@link TableSums}
+ * @param slice the columns of dQ that it computes; none if it is there only for the {@link TableAccumulator}
  */
 public record QueryGradient(Variant variant, Tiles tiles, Slice slice) implements KernelRecipe {
     private record Work(QueryTile tile, GradientParts parts) {}
@@ -44,7 +44,7 @@ public record QueryGradient(Variant variant, Tiles tiles, Slice slice) implement
         var dq = new Accumulator(strips, slice.columns());
         var range = new GradientRange(variant, dq, false);
         TileIterator walk = work.parts.narrow(TileIterator.overKeys(work.tile, tiles.keys()));
-        var tables = new TableSums(work.tile.sequence());
+        var tables = new TableAccumulator(work.tile.sequence());
         new QuerySide(variant, tiles).forEachTile(work.tile, walk, strips, (gradient, scores, k) -> {
             tables.add(gradient, scores.derivatives());
             if (slice.exists()) {

@@ -11,6 +11,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
 /**
@@ -71,14 +72,17 @@ public record GlobalRows(
 
     /** Whether a row exists. */
     Pred has(I32 row) {
-        return has(row, 0);
+        return hasBelow(row).apply(0);
     }
 
-    /** Whether the row so many further down exists. The sums begin with what all of a thread's rows share. */
-    Pred has(I32 row, int down) {
-        Pred beforeEnd = count.minus(row).ge(down + 1);
-        return skipped.map(first -> beforeEnd.and(first.minus(row).lt(down + 1)))
-                .orElse(beforeEnd);
+    /** Whether the row so many further down than one exists. */
+    IntFunction<Pred> hasBelow(I32 row) {
+        I32 remaining = count.minus(row);
+        Optional<I32> missing = skipped.map(first -> first.minus(row));
+        return down -> {
+            Pred beforeEnd = remaining.ge(down + 1);
+            return missing.map(rows -> beforeEnd.and(rows.lt(down + 1))).orElse(beforeEnd);
+        };
     }
 
     /** Stores so many columns of a warp's strips straight from their registers. */

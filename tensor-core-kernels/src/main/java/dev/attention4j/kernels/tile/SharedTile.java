@@ -8,6 +8,7 @@ import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.ptx.Shared;
 import java.util.List;
+import java.util.function.IntFunction;
 
 /**
  * A tile of 16-bit elements in shared memory, as panels of 64 columns. Within a panel's row of 128 bytes, chunk {@code
@@ -135,6 +136,7 @@ public record SharedTile(Shared origin, int rows, int columns) {
         I32 row = movers.thread.div(CHUNKS).plus(movers.top);
         I32 column = movers.thread.rem(CHUNKS).times(CHUNK);
 
+        IntFunction<Pred> hasRow = global.hasBelow(row);
         I64 passStride = global.rowStride().times(pass);
         Shared first = at(row, column);
         Global there = null;
@@ -143,7 +145,7 @@ public record SharedTile(Shared origin, int rows, int columns) {
             there = follows
                     ? there.plus(passStride)
                     : global.address().apply(row.plus(down)).plus(column, 2);
-            Pred exists = global.has(row, down);
+            Pred exists = hasRow.apply(down);
             for (int across = 0; across < columns; across += PANEL) {
                 Pred inside = across + PANEL <= columns ? exists : exists.and(column.lt(columns - across));
                 move.apply(shift(first, down, across), there.plus(2 * across), CHUNK_BYTES, inside);

@@ -21,7 +21,7 @@ import java.util.stream.IntStream;
  * rows, columns or diagonals whose pairs must share an index. Each thread then goes on adding while its index stays the
  * same, and only then adds to the {@link ExactSums}. Every order is fixed but that of those, so the bits repeat.
  */
-public final class TableSums {
+public final class TableAccumulator {
     /** The lane bits in which the threads of one column differ. */
     private static final int COLUMN_LANES = Ptx.WARP - 1 - Accumulator.QUAD;
 
@@ -45,7 +45,7 @@ public final class TableSums {
     private final List<Run> runs;
 
     /** Does nothing without {@link Feature#TABLE_GRADIENT}. */
-    public TableSums(SequenceInfo sequence) {
+    public TableAccumulator(SequenceInfo sequence) {
         Variant variant = sequence.variant();
         this.ptx = sequence.ptx();
         this.sequence = sequence;
