@@ -8,7 +8,6 @@ import java.util.Set;
 /**
  * What stays the same for the life of a prepared call, so that kernels may be specialised on it.
  *
- * @param softcap 0 for none
  * @param gradients those that backward may be asked for; empty for forward alone
  * @param requested the caller's choices of tiling, with 0 where the engine is to choose
  * @param backward the same for backward, or else what was tuned
@@ -18,7 +17,6 @@ import java.util.Set;
  */
 public record Settings(
         float scale,
-        float softcap,
         Band band,
         Set<Gradient> gradients,
         Tiling requested,
@@ -29,7 +27,6 @@ public record Settings(
     public static Settings of(Options options, long headSize, Set<Gradient> gradients) {
         return new Settings(
                 (float) options.scale().orElse(1 / Math.sqrt((double) Math.max(1, headSize))),
-                (float) options.softcap().orElse(0),
                 Band.of(options),
                 Set.copyOf(gradients),
                 options.tiling(),
@@ -40,21 +37,20 @@ public record Settings(
     }
 
     Settings withRequested(Tiling tiling) {
-        return new Settings(scale, softcap, band, gradients, tiling, backward, repeatable, batchInvariant, latent);
+        return new Settings(scale, band, gradients, tiling, backward, repeatable, batchInvariant, latent);
     }
 
     Settings withBackward(Tiling tiling) {
-        return new Settings(scale, softcap, band, gradients, requested, tiling, repeatable, batchInvariant, latent);
+        return new Settings(scale, band, gradients, requested, tiling, repeatable, batchInvariant, latent);
     }
 
     /** Returns these settings with other gradients wanted. */
     public Settings withGradients(Set<Gradient> wanted) {
-        return new Settings(
-                scale, softcap, band, Set.copyOf(wanted), requested, backward, repeatable, batchInvariant, latent);
+        return new Settings(scale, band, Set.copyOf(wanted), requested, backward, repeatable, batchInvariant, latent);
     }
 
     /** Returns these settings for a forward whose values are the start of its keys. */
     public Settings asLatent() {
-        return new Settings(scale, softcap, band, gradients, requested, backward, repeatable, batchInvariant, true);
+        return new Settings(scale, band, gradients, requested, backward, repeatable, batchInvariant, true);
     }
 }
