@@ -75,6 +75,7 @@ public final class CacheLayers implements AutoCloseable {
             Planner planner, CacheShape shape, Options given, Optional<WorkQueue> stream, Map<Slot, Tensor> perHead) {
         this.planner = planner;
         this.shape = shape;
+        Sequences.requireFew(shape.sequences(), Sequences.OWN_BYTES);
         perHead.forEach((slot, tensor) -> {
             Checks.requirePerHead(slot, tensor, shape.queries().size(1));
             Tensors.requireUsable(slot, tensor);
@@ -82,7 +83,6 @@ public final class CacheLayers implements AutoCloseable {
         functions = new StepFunctions(shape, given, Optional.ofNullable(perHead.get(Slot.ALIBI_SLOPES)));
         options = functions.options();
         views = new Views(options.layout(), Storage.PACKED_PAGED);
-        Sequences.requireFew(shape.sequences(), Sequences.OWN_BYTES);
         Problem capacity = capacity(perHead);
         route = planner.route(capacity, options, Planner.Residence.DEVICE, planner.cardOf(stream, Map.of(), Map.of()));
         lane = route.target()

@@ -29,7 +29,7 @@ final class StepFunctions {
     private final Map<Slot, Tensor> sent = new EnumMap<>(Slot.class);
 
     StepFunctions(CacheShape shape, Options given, Optional<Tensor> slopes) {
-        positions = new TokenPositions(shape);
+        positions = new TokenPositions(shape, given);
         options = positions.translate(given, slopes);
     }
 

@@ -1,5 +1,7 @@
 package dev.attention4j.internal.cache;
 
+import static dev.attention4j.internal.base.Checks.require;
+
 import dev.attention4j.Options;
 import dev.attention4j.ScoreFunction;
 import dev.attention4j.Tensor;
@@ -17,6 +19,8 @@ import java.util.Optional;
  * subtree's ranks.
  */
 final class TokenPositions {
+    private static final int MOST_WORDS = 1 << 24;
+
     private static final int FIRST_NODE = 0;
     private static final int NODES = 1;
     private static final int HEADER = 2;
@@ -31,9 +35,17 @@ final class TokenPositions {
     private final CacheShape shape;
     private final int[][] rows;
 
-    TokenPositions(CacheShape shape) {
+    /** Has no rows if no function is to read them. */
+    TokenPositions(CacheShape shape, Options given) {
         this.shape = shape;
-        rows = new int[shape.sequences()][HEADER + WORDS * (shape.draftNodes() + 1)];
+        boolean hasFunction = given.score().isPresent() || given.visible().isPresent();
+        int count = shape.draftNodes() > 0 || (hasFunction && shape.sliding().isPresent()) ? shape.sequences() : 0;
+        int width = HEADER + WORDS * (shape.draftNodes() + 1);
+        require(
+                (long) count * width <= MOST_WORDS,
+                () -> "the positions of a step must fit " + MOST_WORDS + " words, but " + count + " sequences need "
+                        + width + " each; use fewer sequences in a step, or smaller draft trees");
+        rows = new int[count][width];
     }
 
     /**
@@ -43,7 +55,7 @@ final class TokenPositions {
      */
     Options translate(Options given, Optional<Tensor> slopes) {
         if (shape.draftNodes() == 0) {
-            return shape.sliding().isPresent() ? atPositions(given) : given;
+            return rows.length > 0 ? atPositions(given) : given;
         }
         Options functions = given;
         if (slopes.isPresent()) {
@@ -64,7 +76,7 @@ final class TokenPositions {
 
     /** Fills the table for a step. */
     void list(List<Ledger.Growth> batch) {
-        for (int member = 0; member < batch.size(); member++) {
+        for (int member = 0; member < Math.min(batch.size(), rows.length); member++) {
             Ledger.Entry entry = batch.get(member).entry();
             DraftTree tree = entry.draft().orElseGet(() -> new DraftTree(entry.freed()));
             int[] row = rows[member];
