@@ -23,6 +23,7 @@ final class CpuCall {
 
     final int headSize;
     final int valueSize;
+    final boolean latent;
 
     /** The most keys that a tile can have. */
     final int tileKeys;
@@ -41,6 +42,7 @@ final class CpuCall {
     CpuCall(Problem first, Tiling tiling) {
         headSize = first.headSize();
         valueSize = first.valueSize();
+        latent = first.isLatent();
         long keys = Math.max(2 * first.longestKey(), SMALL_TILE / Tilings.rowFloats(first));
         tileKeys = Math.clamp(keys, 1, tiling.blockN());
         program = programOf(first);
@@ -51,6 +53,7 @@ final class CpuCall {
     boolean suits(Problem next, Tiling nextTiling) {
         return next.headSize() == headSize
                 && next.valueSize() == valueSize
+                && next.isLatent() == latent
                 && Math.min(next.longestKey(), nextTiling.blockN()) <= tileKeys
                 && Objects.equals(programOf(next), program)
                 && (program == null || next.has(Slot.BIAS) == programHasBias);

@@ -68,6 +68,7 @@ final class ForwardWorker implements LongConsumer {
         Lines scores = scorer.score(strip, tile);
         strip.softmax().update(scores, tile.from());
         scorer.drop(strip, tile, scores);
+        tile.scaleWeights(scores);
         strip.softmax().accumulate(scores, tile.v());
     }
 

@@ -10,6 +10,9 @@ interface Kernels {
     /** The rows that {@link #dots} takes at once. */
     int DOT_ROWS = 4;
 
+    /** An e4m3 number is so many times the f16 with its exponent field and fraction, subnormal or not. */
+    float FLOAT8_UNIT = 256;
+
     /** Returns the floats in a line: the unit in which rows are padded and scores are processed. */
     int line();
 
@@ -22,14 +25,11 @@ interface Kernels {
     /** Converts a whole number of lines. */
     void widenBfloat16(short[] halves, float[] floats, int count);
 
-    /**
-     * Fills padded rows with int8 codes times the scale of their row. The codes' rows are {@code pitch} apart, and a line
-     * more can be read after the last.
-     */
-    void widenInt8(byte[] codes, int pitch, float[] scales, Matrix floats);
+    /** Does the same. The codes have a line to spare. */
+    void widenInt8(byte[] codes, float[] floats, int count);
 
-    /** Does the same for e4m3 codes. */
-    void widenFloat8(byte[] codes, int pitch, float[] scales, Matrix floats);
+    /** Turns a whole number of lines of e4m3 codes into the bits of f16s that are {@link #FLOAT8_UNIT} times smaller. */
+    void widenFloat8(byte[] codes, short[] halves, int count);
 
     /** Merges the two halves of {@code length} floats, a whole number of lines, taking from each in turn. */
     void interleave(float[] from, float[] to, int length);
@@ -69,6 +69,9 @@ interface Kernels {
 
     /** Multiplies every line of an array by the factors. */
     void scale(float[] values, float[] factor);
+
+    /** Multiplies each key's values by its factor. The factors start at {@code first}, and have two lines to spare. */
+    void scaleByKey(Lines values, float[] factors, int first);
 
     /** Zeroes the values that dropout drops, and boosts the others. The first line starts at key {@code firstKey}. */
     void drop(Lines values, Dropout dropout, long[] rowKeys, long firstKey);

@@ -39,8 +39,9 @@ final class LoopPlan {
         inputs = lowering.inputs();
         results = roots.stream().map(root -> lowering.of(root).spread()).toList();
         Set<Word> order = new LinkedHashSet<>();
+        Expr.inOrder(roots).forEach(step -> addInOrder(lowering.of(step), order));
         // The first root comes last, since it overwrites the products.
-        results.reversed().forEach(result -> addInOrder(result, order));
+        order.addAll(results.reversed());
         for (Level level : List.of(Level.ROW, Level.COLUMN, Level.PAIR)) {
             order.stream().filter(word -> isComputedAt(level, word)).forEach(word -> append(level, word));
         }

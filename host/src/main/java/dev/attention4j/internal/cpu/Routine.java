@@ -13,6 +13,7 @@ enum Routine {
     INTERLEAVE,
     DEINTERLEAVE,
     SCALE,
+    SCALE_BY_KEY,
     HIDE,
     BFLOAT16,
     INT8,
@@ -39,9 +40,9 @@ enum Routine {
         Lines half = Lines.of(scores.values(), TURNS / 2, line);
         float[] zeros = new float[scores.end()];
         int[] bits = new int[line];
-        short[] halves = new short[half.end()];
+        short[] halves = new short[scores.end()];
         Matrix rows = Matrix.padded(Kernels.DOT_ROWS, 8 * line);
-        byte[] codes = new byte[rows.values.length + line];
+        byte[] codes = new byte[halves.length + line];
         long[] rowKeys = new long[line];
         var dropout = new Dropout(0.5, 0);
         return switch (this) {
@@ -52,10 +53,11 @@ enum Routine {
             case INTERLEAVE -> () -> kernels.interleave(zeros, scores.values(), zeros.length);
             case DEINTERLEAVE -> () -> kernels.deinterleave(zeros, scores.values(), zeros.length);
             case SCALE -> () -> kernels.scale(zeros, zeros);
+            case SCALE_BY_KEY -> () -> kernels.scaleByKey(half, zeros, 0);
             case HIDE -> () -> kernels.hide(half, 0, bits);
             case BFLOAT16 -> () -> kernels.widenBfloat16(halves, zeros, halves.length);
-            case INT8 -> () -> kernels.widenInt8(codes, rows.columns, zeros, rows);
-            case FLOAT8 -> () -> kernels.widenFloat8(codes, rows.columns, zeros, rows);
+            case INT8 -> () -> kernels.widenInt8(codes, zeros, halves.length);
+            case FLOAT8 -> () -> kernels.widenFloat8(codes, halves, halves.length);
             case CHAIN -> () -> kernels.chain(half, zeros);
             case BIAS -> () -> kernels.addBias(half, zeros);
             case DROP -> () -> kernels.drop(half, dropout, rowKeys, 0);

@@ -28,15 +28,12 @@ final class ScalarKernels implements Kernels {
     /** The columns of a product that stay in registers together. */
     private static final int BLOCK = 8;
 
-    /** What each 8-bit code stands for. */
-    private static final float[] INT8 = new float[1 << Byte.SIZE];
-
-    private static final float[] FLOAT8 = new float[1 << Byte.SIZE];
+    /** The f16 of each e4m3 code. */
+    private static final short[] FLOAT8 = new short[1 << Byte.SIZE];
 
     static {
-        for (int code = 0; code < INT8.length; code++) {
-            INT8[code] = (byte) code;
-            FLOAT8[code] = Float8.widen((byte) code);
+        for (int code = 0; code < FLOAT8.length; code++) {
+            FLOAT8[code] = Float.floatToFloat16(Float8.widen((byte) code) / FLOAT8_UNIT);
         }
     }
 
@@ -63,13 +60,17 @@ final class ScalarKernels implements Kernels {
     }
 
     @Override
-    public void widenInt8(byte[] codes, int pitch, float[] scales, Matrix floats) {
-        widen(INT8, codes, pitch, scales, floats);
+    public void widenInt8(byte[] codes, float[] floats, int count) {
+        for (int n = 0; n < count; n++) {
+            floats[n] = codes[n];
+        }
     }
 
     @Override
-    public void widenFloat8(byte[] codes, int pitch, float[] scales, Matrix floats) {
-        widen(FLOAT8, codes, pitch, scales, floats);
+    public void widenFloat8(byte[] codes, short[] halves, int count) {
+        for (int n = 0; n < count; n++) {
+            halves[n] = FLOAT8[codes[n] & 0xFF];
+        }
     }
 
     @Override
@@ -222,6 +223,14 @@ final class ScalarKernels implements Kernels {
     }
 
     @Override
+    public void scaleByKey(Lines values, float[] factors, int first) {
+        int shift = Integer.numberOfTrailingZeros(values.width());
+        for (int at = 0, end = values.end(); at < end; at++) {
+            values.values()[at] *= factors[first + (at >> shift)];
+        }
+    }
+
+    @Override
     public void drop(Lines values, Dropout dropout, long[] rowKeys, long firstKey) {
         float boost = dropout.boost();
         for (int at = 0; at < values.end(); at++) {
@@ -234,14 +243,6 @@ final class ScalarKernels implements Kernels {
         float[] g = gradients.values();
         for (int at = 0; at < gradients.end(); at++) {
             g[at] = weights[at] * (g[at] - delta[at % LINE]);
-        }
-    }
-
-    private static void widen(float[] table, byte[] codes, int pitch, float[] scales, Matrix floats) {
-        for (int row = 0; row < floats.rows; row++) {
-            for (int column = 0; column < floats.rowStep; column++) {
-                floats.values[row * floats.rowStep + column] = table[codes[row * pitch + column] & 0xFF] * scales[row];
-            }
         }
     }
 

@@ -71,6 +71,7 @@ final class Scorer {
     Lines score(Strip strip, Tile tile) {
         scores.reshape(tile.k().rows, strip.form.width());
         strip.form.multiply(strip.q, tile.k(), scores);
+        tile.scaleProducts(scores);
         boolean hasBias = job.problem().has(Slot.BIAS);
         float[] bias = hasBias ? readBias(strip, tile) : NO_BIAS;
         if (program.isPresent()) {

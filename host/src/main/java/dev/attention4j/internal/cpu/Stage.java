@@ -33,9 +33,10 @@ final class Stage {
     /** Gets ready for rows of a type. */
     void expect(DataType next) {
         type = next;
-        if (type.bytes() == Short.BYTES && halves.length == 0) {
+        if (type != DataType.FLOAT32 && type != DataType.INT8 && halves.length == 0) {
             halves = new short[floats.values.length];
-        } else if (type.bytes() == Byte.BYTES && codes.length == 0) {
+        }
+        if (type.bytes() == Byte.BYTES && codes.length == 0) {
             codes = new byte[floats.values.length + KERNELS.line()];
         }
     }
@@ -80,23 +81,24 @@ final class Stage {
         }
     }
 
-    /** Returns the first rows of a float type that were fetched, padded with zeros. They last until the next fetch. */
+    /**
+     * Returns the first rows that were fetched, padded with zeros. They last until the next fetch. Those of e4m3 are in
+     * units of {@link Kernels#FLOAT8_UNIT}.
+     */
     Matrix fetched(int rows) {
-        if (type == DataType.FLOAT16) {
-            widenFloat16(halves, floats.values, floats.at(rows, 0));
-        } else if (type == DataType.BFLOAT16) {
-            KERNELS.widenBfloat16(halves, floats.values, floats.at(rows, 0));
+        int count = floats.at(rows, 0);
+        switch (type) {
+            case FLOAT32 -> {}
+            case FLOAT16 -> widenFloat16(halves, floats.values, count);
+            case BFLOAT16 -> KERNELS.widenBfloat16(halves, floats.values, count);
+            case INT8 -> KERNELS.widenInt8(codes, floats.values, count);
+            case FLOAT8_E4M3 -> {
+                KERNELS.widenFloat8(codes, halves, count);
+                widenFloat16(halves, floats.values, count);
+            }
+            case BOOL, INT32, INT64 -> throw new IllegalStateException("no operand has rows of " + type);
         }
         return floats.rows(0, rows);
-    }
-
-    /** Fills padded rows, which may be shorter than its own, with the 8-bit rows that were fetched times their scales. */
-    void dequantize(float[] scales, Matrix target) {
-        if (type == DataType.INT8) {
-            KERNELS.widenInt8(codes, floats.rowStep, scales, target);
-        } else {
-            KERNELS.widenFloat8(codes, floats.rowStep, scales, target);
-        }
     }
 
     /** Returns all its scratch rows, in which to gather what is to be stored. */

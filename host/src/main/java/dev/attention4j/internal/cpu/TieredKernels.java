@@ -31,13 +31,13 @@ final class TieredKernels implements Kernels {
     }
 
     @Override
-    public void widenInt8(byte[] codes, int pitch, float[] scales, Matrix floats) {
-        pick(Routine.INT8).widenInt8(codes, pitch, scales, floats);
+    public void widenInt8(byte[] codes, float[] floats, int count) {
+        pick(Routine.INT8).widenInt8(codes, floats, count);
     }
 
     @Override
-    public void widenFloat8(byte[] codes, int pitch, float[] scales, Matrix floats) {
-        pick(Routine.FLOAT8).widenFloat8(codes, pitch, scales, floats);
+    public void widenFloat8(byte[] codes, short[] halves, int count) {
+        pick(Routine.FLOAT8).widenFloat8(codes, halves, count);
     }
 
     @Override
@@ -93,6 +93,11 @@ final class TieredKernels implements Kernels {
     @Override
     public void scale(float[] values, float[] factor) {
         pick(Routine.SCALE).scale(values, factor);
+    }
+
+    @Override
+    public void scaleByKey(Lines values, float[] factors, int first) {
+        pick(Routine.SCALE_BY_KEY).scaleByKey(values, factors, first);
     }
 
     @Override

@@ -2,10 +2,15 @@ package dev.attention4j.internal.cpu;
 
 /** The keys that one strip is about to meet. {@link TileWalk} moves it on after each visit. */
 final class Tile {
+    private final KeyStage stage;
     private long from;
     private boolean partial;
     private Matrix k;
     private Matrix v;
+
+    Tile(KeyStage stage) {
+        this.stage = stage;
+    }
 
     void moveTo(long firstKey, boolean isPartial, Matrix keys, Matrix values) {
         from = firstKey;
@@ -37,5 +42,15 @@ final class Tile {
     /** Returns a row for each key. */
     Matrix v() {
         return v;
+    }
+
+    /** Applies the scales of 8-bit keys to their products with a strip. */
+    void scaleProducts(Lines products) {
+        stage.scaleProducts(from, products);
+    }
+
+    /** Applies the scales of 8-bit values to their weights. */
+    void scaleWeights(Lines weights) {
+        stage.scaleWeights(from, weights);
     }
 }

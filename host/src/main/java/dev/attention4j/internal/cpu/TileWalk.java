@@ -14,14 +14,16 @@ final class TileWalk<S extends Strip> {
     private final BiConsumer<S, Tile> visitor;
     private final StripVisibility visibility;
     private final KeyStage stage;
-    private final Tile whole = new Tile();
-    private final Tile part = new Tile();
+    private final Tile whole;
+    private final Tile part;
 
     TileWalk(CpuCall job, DataType keyType, BiConsumer<S, Tile> visitor) {
         this.job = job;
         this.visitor = visitor;
         visibility = new StripVisibility(job);
         stage = new KeyStage(job, keyType);
+        whole = new Tile(stage);
+        part = new Tile(stage);
     }
 
     /** Returns whether a block may see any of the keys from {@code from} up to {@code to}. */

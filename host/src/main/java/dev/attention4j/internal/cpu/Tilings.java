@@ -106,7 +106,8 @@ final class Tilings {
     static long scratchBytes(Problem problem, Tiling tiling) {
         long rows = Math.clamp(problem.queryCapacity() * problem.group(), 1, tiling.blockM());
         long size = rowFloats(problem);
-        return Float.BYTES * ((rows + tiling.blockN()) * size + 2L * tiling.blockN() * KERNELS.line());
+        long keySize = problem.isLatent() ? Matrix.pitch(problem.headSize()) : size;
+        return Float.BYTES * (rows * size + tiling.blockN() * (keySize + 2L * KERNELS.line()));
     }
 
     /** Returns the scratch memory for one key and its value, or for one query and its output. */

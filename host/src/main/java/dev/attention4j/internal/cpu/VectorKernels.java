@@ -50,13 +50,13 @@ final class VectorKernels implements Kernels {
     }
 
     @Override
-    public void widenInt8(byte[] codes, int pitch, float[] scales, Matrix floats) {
-        VectorWidening.int8(codes, pitch, scales, floats);
+    public void widenInt8(byte[] codes, float[] floats, int count) {
+        VectorWidening.int8(codes, floats, count);
     }
 
     @Override
-    public void widenFloat8(byte[] codes, int pitch, float[] scales, Matrix floats) {
-        VectorWidening.float8(codes, pitch, scales, floats);
+    public void widenFloat8(byte[] codes, short[] halves, int count) {
+        VectorWidening.float8(codes, halves, count);
     }
 
     @Override
@@ -172,6 +172,18 @@ final class VectorKernels implements Kernels {
         for (int at = 0; at < values.length; at += LINE) {
             fromArray(FLOATS, values, at).mul(left).intoArray(values, at);
             fromArray(FLOATS, values, at + LANES).mul(right).intoArray(values, at + LANES);
+        }
+    }
+
+    @Override
+    public void scaleByKey(Lines values, float[] factors, int first) {
+        float[] v = values.values();
+        int shift = Integer.numberOfTrailingZeros(values.width());
+        IntVector keys = IntVector.fromArray(INTS, Vectors.LANE_NUMBERS, 0).lanewise(LSHR, shift);
+        for (int at = 0, end = values.end(); at < end; at += LANES) {
+            IntVector factor = keys.selectFrom(
+                    fromArray(FLOATS, factors, first + (at >> shift)).reinterpretAsInts());
+            fromArray(FLOATS, v, at).mul(factor.reinterpretAsFloats()).intoArray(v, at);
         }
     }
 

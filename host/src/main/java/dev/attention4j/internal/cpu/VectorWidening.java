@@ -4,25 +4,27 @@ import static dev.attention4j.internal.cpu.Vectors.BYTES;
 import static dev.attention4j.internal.cpu.Vectors.FLOATS;
 import static dev.attention4j.internal.cpu.Vectors.INTS;
 import static dev.attention4j.internal.cpu.Vectors.LANES;
+import static dev.attention4j.internal.cpu.Vectors.LINE;
 import static dev.attention4j.internal.cpu.Vectors.SHORTS;
-import static jdk.incubator.vector.VectorOperators.B2I;
-import static jdk.incubator.vector.VectorOperators.I2F;
+import static jdk.incubator.vector.VectorOperators.B2F;
+import static jdk.incubator.vector.VectorOperators.B2S;
 import static jdk.incubator.vector.VectorOperators.LSHL;
 import static jdk.incubator.vector.VectorOperators.S2I;
 
 import jdk.incubator.vector.ByteVector;
-import jdk.incubator.vector.FloatVector;
-import jdk.incubator.vector.IntVector;
 import jdk.incubator.vector.ShortVector;
+import jdk.incubator.vector.VectorSpecies;
 
-/** The loops that turn narrow numbers into floats. */
+/** The loops that widen numbers of 8 and 16 bits. */
 final class VectorWidening {
-    /** Moves the seven bits of an e4m3 magnitude to the low end of a float's exponent and the top of its fraction. */
-    private static final int SHIFT = 20;
+    private static final VectorSpecies<Short> LINE_OF_SHORTS = FLOATS.withLanes(short.class);
+    private static final VectorSpecies<Byte> LINE_OF_BYTES = SHORTS.withLanes(byte.class);
 
-    private static final int MAGNITUDE = 0x7F << SHIFT;
-    private static final int EXPONENT_BIASES = (127 - 7) << 23;
-    private static final float LEAST_NORMAL = 0x1p-6f;
+    /** Moves an e4m3 code's fraction to the top of an f16's. */
+    private static final int SHIFT = 7;
+
+    private static final short LAST_BIT = 1 << SHIFT;
+    private static final short TOP_OF_EXPONENT = 0x4000;
 
     private VectorWidening() {}
 
@@ -37,44 +39,24 @@ final class VectorWidening {
         }
     }
 
-    static void int8(byte[] codes, int pitch, float[] scales, Matrix floats) {
-        float[] to = floats.values;
-        for (int row = 0, step = floats.rowStep; row < floats.rows; row++) {
-            FloatVector scale = FloatVector.broadcast(FLOATS, scales[row]);
-            for (int column = 0; column < step; column += LANES) {
-                ByteVector.fromArray(BYTES, codes, row * pitch + column)
-                        .convertShape(B2I, INTS, 0)
-                        .convert(I2F, 0)
-                        .reinterpretAsFloats()
-                        .mul(scale)
-                        .intoArray(to, row * step + column);
-            }
+    static void int8(byte[] codes, float[] floats, int count) {
+        for (int at = 0; at < count; at += LANES) {
+            ByteVector.fromArray(BYTES, codes, at)
+                    .convertShape(B2F, FLOATS, 0)
+                    .reinterpretAsFloats()
+                    .intoArray(floats, at);
         }
     }
 
-    /**
-     * Reads every code as if it were normal, which gives x. A subnormal one stands for {@code 2x - LEAST_NORMAL}, and only
-     * there is that less than x. So no subnormal float arises, which would cost a hundred cycles on Intel's cores.
-     */
-    static void float8(byte[] codes, int pitch, float[] scales, Matrix floats) {
-        float[] to = floats.values;
-        for (int row = 0, step = floats.rowStep; row < floats.rows; row++) {
-            FloatVector scale = FloatVector.broadcast(FLOATS, scales[row]);
-            for (int column = 0; column < step; column += LANES) {
-                IntVector code = ByteVector.fromArray(BYTES, codes, row * pitch + column)
-                        .convertShape(B2I, INTS, 0)
-                        .reinterpretAsInts();
-                IntVector magnitude = code.lanewise(LSHL, SHIFT).and(MAGNITUDE);
-                IntVector normal = magnitude.add(EXPONENT_BIASES);
-                IntVector subnormal =
-                        normal.reinterpretAsFloats().fma(2f, -LEAST_NORMAL).reinterpretAsInts();
-                normal.min(subnormal)
-                        .or(code.and(Integer.MIN_VALUE))
-                        .blend(-1, magnitude.eq(MAGNITUDE))
-                        .reinterpretAsFloats()
-                        .mul(scale)
-                        .intoArray(to, row * step + column);
-            }
+    /** Only the code of NaN carries into the top of the exponent when 1 is added, and that bit makes it an f16's NaN. */
+    static void float8(byte[] codes, short[] halves, int count) {
+        for (int at = 0; at < count; at += LINE) {
+            ShortVector half = ByteVector.fromArray(LINE_OF_BYTES, codes, at)
+                    .convertShape(B2S, LINE_OF_SHORTS, 0)
+                    .reinterpretAsShorts()
+                    .lanewise(LSHL, SHIFT)
+                    .and((short) ~TOP_OF_EXPONENT);
+            half.or(half.add(LAST_BIT).and(TOP_OF_EXPONENT)).intoArray(halves, at);
         }
     }
 }

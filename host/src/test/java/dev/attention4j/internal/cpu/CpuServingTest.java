@@ -66,11 +66,12 @@ class CpuServingTest {
         }
     }
 
+    /** Returns powers of two, by which it is the same to multiply elements or their products. */
     private static Tensor scales(int batch, int heads, int keys) {
         float[] scales = new float[batch * heads * keys];
         var random = new Random(scales.length);
         for (int n = 0; n < scales.length; n++) {
-            scales[n] = random.nextFloat(0.3f, 1.5f);
+            scales[n] = Math.scalb(1f, -random.nextInt(3));
         }
         return Tensor.of(scales, batch, heads, keys);
     }

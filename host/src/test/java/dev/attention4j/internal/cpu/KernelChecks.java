@@ -48,7 +48,9 @@ public final class KernelChecks {
             Recipe.of(FLOAT16, 20, 30, 5).with(LOWEST_BIAS, STRIDED, BACKWARD),
             Recipe.of(FLOAT32, 20, 30, 5).with(NAN_QUERY),
             Recipe.of(FLOAT32, 1, 131, 41).heads(2, 3, 1).with(EVERY_OPTION).with(KV_LENGTHS),
-            Recipe.of(BFLOAT16, 2, 90, 32).heads(2, 3, 1).pagesOf(7).with(CAUSAL));
+            Recipe.of(BFLOAT16, 2, 90, 32).heads(2, 3, 1).pagesOf(7).with(CAUSAL),
+            Recipe.of(BFLOAT16, 1, 90, 19).heads(2, 3, 1).pagesOf(7).with(WINDOW, Trait.FP8, Trait.TOKEN_SCALES),
+            Recipe.of(FLOAT32, 21, 50, 24).valueSize(9).with(WINDOW, Trait.INT8, Trait.TOKEN_SCALES, Trait.LATENT));
 
     private KernelChecks() {}
 
@@ -107,15 +109,14 @@ public final class KernelChecks {
         for (int code = 0; code < count; code++) {
             codes[code] = (byte) code;
         }
-        float[] scales = {3, -0.1f};
-        Matrix int8 = Matrix.padded(2, count / 2);
-        Matrix float8 = Matrix.padded(2, count / 2);
-        KERNELS.widenInt8(codes, count / 2, scales, int8);
-        KERNELS.widenFloat8(codes, count / 2, scales, float8);
+        float[] int8 = new float[count];
+        short[] float8 = new short[count];
+        KERNELS.widenInt8(codes, int8, count);
+        KERNELS.widenFloat8(codes, float8, count);
         for (int code = 0; code < count; code++) {
-            float scale = scales[code / (count / 2)];
-            assertThat(int8.values[code]).isEqualTo(codes[code] * scale);
-            assertThat(float8.values[code]).isEqualByComparingTo(Float8.widen(codes[code]) * scale);
+            assertThat(int8[code]).isEqualTo((float) codes[code]);
+            assertThat(Float.float16ToFloat(float8[code]) * Kernels.FLOAT8_UNIT)
+                    .isEqualByComparingTo(Float8.widen(codes[code]));
         }
     }
 
