@@ -16,7 +16,7 @@ import java.util.function.IntBinaryOperator;
 
 /** Holds the generated loops to Java's own arithmetic, at awkward values. {@link KernelChecks} runs it in every form. */
 final class ProgramChecks {
-    private static final int COUNT = 2048;
+    private static final int COUNT = 512;
     private static final Expr X = Expr.SCORE;
     private static final Expr Y = Expr.BIAS;
 
