@@ -18,6 +18,7 @@ import java.util.Optional;
  * the tree, and three for each node: what to add to its index, its {@linkplain DraftTree#ranks rank}, and the end of its
  * subtree's ranks.
  */
+@SuppressWarnings("serial") // Its functions are never serialised.
 final class TokenPositions {
     private static final int MOST_WORDS = 1 << 24;
 

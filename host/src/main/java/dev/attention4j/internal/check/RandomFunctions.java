@@ -5,6 +5,7 @@ import java.util.Arrays;
 import java.util.Random;
 
 /** Makes the score and mask functions of a {@link Recipe}, with their tables. */
+@SuppressWarnings("serial") // Its functions are never serialised.
 final class RandomFunctions {
     private static final int KINDS = 5;
     private static final int BUCKETS = 9;
@@ -53,7 +54,7 @@ final class RandomFunctions {
         float[][] gain = floats(sizes.batch(), Math.max(1, sizes.keys()), 0.5f, 1);
         float[][] pairs = floats(KINDS, KINDS, -2, 2);
         return options.withScore(
-                (s, b, _, p, j) -> s * gain[b][j] + pairs[kind[p + middle]][kind[j + middle]], gain, pairs);
+                (s, b, _, p, j) -> s * gain[b][j] + pairs[kind[p + middle]][kind[j + middle]], gain, (Object) pairs);
     }
 
     Options documents(Options options) {
