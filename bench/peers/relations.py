@@ -17,7 +17,7 @@ def lines(rows: list[Row]) -> Iterator[tuple[str, str, str]]:
     for row, plain in pairs(of("invariant"), "batch_invariant"):
         yield "time against the usual bits", row["workload"], f"{row['median_ms'] / plain['median_ms']:.2f}×"
     for row, plain in pairs(of("window function"), "visible"):
-        yield "time against --window", row["workload"], f"{row['median_ms'] / plain['median_ms']:.2f}×"
+        yield f"time against --window, {row['pass']}", row["workload"], f"{row['median_ms'] / plain['median_ms']:.2f}×"
     copy_rate = max((row["tbps"] for row in timed if row["workload"] == "copy"), default=None)
     for row in of("latent"):
         share = f"{row['tbps'] / copy_rate:.0%} of the copy rate, " if copy_rate else ""
