@@ -166,7 +166,7 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
     }
 
     /**
-     * Returns a grid of packed sequences that numbers them {@linkplain Varlen end to end}, if most numbers of an even one
+     * Returns a grid of packed sequences that numbers them end to end, if most numbers of an even one
      * would have no work, and else that.
      *
      * @param end the rows of all sequences, of which a tile has so many

@@ -37,7 +37,9 @@ record MmaCost(Job job, Forward recipe) {
         // With fewer splits than segments, the first would have all the rest.
         long segments = Math.ceilDiv(job.keysSeen(recipe.tiles().queries()), KeySegments.KEYS)
                 + (job.problem().band().limitsLeft() ? 1 : 0);
-        return Math.clamp(Scratch.mostPartialRows(job.problem()) / Math.max(1, Scratch.rows(job)), 1, (int)
+        return Math.clamp(
+                Scratch.mostPartialRows(job.problem()) / Math.max(1, Scratch.rows(job)),
+                1,
                 Math.clamp(segments, 1, Limits.MOST_SPLITS));
     }
 

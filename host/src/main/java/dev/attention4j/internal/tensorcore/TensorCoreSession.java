@@ -205,7 +205,8 @@ final class TensorCoreSession implements Session {
             add.accept(repacking.aroundForward(passes.forward()));
             occupancy = occupancyOf(kernels.function(passes.attend().recipe()), passes.threads(), device);
         }
-        if (wanted.contains(Pass.BACKWARD)) {
+        // Nothing is wanted, or saved, if only tables were asked for and none is trained.
+        if (wanted.contains(Pass.BACKWARD) && !problem.gradients().isEmpty()) {
             passes.sums().forEach(sums -> work.add(clearing(sums.origin(), Tensors.bytes(sums))));
             add.accept(repacking.aroundBackward(passes.backward()));
         }

@@ -54,7 +54,7 @@ class HopperAssemblyTest {
         float[] table = new float[2 * LENGTH];
         recipes.addAll(kernels(
                 inputs(BFLOAT16, 128, 128),
-                Options.defaults().withScore((s, _, _, p, j) -> s + table[p - j + LENGTH], table)));
+                Options.defaults().withScore((s, _, _, p, j) -> s + table[p - j + table.length / 2], table)));
         recipes.addAll(kernels(
                 inputs(BFLOAT16, 64, 64),
                 Options.defaults()

@@ -109,7 +109,9 @@ class PlanningTest {
                 .satisfiesExactly(
                         reason -> assertThat(reason).contains("bf16 needs sm_80 or newer", "is sm_75", "f16 or f32"),
                         reason -> assertThat(reason).contains("up to 576", "600 and 64"));
-        assertThat(backend.refusals(problem(inputs(FLOAT32, 100, 512, 512), Options.defaults()), Cards.T4))
+        Problem wide = problem(inputs(FLOAT32, 100, 512, 512), Options.defaults());
+        assertThat(backend.refusals(wide, Cards.T4)).isEmpty();
+        assertThat(backend.refusals(wide.withGradients(Set.of(Gradient.Q)), Cards.T4))
                 .singleElement()
                 .asString()
                 .contains("512 and 512 in f32", "shared memory", "has 65536", "tornado");

@@ -15,7 +15,7 @@ import java.util.function.Function;
  * @param cell where the thread holds their score, if it does
  */
 public record Pair(Pairs tile, Query query, I32 key, Optional<Pair.Cell> cell) {
-    /** @param diagonal the row's distance from the thread's first, less the column's */
+    /** A value of an accumulator. Its diagonal is its row's distance from the thread's first, less its column's. */
     public record Cell(int r, int c, int diagonal) {}
 
     /** Before the scale. */

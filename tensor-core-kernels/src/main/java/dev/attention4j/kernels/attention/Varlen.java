@@ -14,7 +14,7 @@ import java.util.function.Function;
  * @param tile counted within the sequence; it may lie past the end
  */
 public record Varlen(I32 batch, I32 tile) {
-    /** @param firstRow gives the rows that lie before a sequence, of which a tile has so many */
+    /** Finds a grid's tile, of so many rows. {@code firstRow} gives the rows that lie before a sequence. */
     public static Varlen find(
             Variant variant, I32 gridBatch, I32 tile, Function<SequenceInfo, I32> firstRow, int rows) {
         Ptx ptx = tile.ptx();

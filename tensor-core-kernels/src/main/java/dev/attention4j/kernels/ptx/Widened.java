@@ -16,7 +16,7 @@ public record Widened(I32 even, I32 odd) {
 
     private static final int ODD_BYTES = 0x5351;
 
-    /** @param type one of 8 bits */
+    /** Widens a word of an 8-bit type. */
     public static Widened of(Element type, I32 word) {
         if (type == Element.INT8) {
             I32 unsigned = word.xor(0x80808080);
