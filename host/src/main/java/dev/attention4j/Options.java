@@ -8,7 +8,6 @@ import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 
 /**
  * What attention means and where it runs. Immutable: each {@code with} method returns a changed copy, or throws {@link
@@ -97,10 +96,14 @@ public final class Options {
         return change(v -> v.score = Optional.of(read));
     }
 
-    /** The same, and names float tables that the function reads, whose gradients then make up {@link Gradient#TABLES}. */
-    public Options withScore(ScoreFunction function, Object trained, Object... more) {
-        return withScore(ReadScore.of(function)
-                .training(Stream.concat(Stream.of(trained), Stream.of(more)).toList()));
+    /** The same, and names a float array or tensor that the function reads, whose gradient is then {@link Gradient#TABLES}. */
+    public Options withScore(ScoreFunction function, Object trained) {
+        return withScore(function, List.of(trained));
+    }
+
+    /** The same for any number of tables. */
+    public Options withScore(ScoreFunction function, List<?> trained) {
+        return withScore(ReadScore.of(function).training(trained));
     }
 
     /**

@@ -304,7 +304,7 @@ abstract class DeviceCallContract extends DeviceMemoryContract {
 
     private static Options withTables(Tensor rel, Tensor gain, Tensor doc) {
         return Options.causal()
-                .withScore((s, _, h, p, j) -> s * gain.get(h) + rel.get(h, Math.min(p - j, 3)), rel, gain)
+                .withScore((s, _, h, p, j) -> s * gain.get(h) + rel.get(h, Math.min(p - j, 3)), List.of(rel, gain))
                 .withVisible((b, _, p, j) -> doc.get(b, p) == doc.get(b, j));
     }
 }

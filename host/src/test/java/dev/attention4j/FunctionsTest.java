@@ -124,7 +124,7 @@ class FunctionsTest extends EngineFixture {
         float[] ofShift = gradient.apply(Options.defaults().withScore(function, shift));
         float[] ofGain = gradient.apply(Options.defaults().withScore(function, gain));
 
-        assertThat(gradient.apply(Options.defaults().withScore(function, gain, shift)))
+        assertThat(gradient.apply(Options.defaults().withScore(function, List.of(gain, shift))))
                 .containsExactly(ofGain[0], ofShift[0], ofShift[1], ofShift[2]);
         assertThat(ofGain[0]).isNotZero();
     }

@@ -2,6 +2,7 @@ package dev.attention4j.internal.check;
 
 import dev.attention4j.Options;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Random;
 
 /** Makes the score and mask functions of a {@link Recipe}, with their tables. */
@@ -54,7 +55,7 @@ final class RandomFunctions {
         float[][] gain = floats(sizes.batch(), Math.max(1, sizes.keys()), 0.5f, 1);
         float[][] pairs = floats(KINDS, KINDS, -2, 2);
         return options.withScore(
-                (s, b, _, p, j) -> s * gain[b][j] + pairs[kind[p + middle]][kind[j + middle]], gain, (Object) pairs);
+                (s, b, _, p, j) -> s * gain[b][j] + pairs[kind[p + middle]][kind[j + middle]], List.of(gain, pairs));
     }
 
     Options documents(Options options) {

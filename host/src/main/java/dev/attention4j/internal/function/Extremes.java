@@ -1,7 +1,5 @@
 package dev.attention4j.internal.function;
 
-import static org.assertj.core.api.Assertions.within;
-
 import java.util.ArrayList;
 import java.util.List;
 

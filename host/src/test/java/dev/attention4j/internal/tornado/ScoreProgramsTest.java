@@ -21,6 +21,7 @@ import dev.attention4j.internal.check.Verdict;
 import dev.attention4j.internal.check.Verifier;
 import dev.attention4j.internal.plan.Planner;
 import dev.attention4j.internal.problem.Call;
+import java.util.List;
 import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -111,8 +112,7 @@ class ScoreProgramsTest {
                 .withScore(
                         (s, b, h, p, j) ->
                                 s * gain[(j + b) % 3] / Math.sqrt(p - j + 0.5) + relative[h][Math.min((p - j) / 4, 4)],
-                        relative,
-                        gain);
+                        List.of(relative, gain));
         Inputs inputs = recipe.inputs();
         Verdict verdict = new Verifier(PLANNER).verify(inputs, options, Call.allGradients(inputs, options));
         assertThat(verdict.status()).as(verdict.message()).isEqualTo(Verdict.Status.PASSED);
