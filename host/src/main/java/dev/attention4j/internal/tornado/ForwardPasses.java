@@ -70,7 +70,7 @@ final class ForwardPasses {
         Step step = new Step("split", launch, context, spec, tile)
                 .task(
                         threads,
-                        keyHeads * tile.slices(capacity.valueSize()),
+                        keyHeads * SplitForward.columnGroups(tile, capacity.valueSize()),
                         partial(kernels.attendToSplit(), tile, launch, partials))
                 .task(
                         threads,

@@ -139,8 +139,15 @@ record TornadoTilings(Problem problem, TornadoCard card) {
         KernelForm form = KernelForm.of(tiling);
         int rows = tiling.blockM();
         int columns = tiling.blockN();
-        int slices = form == KernelForm.ROWS ? 1 : tile(tiling).slices(problem.valueSize());
-        double products = problem.headSize() + (form == KernelForm.ROWS ? problem.valueSize() : columns);
+        int slices = switch (form) {
+            case ROWS -> 1;
+            case SPLIT -> SplitForward.columnGroups(tile(tiling), problem.valueSize());
+            case TILED -> tile(tiling).slices(problem.valueSize());
+        };
+        double products = problem.headSize()
+                + (form == KernelForm.ROWS
+                        ? problem.valueSize()
+                        : (double) columns * tile(tiling).slices(problem.valueSize()) / slices);
         double staged = (double) rows * problem.headSize() + columns * products;
         // A step of a block has a vector load for each four operands, and those are the scarcer instructions.
         int blockRows = form == KernelForm.TILED ? tile(tiling).blockRows() : 1;

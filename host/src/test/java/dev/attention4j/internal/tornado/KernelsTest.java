@@ -5,6 +5,7 @@ import static dev.attention4j.DataType.FLOAT16;
 import static dev.attention4j.DataType.FLOAT32;
 import static dev.attention4j.internal.check.Trait.ALIBI;
 import static dev.attention4j.internal.check.Trait.BACKWARD;
+import static dev.attention4j.internal.check.Trait.BATCH_INVARIANT;
 import static dev.attention4j.internal.check.Trait.BIAS;
 import static dev.attention4j.internal.check.Trait.BSHD;
 import static dev.attention4j.internal.check.Trait.CAUSAL;
@@ -112,7 +113,14 @@ class KernelsTest {
                         small(FLOAT32).with(LARGE_SCORES, CAUSAL, TOP_LEFT),
                         small(FLOAT32).with(ZERO_SCALE, CAUSAL))
                 .map(recipe -> Arguments.of(SMALL, recipe.with(BACKWARD)));
-        return Stream.of(everyForm, everyTile, backward).flatMap(Function.identity());
+        Stream<Arguments> wideValues = Stream.of(
+                Arguments.of(
+                        blocks(8, 32),
+                        Recipe.of(BFLOAT16, 2, 70, 130).valueSize(125).with(LATENT)),
+                Arguments.of(
+                        blocks(4, 32).withSplits(1),
+                        Recipe.of(FLOAT32, 1, 530, 4).valueSize(150).with(BATCH_INVARIANT)));
+        return Stream.of(everyForm, everyTile, wideValues, backward).flatMap(Function.identity());
     }
 
     @ParameterizedTest

@@ -27,15 +27,20 @@ public final class SplitForward {
         return tile.rows * (headSize + tile.columns) + stageFloats(tile) + tile.exchangeFloats();
     }
 
+    /** Returns the work groups that share the columns of the values. Each finds the scores, and so reads all of the keys. */
+    public static int columnGroups(TileSpec tile, int valueSize) {
+        return (tile.slices(valueSize) + OutputSlices.MOST - 1) / OutputSlices.MOST;
+    }
+
     /** Returns the floats that one work item needs for one key head and one split. */
     public static int partialFloats(TileSpec tile, int valueSize) {
         return tile.rows * (valueSize + TRAILER);
     }
 
     /**
-     * The grid has a work group for each slice of the values, each split, each work item and each key head. A thread owns
-     * a key in the first product, and a column of the values in the second. For batch-invariant bits the grid has
-     * every split of {@link #INVARIANT_KEYS}, or else one group that walks through them all.
+     * The grid has the {@link #columnGroups} for each split, each work item and each key head. A thread owns a key in the
+     * first product, and a column of each of the group's slices of the values in the second. For batch-invariant bits the
+     * grid has every split of {@link #INVARIANT_KEYS}, or else one that walks through them all.
      */
     @SuppressWarnings("ShortCircuitBoolean") // One branch, not nested ones.
     public static void attendToSplit(
@@ -64,9 +69,10 @@ public final class SplitForward {
         int thread = context.localIdx;
         int group = context.groupIdx;
         LaunchBlock launch = new LaunchBlock(parameters);
-        int slices = tile.slices(spec.valueSize);
-        int column = group % slices * tile.columns + thread;
-        int partial = group / slices;
+        int across = columnGroups(tile, spec.valueSize);
+        int slices = (tile.slices(spec.valueSize) + across - 1) / across;
+        int column = group % across * slices * tile.columns + thread;
+        int partial = group / across;
         int splits = launch.get(LaunchBlock.SPLITS);
         Work work = new Work(launch, partial / splits);
         TileSoftmax softmax = new TileSoftmax(tile, tile.rows, thread);
@@ -91,8 +97,8 @@ public final class SplitForward {
             from = Math.max(start, firstKey);
             to = Math.min(start + INVARIANT_KEYS, endKey);
         }
-        MergedSplits merged = new MergedSplits();
-        Vec8 output = new Vec8();
+        MergedSplits merged = new MergedSplits(slices);
+        OutputSlices output = new OutputSlices(slices);
         Vec8 factors = new Vec8();
         for (int key = from; key < to; key += tile.columns) {
             Vec8 dots = new Vec8();
@@ -101,8 +107,11 @@ public final class SplitForward {
             context.localBarrier();
             softmax.absorb(context, scores, exchange, head, query, key, Visibility.PARTIAL);
             factors.load(exchange, 0, gap(tile));
-            output.multiply(factors);
-            addWeighted(tile, output, scores, head.v, key, column);
+            for (int slice = 0; slice < slices; slice++) {
+                output.current.multiply(factors);
+                addWeighted(tile, output.current, scores, head.v, key, column + slice * tile.columns);
+                output.rotate();
+            }
             int next = key + tile.columns;
             if (spec.isBatchInvariant & (Math.min(next & (INVARIANT_KEYS - 1), to - next) <= 0)) {
                 merged.absorb(context, exchange, softmax, output, gap(tile));
@@ -113,11 +122,15 @@ public final class SplitForward {
         if (spec.isBatchInvariant) {
             merged.finish(softmax, output);
         }
-        output.store(scores, thread * tile.rows, gap(tile));
         int width = spec.valueSize + TRAILER;
-        int rowsToWrite = column < spec.valueSize ? tile.rows : 0;
-        for (int row = 0; row < rowsToWrite; row++) {
-            partials.set((partial * tile.rows + row) * width + column, scores[thread * tile.rows + row]);
+        for (int slice = 0; slice < slices; slice++) {
+            int own = column + slice * tile.columns;
+            output.current.store(scores, thread * tile.rows, gap(tile));
+            output.rotate();
+            int rowsToWrite = own < spec.valueSize ? tile.rows : 0;
+            for (int row = 0; row < rowsToWrite; row++) {
+                partials.set((partial * tile.rows + row) * width + own, scores[thread * tile.rows + row]);
+            }
         }
         if (column < tile.rows) {
             int trailer = (partial * tile.rows + column) * width + spec.valueSize;

@@ -51,6 +51,13 @@ final class Vec8 {
         memory[at + 7 * step] = x7;
     }
 
+    void swap(Vec8 other) {
+        Vec8 mine = new Vec8();
+        mine.copy(this);
+        copy(other);
+        other.copy(mine);
+    }
+
     void copy(Vec8 other) {
         x0 = other.x0;
         x1 = other.x1;

@@ -61,6 +61,16 @@ class KernelBytecodeTest {
         assertThat(kernel.getParameterTypes()).noneMatch(type -> type.isPrimitive() || type.isRecord());
     }
 
+    /** Only generated code calls these. */
+    @Test
+    void theHelpersOfScoreProgramsHaveNoUnsafeConstruct() {
+        assertThat(Stream.of(ScoreOps.class, ScoreLeaves.class)
+                        .flatMap(type -> Stream.of(type.getDeclaredMethods()))
+                        .filter(helper -> !helper.isSynthetic()))
+                .isNotEmpty()
+                .allSatisfy(helper -> assertThat(BytecodeRules.faultsOf(helper)).isEmpty());
+    }
+
     @Test
     void theRulesFindWhatIsPlanted() throws NoSuchMethodException {
         assertThat(BytecodeRules.faultsOf(Unsafe.class.getDeclaredMethod("kernel", FloatArray.class, int.class)))
