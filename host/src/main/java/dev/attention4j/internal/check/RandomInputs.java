@@ -118,7 +118,8 @@ final class RandomInputs {
             IntToDoubleFunction lowest = n -> n / keys % 5 == 0 || n % keys % 3 == 0 ? -Float.MAX_VALUE : 0;
             bias = tensor(DataType.FLOAT32, lowest, scoreRows, keys);
         } else if (recipe.has(Trait.STEEP_BIAS)) {
-            bias = tensor(DataType.FLOAT32, n -> -14.0 * Math.abs(n / keys - n % keys), scoreRows, keys);
+            int offset = (int) recipe.options().queryOffset().orElse(sizes.keys() - sizes.queries());
+            bias = tensor(DataType.FLOAT32, n -> -14.0 * Math.abs(n / keys + offset - n % keys), scoreRows, keys);
         } else {
             return inputs;
         }
