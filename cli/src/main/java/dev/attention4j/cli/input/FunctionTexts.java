@@ -4,7 +4,6 @@ import dev.attention4j.Options;
 import dev.attention4j.ScoreFunction;
 import dev.attention4j.Tensor;
 import dev.attention4j.internal.function.FunctionText;
-import dev.attention4j.internal.function.ReadScore;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -17,9 +16,9 @@ public record FunctionTexts(Optional<String> score, Optional<String> visible) {
         Options options = base;
         if (score.isPresent()) {
             ScoreFunction function = FunctionText.score(score.get(), tables);
-            options = options.withScore(ReadScore.of(function)
-                    .training(
-                            trained(function, tables).stream().map(tables::get).toList()));
+            options = options.withScore(
+                    function,
+                    trained(function, tables).stream().map(tables::get).toList());
         }
         return visible.isEmpty() ? options : options.withVisible(FunctionText.visible(visible.get(), tables));
     }
