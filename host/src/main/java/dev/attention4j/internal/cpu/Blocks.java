@@ -41,7 +41,8 @@ final class Blocks {
             starts = new long[sequences + 1];
         }
         for (int batch = 0; batch < sequences; batch++) {
-            order[batch] = (long) -Float.floatToIntBits((float) weight(problem, batch, blockM)) << Integer.SIZE | batch;
+            long heaviestFirst = -Float.floatToIntBits((float) weight(problem, batch, blockM));
+            order[batch] = (heaviestFirst << Integer.SIZE) | batch;
         }
         Arrays.sort(order, 0, sequences);
         for (int n = 0; n < sequences; n++) {
