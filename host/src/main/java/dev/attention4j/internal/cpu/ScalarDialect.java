@@ -5,7 +5,7 @@ import static java.lang.constant.ConstantDescs.CD_double;
 import static java.lang.constant.ConstantDescs.CD_float;
 import static java.lang.constant.ConstantDescs.CD_int;
 
-import dev.attention4j.internal.function.Expr.Type;
+import dev.attention4j.internal.function.Expr;
 import java.lang.classfile.CodeBuilder;
 import java.lang.classfile.Opcode;
 import java.lang.classfile.TypeKind;
@@ -24,13 +24,13 @@ final class ScalarDialect implements Dialect {
     }
 
     @Override
-    public TypeKind kind(Type type) {
-        return type == Type.FLOAT ? TypeKind.FLOAT : TypeKind.INT;
+    public TypeKind kind(Expr.Type type) {
+        return type == Expr.Type.FLOAT ? TypeKind.FLOAT : TypeKind.INT;
     }
 
     @Override
     public void constant(CodeBuilder code, Word word) {
-        if (word.type == Type.FLOAT) {
+        if (word.type == Expr.Type.FLOAT) {
             code.loadConstant(Float.intBitsToFloat(word.bits));
         } else {
             code.loadConstant(word.bits);
@@ -38,23 +38,23 @@ final class ScalarDialect implements Dialect {
     }
 
     @Override
-    public void load(CodeBuilder code, Type type, int register, int index) {
+    public void load(CodeBuilder code, Expr.Type type, int register, int index) {
         code.aload(register).iload(index).faload();
-        if (type != Type.FLOAT) {
-            reinterpret(code, Type.INT);
+        if (type != Expr.Type.FLOAT) {
+            reinterpret(code, Expr.Type.INT);
         }
     }
 
     @Override
-    public void loadByKey(CodeBuilder code, Type type, int register, int index, int widthShift) {
+    public void loadByKey(CodeBuilder code, Expr.Type type, int register, int index, int widthShift) {
         load(code, type, register, index);
     }
 
     @Override
-    public void store(CodeBuilder code, Type type, int value, int register, int index) {
+    public void store(CodeBuilder code, Expr.Type type, int value, int register, int index) {
         code.aload(register).iload(index).loadLocal(kind(type), value);
-        if (type != Type.FLOAT) {
-            reinterpret(code, Type.FLOAT);
+        if (type != Expr.Type.FLOAT) {
+            reinterpret(code, Expr.Type.FLOAT);
         }
         code.fastore();
     }
@@ -64,7 +64,7 @@ final class ScalarDialect implements Dialect {
         for (int n = 0; n < (word.op == Primitive.SELECT ? 1 : word.operands.size()); n++) {
             operand.accept(n);
         }
-        boolean ofFloats = word.operands.getLast().type == Type.FLOAT;
+        boolean ofFloats = word.operands.getLast().type == Expr.Type.FLOAT;
         ClassDesc number = ofFloats ? CD_float : CD_int;
         CodeBuilder _ = switch (word.op) {
             case COPY -> code;
@@ -103,8 +103,8 @@ final class ScalarDialect implements Dialect {
         return code.ifThenElse(condition, CodeBuilder::iconst_1, CodeBuilder::iconst_0);
     }
 
-    private static CodeBuilder reinterpret(CodeBuilder code, Type to) {
-        return to == Type.FLOAT
+    private static CodeBuilder reinterpret(CodeBuilder code, Expr.Type to) {
+        return to == Expr.Type.FLOAT
                 ? code.invokestatic(CD_Float, "intBitsToFloat", MethodTypeDesc.of(CD_float, CD_int))
                 : code.invokestatic(CD_Float, "floatToRawIntBits", MethodTypeDesc.of(CD_int, CD_float));
     }

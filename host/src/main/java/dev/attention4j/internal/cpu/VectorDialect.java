@@ -4,7 +4,7 @@ import static java.lang.constant.ConstantDescs.CD_float;
 import static java.lang.constant.ConstantDescs.CD_int;
 import static java.lang.constant.ConstantDescs.CD_void;
 
-import dev.attention4j.internal.function.Expr.Type;
+import dev.attention4j.internal.function.Expr;
 import java.lang.classfile.CodeBuilder;
 import java.lang.classfile.TypeKind;
 import java.lang.constant.ClassDesc;
@@ -36,48 +36,48 @@ final class VectorDialect implements Dialect {
     }
 
     @Override
-    public TypeKind kind(Type type) {
+    public TypeKind kind(Expr.Type type) {
         return TypeKind.REFERENCE;
     }
 
     @Override
     public void constant(CodeBuilder code, Word word) {
-        species(code, Type.INT).loadConstant(word.bits);
+        species(code, Expr.Type.INT).loadConstant(word.bits);
         code.invokestatic(INTS, "broadcast", MethodTypeDesc.of(INTS, SPECIES, CD_int));
-        if (word.type == Type.FLOAT) {
-            reinterpret(code, Type.FLOAT);
+        if (word.type == Expr.Type.FLOAT) {
+            reinterpret(code, Expr.Type.FLOAT);
         }
     }
 
     @Override
-    public void load(CodeBuilder code, Type type, int register, int index) {
-        species(code, Type.FLOAT).aload(register).iload(index);
+    public void load(CodeBuilder code, Expr.Type type, int register, int index) {
+        species(code, Expr.Type.FLOAT).aload(register).iload(index);
         code.invokestatic(FLOATS, "fromArray", MethodTypeDesc.of(FLOATS, SPECIES, CD_float.arrayType(), CD_int));
-        if (type != Type.FLOAT) {
-            fromInts(reinterpret(code, Type.INT), type);
+        if (type != Expr.Type.FLOAT) {
+            fromInts(reinterpret(code, Expr.Type.INT), type);
         }
     }
 
     @Override
-    public void loadByKey(CodeBuilder code, Type type, int register, int index, int widthShift) {
-        species(code, Type.INT)
+    public void loadByKey(CodeBuilder code, Expr.Type type, int register, int index, int widthShift) {
+        species(code, Expr.Type.INT)
                 .getstatic(VECTORS, "LANE_NUMBERS", CD_int.arrayType())
                 .iconst_0();
         code.invokestatic(INTS, "fromArray", MethodTypeDesc.of(INTS, SPECIES, CD_int.arrayType(), CD_int));
         code.getstatic(OPERATORS, "LSHR", BINARY).iload(widthShift);
         call(code, INTS, "lanewise", INTS, BINARY, CD_int);
-        load(code, Type.INT, register, index);
+        load(code, Expr.Type.INT, register, index);
         fromInts(call(code, INTS, "selectFrom", INTS, VECTOR), type);
     }
 
     @Override
-    public void store(CodeBuilder code, Type type, int value, int register, int index) {
+    public void store(CodeBuilder code, Expr.Type type, int value, int register, int index) {
         code.aload(value);
-        if (type == Type.BOOL) {
+        if (type == Expr.Type.BOOL) {
             call(code, MASK, "toVector", VECTOR);
         }
-        if (type != Type.FLOAT) {
-            reinterpret(code, Type.FLOAT);
+        if (type != Expr.Type.FLOAT) {
+            reinterpret(code, Expr.Type.FLOAT);
         }
         call(code.aload(register).iload(index), FLOATS, "intoArray", CD_void, CD_float.arrayType(), CD_int);
     }
@@ -107,7 +107,7 @@ final class VectorDialect implements Dialect {
                 code.getstatic(OPERATORS, name, COMPARISON);
                 operand.accept(1);
                 call(code, owner, "compare", MASK, COMPARISON, VECTOR);
-                call(species(code, Type.INT), MASK, "cast", MASK, SPECIES);
+                call(species(code, Expr.Type.INT), MASK, "cast", MASK, SPECIES);
             }
             case SELECT -> {
                 operand.accept(1);
@@ -120,7 +120,7 @@ final class VectorDialect implements Dialect {
     }
 
     private static void binary(CodeBuilder code, Word word, ClassDesc operator, IntConsumer operand) {
-        if (word.type == Type.BOOL) {
+        if (word.type == Expr.Type.BOOL) {
             operand.accept(1);
             call(code, MASK, word.op.name().toLowerCase(Locale.ROOT), MASK, MASK);
         } else {
@@ -131,21 +131,21 @@ final class VectorDialect implements Dialect {
     }
 
     /** Turns the bits of a register into a word. A true boolean is any but 0, since scalar code may have stored it. */
-    private static void fromInts(CodeBuilder code, Type type) {
-        if (type == Type.FLOAT) {
-            reinterpret(code, Type.FLOAT);
-        } else if (type == Type.BOOL) {
+    private static void fromInts(CodeBuilder code, Expr.Type type) {
+        if (type == Expr.Type.FLOAT) {
+            reinterpret(code, Expr.Type.FLOAT);
+        } else if (type == Expr.Type.BOOL) {
             code.getstatic(OPERATORS, "NE", COMPARISON).iconst_0();
             call(code, INTS, "compare", MASK, COMPARISON, CD_int);
         }
     }
 
-    private static CodeBuilder reinterpret(CodeBuilder code, Type to) {
-        return call(code, VECTOR, to == Type.FLOAT ? "reinterpretAsFloats" : "reinterpretAsInts", classOf(to));
+    private static CodeBuilder reinterpret(CodeBuilder code, Expr.Type to) {
+        return call(code, VECTOR, to == Expr.Type.FLOAT ? "reinterpretAsFloats" : "reinterpretAsInts", classOf(to));
     }
 
-    private static CodeBuilder species(CodeBuilder code, Type type) {
-        return code.getstatic(VECTORS, type == Type.FLOAT ? "FLOATS" : "INTS", SPECIES);
+    private static CodeBuilder species(CodeBuilder code, Expr.Type type) {
+        return code.getstatic(VECTORS, type == Expr.Type.FLOAT ? "FLOATS" : "INTS", SPECIES);
     }
 
     private static CodeBuilder call(
@@ -153,7 +153,7 @@ final class VectorDialect implements Dialect {
         return code.invokevirtual(owner, method, MethodTypeDesc.of(result, parameters));
     }
 
-    private static ClassDesc classOf(Type type) {
+    private static ClassDesc classOf(Expr.Type type) {
         return switch (type) {
             case FLOAT -> FLOATS;
             case INT -> INTS;

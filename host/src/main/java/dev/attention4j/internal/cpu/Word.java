@@ -1,6 +1,6 @@
 package dev.attention4j.internal.cpu;
 
-import dev.attention4j.internal.function.Expr.Type;
+import dev.attention4j.internal.function.Expr;
 import java.util.Arrays;
 import java.util.List;
 
@@ -20,14 +20,14 @@ final class Word {
     }
 
     final Primitive op;
-    final Type type;
+    final Expr.Type type;
     final Level level;
     final List<Word> operands;
 
     /** Those of a constant. */
     final int bits;
 
-    private Word(Primitive op, Type type, Level level, int bits, Word... operands) {
+    private Word(Primitive op, Expr.Type type, Level level, int bits, Word... operands) {
         this.op = op;
         this.type = type;
         this.level = level;
@@ -36,14 +36,14 @@ final class Word {
     }
 
     static Word of(int value) {
-        return new Word(Primitive.CONSTANT, Type.INT, Level.UNIFORM, value);
+        return new Word(Primitive.CONSTANT, Expr.Type.INT, Level.UNIFORM, value);
     }
 
     static Word of(float value) {
-        return new Word(Primitive.CONSTANT, Type.FLOAT, Level.UNIFORM, Float.floatToRawIntBits(value));
+        return new Word(Primitive.CONSTANT, Expr.Type.FLOAT, Level.UNIFORM, Float.floatToRawIntBits(value));
     }
 
-    static Word input(Type type, Level level) {
+    static Word input(Expr.Type type, Level level) {
         return new Word(Primitive.INPUT, type, level, 0);
     }
 
@@ -52,7 +52,7 @@ final class Word {
         return apply(op, operands[operands.length - 1].type, operands);
     }
 
-    static Word apply(Primitive op, Type type, Word... operands) {
+    static Word apply(Primitive op, Expr.Type type, Word... operands) {
         Level level = Arrays.stream(operands).map(it -> it.level).reduce(Level.UNIFORM, Level::and);
         return new Word(op, type, level, 0, operands);
     }
@@ -103,27 +103,27 @@ final class Word {
     }
 
     Word toFloat() {
-        return apply(Primitive.I2F, Type.FLOAT, this);
+        return apply(Primitive.I2F, Expr.Type.FLOAT, this);
     }
 
     Word toInt() {
-        return apply(Primitive.F2I, Type.INT, this);
+        return apply(Primitive.F2I, Expr.Type.INT, this);
     }
 
     Word reinterpreted() {
-        return apply(Primitive.REINTERPRET, type == Type.FLOAT ? Type.INT : Type.FLOAT, this);
+        return apply(Primitive.REINTERPRET, type == Expr.Type.FLOAT ? Expr.Type.INT : Expr.Type.FLOAT, this);
     }
 
     Word less(Word other) {
-        return apply(Primitive.LT, Type.BOOL, this, other);
+        return apply(Primitive.LT, Expr.Type.BOOL, this, other);
     }
 
     Word atMost(Word other) {
-        return apply(Primitive.LE, Type.BOOL, this, other);
+        return apply(Primitive.LE, Expr.Type.BOOL, this, other);
     }
 
     Word isEqual(Word other) {
-        return apply(Primitive.EQ, Type.BOOL, this, other);
+        return apply(Primitive.EQ, Expr.Type.BOOL, this, other);
     }
 
     Word select(Word ifTrue, Word ifFalse) {
