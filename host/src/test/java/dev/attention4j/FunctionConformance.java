@@ -83,6 +83,21 @@ public abstract class FunctionConformance extends CacheConformance {
         }
     }
 
+    @Test
+    void theGradientOfNoTablesIsEmpty() {
+        Inputs inputs = recipe(9, 9).with(Trait.BACKWARD).inputs();
+        Set<Gradient> tables = Set.of(Gradient.TABLES);
+        Gradients once = new Calls(planner()).backward(inputs, where(Options.causal()), tables);
+        try (PreparedAttention call = prepare(inputs, Options.causal(), tables)) {
+            call.upload(inputs);
+            call.forward();
+            call.backward();
+
+            assertThat(List.of(once, call.downloadGradients()))
+                    .allMatch(all -> all.get(Gradient.TABLES).elements() == 0);
+        }
+    }
+
     private void assertAllRight(Inputs inputs, Options options) {
         Set<Gradient> wanted = inputs.dout().isPresent() ? Call.allGradients(inputs, options) : Set.of();
         assertPassed(new Verifier(planner()).verify(inputs, where(options), wanted));

@@ -24,8 +24,8 @@ public enum Pass {
     /** Returns those that a problem has the inputs for: with gradients but no dout, forward only saves for them. */
     public static Set<Pass> of(Problem problem) {
         if (!problem.runsForward()) {
-            return BUT_FORWARD;
+            return problem.gradients().isEmpty() ? Set.of() : BUT_FORWARD;
         }
-        return problem.has(Slot.DOUT) ? ALL : UP_TO_FORWARD;
+        return problem.has(Slot.DOUT) && !problem.gradients().isEmpty() ? ALL : UP_TO_FORWARD;
     }
 }

@@ -104,7 +104,9 @@ public final class ResidentCall implements AutoCloseable {
     /** Enqueues backward, after a forward or with a total, for some of the capacity's gradients. */
     public void backward(Set<Gradient> wanted) {
         Problem problem = wanted.equals(current.gradients()) ? current : current.withGradients(wanted);
-        session.enqueue(BACKWARD, problem, results, lane.queue());
+        if (!problem.gradients().isEmpty()) {
+            session.enqueue(BACKWARD, problem, results, lane.queue());
+        }
     }
 
     /** Runs some passes, and returns the milliseconds of each kernel. A mask must be there as for {@link #summarizeMask}. */
