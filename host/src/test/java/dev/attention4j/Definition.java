@@ -30,10 +30,11 @@ final class Definition {
             return values;
         }
 
+        /** An 8-bit element stands for a float32, as any other input does. */
         void scaleRows(Tensor scales) {
             float[] factors =
                     scales.insertAxis(scales.rank()).broadcastTo(shape).toFloatArray();
-            Arrays.setAll(elements, n -> elements[n] * factors[n]);
+            Arrays.setAll(elements, n -> (float) elements[n] * factors[n]);
         }
 
         long[] shape() {
