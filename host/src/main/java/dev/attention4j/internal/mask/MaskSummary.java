@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * A mask as blocks of 64 queries by 64 keys, whatever the tiling, in one array of ints that kernels read as it is. The
+ * A block mask of 64 queries by 64 keys, whatever the tiling, in one array of ints that kernels read as it is. The
  * blocks are grouped into regions of 64 by 64 blocks, so that wide areas in which all is hidden, or all is visible, take
  * next to no memory and time. The array has three parts.
  *

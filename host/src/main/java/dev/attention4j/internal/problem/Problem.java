@@ -102,7 +102,7 @@ public record Problem(
         return (int) tensor(Slot.K).size(1);
     }
 
-    /** Returns the number of query heads that share one key head. */
+    /** Returns the number of query heads that share one key head: more than 1 in GQA and MQA. */
     public int group() {
         return Math.max(1, heads() / Math.max(1, keyHeads()));
     }

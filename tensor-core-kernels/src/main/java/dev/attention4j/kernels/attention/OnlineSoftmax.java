@@ -13,8 +13,9 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /**
- * The online softmax of the rows that a thread holds. It rescales lazily: a row's reference follows its maximum only once a weight would
- * pass 2⁸, so most tiles need no exchange between lanes and no rescaling. A row's bits depend on no other row.
+ * The online softmax of the rows that a thread holds. It has a lazy rescale: a row's reference follows its maximum only
+ * once a weight would pass 2⁸, so most tiles need no exchange between lanes and no rescaling. A row's bits depend on no
+ * other row.
  */
 public final class OnlineSoftmax implements RowTotals {
     /** The base-2 logarithm of the largest weight. */
