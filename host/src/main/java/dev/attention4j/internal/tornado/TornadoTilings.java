@@ -101,8 +101,10 @@ record TornadoTilings(Problem problem, TornadoCard card) {
 
     /** Returns the tiles of the tables' gradient. That kernel holds two, and its cost for a pair grows with its threads. */
     Tiling forTables() {
+        int times = card.hasManyRegisters() ? 1 : 2;
         List<Tiling> choices = Stream.of(shape(64, 64), shape(32, 64), shape(32, 32), shape(16, 16), shape(16, 8))
-                .map(shape -> complete(shape.withThreads(TileSpec.leastThreads(shape.blockM(), shape.blockN()))))
+                .map(shape ->
+                        complete(shape.withThreads(times * TileSpec.leastThreads(shape.blockM(), shape.blockN()))))
                 .toList();
         return choices.stream().filter(this::fitsTables).findFirst().orElse(choices.getLast());
     }
@@ -237,7 +239,9 @@ record TornadoTilings(Problem problem, TornadoCard card) {
     }
 
     private Stream<Tiling> splitShapes() {
-        int rows = problem.group() * (isCache() || isInvariant() ? 1 : problem.longestQuery()) <= 4 ? 4 : 8;
+        long sharing = problem.group() * (isCache() || isInvariant() ? 1 : problem.longestQuery());
+        boolean wouldSpill = !card.hasManyRegisters() && problem.valueSize() > widest();
+        int rows = sharing <= 4 || wouldSpill ? 4 : 8;
         return Stream.of(256, 128, 64, 32)
                 .filter(columns -> columns <= widest())
                 .map(columns -> shape(rows, columns));

@@ -5,7 +5,6 @@ import static dev.attention4j.DataType.FLOAT16;
 import static dev.attention4j.DataType.FLOAT32;
 import static dev.attention4j.internal.check.Trait.ALIBI;
 import static dev.attention4j.internal.check.Trait.BACKWARD;
-import static dev.attention4j.internal.check.Trait.BATCH_INVARIANT;
 import static dev.attention4j.internal.check.Trait.BIAS;
 import static dev.attention4j.internal.check.Trait.BSHD;
 import static dev.attention4j.internal.check.Trait.CAUSAL;
@@ -113,14 +112,7 @@ class KernelsTest {
                         small(FLOAT32).with(LARGE_SCORES, CAUSAL, TOP_LEFT),
                         small(FLOAT32).with(ZERO_SCALE, CAUSAL))
                 .map(recipe -> Arguments.of(SMALL, recipe.with(BACKWARD)));
-        Stream<Arguments> wideValues = Stream.of(
-                Arguments.of(
-                        blocks(8, 32),
-                        Recipe.of(BFLOAT16, 2, 70, 130).valueSize(125).with(LATENT)),
-                Arguments.of(
-                        blocks(4, 32).withSplits(1),
-                        Recipe.of(FLOAT32, 1, 530, 4).valueSize(150).with(BATCH_INVARIANT)));
-        return Stream.of(everyForm, everyTile, wideValues, backward).flatMap(Function.identity());
+        return Stream.of(everyForm, everyTile, backward).flatMap(Function.identity());
     }
 
     @ParameterizedTest
@@ -172,6 +164,20 @@ class KernelsTest {
         assertThat(results.getFirst().lse().toFloatArray())
                 .isEqualTo(results.getLast().lse().toFloatArray());
         assertPasses(PLANNER, inputs, options.withTiling(blocks(4, 32)));
+    }
+
+    /** Four slices in one work group, and five in two. */
+    @Test
+    void theSplitKernelTakesValuesWiderThanItsTile() {
+        Inputs latent =
+                Recipe.of(BFLOAT16, 8, 70, 130).valueSize(125).with(LATENT).inputs();
+        assertPasses(PLANNER, latent, Options.causal().withTiling(blocks(8, 32)));
+        assertPasses(
+                PLANNER,
+                Recipe.of(FLOAT32, 4, 530, 4).valueSize(150).inputs(),
+                Options.causal()
+                        .withBatchInvariant(true)
+                        .withTiling(blocks(4, 32).withSplits(1)));
     }
 
     @Test

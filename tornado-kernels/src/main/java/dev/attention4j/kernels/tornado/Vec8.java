@@ -51,11 +51,24 @@ final class Vec8 {
         memory[at + 7 * step] = x7;
     }
 
+    /** Adds 0 on the way: TornadoVM copies a loop's variables one by one, and so loses one of two that only trade places. */
     void swap(Vec8 other) {
         Vec8 mine = new Vec8();
-        mine.copy(this);
-        copy(other);
+        mine.add(this);
+        copy(new Vec8());
+        add(other);
         other.copy(mine);
+    }
+
+    private void add(Vec8 other) {
+        x0 += other.x0;
+        x1 += other.x1;
+        x2 += other.x2;
+        x3 += other.x3;
+        x4 += other.x4;
+        x5 += other.x5;
+        x6 += other.x6;
+        x7 += other.x7;
     }
 
     void copy(Vec8 other) {
