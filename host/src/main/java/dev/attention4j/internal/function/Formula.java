@@ -2,7 +2,6 @@ package dev.attention4j.internal.function;
 
 import static dev.attention4j.internal.base.Checks.require;
 
-import dev.attention4j.internal.function.Expr.Type;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -21,7 +20,7 @@ record Formula(Expr value, List<Word> words, List<Table> tables) {
 
     sealed interface Word {}
 
-    record NumberWord(Captured source, Type type) implements Word {}
+    record NumberWord(Captured source, Expr.Type type) implements Word {}
 
     /** Where a table starts among all those of its type. */
     record StartWord(int table) implements Word {}
@@ -33,17 +32,17 @@ record Formula(Expr value, List<Word> words, List<Table> tables) {
         private final List<Word> words = new ArrayList<>();
         private final List<Table> tables = new ArrayList<>();
 
-        Expr number(Captured source, Type type) {
+        Expr number(Captured source, Expr.Type type) {
             return Expr.argument(type, numberIn(words, new NumberWord(source, type)));
         }
 
         Expr size(Table table, int axis) {
-            return Expr.argument(Type.INT, numberIn(words, new SizeWord(numberIn(tables, table), axis)));
+            return Expr.argument(Expr.Type.INT, numberIn(words, new SizeWord(numberIn(tables, table), axis)));
         }
 
-        Expr element(Table table, Type type, List<Expr> indices) {
+        Expr element(Table table, Expr.Type type, List<Expr> indices) {
             int number = numberIn(tables, table);
-            Expr flat = Expr.argument(Type.INT, numberIn(words, new StartWord(number)));
+            Expr flat = Expr.argument(Expr.Type.INT, numberIn(words, new StartWord(number)));
             for (int axis = 0; axis < indices.size(); axis++) {
                 Expr stride = Expr.constant(1);
                 for (int inner = indices.size() - 1; inner > axis; inner--) {

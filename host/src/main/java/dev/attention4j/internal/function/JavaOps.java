@@ -1,6 +1,5 @@
 package dev.attention4j.internal.function;
 
-import dev.attention4j.internal.function.Expr.Type;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -37,7 +36,7 @@ final class JavaOps {
 
     /** Applies an arithmetic, bit or comparing operation to two numbers, which become floats if either is one. */
     static Expr binary(Op op, Expr left, Expr right) {
-        boolean ofInts = left.type() == Type.INT && right.type() == Type.INT;
+        boolean ofInts = left.type() == Expr.Type.INT && right.type() == Expr.Type.INT;
         Expr a = ofInts ? left : toFloat(left);
         Expr b = ofInts ? right : toFloat(right);
         return switch (op) {
@@ -67,7 +66,7 @@ final class JavaOps {
     }
 
     static Expr toFloat(Expr number) {
-        return number.type() == Type.INT ? Expr.apply(Op.TO_FLOAT, number) : number;
+        return number.type() == Expr.Type.INT ? Expr.apply(Op.TO_FLOAT, number) : number;
     }
 
     static Expr toInt(Expr value) {

@@ -4,14 +4,12 @@ import static dev.attention4j.internal.base.Checks.require;
 
 import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
-import dev.attention4j.internal.function.Expr.Type;
 import dev.attention4j.internal.memory.Tensors;
 import dev.attention4j.internal.memory.Transfer;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.stream.IntStream;
 
@@ -28,9 +26,9 @@ public final class Linker {
             return given.rewrite(step -> switch (step.op()) {
                 case ARGUMENT -> Expr.argument(step.type(), firstWord + step.number());
                 case READ -> {
-                    Type stored = floats.get(step.number()) ? Type.FLOAT : Type.INT;
+                    Expr.Type stored = floats.get(step.number()) ? Expr.Type.FLOAT : Expr.Type.INT;
                     Expr read = Expr.read(stored, firstTable + step.number(), step.operand(0));
-                    yield step.type() == Type.FLOAT ? JavaOps.toFloat(read) : read;
+                    yield step.type() == Expr.Type.FLOAT ? JavaOps.toFloat(read) : read;
                 }
                 default -> step;
             });
@@ -40,7 +38,7 @@ public final class Linker {
     private record Placed(Tensor tensor, int start) {}
 
     private final List<Integer> words = new ArrayList<>();
-    private final Map<Object, Placed> placed = new IdentityHashMap<>();
+    private final IdentityHashMap<Object, Placed> placed = new IdentityHashMap<>();
     private final List<Tensor> floats = new ArrayList<>();
     private final List<Tensor> ints = new ArrayList<>();
     private int tables;
@@ -65,7 +63,7 @@ public final class Linker {
         for (Formula.Word word : formula.words()) {
             words.add(
                     switch (word) {
-                        case Formula.NumberWord(Captured source, Type type) ->
+                        case Formula.NumberWord(Captured source, Expr.Type type) ->
                             TableValues.word(source.name(), source.in(function.captures()), type);
                         case Formula.StartWord(int table) -> places.get(table).start;
                         case Formula.SizeWord(int table, int axis) ->

@@ -2,7 +2,6 @@ package dev.attention4j.internal.function;
 
 import dev.attention4j.Coverage;
 import dev.attention4j.internal.base.Range;
-import dev.attention4j.internal.function.Expr.Type;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -14,7 +13,7 @@ public final class MaskBounds {
     private final Expr failure;
     private final Environment environment;
     private final Schedule schedule;
-    private final Map<Type, Extremes> extremes = new ConcurrentHashMap<>();
+    private final Map<Expr.Type, Extremes> extremes = new ConcurrentHashMap<>();
 
     /** Reads a function whose tables are on the host. */
     public MaskBounds(UserFunction function) {
@@ -74,7 +73,7 @@ public final class MaskBounds {
                             .at(first);
                 default -> apply(step, first, bounds[schedule.operand(n, 1)], bounds[schedule.operand(n, 2)]);
             };
-            bounds[n] = step.type() == Type.FLOAT ? exact.widened() : exact.fitsInt() ? exact : Interval.ANY_INT;
+            bounds[n] = step.type() == Expr.Type.FLOAT ? exact.widened() : exact.fitsInt() ? exact : Interval.ANY_INT;
         }
         return bounds;
     }
@@ -85,7 +84,7 @@ public final class MaskBounds {
 
     /** An int's bounds are those of the result before it wraps. */
     private static Interval apply(Expr step, Interval a, Interval b, Interval c) {
-        boolean ofFloats = step.type() == Type.FLOAT;
+        boolean ofFloats = step.type() == Expr.Type.FLOAT;
         return switch (step.op()) {
             case ADD -> new Interval(a.low() + b.low(), a.high() + b.high());
             case SUBTRACT -> new Interval(a.low() - b.high(), a.high() - b.low());
@@ -126,7 +125,7 @@ public final class MaskBounds {
     }
 
     private static Interval bits(Expr step, Interval a, Interval b) {
-        if (step.type() == Type.BOOL || (a.isPoint() && b.isPoint())) {
+        if (step.type() == Expr.Type.BOOL || (a.isPoint() && b.isPoint())) {
             return monotonic(step, a, b);
         }
         if (step.op() == Op.AND && (a.low() >= 0 || b.low() >= 0)) {

@@ -1,7 +1,5 @@
 package dev.attention4j.internal.function;
 
-import dev.attention4j.internal.function.Expr.Type;
-
 /** Rewrites one step whose operands are already simple. Booleans keep their order, so that Java's short circuits show. */
 final class Simplifier {
     private Simplifier() {}
@@ -18,8 +16,8 @@ final class Simplifier {
             case MULTIPLY -> is(a, 1) ? b : is(b, 1) ? a : step;
             case DIVIDE -> is(b, 1) ? a : step;
             case NEGATE, NOT -> a.op() == step.op() ? a.operand(0) : step;
-            case AND -> step.type() == Type.BOOL ? logic(step, Expr.TRUE, a, b) : step;
-            case OR -> step.type() == Type.BOOL ? logic(step, Expr.FALSE, a, b) : step;
+            case AND -> step.type() == Expr.Type.BOOL ? logic(step, Expr.TRUE, a, b) : step;
+            case OR -> step.type() == Expr.Type.BOOL ? logic(step, Expr.FALSE, a, b) : step;
             case EQUAL ->
                 isChoiceOfConstant(a) && isConstant(b)
                         ? a.operand(0)
@@ -55,7 +53,7 @@ final class Simplifier {
         if (test.op() == Op.NOT) {
             return test.operand(0).select(no, yes);
         }
-        if (step.type() == Type.BOOL) {
+        if (step.type() == Expr.Type.BOOL) {
             return yes.equals(Expr.TRUE)
                     ? test.or(no)
                     : no.equals(Expr.TRUE)

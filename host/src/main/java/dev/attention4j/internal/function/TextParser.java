@@ -2,7 +2,6 @@ package dev.attention4j.internal.function;
 
 import dev.attention4j.DataType;
 import dev.attention4j.Tensor;
-import dev.attention4j.internal.function.Expr.Type;
 import dev.attention4j.internal.function.Tokens.Token;
 import java.util.ArrayList;
 import java.util.List;
@@ -107,10 +106,10 @@ final class TextParser {
     private Expr combine(Token operator, Expr a, Expr b) {
         String sign = operator.text();
         String each = "each side of " + sign;
-        if (sign.equals("&&") || sign.equals("||") || (a.type() == Type.BOOL && BITS.containsKey(sign))) {
+        if (sign.equals("&&") || sign.equals("||") || (a.type() == Expr.Type.BOOL && BITS.containsKey(sign))) {
             return Expr.apply(BITS.get(sign.substring(0, 1)), truth(operator, each, a), truth(operator, each, b));
         }
-        if (a.type() == Type.BOOL && (sign.equals("==") || sign.equals("!="))) {
+        if (a.type() == Expr.Type.BOOL && (sign.equals("==") || sign.equals("!="))) {
             Expr differ = Expr.apply(Op.XOR, a, truth(operator, each, b));
             return sign.equals("!=") ? differ : differ.not();
         }
@@ -219,7 +218,7 @@ final class TextParser {
         var source = new Captured.Variable(names.indexOf(token.text()), token.text());
         Expr element = builder.element(
                 new Formula.Table(source, table.rank()),
-                TableValues.holdsFloats(table) ? Type.FLOAT : Type.INT,
+                TableValues.holdsFloats(table) ? Expr.Type.FLOAT : Expr.Type.INT,
                 indices);
         return table.type() == DataType.BOOL ? JavaOps.isTrue(element) : element;
     }
@@ -240,15 +239,15 @@ final class TextParser {
     }
 
     private Expr number(Token at, String what, Expr value) {
-        return checked(value.type() != Type.BOOL, at, what + " must be a number", value);
+        return checked(value.type() != Expr.Type.BOOL, at, what + " must be a number", value);
     }
 
     private Expr integer(Token at, String what, Expr value) {
-        return checked(value.type() == Type.INT, at, what + " must be an int", value);
+        return checked(value.type() == Expr.Type.INT, at, what + " must be an int", value);
     }
 
     private Expr truth(Token at, String what, Expr value) {
-        return checked(value.type() == Type.BOOL, at, what + " must be a boolean", value);
+        return checked(value.type() == Expr.Type.BOOL, at, what + " must be a boolean", value);
     }
 
     private Expr checked(boolean holds, Token at, String rule, Expr value) {
