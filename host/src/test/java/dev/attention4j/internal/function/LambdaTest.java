@@ -17,6 +17,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** The Java that a function may and may not have, beyond single expressions. */
+@SuppressWarnings("serial") // Functions are never serialised.
 class LambdaTest {
     private static final short[] STEPS = {3, -1, 4, 1, -5, 9, 2, 6};
     private static int counter;
