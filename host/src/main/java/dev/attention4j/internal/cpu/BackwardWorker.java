@@ -35,7 +35,7 @@ final class BackwardWorker {
         var transposer = new Transposer();
         strips = new StripPool<>(job, form -> new BackwardStrip(job, form, upstream, transposer));
         tiles = new TileWalk<>(job, problem.keyType(), this::differentiate);
-        scorer = new Scorer(job, problem, derivatives(wanted));
+        scorer = new Scorer(job, derivatives(wanted));
         ds = Lines.allocate(job.tileKeys);
         dqStage = wantsQ ? Optional.of(new StripStage(job.headSize)) : Optional.empty();
         dk = Optional.of(Gradient.K).filter(wanted::contains).map(k -> new KeySums(job, k, mostKeys));

@@ -3,12 +3,10 @@ package dev.attention4j.internal.cpu;
 import dev.attention4j.Tensor;
 import dev.attention4j.Tiling;
 import dev.attention4j.internal.base.Workers;
-import dev.attention4j.internal.function.ScoreProgram;
 import dev.attention4j.internal.mask.MaskSummary;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.LongConsumer;
 import java.util.function.Supplier;
@@ -28,11 +26,6 @@ final class CpuCall {
     /** The most keys that a tile can have. */
     final int tileKeys;
 
-    /** The score program, or null, and whether a bias goes into it. */
-    private final ScoreProgram program;
-
-    private final boolean programHasBias;
-
     private Problem problem;
     private Tiling tiling;
     private Map<Slot, Tensor> results;
@@ -45,18 +38,14 @@ final class CpuCall {
         latent = first.isLatent();
         long keys = Math.max(2 * first.longestKey(), SMALL_TILE / Tilings.rowFloats(first));
         tileKeys = Math.clamp(keys, 1, tiling.blockN());
-        program = programOf(first);
-        programHasBias = first.has(Slot.BIAS);
     }
 
-    /** Returns whether the workers have room for another problem, and its score program. */
+    /** Returns whether the workers have room for another problem. */
     boolean suits(Problem next, Tiling nextTiling) {
         return next.headSize() == headSize
                 && next.valueSize() == valueSize
                 && next.isLatent() == latent
-                && Math.min(next.longestKey(), nextTiling.blockN()) <= tileKeys
-                && Objects.equals(programOf(next), program)
-                && (program == null || next.has(Slot.BIAS) == programHasBias);
+                && Math.min(next.longestKey(), nextTiling.blockN()) <= tileKeys;
     }
 
     /** Starts on a problem whose mask, if it has one, is a summary. */
@@ -97,9 +86,5 @@ final class CpuCall {
 
     void run(long tasks, Supplier<? extends LongConsumer> workers) {
         Workers.run(tiling.threads(), tasks, workers);
-    }
-
-    private static ScoreProgram programOf(Problem problem) {
-        return problem.scoring().isPresent() ? problem.scoring().get().program() : null;
     }
 }

@@ -28,7 +28,7 @@ final class ForwardWorker implements LongConsumer {
         this.splits = splits;
         strips = new StripPool<>(job, form -> new ForwardStrip(job, form));
         tiles = new TileWalk<>(job, first.keyType(), this::attend);
-        scorer = new Scorer(job, first, Scorer.Derivatives.NONE);
+        scorer = new Scorer(job, Scorer.Derivatives.NONE);
         outStage = new StripStage(job.valueSize);
     }
 

@@ -22,10 +22,12 @@ final class ProgramRun {
     private final LoopPlan plan;
     private final Lines scores;
     private final float[][] registers;
+    private final int results;
 
     ProgramRun(CpuCall job, List<Expr> roots, Lines scores) {
         this.job = job;
         this.scores = scores;
+        results = roots.size();
         code = ProgramCode.of(roots);
         plan = code.plan;
         registers = new float[plan.levels().size()][];
@@ -50,6 +52,10 @@ final class ProgramRun {
                 loops[n].run(registers, end(loop.level()), Integer.numberOfTrailingZeros(scores.width()));
             }
         }
+    }
+
+    int results() {
+        return results;
     }
 
     /** Returns the last values of an expression, laid out as the scores are. Ints are there as the bits of floats. */

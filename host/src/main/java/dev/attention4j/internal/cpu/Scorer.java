@@ -6,7 +6,6 @@ import dev.attention4j.Coverage;
 import dev.attention4j.internal.function.Expr;
 import dev.attention4j.internal.function.ScoreProgram;
 import dev.attention4j.internal.function.Scoring;
-import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -41,30 +40,29 @@ final class Scorer {
         }
     }
 
+    private record Known(ScoreProgram program, boolean hasBias, ProgramRun run) {}
+
+    private static final int MOST_KNOWN = 8;
     private static final float[] NO_BIAS = {};
 
     private final CpuCall job;
+    private final Derivatives derivatives;
     private final StripVisibility visibility;
     private final Lines scores;
     private final int[] bits = new int[KERNELS.line()];
     private BiasStage biasStage;
 
-    /** The score and, after it, the derivatives; none without a program. */
-    private final List<Expr> roots = new ArrayList<>();
+    /** The programs that it has run, newest last: a model's layers may take turns with several. */
+    private final List<Known> known = new ArrayList<>();
 
-    private final Optional<ProgramRun> program;
+    /** That of the last scores, or null if they had none. */
+    private ProgramRun program;
 
-    /** Makes a scorer for problems that have the program of this one, and a bias if it has both. */
-    Scorer(CpuCall job, Problem first, Derivatives derivatives) {
+    Scorer(CpuCall job, Derivatives derivatives) {
         this.job = job;
+        this.derivatives = derivatives;
         visibility = new StripVisibility(job);
         scores = Lines.allocate(job.tileKeys);
-        first.scoring().map(Scoring::program).ifPresent(given -> {
-            Expr hidden = Expr.constant(Float.NEGATIVE_INFINITY);
-            roots.add(first.has(Slot.BIAS) ? Expr.BIAS.isEqual(hidden).select(hidden, given.value()) : given.value());
-            roots.addAll(derivatives.of(given));
-        });
-        program = roots.isEmpty() ? Optional.empty() : Optional.of(new ProgramRun(job, List.copyOf(roots), scores));
     }
 
     /** Returns a strip's scores, with −∞ for hidden keys and in spare lanes. They last until the next call. */
@@ -74,8 +72,10 @@ final class Scorer {
         tile.scaleProducts(scores);
         boolean hasBias = job.problem().has(Slot.BIAS);
         float[] bias = hasBias ? readBias(strip, tile) : NO_BIAS;
-        if (program.isPresent()) {
-            program.get().run(strip, tile, bias);
+        Optional<Scoring> scoring = job.problem().scoring();
+        program = scoring.isPresent() ? find(scoring.get().program(), hasBias) : null;
+        if (program != null) {
+            program.run(strip, tile, bias);
         } else if (hasBias) {
             KERNELS.addBias(scores, bias);
         }
@@ -88,16 +88,15 @@ final class Scorer {
 
     /** Turns gradients of the last scores into those of their products, or of their bias. */
     void backPropagate(Lines gradients) {
-        if (roots.size() > 1) {
-            KERNELS.chain(gradients, program.orElseThrow().result(1));
+        if (program != null && program.results() > 1) {
+            KERNELS.chain(gradients, program.result(1));
         }
     }
 
     /** Adds what gradients of the last scores give to the tables. */
     void backPropagate(Strip strip, Lines gradients, TableSums sums) {
-        for (int index = 1; index < roots.size(); index += 2) {
-            ProgramRun run = program.orElseThrow();
-            sums.add(strip, gradients, run.result(index), run.result(index + 1));
+        for (int index = 1; index < program.results(); index += 2) {
+            sums.add(strip, gradients, program.result(index), program.result(index + 1));
         }
     }
 
@@ -105,6 +104,24 @@ final class Scorer {
         if (job.problem().dropout().isOn()) {
             KERNELS.drop(weights, job.problem().dropout(), strip.dropoutKey, tile.from());
         }
+    }
+
+    /** Returns the run of a program's score and, after that, its derivatives. A bias of −∞ hides its key. */
+    private ProgramRun find(ScoreProgram wanted, boolean hasBias) {
+        for (int n = 0; n < known.size(); n++) {
+            if (known.get(n).hasBias == hasBias && known.get(n).program.equals(wanted)) {
+                return known.get(n).run;
+            }
+        }
+        Expr hidden = Expr.constant(Float.NEGATIVE_INFINITY);
+        Expr score = hasBias ? Expr.BIAS.isEqual(hidden).select(hidden, wanted.value()) : wanted.value();
+        List<Expr> roots =
+                Stream.concat(Stream.of(score), derivatives.of(wanted).stream()).toList();
+        if (known.size() == MOST_KNOWN) {
+            known.removeFirst();
+        }
+        known.add(new Known(wanted, hasBias, new ProgramRun(job, roots, scores)));
+        return known.getLast().run;
     }
 
     private float[] readBias(Strip strip, Tile tile) {

@@ -69,6 +69,17 @@ class CpuGarbageTest {
     }
 
     @Test
+    void layersWithDifferentScoreProgramsShareTheirWorkers() {
+        Inputs inputs = Recipe.of(FLOAT32, 1, 9, 8).inputs();
+        List<Call> layers = List.of(Call.of(inputs, CPU, Set.of()), Call.of(inputs, CPU.withSoftcap(3), Set.of()));
+        Map<Slot, Tensor> targets = layers.getFirst().targets(layers.getFirst().newResult());
+        var passes = new CpuPasses(Tilings.choose(layers.getFirst().problem()));
+
+        assertSteadyBytesAreBelow(
+                300, step -> passes.forward(layers.get(step % 2).problem(), targets));
+    }
+
+    @Test
     void aStepOfACacheAllocatesLittle() {
         Tensor q = Tensor.allocate(FLOAT32, 1, 8, 8);
         Tensor k = Tensor.allocate(FLOAT32, 1, 2, 8);
