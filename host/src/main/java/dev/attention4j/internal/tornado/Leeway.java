@@ -30,7 +30,7 @@ record Leeway(double tolerance, double outliers) {
         return new Leeway(Math.max(usual.tolerance, STRICT.tolerance * largest(lse) / USUAL_SCORE), usual.outliers);
     }
 
-    /** Describes an element that is too far off, if too many are. An expected NaN or infinity must be met exactly. */
+    /** Describes an element that is too far off, if too many are, or if only one side has a NaN there. */
     Optional<String> difference(Slot slot, float[] actual, float[] expected) {
         double allowed = tolerance * largest(expected);
         int[] wrong = IntStream.range(0, expected.length)
@@ -38,7 +38,8 @@ record Leeway(double tolerance, double outliers) {
                         Float.compare(actual[n], expected[n]) != 0 && !(Math.abs(actual[n] - expected[n]) <= allowed))
                 .toArray();
         return IntStream.of(wrong)
-                .filter(_ -> wrong.length > outliers * expected.length)
+                .filter(n ->
+                        wrong.length > outliers * expected.length || Float.isNaN(actual[n]) != Float.isNaN(expected[n]))
                 .mapToObj(n -> slot + " element " + n + " is " + actual[n] + " where " + expected[n] + " is expected")
                 .findFirst();
     }

@@ -113,9 +113,11 @@ final class ProofSample {
 
     /** Puts NaNs into a query, a visible key and one that any bias hides, and makes any first sink infinite. */
     static void spoil(Problem problem) {
-        problem.tensor(Slot.Q).set(Float.NaN, 0, 1, 1, 0);
-        spoilKey(problem, 1, SHORT_KEYS - 1);
-        if (problem.has(Slot.BIAS)) {
+        problem.tensor(Slot.Q).set(Float.NaN, 0, problem.heads() - 1, Math.min(1, problem.longestQuery() - 1), 0);
+        if (problem.batch() > 1) {
+            spoilKey(problem, 1, SHORT_KEYS - 1);
+        }
+        if (problem.has(Slot.BIAS) && problem.longestKey() > KEY_BEHIND_BIAS) {
             spoilKey(problem, 0, KEY_BEHIND_BIAS);
         }
         if (problem.has(Slot.SINKS)) {

@@ -67,7 +67,7 @@ final class Proofs {
         if (model.scoring()
                 .filter(it -> it.score().isPresent() || it.visible().isPresent())
                 .isEmpty()) {
-            return fault(claim, new ProofSample(claim, model, ProofSample.WHOLE).problem(), Leeway.STRICT, true);
+            return fault(claim, new ProofSample(claim, model, ProofSample.WHOLE).problem(), Leeway.STRICT);
         }
         for (int longest : LENGTHS) {
             Problem sample = new ProofSample(claim, model, longest).problem();
@@ -77,17 +77,14 @@ final class Proofs {
                 return fault(
                         claim,
                         sample.has(Slot.TOTAL_LSE) ? sample.with(Slot.TOTAL_LSE, results.get(Slot.LSE)) : sample,
-                        Leeway.of(claim.variant.program().orElseThrow(), lse),
-                        false);
+                        Leeway.of(claim.variant.program().orElseThrow(), lse));
             }
         }
         // With NaNs in every sample, the gradients say nothing.
-        return fault(
-                claim, forwardOf(new ProofSample(claim, model, ProofSample.WHOLE).problem()), Leeway.AT_STEPS, false);
+        return fault(claim, forwardOf(new ProofSample(claim, model, ProofSample.WHOLE).problem()), Leeway.AT_STEPS);
     }
 
-    /** @param spoils whether to try NaNs too. What a caller's function makes of them is its own affair. */
-    private Optional<String> fault(Claim claim, Problem sample, Leeway leeway, boolean spoils) {
+    private Optional<String> fault(Claim claim, Problem sample, Leeway leeway) {
         try (var session = TornadoSession.allocate(summarized(sample), claim.card, claim.forward, () -> {})) {
             Optional<String> fault = run(session, sample, leeway);
             if (fault.isPresent() || !sample.runsForward()) {
@@ -95,9 +92,7 @@ final class Proofs {
             }
             // A NaN would hide all else in the gradients, so it gets a run of its own. That one also walks through
             // batch-invariant splits in one work group.
-            if (spoils) {
-                ProofSample.spoil(sample);
-            }
+            ProofSample.spoil(sample);
             return run(session, forwardOf(sample).withRequested(Tiling.AUTO.withSplits(1)), leeway);
         } catch (AttentionException e) {
             return Optional.of(String.valueOf(e.getMessage()));

@@ -85,8 +85,10 @@ class ProofsTest {
         assertThat(samples).hasSize(1);
     }
 
-    @Test
-    void aLostNanIsCaught() {
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aLostNanIsCaught(boolean clamps) {
+        Options options = clamps ? SMALL_TILES.withScore((s, _, _, _, _) -> Math.min(s, 3)) : SMALL_TILES;
         Planner planner = planner((problem, outputs) -> {
             if (Float.isNaN(outputs.get(Slot.LSE).get(0, 1, 1, 0))) {
                 outputs.get(Slot.LSE).set(0, 0, 1, 1, 0);
@@ -94,8 +96,7 @@ class ProofsTest {
         });
         Inputs inputs = Recipe.of(DataType.FLOAT32, 20, 20, 4).inputs();
 
-        assertThatThrownBy(() ->
-                        Cards.route(planner, inputs, SMALL_TILES, Set.of()).open())
+        assertThatThrownBy(() -> Cards.route(planner, inputs, options, Set.of()).open())
                 .hasMessageContaining("is NaN where 0.0 is expected");
     }
 
