@@ -2,6 +2,7 @@ package dev.attention4j.internal.base;
 
 import dev.attention4j.Tensor;
 import java.util.Arrays;
+import java.util.function.IntToLongFunction;
 import java.util.function.Supplier;
 
 /** Rejects bad input with a message that names the cause. */
@@ -35,9 +36,14 @@ public final class Checks {
 
     /** Returns whether a tensor broadcasts to a shape, as in NumPy. */
     public static boolean broadcasts(Tensor tensor, long[] shape) {
-        boolean fits = tensor.rank() <= shape.length;
+        return broadcasts(tensor, shape.length, axis -> shape[axis]);
+    }
+
+    /** The same for so many axes of these sizes. */
+    public static boolean broadcasts(Tensor tensor, int rank, IntToLongFunction sizes) {
+        boolean fits = tensor.rank() <= rank;
         for (int axis = 0; fits && axis < tensor.rank(); axis++) {
-            fits = tensor.size(axis) == 1 || tensor.size(axis) == shape[shape.length - tensor.rank() + axis];
+            fits = tensor.size(axis) == 1 || tensor.size(axis) == sizes.applyAsLong(rank - tensor.rank() + axis);
         }
         return fits;
     }

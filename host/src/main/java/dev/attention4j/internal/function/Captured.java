@@ -23,7 +23,7 @@ sealed interface Captured {
         }
     }
 
-    /** @param owner empty for a static field */
+    /** A field, which has no owner if it is static. */
     record Member(Optional<Captured> owner, Field field) implements Captured {
         @Override
         public Object in(List<Object> captures) {

@@ -6,6 +6,7 @@ import dev.attention4j.internal.function.Composition.BuiltIn;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
 
 /**
  * What a problem does to its scores, if that is more than to add a bias. Engines need only the first three components.
@@ -22,6 +23,8 @@ public record Scoring(
         Composition composition,
         Optional<ScoreFunction> score,
         Optional<VisibleFunction> visible) {
+
+    private static final AtomicReference<Scoring> LAST_BUILT_IN = new AtomicReference<>();
 
     /** Reads the functions' numbers, and leaves their tables in the linker. */
     public static Scoring of(
@@ -49,18 +52,31 @@ public record Scoring(
                 composition.program(), List.copyOf(words), linker.trainedElements(), composition, score, visible);
     }
 
+    /** Returns that of built-in steps alone. A decoder asks for the same one at each token, so the last is kept. */
+    public static Scoring builtIn(float softcap, boolean bias, boolean alibi) {
+        Scoring last = LAST_BUILT_IN.get();
+        if (last == null
+                || last.softcap() != softcap
+                || last.composition.bias() != bias
+                || last.composition.alibi() != alibi) {
+            last = of(new Linker(), softcap, bias, alibi, Optional.empty(), Optional.empty());
+            LAST_BUILT_IN.set(last);
+        }
+        return last;
+    }
+
     /** Returns the softcap, or 0 for none. */
     public float softcap() {
-        return Float.intBitsToFloat(builtIn(BuiltIn.SOFTCAP));
+        return Float.intBitsToFloat(word(BuiltIn.SOFTCAP));
     }
 
     /** Returns the index in the caller's call of the problem's first sequence. */
     public int firstBatch() {
-        return builtIn(BuiltIn.FIRST_BATCH);
+        return word(BuiltIn.FIRST_BATCH);
     }
 
     public int firstHead() {
-        return builtIn(BuiltIn.FIRST_HEAD);
+        return word(BuiltIn.FIRST_HEAD);
     }
 
     /** Returns the program of the score function alone, which takes the same arguments. */
@@ -103,7 +119,7 @@ public record Scoring(
                 .applyAsDouble(part.value());
     }
 
-    private int builtIn(BuiltIn argument) {
+    private int word(BuiltIn argument) {
         return arguments.get(composition.numberOf(argument));
     }
 }

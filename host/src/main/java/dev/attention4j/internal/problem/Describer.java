@@ -49,11 +49,7 @@ final class Describer {
 
     private Problem problem() {
         Problem problem = bare();
-        if (inputs.kScale().isPresent()) {
-            problem = problem.with(
-                            Slot.K_SCALE, scales(Slot.K_SCALE, inputs.kScale().get()))
-                    .with(Slot.V_SCALE, scales(Slot.V_SCALE, inputs.vScale().orElseThrow()));
-        }
+
         if (inputs.bias().isPresent()) {
             problem = problem.with(Slot.BIAS, bias(inputs.bias().get(), problem.extent()));
         }
@@ -109,6 +105,11 @@ final class Describer {
         Inputs flat = batch.areSeveral() ? withFlatTables() : inputs;
         List<Sequence> sequences = Sequences.read(flat, options, q, k);
         SlotMap tensors = Sequences.withThoseOnCard(SlotMap.of(q, k, v), flat, views);
+        if (inputs.kScale().isPresent()) {
+            tensors = tensors.with(
+                            Slot.K_SCALE, scales(Slot.K_SCALE, inputs.kScale().get()))
+                    .with(Slot.V_SCALE, scales(Slot.V_SCALE, inputs.vScale().orElseThrow()));
+        }
         Settings settings = Settings.of(options, q.size(3), gradients);
         if (storage.pagedKeys()) {
             tensors = tensors.with(
@@ -185,15 +186,16 @@ final class Describer {
     private Tensor scales(Slot slot, Tensor given) {
         Tensor k = inputs.k();
         require(Elements.isQuantized(k.type()), () -> slot + " is for fp8 or int8 keys and values, but k is " + k);
-
-        long[] rows = Arrays.copyOf(k.shape(), k.rank() - 1);
-        require(
-                given.type() == DataType.FLOAT32 && Checks.broadcasts(given, rows),
-                () -> slot + " must be f32 and broadcast to " + Arrays.toString(rows)
-                        + ", the shape of k without its last axis, but is " + given);
-
+        int axes = k.rank() - 1;
+        if (given.type() != DataType.FLOAT32 || !Checks.broadcasts(given, axes, k::size)) {
+            throw new IllegalArgumentException(
+                    slot + " must be f32 and broadcast to " + Arrays.toString(Arrays.copyOf(k.shape(), axes))
+                            + ", the shape of k without its last axis, but is " + given);
+        }
         return views.inward(
-                slot, Segments.withoutRepeats(given.rank() == rows.length ? given : given.broadcastTo(rows)));
+                slot,
+                Segments.withoutRepeats(
+                        given.rank() == axes ? given : given.broadcastTo(Arrays.copyOf(k.shape(), axes))));
     }
 
     private Tensor bias(Tensor bias, MaskRule.Extent extent) {

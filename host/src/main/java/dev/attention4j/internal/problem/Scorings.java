@@ -30,17 +30,15 @@ public final class Scorings {
         if (!hasFunction && options.softcap().isEmpty() && !problem.has(Slot.ALIBI_SLOPES)) {
             return problem;
         }
-        if (hasFunction) {
-            requireIntPositions(problem);
+        float softcap = (float) options.softcap().orElse(0);
+        if (!hasFunction) {
+            return problem.withScoring(
+                    Scoring.builtIn(softcap, problem.has(Slot.BIAS), problem.has(Slot.ALIBI_SLOPES)));
         }
+        requireIntPositions(problem);
         var linker = new Linker();
         Problem scored = problem.withScoring(Scoring.of(
-                linker,
-                (float) options.softcap().orElse(0),
-                problem.has(Slot.BIAS),
-                problem.has(Slot.ALIBI_SLOPES),
-                options.score(),
-                visible));
+                linker, softcap, problem.has(Slot.BIAS), problem.has(Slot.ALIBI_SLOPES), options.score(), visible));
         scored = withTables(scored, Slot.FLOAT_TABLES, DataType.FLOAT32, linker.floats(), standIns);
         return withTables(scored, Slot.INT_TABLES, DataType.INT32, linker.ints(), standIns);
     }

@@ -31,6 +31,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** What a session keeps from call to call, and what it must not. */
 class CpuGarbageTest {
@@ -60,12 +61,15 @@ class CpuGarbageTest {
         assertSteadyBytesAreBelow(300, step -> passes.forward(steps.get(step), targets));
     }
 
-    @Test
-    void aPlainCallOfDecodingAllocatesLittle() {
-        Inputs inputs = Recipe.of(FLOAT32, 1, 99, 8).heads(1, 8, 2).inputs();
-        Result result = Attention.forward(inputs, CPU);
+    @ParameterizedTest
+    @EnumSource(names = {"CAUSAL", "SOFTCAP", "ALIBI", "FP8"})
+    void aPlainCallOfDecodingAllocatesLittle(Trait trait) {
+        Recipe recipe = Recipe.of(FLOAT32, 1, 99, 8).heads(1, 8, 2).with(trait);
+        Inputs inputs = recipe.inputs();
+        Options options = recipe.options().withEngine(Engine.CPU);
+        Result result = Attention.forward(inputs, options);
 
-        assertSteadyBytesAreBelow(2000, _ -> Attention.forward(inputs, CPU, result));
+        assertSteadyBytesAreBelow(2000, _ -> Attention.forward(inputs, options, result));
     }
 
     @Test

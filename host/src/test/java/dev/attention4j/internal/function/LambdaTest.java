@@ -26,6 +26,7 @@ class LambdaTest {
     private float gain = 2;
     private final ScoreFunction replaceable = LambdaTest::scaled;
 
+    @SuppressWarnings("ArrayRecordComponent")
     record Grid(int width, boolean[] open) {
         int row(int token) {
             return token / width;
@@ -145,7 +146,7 @@ class LambdaTest {
         assertRefused("a subclass could override", (s, _, _, p, _) -> s + open.twice(p));
         assertRefused("a call of IntUnaryOperator.applyAsInt", (s, _, _, p, _) -> s + unknown.applyAsInt(p));
         assertRefused("a function in a field", (s, b, h, p, j) -> replaceable.apply(s, b, h, p, j));
-        assertRefused("arithmetic on longs", (s, _, _, p, j) -> s + (int) ((long) p * j >> 9));
+        assertRefused("arithmetic on longs", (s, _, _, p, j) -> s + (int) (((long) p * j) >> 9));
         assertRefused("a new object or array", (s, _, h, _, _) -> s + new int[] {1, 2}[h]);
         assertRefused("a choice between arrays", (s, _, h, _, _) -> s + (h > 0 ? one : other)[0]);
         assertRefused("holds objects", (s, _, h, _, _) -> s + objects[h]);

@@ -37,9 +37,9 @@ public final class RandomFunctions {
     private static final long SEED = Long.getLong("attention4j.seed", 20261226);
     private static final Random RANDOM = new Random(SEED);
 
-    public static final float[][] REL = new float[WIDTH][37];
-    public static final float[] RATE = new float[WIDTH];
-    public static final int[][] DOC = new int[WIDTH][LENGTH];
+    private static final float[][] REL = new float[WIDTH][37];
+    private static final float[] RATE = new float[WIDTH];
+    private static final int[][] DOC = new int[WIDTH][LENGTH];
 
     public record Drawn<F>(String text, F lambda) {
         @Override

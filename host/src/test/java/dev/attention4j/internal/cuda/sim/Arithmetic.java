@@ -261,8 +261,8 @@ final class Arithmetic {
     private static int permuted(int low, int high, int selectors) {
         int result = 0;
         for (int n = 0; n < Integer.BYTES; n++) {
-            int selector = selectors >>> 4 * n & 7;
-            result |= ((selector < 4 ? low : high) >>> selector % 4 * 8 & 0xFF) << 8 * n;
+            int selector = (selectors >>> (4 * n)) & 7;
+            result |= (((selector < 4 ? low : high) >>> (selector % 4 * 8)) & 0xFF) << (8 * n);
         }
         return result;
     }
