@@ -51,6 +51,11 @@ final class Cards {
         return new TornadoCard(card.backend(), card.number(), card.name(), card.isGpu(), limits);
     }
 
+    /** Returns a device as if it were a GPU whose threads have no room for 8 x 8 blocks. */
+    static TornadoCard withFewRegisters(TornadoCard card) {
+        return new TornadoCard(card.backend(), card.number(), "gfx1030", true, card.limits());
+    }
+
     static Planner planner(TornadoCard card) {
         return new Planner(List.of(new TornadoBackend(Optional.empty(), card)));
     }

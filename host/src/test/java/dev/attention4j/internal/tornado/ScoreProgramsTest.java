@@ -34,7 +34,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** The generated code in each kernel, and the operations that TornadoVM would get wrong if they were written plainly. */
 @SuppressWarnings("serial") // Functions are never serialised.
 class ScoreProgramsTest {
-    private static final Planner PLANNER = Cards.planner(Cards.shrunk(1L << 30, 12 * 1024));
+    private static final Planner PLANNER = Cards.planner(Cards.withFewRegisters(Cards.shrunk(1L << 30, 12 * 1024)));
     private static final Options ON_TORNADO = Options.defaults().withEngine(Engine.TORNADO);
 
     private static final int[] INTS = {0, 1, -1, 7, -7, 8, -8, 31, -1000001, Integer.MAX_VALUE, Integer.MIN_VALUE};
