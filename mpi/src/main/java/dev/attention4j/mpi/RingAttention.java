@@ -37,8 +37,8 @@ public final class RingAttention implements AutoCloseable {
 
     /**
      * Writes the output of this rank's queries over all ranks' keys. The tensors have the slice's tokens, and may lie
-     * anywhere. The options are those of the whole sequence, without dropout; each rank may have its own engine and
-     * device.
+     * anywhere. The options are those of the whole sequence, without dropout or functions; each rank may have its
+     * own engine and device.
      *
      * @return what backward needs, in copies of its own; close it even if there is no backward
      */

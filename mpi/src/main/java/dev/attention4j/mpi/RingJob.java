@@ -35,6 +35,9 @@ final class RingJob {
     RingJob(Tensor q, Tensor k, Tensor v, TokenSlice slice, Options given) {
         require(q.rank() >= 4, "q must have axes for batch, heads, tokens and size, but is " + q);
         require(given.dropout() == 0, "a ring takes no dropout, whose pattern would depend on the slices");
+        require(
+                given.score().isEmpty() && given.visible().isEmpty(),
+                "a ring takes no score or mask function, which would count p and j from the start of each slice");
         Plan plan = Attention.plan(Inputs.of(q, k, v), given);
         axis = q.rank() - (given.layout() == Layout.BHSD ? 2 : 3);
         require(

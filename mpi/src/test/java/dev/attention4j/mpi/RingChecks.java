@@ -99,6 +99,7 @@ public final class RingChecks {
         assertRefused(() -> forward(8, zigzag, base.withCausal(odd)), "rank 1 has causal true");
         assertRefused(
                 () -> forward(8, zigzag, odd ? causal.withDropout(0.1, 0) : causal), "rank 1: a ring takes no dropout");
+        assertRefused(() -> forward(8, zigzag, causal.withVisible((_, _, _, j) -> j < 4)), "no score or mask function");
         assertRefused(() -> forward(8, TokenSlice.of(0, 5), causal), "token 0 is held twice");
         assertRefused(() -> forward(8, odd ? TokenSlice.of(0, 0) : zigzag, causal), "is in no slice");
         Tensor x = Tensor.allocate(DataType.FLOAT16, 1, 1, zigzag.length(), 8);
