@@ -92,9 +92,8 @@ final class Dispatch implements AutoCloseable {
      * @param where the options, perhaps with the device fixed
      */
     void run(Map<Slot, Tensor> outputs, Map<Slot, Tensor> saved, Options where) {
-        Map<Slot, Tensor> targets = call.targets(outputs);
+        Map<Slot, Tensor> targets = Outputs.join(call.targets(outputs), saved);
         Outputs.requireWritable(outputs);
-        targets.putAll(saved);
         Optional<WorkQueue> queue = cardQueue(outputs);
         if (queue.isPresent()) {
             queue.get().submit(() -> runOnCard(outputs, targets, where, queue.get()));

@@ -425,7 +425,8 @@ public final class KvCache implements AutoCloseable {
     private List<Ledger.Growth> entriesOf(List<Span> batch) {
         requireOpen();
         List<Ledger.Growth> growths = new ArrayList<>(batch.size());
-        for (Span span : batch) {
+        for (int n = 0; n < batch.size(); n++) {
+            Span span = batch.get(n);
             growths.add(new Ledger.Growth(entryOf(span.sequence), span.tokens));
         }
         return growths;

@@ -42,7 +42,6 @@ import java.util.function.UnaryOperator;
 public final class CacheLayers implements AutoCloseable {
     private static final Set<Slot> TABLE = Set.of(Slot.PAGE_TABLE);
     private static final List<Slot> PAGES = List.of(Slot.K, Slot.V, Slot.K_SCALE, Slot.V_SCALE);
-    private static final List<Slot> RESULTS = List.of(Slot.OUT, Slot.LSE);
     private static final Set<Pass> FORWARD = Set.of(Pass.FORWARD);
 
     final Planner planner;
@@ -232,14 +231,9 @@ public final class CacheLayers implements AutoCloseable {
 
     /** Runs a checked step on a lane. Queries that an output overlaps go to its store first. */
     void run(Lane on, Problem pages, Tensor q, Map<Slot, Tensor> outputs) {
-        Map<Slot, Tensor> targets = new EnumMap<>(Slot.class);
-        boolean overlaps = false;
-        for (Slot slot : RESULTS) {
-            if (outputs.containsKey(slot)) {
-                targets.put(slot, views.inward(slot, outputs.get(slot)));
-                overlaps |= Segments.overlap(q, outputs.get(slot));
-            }
-        }
+        Map<Slot, Tensor> targets = Outputs.map(outputs, views::inward);
+        boolean overlaps = Segments.overlap(q, outputs.get(Slot.OUT))
+                || (outputs.containsKey(Slot.LSE) && Segments.overlap(q, outputs.get(Slot.LSE)));
         Problem step = pages.with(Slot.Q, views.inward(Slot.Q, q));
         Store own = on.session().store();
         boolean moves = overlaps && own.takes(q);
@@ -250,8 +244,8 @@ public final class CacheLayers implements AutoCloseable {
 
     static long tokens(List<Ledger.Growth> growths) {
         long tokens = 0;
-        for (Ledger.Growth growth : growths) {
-            tokens += growth.tokens();
+        for (int n = 0; n < growths.size(); n++) {
+            tokens += growths.get(n).tokens();
         }
         if (tokens >= 1 << 30) {
             throw new IllegalArgumentException("a step must have fewer than 2^30 tokens, but has " + tokens);

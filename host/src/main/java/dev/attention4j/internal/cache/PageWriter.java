@@ -27,6 +27,9 @@ final class PageWriter {
     /** Those with a row for each token. */
     private final Set<Slot> slots = EnumSet.of(Slot.K);
 
+    /** Empty between calls; kept, since a step should leave little garbage. */
+    private final Map<Slot, Transfer> transfers = new EnumMap<>(Slot.class);
+
     private long quantizedOnCard;
 
     PageWriter(CacheShape shape, Store store, WorkQueue queue) {
@@ -60,9 +63,12 @@ final class PageWriter {
             quantizedOnCard += k.elements() + (shape.latent() ? 0 : v.elements());
         } else if (tokens > 0) {
             Map<Slot, Tensor> sources = shape.isQuantized() ? quantized(layer, k, v) : Map.of(Slot.K, k, Slot.V, v);
-            Map<Slot, Transfer> transfers = new EnumMap<>(Slot.class);
-            slots.forEach(slot -> transfers.put(slot, new Transfer(sources.get(slot), pages.tensor(slot))));
-            store.append(transfers, rows);
+            try {
+                slots.forEach(slot -> transfers.put(slot, new Transfer(sources.get(slot), pages.tensor(slot))));
+                store.append(transfers, rows);
+            } finally {
+                transfers.clear();
+            }
         }
     }
 

@@ -105,13 +105,9 @@ public record Call(Inputs inputs, Views views, Problem problem) {
 
     /** The same for any outputs. */
     public Map<Slot, Tensor> targets(Map<Slot, Tensor> given) {
-        Map<Slot, Tensor> targets = new EnumMap<>(Slot.class);
-        for (Slot slot : Slot.ALL) {
-            if (given.containsKey(slot)) {
-                targets.put(slot, target(slot, given.get(slot)));
-            }
-        }
-        if (problem.trainedElements() == 0) {
+        Map<Slot, Tensor> targets = Outputs.map(given, this::target);
+        if (problem.trainedElements() == 0 && targets.containsKey(Slot.DTABLES)) {
+            targets = new EnumMap<>(targets);
             targets.remove(Slot.DTABLES);
         }
         return targets;

@@ -12,8 +12,9 @@ public final class Margins {
 
     /** Writes their {@link #value} there. */
     public static void fill(Problem problem, Slot slot, Tensor output) {
-        for (Tensor margin : of(problem, slot, output)) {
-            Copier.fill(margin, value(slot));
+        List<Tensor> margins = of(problem, slot, output);
+        for (int n = 0; n < margins.size(); n++) {
+            Copier.fill(margins.get(n), value(slot));
         }
     }
 

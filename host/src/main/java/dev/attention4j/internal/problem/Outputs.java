@@ -7,17 +7,18 @@ import dev.attention4j.internal.memory.Segments;
 import dev.attention4j.internal.memory.Tensors;
 import java.util.EnumMap;
 import java.util.Map;
+import java.util.function.BiFunction;
 
 /** The caller's own tensors for some outputs, by their slots. */
 public final class Outputs {
     private Outputs() {}
 
     public static Map<Slot, Tensor> of(Tensor out) {
-        return Map.of(Slot.OUT, out);
+        return SlotMap.of(Slot.OUT, out);
     }
 
     public static Map<Slot, Tensor> of(Result result) {
-        return Map.of(Slot.OUT, result.out(), Slot.LSE, result.lse());
+        return SlotMap.of(Slot.OUT, result.out(), Slot.LSE, result.lse());
     }
 
     public static Map<Slot, Tensor> of(Gradients gradients) {
@@ -27,19 +28,31 @@ public final class Outputs {
     }
 
     public static Map<Slot, Tensor> of(Result result, Gradients gradients) {
-        Map<Slot, Tensor> tensors = of(gradients);
-        tensors.putAll(of(result));
-        return tensors;
+        return join(of(result), of(gradients));
+    }
+
+    public static Map<Slot, Tensor> join(Map<Slot, Tensor> some, Map<Slot, Tensor> others) {
+        if (others.isEmpty()) {
+            return some;
+        }
+        Map<Slot, Tensor> all = new EnumMap<>(others);
+        all.putAll(some);
+        return all;
+    }
+
+    /** Returns an immutable map with a view in the place of each output. */
+    public static Map<Slot, Tensor> map(Map<Slot, Tensor> outputs, BiFunction<Slot, Tensor, Tensor> view) {
+        return SlotMap.copyOf(outputs, view);
     }
 
     /** Requires tensors that can be written now, and of which no two share an element. */
     public static void requireWritable(Map<Slot, Tensor> outputs) {
-        for (int n = 0; n < Slot.ALL.size(); n++) {
-            Slot slot = Slot.ALL.get(n);
+        for (int n = 0; n < Slot.ALL.length; n++) {
+            Slot slot = Slot.ALL[n];
             if (outputs.containsKey(slot)) {
                 Tensors.requireWritable(slot, outputs.get(slot));
                 for (int earlier = 0; earlier < n; earlier++) {
-                    requireApart(Slot.ALL.get(earlier), slot, outputs);
+                    requireApart(Slot.ALL[earlier], slot, outputs);
                 }
             }
         }

@@ -1,7 +1,6 @@
 package dev.attention4j.internal.problem;
 
 import dev.attention4j.Gradient;
-import java.util.List;
 import java.util.Locale;
 
 /**
@@ -64,8 +63,9 @@ public enum Slot {
     /** As the first {@code trainedElements} of FLOAT_TABLES. */
     DTABLES(Axes.TABLES);
 
-    /** All of them; unlike {@link #values}, no copy. */
-    public static final List<Slot> ALL = List.of(values());
+    /** All of them. Every call walks this many times, which leaves neither a copy nor an iterator behind. */
+    @SuppressWarnings("MutablePublicArray")
+    public static final Slot[] ALL = values();
 
     /** What a tensor's first three axes count. */
     public enum Axes {

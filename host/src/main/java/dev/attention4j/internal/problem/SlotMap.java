@@ -8,12 +8,11 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
 
 /** An immutable map of a few tensors, in the order of their slots. Every call makes one, so it is small, and shared. */
 @SuppressWarnings("EnumOrdinal") // The bits never leave this class.
 final class SlotMap extends AbstractMap<Slot, Tensor> {
-    private static final Slot[] SLOTS = Slot.values();
-
     /** A bit for each slot that is present. */
     private final long present;
 
@@ -28,15 +27,25 @@ final class SlotMap extends AbstractMap<Slot, Tensor> {
         return new SlotMap(bit(Slot.Q) | bit(Slot.K) | bit(Slot.V), q, k, v);
     }
 
+    static SlotMap of(Slot slot, Tensor tensor) {
+        return new SlotMap(bit(slot), Objects.requireNonNull(tensor));
+    }
+
+    /** Takes two slots in their order. */
+    static SlotMap of(Slot first, Tensor one, Slot second, Tensor other) {
+        return new SlotMap(bit(first) | bit(second), one, other);
+    }
+
     static SlotMap copyOf(Map<Slot, Tensor> map) {
-        if (map instanceof SlotMap same) {
-            return same;
-        }
+        return map instanceof SlotMap same ? same : copyOf(map, (_, tensor) -> tensor);
+    }
+
+    static SlotMap copyOf(Map<Slot, Tensor> map, BiFunction<Slot, Tensor, Tensor> change) {
         long present = 0;
         Tensor[] tensors = new Tensor[map.size()];
-        for (Slot slot : SLOTS) {
+        for (Slot slot : Slot.ALL) {
             if (map.containsKey(slot)) {
-                tensors[Long.bitCount(present)] = Objects.requireNonNull(map.get(slot));
+                tensors[Long.bitCount(present)] = change.apply(slot, Objects.requireNonNull(map.get(slot)));
                 present |= bit(slot);
             }
         }
@@ -73,7 +82,7 @@ final class SlotMap extends AbstractMap<Slot, Tensor> {
     public void forEach(BiConsumer<? super Slot, ? super Tensor> action) {
         int at = 0;
         for (long left = present; left != 0; left &= left - 1) {
-            action.accept(SLOTS[Long.numberOfTrailingZeros(left)], tensors[at++]);
+            action.accept(Slot.ALL[Long.numberOfTrailingZeros(left)], tensors[at++]);
         }
     }
 
