@@ -254,7 +254,7 @@ public final class KvCache implements AutoCloseable {
         this.stream = stream;
         turn = stream.orElse(layers.queue());
         byIndex = IntStream.range(0, layers.layers()).mapToObj(Layer::new).toList();
-        closing = Reclaimer.whenDropped(this, closer(layers, reservations));
+        closing = Reclaimer.whenDropped(this, closer(turn, layers, reservations));
     }
 
     /** Starts to describe a cache whose keys and values are stored in this type. */
@@ -361,10 +361,13 @@ public final class KvCache implements AutoCloseable {
         }
     }
 
-    private static Runnable closer(CacheLayers layers, List<ReservedSteps> reservations) {
+    /** Waits for its turn, since a cache can be dropped while its last call still runs. */
+    private static Runnable closer(WorkQueue turn, CacheLayers layers, List<ReservedSteps> reservations) {
         return () -> {
-            reservations.forEach(ReservedSteps::close);
-            layers.close();
+            synchronized (turn) {
+                reservations.forEach(ReservedSteps::close);
+                layers.close();
+            }
         };
     }
 

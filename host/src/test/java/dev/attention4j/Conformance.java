@@ -22,6 +22,7 @@ import dev.attention4j.internal.check.Verifier;
 import dev.attention4j.internal.memory.Copier;
 import dev.attention4j.internal.plan.Chunk;
 import dev.attention4j.internal.problem.Call;
+import dev.attention4j.internal.problem.Outputs;
 import dev.attention4j.internal.problem.Slot;
 import java.util.List;
 import java.util.Map;
@@ -188,8 +189,7 @@ public abstract class Conformance extends DrawnConformance {
         Call call = Call.of(inputs, options, Set.of());
         Chunk all = Chunk.all(call.problem());
         Chunk part = isSlow() ? all.withHeads(new Range(1, 2)).withQueries(new Range(length - 64, length)) : all;
-        Map<Slot, Tensor> outputs = call.targets(call.newResult());
-        outputs.replaceAll(part::view);
+        Map<Slot, Tensor> outputs = Outputs.map(call.targets(call.newResult()), part::view);
 
         planner().route(part.problem(), options).run(outputs);
 

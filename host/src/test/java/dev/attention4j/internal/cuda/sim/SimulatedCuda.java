@@ -33,7 +33,7 @@ public final class SimulatedCuda implements Cuda, Context {
     private long launches;
     private long lastStream;
     private long loads;
-    private long waits;
+    private final Map<Thread, Long> waits = new HashMap<>();
     private boolean runsKernels = true;
 
     public SimulatedCuda(CudaDevice device) {
@@ -68,9 +68,9 @@ public final class SimulatedCuda implements Cuda, Context {
         return launches;
     }
 
-    /** Returns how often the host has waited for a stream. */
+    /** Returns how often this thread has waited for a stream. Another frees what was dropped, and waits for that. */
     public synchronized long waits() {
-        return waits;
+        return waits.getOrDefault(Thread.currentThread(), 0L);
     }
 
     public synchronized long pinnedBytes() {
@@ -172,7 +172,7 @@ public final class SimulatedCuda implements Cuda, Context {
         if (isCapturing(stream)) {
             throw new AssertionError("waiting for a stream would break its capture");
         }
-        waits++;
+        waits.merge(Thread.currentThread(), 1L, Long::sum);
         drain(stream);
     }
 
