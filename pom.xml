@@ -153,7 +153,7 @@
       <properties>
         <tornado.jvm.flags>
           "@${env.TORNADOVM_HOME}/tornado-argfile"
-          -Djdk.graal.TrivialInliningSize=2000 -DInlineDuringParsingPlugin.NodeBudget=1000000
+          -Djdk.graal.TrivialInliningSize=2000 -Dgraal.TrivialInliningSize=2000 -DInlineDuringParsingPlugin.NodeBudget=1000000
         </tornado.jvm.flags>
       </properties>
     </profile>

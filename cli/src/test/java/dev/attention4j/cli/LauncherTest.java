@@ -148,6 +148,20 @@ class LauncherTest {
         assertThat(outcome.out()).matches("attn \\d+\\.\\d+\\.\\d+\\S*\n");
     }
 
+    @Test
+    void namesGraalsOptionsAsTornadovm6Does() throws Exception {
+        Files.createDirectories(folder.resolve("sdk/share/java/tornado"));
+        Files.createFile(folder.resolve("sdk/tornado-argfile"));
+        Files.writeString(home.resolve("tornado.properties"), "jdk.graal.Option=1\n");
+        String showSettings = "TORNADOVM_HOME=sdk ATTN_OPTS=-XshowSettings:properties attn --version";
+        assertThat(shell(showSettings).succeeded().err()).contains(" jdk.graal.Option = 1");
+
+        Path graal = Files.createDirectories(folder.resolve("sdk/share/java/graalJars"));
+        Files.createFile(graal.resolve("tornado-graal-23.1.0.jar"));
+
+        assertThat(shell(showSettings).succeeded().err()).contains(" graal.Option = 1");
+    }
+
     private Outcome shell(String script) throws IOException, InterruptedException {
         Process process = start("{ " + script + "; } 2>messages");
         String out = new String(process.getInputStream().readAllBytes(), UTF_8);
