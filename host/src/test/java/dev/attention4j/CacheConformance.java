@@ -224,6 +224,26 @@ public abstract class CacheConformance extends PreparedConformance {
         }
     }
 
+    /** A plain call turns these functions into a window and a block mask, where a cache evaluates them. */
+    @Test
+    void anInvariantCacheHasTheBitsOfAPlainCallUnderAMaskFunction() {
+        int length = isSlow() ? 40 : 700;
+        Inputs inputs = textRecipe(length).inputs();
+        Text text = new Text(inputs);
+        for (VisibleFunction visible :
+                List.<VisibleFunction>of((_, _, p, j) -> p - j < 30, (_, _, p, j) -> j < 4 || p - j < 20)) {
+            Options options = Options.causal().withVisible(visible).withBatchInvariant(true);
+            Tensor prompt = forward(inputs, options.withLayout(Layout.BSHD)).out();
+            try (KvCache cache = builder(options).paged(length, 3, length).build(planner())) {
+                KvCache.Sequence sequence = cache.newSequence();
+                cache.append(sequence, text.k(0, length - 1), text.v(0, length - 1));
+
+                assertThat(decode(cache, sequence, text).out().toFloatArray())
+                        .isEqualTo(prompt.select(1, length - 1).toFloatArray());
+            }
+        }
+    }
+
     /** Appends a value under a key of zeros, whose scale would be 0 if nothing held it up. */
     private float[] kept(DataType stored, UnaryOperator<KvCacheBuilder> scaled, float[] value) {
         KvCacheBuilder builder =

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import dev.attention4j.internal.check.Trait;
 import dev.attention4j.internal.check.Verifier;
 import dev.attention4j.internal.mask.MaskSummary;
+import dev.attention4j.internal.problem.Band;
 import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Sequence;
@@ -18,22 +19,64 @@ import org.junit.jupiter.api.Test;
 
 /** What happens to score and mask functions before an engine sees them. */
 class FunctionsTest extends EngineFixture {
+    int reach = 20;
+
     @Override
     protected Options where(Options options) {
         return options.withEngine(Engine.CPU);
     }
 
     @Test
-    void aWindowWrittenAsAFunctionHasTheTilesOfTheOption() {
+    void aWindowWrittenAsAFunctionBecomesTheBand() {
+        int width = 20;
+
+        assertBand((_, _, p, j) -> p - j < width, new Band(19, Band.OPEN));
+        assertBand((_, _, p, j) -> j <= p, new Band(Band.OPEN, 0));
+        assertBand((_, _, p, j) -> j <= p && j + width > p, new Band(19, 0));
+        assertBand((_, _, p, j) -> Math.abs(j - p) <= width, new Band(20, 20));
+        assertBand((_, _, p, j) -> !(j - p > 3 || p - j > 0), new Band(0, 3));
+        assertBand((_, _, p, j) -> p == j, new Band(0, 0));
+    }
+
+    @Test
+    void whatOnlyResemblesAWindowStaysAMask() {
+        int[] width = {20};
+        List<VisibleFunction> functions = List.of(
+                (_, _, p, j) -> j < p,
+                (_, _, p, j) -> p - j < 20 && p - j != 7,
+                (_, _, p, j) -> p - j < 20 || p - j > 100_000,
+                (_, _, p, j) -> p - j < 20 || j < 4,
+                (_, h, p, j) -> p - j < 20 + h,
+                (b, _, p, j) -> p - j < 20 + b,
+                (_, _, p, j) -> (byte) (p - j) < 20,
+                (_, _, p, j) -> p - j < width[0],
+                (_, _, p, j) -> p - j < reach);
+
+        for (VisibleFunction function : functions) {
+            Problem problem = problemOf(Options.defaults().withVisible(function));
+            assertThat(problem.settings().band()).isEqualTo(new Band(Band.OPEN, Band.OPEN));
+            assertThat(problem.summary()).isPresent();
+        }
+    }
+
+    @Test
+    void aWindowIsNoBandWhereItsIntsWrap() {
+        Options options = Options.defaults().withQueryOffset(Integer.MIN_VALUE).withVisible((_, _, p, j) -> p - j < 20);
+
+        assertPasses(recipe(70, 90).inputs(), options);
+    }
+
+    @Test
+    void aWindowThatCanChangeHasTheTilesOfTheOption() {
         Tensor rows = Tensor.placeholder(DataType.BFLOAT16, 1, 1, 1 << 20, 64);
         Inputs inputs = Inputs.of(rows, rows, rows);
         Options tiled = where(Options.defaults()).withTiling(new Tiling(64, 64, 0, 0, 1));
-        int left = 1000;
+        reach = 1000;
 
-        Plan function = Attention.plan(inputs, tiled.withVisible((_, _, p, j) -> j <= p && j >= p - left));
+        Plan function = Attention.plan(inputs, tiled.withVisible((_, _, p, j) -> j <= p && j >= p - reach));
 
         assertThat(function.tileCounts())
-                .isEqualTo(Attention.plan(inputs, tiled.withWindow(left, 0)).tileCounts());
+                .isEqualTo(Attention.plan(inputs, tiled.withWindow(reach, 0)).tileCounts());
     }
 
     @Test
@@ -148,5 +191,17 @@ class FunctionsTest extends EngineFixture {
                         recipe(2, 2).inputs(),
                         Options.defaults().withQueryOffset(1L << 40).withScore((s, _, _, p, _) -> s + p)))
                 .withMessageContaining("takes positions as ints");
+    }
+
+    private void assertBand(VisibleFunction function, Band band) {
+        Options options = Options.defaults().withVisible(function);
+
+        assertThat(problemOf(options).settings().band()).isEqualTo(band);
+        assertThat(problemOf(options).summary()).isEmpty();
+        assertPasses(recipe(70, 90).with(Trait.BACKWARD, Trait.MASK).inputs(), options);
+    }
+
+    private Problem problemOf(Options options) {
+        return Call.of(recipe(70, 90).inputs(), options, Set.of()).problem();
     }
 }

@@ -3,6 +3,7 @@ package dev.attention4j.internal.function;
 import static dev.attention4j.internal.base.Checks.require;
 
 import java.lang.reflect.Field;
+import java.lang.reflect.Modifier;
 import java.util.List;
 import java.util.Optional;
 
@@ -10,6 +11,9 @@ import java.util.Optional;
 sealed interface Captured {
     /** Returns it, given what the function has captured. */
     Object in(List<Object> captures);
+
+    /** Returns whether it is the same in every call. */
+    boolean isFixed();
 
     /** Returns its name in messages. */
     String name();
@@ -20,6 +24,11 @@ sealed interface Captured {
             Object value = captures.get(index);
             require(value != null, () -> "the function's " + name + " is null");
             return value;
+        }
+
+        @Override
+        public boolean isFixed() {
+            return true;
         }
     }
 
@@ -34,6 +43,12 @@ sealed interface Captured {
             } catch (IllegalAccessException impossible) {
                 throw new AssertionError(impossible);
             }
+        }
+
+        @Override
+        public boolean isFixed() {
+            return Modifier.isFinal(field.getModifiers())
+                    && owner.map(Captured::isFixed).orElse(true);
         }
 
         @Override

@@ -27,6 +27,11 @@ record Formula(Expr value, List<Word> words, List<Table> tables) {
 
     record SizeWord(int table, int axis) implements Word {}
 
+    /** Returns whether nothing that it reads can change. */
+    boolean isFixed() {
+        return words.stream().allMatch(word -> word instanceof NumberWord number && number.source.isFixed());
+    }
+
     /** Numbers a function's arguments and tables as it meets them. */
     static final class Builder {
         private final List<Word> words = new ArrayList<>();

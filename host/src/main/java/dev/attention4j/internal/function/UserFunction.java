@@ -7,6 +7,7 @@ import dev.attention4j.internal.memory.Segments;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.IntStream;
 
 /** A caller's function, as it was read, with what it has captured. */
@@ -14,6 +15,8 @@ public final class UserFunction {
     private final Formula formula;
     private final List<Object> captures;
     private final List<Integer> trained;
+    private Optional<Diagonals> diagonals = Optional.empty();
+    private boolean examined;
 
     UserFunction(Formula formula, List<Object> captures) {
         this(formula, captures, List.of());
@@ -34,6 +37,15 @@ public final class UserFunction {
     /** Returns whether any thread may call it. */
     public boolean isShareable() {
         return tables().stream().noneMatch(table -> table instanceof Tensor tensor && Segments.isConfined(tensor));
+    }
+
+    /** Returns the window that a mask function spells out, if it does so for good. */
+    public synchronized Optional<Diagonals> diagonals() {
+        if (!examined) {
+            diagonals = formula.isFixed() ? Diagonals.of(new MaskBounds(this)) : Optional.empty();
+            examined = true;
+        }
+        return diagonals;
     }
 
     /** Returns whether the gradient of any table can be asked for. */

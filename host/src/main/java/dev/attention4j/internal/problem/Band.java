@@ -3,6 +3,7 @@ package dev.attention4j.internal.problem;
 import dev.attention4j.Coverage;
 import dev.attention4j.Options;
 import dev.attention4j.internal.base.Range;
+import dev.attention4j.internal.function.Diagonals;
 
 /**
  * Causality and the sliding window as one rule: the query at position {@code p} sees the keys from {@code p - left} to
@@ -13,6 +14,11 @@ public record Band(long left, long right) {
 
     public static Band of(Options options) {
         return new Band(side(options.windowLeft()), options.isCausal() ? 0 : side(options.windowRight()));
+    }
+
+    /** Returns the part of this band that lies within a window too. */
+    Band within(Diagonals window) {
+        return new Band(Math.min(left, window.left()), Math.min(right, window.right()));
     }
 
     public boolean limitsLeft() {

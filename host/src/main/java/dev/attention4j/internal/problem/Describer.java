@@ -72,11 +72,15 @@ final class Describer {
         return gradients.contains(Gradient.TABLES) ? problem.withGradients(gradients) : problem;
     }
 
-    /** A mask function joins the other masks if those are on the host, and else is left to the kernels. */
+    /** A mask function narrows the band if it can, or joins the other masks on the host, or is left to the kernels. */
     private Problem withMasksAndFunctions(Problem problem) {
         Optional<Mask> mask = inputs.attentionMask().isPresent()
                 ? Optional.of(withoutPadding(inputs.attentionMask().get(), problem))
                 : inputs.mask();
+        Optional<Band> band = Scorings.asBand(problem, options);
+        if (band.isPresent()) {
+            return Scorings.add(withMask(problem.withBand(band.get()), mask), options, Optional.empty(), standIns);
+        }
         boolean isElsewhere =
                 mask.orElse(null) instanceof DenseMask dense && dense.given().location() != Tensor.Location.HOST;
         Optional<Mask> function = isElsewhere ? Optional.empty() : Scorings.asRule(problem, options);
@@ -92,7 +96,7 @@ final class Describer {
                 }
             }
         }
-        return Scorings.add(mask.isPresent() ? withMask(problem, mask.get()) : problem, options, standIns);
+        return Scorings.add(withMask(problem, mask), options, standIns);
     }
 
     /** Returns the problem of q, k and v alone. */
@@ -203,6 +207,10 @@ final class Describer {
         return gradients.contains(Gradient.BIAS)
                 ? scores(Slot.BIAS, bias, extent)
                 : readOnlyScores(Slot.BIAS, bias, extent);
+    }
+
+    private Problem withMask(Problem problem, Optional<Mask> mask) {
+        return mask.isPresent() ? withMask(problem, mask.get()) : problem;
     }
 
     private Problem withMask(Problem problem, Mask mask) {

@@ -324,6 +324,10 @@ public record Problem(
         return new Problem(inputs, storage, sequences, rule, settings.withGradients(asked), dropout, scoring);
     }
 
+    Problem withBand(Band band) {
+        return new Problem(inputs, storage, sequences, rule, settings.withBand(band), dropout, scoring);
+    }
+
     public Problem withRequested(Tiling requested) {
         return new Problem(inputs, storage, sequences, rule, settings.withRequested(requested), dropout, scoring);
     }

@@ -8,6 +8,7 @@ import dev.attention4j.Mask;
 import dev.attention4j.Options;
 import dev.attention4j.Tensor;
 import dev.attention4j.VisibleFunction;
+import dev.attention4j.internal.function.Diagonals;
 import dev.attention4j.internal.function.Linker;
 import dev.attention4j.internal.function.ReadVisible;
 import dev.attention4j.internal.function.Scoring;
@@ -48,6 +49,18 @@ public final class Scorings {
         return capacity.scoring().flatMap(Scoring::visible).isPresent() ? ReadVisible.inKernel(options) : options;
     }
 
+    /** Returns the problem's band within the options' mask function, if that is only a window. */
+    static Optional<Band> asBand(Problem problem, Options options) {
+        if (options.visible().isEmpty() || options.engine() == Engine.REFERENCE) {
+            return Optional.empty();
+        }
+        return ReadVisible.of(options.visible().get())
+                .function()
+                .diagonals()
+                .filter(_ -> problem.sequences().stream().allMatch(Scorings::isWithinReach))
+                .map(problem.settings().band()::within);
+    }
+
     /** Returns the options' mask function as a rule, if the host knows all that it depends on. The reference calls it itself. */
     static Optional<Mask> asRule(Problem problem, Options options) {
         if (options.visible().isEmpty()
@@ -81,6 +94,10 @@ public final class Scorings {
             all = standIns.forTables(slot, type, tables);
         }
         return problem.with(slot, all.reshape(1, 1, 1, elements));
+    }
+
+    private static boolean isWithinReach(Sequence sequence) {
+        return Math.max(sequence.keyLength(), Math.abs(sequence.offset()) + sequence.queryLength()) <= Diagonals.REACH;
     }
 
     private static void requireIntPositions(Problem problem) {

@@ -36,6 +36,10 @@ public record Settings(
                 false);
     }
 
+    Settings withBand(Band other) {
+        return new Settings(scale, other, gradients, requested, backward, repeatable, batchInvariant, latent);
+    }
+
     Settings withRequested(Tiling tiling) {
         return new Settings(scale, band, gradients, tiling, backward, repeatable, batchInvariant, latent);
     }
