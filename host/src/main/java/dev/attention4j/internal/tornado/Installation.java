@@ -16,6 +16,9 @@ record Installation(List<TornadoCard> cards, String absence, boolean missesGpu) 
     private static final String NO_SDK =
             "TornadoVM is not loaded; install its SDK (5.2.0 or later, for JDK 25), set TORNADOVM_HOME, and " + START;
 
+    /** TornadoVM trips assertions of Graal's as it starts. */
+    private static final String ASSERTIONS = "; after -ea, add -da:jdk.graal... -da:tornado.graal...";
+
     /** Looks for TornadoVM, and never throws. */
     static Installation find() {
         if (!isStarted()) {
@@ -31,7 +34,7 @@ record Installation(List<TornadoCard> cards, String absence, boolean missesGpu) 
             List<String> flags = missingFlags(cards.getFirst());
             return flags.isEmpty() ? new Installation(cards, "", false) : none(remedy(flags), cards);
         } catch (AttentionException e) {
-            return none(e.getMessage() + "; check the driver of its back end, and " + START, List.of());
+            return none(e.getMessage() + "; check the driver of its back end, and " + START + ASSERTIONS, List.of());
         }
     }
 
