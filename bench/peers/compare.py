@@ -30,6 +30,7 @@ ROOT = Path(__file__).resolve().parents[2]
 CORES, TORNADO, CPU = "--engine=tensor-core", "--engine=tornado", "--engine=cpu"
 FASTEST = CORES + " --fastest"
 PASSES = " --pass=forward,backward"
+UNLESS_BACKWARD_OF_DECODE = shlex.quote(r"--filter=^(?!\S+ \d+x\d+x1x.*backward)")
 
 
 class Run:
@@ -135,6 +136,7 @@ SECTIONS: dict[str, dict[str, Callable[[Run], None]]] = {
         "ceilings": Run.ceilings,
         "forward": racing("--preset=grid", [CORES], "cudnn", "flash"),
         "backward": racing("--preset=grid --pass=backward", [CORES, FASTEST], "cudnn", "flash"),
+        "random": racing(f"--preset=random {UNLESS_BACKWARD_OF_DECODE}" + PASSES, [CORES], "cudnn", "flash"),
         "decode": racing("--preset=decode", [CORES], "cudnn", "flash"),
         "dropout": racing("--preset=dropout", [CORES], "cudnn", "flash"),
         "masked": racing("--preset=masked --filter=triangular|random" + PASSES, [CORES], "cudnn", "efficient", "flex"),
