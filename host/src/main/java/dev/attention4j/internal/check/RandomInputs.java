@@ -111,7 +111,8 @@ final class RandomInputs {
             bias = tensor(DataType.FLOAT32, n -> n % keys == 1 ? Double.NEGATIVE_INFINITY : 0.5, 1, keys);
         } else if (recipe.has(Trait.BIAS)) {
             IntToDoubleFunction any = _ -> random.nextInt(10) == 0 ? Double.NEGATIVE_INFINITY : random.nextGaussian();
-            bias = presenter.batched(tensor(DataType.FLOAT32, any, sizes.batch(), sizes.heads(), scoreRows, keys));
+            DataType type = recipe.has(Trait.MASK) ? DataType.FLOAT32 : queryType;
+            bias = presenter.batched(tensor(type, any, sizes.batch(), sizes.heads(), scoreRows, keys));
         } else if (recipe.has(Trait.KEY_BIAS)) {
             bias = dice.gaussian(queryType, Spread.UNIT, presenter.sharedByLastAxis(sizes.heads(), 1, keys));
         } else if (recipe.has(Trait.LOWEST_BIAS)) {

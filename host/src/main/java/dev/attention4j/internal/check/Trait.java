@@ -18,7 +18,7 @@ public enum Trait {
     DROPOUT,
     ALIBI,
     SINKS,
-    /** An f32 bias of each score, with some −∞. */
+    /** A bias of each score, with some −∞: in the type of q, or in f32 beside a {@link #MASK}. */
     BIAS,
     /** A bias of each head and key, in the type of q. */
     KEY_BIAS,
