@@ -5,6 +5,7 @@ import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
 import dev.attention4j.kernels.hopper.Box;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 
 /**
@@ -12,9 +13,10 @@ import java.util.Set;
  *
  * @param rowBytes for q, k, v, out and their gradients: 16, 8, 4, or those of an element if rows are not even contiguous
  * @param pairedBias whether the bias may be read two keys at a time
+ * @param tiledBias whether the copy engine may read it
  * @param alignedMask whether the mask may be read 16 keys at a time
  */
-record Alignment(int rowBytes, boolean pairedBias, boolean alignedMask) {
+record Alignment(int rowBytes, boolean pairedBias, boolean tiledBias, boolean alignedMask) {
     static final int WIDEST = 16;
 
     /** The tensors that kernels read and write in whole rows. */
@@ -23,9 +25,13 @@ record Alignment(int rowBytes, boolean pairedBias, boolean alignedMask) {
 
     /** Returns that of a session's own buffers, whose rows are padded. */
     static Alignment ofBuffers(Problem capacity) {
+        Optional<Tensor> bias =
+                Optional.ofNullable(capacity.inputs().get(Slot.BIAS)).filter(it -> it.size(3) > 1);
         return new Alignment(
                 WIDEST,
-                capacity.has(Slot.BIAS) && capacity.tensor(Slot.BIAS).size(3) > 1,
+                bias.isPresent(),
+                bias.filter(it -> it.size(2) > 1 && it.type().bytes() == Short.BYTES)
+                        .isPresent(),
                 capacity.has(Slot.MASK) && capacity.tensor(Slot.MASK).size(3) > 1);
     }
 
@@ -33,17 +39,20 @@ record Alignment(int rowBytes, boolean pairedBias, boolean alignedMask) {
     Alignment narrowedTo(Map<Slot, Tensor> tensors) {
         int rows = rowBytes;
         boolean bias = pairedBias;
+        boolean tiled = tiledBias;
         boolean mask = alignedMask;
         for (var entry : tensors.entrySet()) {
             Tensor tensor = entry.getValue();
             switch (entry.getKey()) {
-                case BIAS ->
+                case BIAS -> {
                     bias &= widest(tensor, tensor.size(3)) >= 2 * tensor.type().bytes();
+                    tiled &= widestOfRows(tensor) == WIDEST;
+                }
                 case MASK -> mask &= widest(tensor, 0) == WIDEST;
                 default -> rows = ROWS.contains(entry.getKey()) ? Math.min(rows, widestOfRows(tensor)) : rows;
             }
         }
-        return new Alignment(rows, bias, mask);
+        return new Alignment(rows, bias, tiled, mask);
     }
 
     /** The widest access also stands for Hopper's copy engine, which takes no falling axis, no repeated row and no vast stride. */

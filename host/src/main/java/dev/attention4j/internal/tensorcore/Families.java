@@ -13,7 +13,7 @@ import java.util.stream.Stream;
  * @param all the fastest first; the last takes every problem that the engine takes
  */
 record Families(List<KernelFamily> all) {
-    static final Families SHIPPED = new Families(List.of(new LatentFamily(), new HopperFamily(), new MmaFamily()));
+    static final Families SHIPPED = new Families(List.of(new LatentFamily(), new HopperFamily(true), new MmaFamily()));
 
     /** A family with a complete tiling of one of its passes. */
     record Choice(KernelFamily family, Tiling tiling) {}

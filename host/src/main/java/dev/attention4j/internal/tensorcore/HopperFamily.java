@@ -22,13 +22,17 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** The {@code wgmma} kernels, for long queries on sm_90. */
-final class HopperFamily implements KernelFamily {
+/**
+ * The {@code wgmma} kernels, for long queries on sm_90.
+ *
+ * @param yields whether it leaves a small forward to the next family, where that is faster
+ */
+record HopperFamily(boolean yields) implements KernelFamily {
     private static final int ARCHITECTURE = 90;
     private static final int OLDEST_DRIVER = 12010;
     private static final int LARGEST_HEAD = 256;
 
-    /** From this many keys on, a card that is less than half full gains more by splitting them than by these kernels. */
+    /** From this many keys on, a card that is mostly idle gains more by splitting them than by these kernels. */
     private static final int KEYS_WORTH_SPLITTING = 2048;
 
     /** Of one multiprocessor. */
@@ -50,14 +54,24 @@ final class HopperFamily implements KernelFamily {
         return "wgmma";
     }
 
-    /** Returns the first candidate that agrees with all that was requested, or else the request as it is. */
+    /** Returns the first candidate that agrees with all that was requested, or else a tiling for another family. */
     @Override
     public Tiling tiling(Job job) {
         Tiling requested = job.requested();
-        return candidates(job).stream()
-                .filter(candidate -> requested.orElse(candidate).equals(candidate))
+        List<Tiling> candidates = candidates(job);
+        if (!candidates.isEmpty() && requested.equals(Tiling.AUTO) && gainsBySplits(job)) {
+            return candidates.getFirst().withSplits(2);
+        }
+        if (yields && SmallForward.applies(job)) {
+            return new SmallForward(job).best(candidates);
+        }
+        // The stages follow from what else is in shared memory, so they do not count where the threads name these
+        // kernels.
+        boolean named = candidates.stream().anyMatch(candidate -> candidate.threads() == requested.threads());
+        Tiling wanted = named ? requested.withStages(0) : requested;
+        return candidates.stream()
+                .filter(candidate -> wanted.orElse(candidate).equals(candidate))
                 .findFirst()
-                .map(tiling -> requested.equals(Tiling.AUTO) && gainsBySplits(job) ? tiling.withSplits(2) : tiling)
                 .orElse(requested);
     }
 
@@ -69,7 +83,10 @@ final class HopperFamily implements KernelFamily {
         } else if (reasons.isEmpty() && tiling.splits() > 1) {
             reasons.add("it does not split the keys");
         } else if (reasons.isEmpty() && !candidates(job).contains(tiling)) {
-            reasons.add("it has no such tiling; attn tune --list shows those that it has");
+            reasons.add(
+                    job.requested().equals(Tiling.AUTO)
+                            ? "it starts too slowly for so small a problem"
+                            : "it has no such tiling; attn tune --list shows those that it has");
         }
         return reasons;
     }
@@ -193,10 +210,11 @@ final class HopperFamily implements KernelFamily {
         return reasons;
     }
 
-    private static boolean gainsBySplits(Job job) {
+    static boolean gainsBySplits(Job job) {
         int rows = 2 * Warpgroup.ROWS;
-        return 2 * job.byQueries(rows).blocks() < job.device().multiprocessors()
-                && job.keysSeen(rows) >= KEYS_WORTH_SPLITTING;
+        double idle = 1 - (double) job.byQueries(rows).blocks() / job.device().multiprocessors();
+        long keys = job.keysSeen(rows);
+        return (idle > 0.7 && keys >= KEYS_WORTH_SPLITTING) || (idle > 0.5 && keys >= 4 * KEYS_WORTH_SPLITTING);
     }
 
     private static HopperForward recipe(Job job, Tiling tiling) {

@@ -15,9 +15,11 @@ import dev.attention4j.kernels.hopper.HopperRecipe;
 import dev.attention4j.kernels.hopper.TileShape;
 import dev.attention4j.kernels.hopper.Traffic;
 import dev.attention4j.kernels.ptx.Element;
+import dev.attention4j.kernels.ptx.Warpgroup;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** The tiles of the {@code wgmma} kernels: the fastest on an H200 among those that spill no register. */
 final class HopperShapes {
@@ -72,23 +74,26 @@ final class HopperShapes {
     /** Returns the kernels that write the wanted ones of dQ, dK and dV, repeatably. That of dK has the given shape. */
     static List<HopperRecipe> backward(Job job, TileShape shape, Set<Gradient> wanted, Summation summation) {
         List<HopperRecipe> recipes = new ArrayList<>();
+        // A concurrent kernel relies on the one before it to have waited, which one without blocks has not.
+        boolean concurrent = summation.concurrent() && job.problem().longestQuery() > 0;
         if (wanted.contains(Gradient.Q)) {
-            recipes.add(new HopperQueryGradient(job.queryGradientVariant(wanted, summation), byQueries(job)));
+            Variant variant = job.queryGradientVariant(wanted, summation);
+            recipes.add(new HopperQueryGradient(variant, byQueries(job), !concurrent));
         }
         Variant variant = job.variant().inParts(summation.parts(DK));
-        List<Operand> ofKeys = new ArrayList<>();
-        if (wanted.contains(Gradient.K)) {
-            ofKeys.add(DK);
-        }
-        if (wanted.contains(Gradient.V)) {
-            ofKeys.add(DV);
-        }
+        List<Operand> ofKeys = Stream.of(Gradient.K, Gradient.V)
+                .filter(wanted::contains)
+                .map(gradient -> gradient == Gradient.K ? DK : DV)
+                .toList();
         if (job.size() > 128) {
             // A thread has the registers for only one of them.
-            ofKeys.forEach(gradient -> recipes.add(
-                    new HopperKeyGradients(variant, gradient == DK ? shape : byKeys(job, false), List.of(gradient))));
+            for (Operand gradient : ofKeys) {
+                TileShape own = gradient == DK ? shape : byKeys(job, false);
+                recipes.add(new HopperKeyGradients(variant, own, List.of(gradient), concurrent));
+                concurrent = variant.has(Feature.CHAINED);
+            }
         } else if (!ofKeys.isEmpty()) {
-            recipes.add(new HopperKeyGradients(variant, shape, ofKeys));
+            recipes.add(new HopperKeyGradients(variant, shape, ofKeys, concurrent));
         }
         return recipes;
     }
@@ -106,18 +111,32 @@ final class HopperShapes {
         if (job.variant().scoreWeight() > 1) {
             return List.of(new TileShape(128, 64));
         }
-        if (job.size() > 64 || job.variant().has(Operand.BIAS)) {
+        boolean tiledBias = job.variant().has(Feature.TILED_BIAS);
+        if (job.size() > 64 && tiledBias) {
+            return fills(job, 192)
+                    ? List.of(new TileShape(192, 64), new TileShape(128, 64))
+                    : List.of(new TileShape(128, 64), new TileShape(192, 64));
+        }
+        if (job.size() > 64 || (job.variant().has(Operand.BIAS) && !tiledBias)) {
             return List.of(new TileShape(128, 128), new TileShape(128, 64), new TileShape(192, 64));
         }
-        // Four warpgroups hide the softmax best, but their tall tiles must fill the card. With fixed splits, the size
-        // of
-        // the batch must not change the bits.
+        // Four warpgroups hide the softmax best.
+        TileShape best = fills(job, 256) ? new TileShape(256, 64) : new TileShape(128, 128);
+        Stream<TileShape> all = Stream.of(
+                best,
+                new TileShape(192, tiledBias ? 64 : 128),
+                new TileShape(128, 128),
+                new TileShape(256, 64),
+                new TileShape(128, 64),
+                new TileShape(192, 64));
+        return all.distinct().toList();
+    }
+
+    /** Returns whether tiles this tall fill the card. With fixed splits, the size of the batch must not change the bits. */
+    private static boolean fills(Job job, int rows) {
         boolean many = job.requested().splits() > 0
-                || job.byQueries(256).blocks() >= job.device().multiprocessors();
-        boolean fills = many && job.problem().longestQuery() > 192;
-        return fills
-                ? List.of(new TileShape(256, 64), new TileShape(192, 128), new TileShape(128, 128))
-                : List.of(new TileShape(128, 128), new TileShape(192, 128), new TileShape(256, 64));
+                || job.byQueries(rows).blocks() >= job.device().multiprocessors();
+        return many && job.problem().longestQuery() > rows - Warpgroup.ROWS;
     }
 
     private static TileShape byQueries(Job job) {
@@ -129,7 +148,7 @@ final class HopperShapes {
         boolean roomy = job.size() <= 64 && !isCrowded(job) && !variant.has(Operand.BIAS) && !keepsProducts;
         boolean tight = variant.hasLongCode()
                 || (job.size() > 64 && variant.scoreWeight() > 2 && variant.type() == Element.F16);
-        return new TileShape(128, job.size() > 128 || tight ? 32 : roomy ? 128 : 64);
+        return new TileShape(128, isWide(job) || tight ? 32 : roomy ? 128 : 64);
     }
 
     private static TileShape byKeys(Job job, boolean needsScoreGradient) {
@@ -138,7 +157,13 @@ final class HopperShapes {
             boolean tight = job.variant().has(Feature.MASK) || job.variant().type() == Element.F16;
             return new TileShape(128, job.variant().scoreWeight() > 0 ? 64 : tight ? 96 : 128);
         }
-        return new TileShape(128, isCrowded(job) || (job.size() > 128 && needsScoreGradient) ? 32 : 64);
+        return new TileShape(128, isCrowded(job) || (isWide(job) && needsScoreGradient) ? 32 : 64);
+    }
+
+    /** Returns whether a gradient leaves too few registers, or shared memory, for steps of 64 columns. */
+    private static boolean isWide(Job job) {
+        boolean plain = !job.hasCostlyScores() && !job.variant().hasSummary();
+        return job.size() > (plain ? 192 : 128);
     }
 
     /** Backward keeps a slope beside each score where that depends on the score, as a softcap's does. */

@@ -3,6 +3,7 @@ package dev.attention4j.internal.tensorcore;
 import dev.attention4j.DataType;
 import dev.attention4j.Gradient;
 import dev.attention4j.Tiling;
+import dev.attention4j.internal.base.Range;
 import dev.attention4j.internal.cuda.CudaDevice;
 import dev.attention4j.internal.mask.MaskRule;
 import dev.attention4j.internal.problem.Band;
@@ -28,10 +29,13 @@ import java.util.Set;
  * A problem on a card, with all that its kernels are specialised on.
  *
  * @param fewQueries whether forward is to take the tiles of decode
+ * @param fewKeys whether the sequences are so short that starting and ending a tile is much of its time
  */
-record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueries) {
+record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueries, boolean fewKeys) {
     /** The most rows, queries times heads of a group, that count as few. */
     static final int FEW_ROWS = 64;
+
+    private static final int FEW_KEYS = 1024;
 
     /** The range of scales whose product with log₂e and with any score is safe in the exponential. */
     private static final double SMALLEST_FOLDED_SCALE = 0x1p-40;
@@ -40,25 +44,25 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
 
     /** Returns the job of a problem that will lie in a session's own buffers. */
     static Job of(Problem problem, CudaDevice device) {
-        boolean few = hasFewQueries(problem);
-        return of(problem, device, Alignment.ofBuffers(problem), few, BiasScreening.pays(problem, device));
+        Variant variant = variant(problem, device, Alignment.ofBuffers(problem), BiasScreening.pays(problem, device));
+        return new Job(problem, device, variant, hasFewQueries(problem), problem.longestKey() < FEW_KEYS);
     }
 
     /** Returns the job of a problem within this one's capacity. It keeps this one's kind of kernels, unless it is a cache's. */
     Job within(Problem smaller, Alignment alignment) {
         boolean few = smaller.storage() == Storage.PACKED_PAGED ? hasFewQueries(smaller) : fewQueries;
-        return of(smaller, device, alignment, few, variant.has(Feature.SCREENED_BIAS));
+        return new Job(
+                smaller, device, variant(smaller, device, alignment, variant.has(Feature.SCREENED_BIAS)), few, fewKeys);
     }
 
-    private static Job of(
-            Problem problem, CudaDevice device, Alignment alignment, boolean fewQueries, boolean screens) {
+    private static Variant variant(Problem problem, CudaDevice device, Alignment alignment, boolean screens) {
         Map<Operand, Element> extras = new EnumMap<>(Operand.class);
         for (Slot slot : EnumSet.of(Slot.BIAS, Slot.ALIBI_SLOPES, Slot.SINKS, Slot.K_SCALE, Slot.V_SCALE)) {
             if (problem.has(slot)) {
                 extras.put(operand(slot), element(problem.tensor(slot).type()));
             }
         }
-        var variant = new Variant(
+        return new Variant(
                 baseline(problem, device),
                 element(problem.type()),
                 element(problem.keyType()),
@@ -67,10 +71,9 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
                 alignment.rowBytes(),
                 1,
                 problem.storage().pagedKeys() ? (int) problem.pageSize() : 0,
-                features(problem, alignment, screens),
+                features(problem, device, alignment, screens),
                 extras,
                 problem.scoring().map(scoring -> LoweredProgram.of(scoring.program())));
-        return new Job(problem, device, variant, fewQueries);
     }
 
     static boolean hasFewQueries(Problem problem) {
@@ -96,12 +99,12 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
 
     /** Returns this job as if the caller had asked for another tiling. */
     Job requesting(Tiling tiling) {
-        return new Job(problem.withRequested(tiling), device, variant, fewQueries);
+        return new Job(problem.withRequested(tiling), device, variant, fewQueries, fewKeys);
     }
 
     /** Returns the job of some of the sequences; the others have no length. */
     Job withSequences(List<Sequence> sequences, boolean few) {
-        return new Job(problem.withSequences(sequences), device, variant, few);
+        return new Job(problem.withSequences(sequences), device, variant, few, fewKeys);
     }
 
     /** Returns whether the values are latent, and too wide for one warp. */
@@ -119,7 +122,21 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
         return variant.has(Feature.BATCH_INVARIANT);
     }
 
-    /** Returns the heads that share a tile of forward. In a cache, any step may have sequences that decode. */
+    /** Returns whether it has 16-bit tensors with neither pages nor packing, and no option but the band. */
+    boolean isPlain() {
+        Storage storage = problem.storage();
+        return !(variant.format(Operand.Q).scaled()
+                || hasCostlyScores()
+                || variant.hasSummary()
+                || isInvariant()
+                || storage.packedQueries()
+                || storage.pagedKeys());
+    }
+
+    /**
+     * Returns the heads that share a tile of the {@code mma.sync} forward. In a cache, any step may have sequences that
+     * decode. The heads of a {@link SmallForward} fill each other's ragged tiles.
+     */
     int packedHeads() {
         boolean maskForEachHead = problem.has(Slot.MASK)
                 ? problem.tensor(Slot.MASK).size(1) > 1
@@ -127,8 +144,9 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
                         .filter(rule -> rule.dependsOn(MaskRule.Axis.HEAD))
                         .isPresent();
         boolean decodes = fewQueries || problem.storage() == Storage.PACKED_PAGED || isWideLatent();
+        boolean small = device.architecture() == 90 && fewKeys && isPlain() && size() <= 256;
         boolean countable = problem.queryCapacity() * problem.group() < SequenceInfo.LENGTH_LIMIT;
-        return decodes && countable && !maskForEachHead ? problem.group() : 1;
+        return (decodes || small) && countable && !maskForEachHead ? problem.group() : 1;
     }
 
     /** Returns the larger of the two head sizes. */
@@ -148,6 +166,21 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
         return Math.min(longest, Math.min(band.left(), longest) + Math.min(band.right(), longest) + queries);
     }
 
+    /** Returns the sequences that grids cover. Those of a mixed step leave out what has no queries at either end. */
+    Range covered() {
+        int from = 0;
+        int to = problem.batch();
+        if (variant.has(Feature.MIXED_STEPS) && !problem.has(Slot.Q_OFFSETS)) {
+            while (to > 1 && problem.sequence(to - 1).queryLength() == 0) {
+                to--;
+            }
+            while (from < to - 1 && problem.sequence(from).queryLength() == 0) {
+                from++;
+            }
+        }
+        return new Range(from, to);
+    }
+
     /** Returns a grid with this many tiles for each of this many heads in every sequence. */
     Grid grid(int heads, long tiles) {
         long bytesOfKeyHead =
@@ -157,7 +190,7 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
         // With many heads on a latent one, even a single query has several tiles, which should read it together.
         long section =
                 isWideLatent() ? 1 : fewQueries ? Integer.MAX_VALUE : keyHeadsInCache * heads / problem.keyHeads();
-        return new Grid(problem.batch(), heads, tiles, section);
+        return new Grid(covered().length(), heads, tiles, section);
     }
 
     /** Returns a grid with a block for every so many queries of each head. */
@@ -172,14 +205,14 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
      * @param end the rows of all sequences, of which a tile has so many
      */
     Grid tightened(Grid even, long end, int rows) {
-        long tiles = end / rows + problem.batch();
+        long tiles = end / rows + covered().to();
         boolean gains = problem.storage().packedQueries() && 3 * tiles < 2 * even.batch() * even.tiles();
-        return gains && problem.batch() > 1 ? new Grid(1, even.heads(), tiles, even.section()) : even;
+        return gains && even.batch() > 1 ? new Grid(1, even.heads(), tiles, even.section()) : even;
     }
 
     /** Returns the token after the last sequence's queries. */
     long queryEnd() {
-        Sequence last = problem.sequences().getLast();
+        Sequence last = problem.sequence((int) covered().to() - 1);
         return last.queryStart() + last.queryLength();
     }
 
@@ -205,11 +238,6 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
         return device.architecture() >= 90 && device.driverVersion() >= 12010 ? 4 : 1;
     }
 
-    /** Returns whether decode hides the launch of its merge. */
-    boolean overlapsMerge() {
-        return fewQueries && device.chainsKernels();
-    }
-
     /** Only fp8 gains by a newer target than sm_80, for which the driver must be newer too. */
     private static PtxTarget baseline(Problem problem, CudaDevice device) {
         if (problem.keyType() == DataType.FLOAT8_E4M3
@@ -220,12 +248,12 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
         return device.architecture() < 80 ? PtxTarget.SM_75 : PtxTarget.SM_80;
     }
 
-    private static Set<Feature> features(Problem problem, Alignment alignment, boolean screens) {
+    private static Set<Feature> features(Problem problem, CudaDevice device, Alignment alignment, boolean screens) {
+        boolean screened = screens && BiasScreening.applies(problem);
         Set<Feature> features = EnumSet.allOf(Feature.class);
         features.removeIf(feature -> !switch (feature) {
             case MASK -> problem.isMasked();
             case MASK_REGIONS -> problem.rule().isPresent();
-
             case DROPOUT -> problem.dropout().isOn();
             case ODD_SCALE -> problem.scale() < SMALLEST_FOLDED_SCALE || problem.scale() > LARGEST_FOLDED_SCALE;
             case PAIRED_BIAS -> alignment.pairedBias();
@@ -236,10 +264,19 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
             case LATENT -> problem.isLatent();
             case BATCH_INVARIANT -> problem.settings().batchInvariant();
             case MIXED_STEPS -> StepShare.isPossible(problem);
+            case CHAINED -> device.chainsKernels();
+            case TILED_BIAS -> alignment.tiledBias() && !screened && tilesBias(problem);
             case PARTS, TABLE_GRADIENT -> false;
-            case SCREENED_BIAS -> screens && BiasScreening.applies(problem);
+            case SCREENED_BIAS -> screened;
         });
         return features;
+    }
+
+    /** Wider heads or steps leave no shared memory for tiles of the bias, and a score program may read it again later. */
+    private static boolean tilesBias(Problem problem) {
+        int widest = problem.settings().requested().blockN() > 64 ? 64 : 128;
+        return Math.max(problem.headSize(), problem.valueSize()) <= widest
+                && problem.scoring().isEmpty();
     }
 
     static Element element(DataType type) {

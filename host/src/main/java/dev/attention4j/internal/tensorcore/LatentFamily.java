@@ -91,6 +91,6 @@ final class LatentFamily implements KernelFamily {
     }
 
     private static LatentForward recipe(Job job) {
-        return new LatentForward(job.variant().withPackedHeads(job.packedHeads()), job.overlapsMerge());
+        return new LatentForward(job.variant().withPackedHeads(job.packedHeads()));
     }
 }

@@ -44,7 +44,8 @@ final class Launches {
         tensors.forEach((operand, tensor) -> set(arguments, operand, tensor));
         Dropout dropout = problem.dropout();
         arguments
-                .set(Scalar.SEQUENCES, problem.batch())
+                .set(Scalar.FIRST_SEQUENCE, job.covered().from())
+                .set(Scalar.SEQUENCES, job.covered().to())
                 .set(Scalar.MOST_QUERIES, SequenceInfo.LENGTH_LIMIT)
                 .set(Scalar.GROUP, problem.group())
                 .set(Scalar.SPLITS, splits)
@@ -107,11 +108,13 @@ final class Launches {
         return choice.family().forward(job, choice.tiling(), arguments);
     }
 
-    /** @param adapts whether the splits change from call to call, which must not change the kernel */
-    Launch merge(int splits, boolean adapts) {
+    /** @param adapts whether the splits change from call to call, so that the other kind of merge must be compiled too */
+    List<Launch> merge(int splits, boolean adapts) {
         Grid rows = job.forwardGrid(1, 1);
         var grid = new Grid(rows.batch(), rows.heads(), splits > 1 ? rows.tiles() : 0, 1);
-        return Launch.of(new Merge(job.variant(), adapts || splits > FEW_SPLITS, job.overlapsMerge()), grid, arguments);
+        boolean many = splits > FEW_SPLITS;
+        Launch merge = Launch.of(new Merge(job.variant(), many), grid, arguments);
+        return adapts ? List.of(merge, new Launch(new Merge(job.variant(), !many), 0, arguments)) : List.of(merge);
     }
 
     /** Returns the kernels of backward.  */

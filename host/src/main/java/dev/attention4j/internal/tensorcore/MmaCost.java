@@ -14,8 +14,19 @@ import java.util.function.ToDoubleFunction;
 
 /** A rough model of the time of the {@code mma.sync} forward kernel, in the cycles of one multiprocessor. Its constants are fitted to an H100. */
 record MmaCost(Job job, Forward recipe) {
-    /** A split of fewer keys would cost more to merge than it gains. */
-    static final int SHORTEST_SPLIT = 256;
+    /** A split of fewer keys would cost more to merge than it gains, if its tile is full of queries. */
+    private static final int SHORTEST_SPLIT = 256;
+
+    /** Decode waits for memory tile after tile, so it gains by far shorter ones, up to as many as the merge reads at once. */
+    private static final int SHORTEST_DECODING_SPLIT = 32;
+
+    private static final int SPLITS_MERGED_AT_ONCE = 64;
+
+    /** So many bytes on their way to each multiprocessor draw all that memory gives, and more blocks only disturb. */
+    private static final int BYTES_IN_FLIGHT = 64 << 10;
+
+    /** With this share of the blocks that saturate the card, one more split would cost more than it gains. */
+    private static final double NEARLY = 0.72;
 
     private static final double CYCLES_PER_SECOND = 1.7e9;
     private static final double LAUNCH_SECONDS = 3e-6;
@@ -28,6 +39,12 @@ record MmaCost(Job job, Forward recipe) {
 
     /** From this ratio of the mean length to the longest on, lengths count as even. */
     private static final double EVEN = 0.8;
+
+    /** Returns the most splits that decode takes for so many keys. */
+    static long mostSplits(long keys) {
+        return Math.max(
+                keys / SHORTEST_SPLIT, Math.min(Math.ceilDiv(keys, SHORTEST_DECODING_SPLIT), SPLITS_MERGED_AT_ONCE));
+    }
 
     int bestSplits() {
         int filling = fillingSplits();
@@ -48,20 +65,37 @@ record MmaCost(Job job, Forward recipe) {
         int multiprocessors = job.device().multiprocessors();
         double longest = Math.max(1, job.problem().longestKey());
         double blocks = Math.max(1, blocks(sequence -> sequence.keyLength() / longest));
-        long most = Math.max(1, job.keysSeen(recipe.tiles().queries()) / SHORTEST_SPLIT);
+        double places = multiprocessors * residentBlocks();
+        double most = Math.clamp(worthwhileSplits(), 1, Limits.MOST_SPLITS);
         if ((job.fewQueries() || job.isWideLatent()) && blocks < EVEN * blocks(_ -> 1)) {
-            return (int) Math.clamp(UNEVEN_WAVES * multiprocessors * residentBlocks() / blocks, 1, (double)
-                    Math.min(most, Limits.MOST_SPLITS));
+            return (int) Math.clamp(UNEVEN_WAVES * places / blocks, 1, most);
         }
-        // One large block on nearly every multiprocessor draws all that memory gives (H100: 2.94 TB/s, and 2.85 with
-        // two), unless it has to wait for page numbers.
-        double single = Math.max(1, Math.floor(multiprocessors / blocks));
-        boolean streams = job.fewQueries()
-                && recipe.tiles().warps() >= 4
-                && !job.problem().storage().pagedKeys()
-                && !job.variant().isSplit();
-        boolean enough = streams && single * blocks >= 0.9 * multiprocessors;
-        return (int) Math.clamp(enough ? single : multiprocessors * residentBlocks() / blocks, 1, (double) most);
+        double exact = multiprocessors * saturatingBlocks() / blocks;
+        double enough = Math.max(Math.floor(exact), Math.ceil(NEARLY * exact));
+        return (int) Math.clamp(Math.min(enough, places / blocks), 1, most);
+    }
+
+    /** A few tiles take less time than the launch of the merge. */
+    private long worthwhileSplits() {
+        long keys = job.keysSeen(recipe.tiles().queries());
+        if (!job.fewQueries() || job.isWideLatent()) {
+            return keys / SHORTEST_SPLIT;
+        }
+        long tiles = Math.ceilDiv(keys, recipe.tiles().keys());
+        return tiles <= (job.device().chainsKernels() ? 3 : 8) ? 1 : Math.min(tiles, mostSplits(keys));
+    }
+
+    /** Returns the blocks on a multiprocessor past which more gain nothing. Waits for page numbers take twice as many. */
+    private int saturatingBlocks() {
+        if (!job.fewQueries()
+                || job.isWideLatent()
+                || job.variant().format(Operand.Q).scaled()) {
+            return residentBlocks();
+        }
+        Tiles tiles = recipe.tiles();
+        int bytes = tiles.stages() * job.variant().tileBytes(tiles.keys(), Operand.K, Operand.V);
+        int blocks = Math.max(tiles.warps() == 1 ? 2 : 1, Math.round((float) BYTES_IN_FLIGHT / bytes));
+        return job.problem().storage().pagedKeys() ? 2 * blocks : blocks;
     }
 
     double seconds(int splits) {

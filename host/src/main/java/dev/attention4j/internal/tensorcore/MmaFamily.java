@@ -35,6 +35,9 @@ final class MmaFamily implements KernelFamily {
 
     @Override
     public Tiling tiling(Job job) {
+        if (SmallForward.applies(job)) {
+            return new SmallForward(job).bestMma();
+        }
         Tiling tiling = MmaTiles.forward(job);
         return tiling.splits() > 0 ? tiling : tiling.withSplits(new MmaCost(job, recipe(job, tiling)).bestSplits());
     }
@@ -144,11 +147,7 @@ final class MmaFamily implements KernelFamily {
 
     private static Forward recipe(Job job, Tiling tiling, Slice slice) {
         return new Forward(
-                job.variant().withPackedHeads(job.packedHeads()),
-                tiles(tiling),
-                slice,
-                job.overlapsMerge(),
-                MmaTiles.isCramped(job));
+                job.variant().withPackedHeads(job.packedHeads()), tiles(tiling), slice, MmaTiles.isCramped(job));
     }
 
     private static Tiles tiles(Tiling tiling) {

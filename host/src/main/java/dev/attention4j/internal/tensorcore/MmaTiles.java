@@ -3,6 +3,7 @@ package dev.attention4j.internal.tensorcore;
 import dev.attention4j.Gradient;
 import dev.attention4j.Tiling;
 import dev.attention4j.internal.problem.Problem;
+import dev.attention4j.internal.problem.Storage;
 import dev.attention4j.kernels.attention.KernelRecipe;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Tiles;
@@ -73,7 +74,7 @@ final class MmaTiles {
         Tiles least = SMALLER.getLast();
         Slice slice = MmaFamily.slices(job, least).getFirst();
         KernelRecipe largest = job.problem().gradients().isEmpty()
-                ? new Forward(job.variant(), least, slice, false, isCramped(job))
+                ? new Forward(job.variant(), least, slice, isCramped(job))
                 : new KeyGradients(job.variant(), least, slice, slice, 0);
         return largest.sharedBytes();
     }
@@ -82,7 +83,7 @@ final class MmaTiles {
     static boolean isCramped(Job job) {
         Tiles least = SMALLER.getLast();
         var whole =
-                new Forward(job.variant(), least, MmaFamily.slices(job, least).getFirst(), false, false);
+                new Forward(job.variant(), least, MmaFamily.slices(job, least).getFirst(), false);
         return whole.sharedBytes() > job.device().sharedBytes();
     }
 
@@ -282,13 +283,9 @@ final class MmaTiles {
 
     private static List<Tiles> decodeChoices(Job job) {
         Problem problem = job.problem();
-        // Many small blocks hide each other's waits for page numbers: on an H200, 4.09 TB/s against 3.92. They also
-        // spare the work on rows that do not exist, where elements are split or widened: in float32 on an H100,
-        // 2.82 TB/s against 2.42.
-        boolean gains =
-                problem.storage().pagedKeys() || job.variant().format(Operand.Q).scaled();
-        if (gains && fitsTwoStrips(job) && !Job.isIndependent(problem)) {
-            return List.of(new Tiles(Fragment.SIZE, decodeKeys(job), 1, 2));
+        // Small blocks spare the work on rows that do not exist, and hide each other's waits.
+        if (fitsTwoStrips(job) && !Job.isIndependent(problem)) {
+            return smallDecodeChoices(job);
         }
         if (job.variant().isSplit()) {
             return List.of(new Tiles(64, job.size() > 128 ? 16 : 32, 4, stages(job)));
@@ -297,6 +294,24 @@ final class MmaTiles {
         return List.of(
                 new Tiles(64, job.size() > 128 || job.variant().hasLongCode() ? 32 : 64, 4, stages),
                 new Tiles(64, 32, 4, 1));
+    }
+
+    /** The steps of a cache keep to the few kernels that it has loaded, so there no length counts. */
+    private static List<Tiles> smallDecodeChoices(Job job) {
+        Problem problem = job.problem();
+        var oneWarp = new Tiles(Fragment.SIZE, decodeKeys(job), 1, 2);
+        if (job.variant().format(Operand.Q).scaled() || job.variant().hasLongCode()) {
+            return List.of(oneWarp);
+        }
+        boolean cache = problem.storage() == Storage.PACKED_PAGED;
+        if ((cache ? 1 : problem.longestQuery()) * job.packedHeads() > Fragment.SIZE) {
+            return List.of(new Tiles(2 * Fragment.SIZE, job.size() > 128 ? 32 : 64, 2, 2), oneWarp);
+        }
+        // Fewer, longer streams suit the memory better.
+        boolean crowded =
+                (long) problem.batch() * problem.keyHeads() > 4L * job.device().multiprocessors();
+        boolean streams = !cache && job.size() <= (crowded ? 128 : 64) && problem.longestKey() >= 1024;
+        return List.of(streams ? new Tiles(Fragment.SIZE, 64, 1, 2) : oneWarp);
     }
 
     /** A second stage is free where two blocks of 96 KB still fit a multiprocessor. */

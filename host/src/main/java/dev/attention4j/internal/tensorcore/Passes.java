@@ -77,7 +77,7 @@ final class Passes {
         for (Share share : shares) {
             all.addAll(share.attend());
             if (mayMerge) {
-                all.add(share.launches.merge(share.choice.tiling().splits(), Scratch.adaptsSplits(capacity)));
+                all.addAll(share.launches.merge(share.choice.tiling().splits(), Scratch.adaptsSplits(capacity)));
             }
         }
         return all;

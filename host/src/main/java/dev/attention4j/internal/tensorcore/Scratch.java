@@ -14,6 +14,7 @@ import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Partials;
 import dev.attention4j.kernels.attention.QuerySums;
 import dev.attention4j.kernels.attention.Variant.Feature;
+import dev.attention4j.kernels.hopper.Traffic;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
@@ -76,7 +77,7 @@ final class Scratch {
     static long partialRows(Job capacity, Tiling tiling) {
         long rows = capacity.problem().like(Slot.LSE).elements();
         long planned = tiling.splits() > 1 ? rows * tiling.splits() : 0;
-        long mostSplits = capacity.problem().keyCapacity() / MmaCost.SHORTEST_SPLIT;
+        long mostSplits = MmaCost.mostSplits(capacity.problem().keyCapacity());
         if (!adaptsSplits(capacity) || mostSplits < 2) {
             return planned;
         }
@@ -98,7 +99,7 @@ final class Scratch {
     }
 
     static Tensor tickets() {
-        return words(1, 1, 1, 1);
+        return words(1, 1, 1, Traffic.COUNTERS);
     }
 
     /** See {@link Partials} for the two ways to count the rows. */

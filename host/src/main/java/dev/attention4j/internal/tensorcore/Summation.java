@@ -7,6 +7,7 @@ import dev.attention4j.kernels.attention.Arguments;
 import dev.attention4j.kernels.attention.Grid;
 import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.Scalar;
+import dev.attention4j.kernels.attention.Variant.Feature;
 import java.util.Comparator;
 import java.util.Set;
 import java.util.stream.IntStream;
@@ -16,17 +17,21 @@ import java.util.stream.IntStream;
  * each make a part of one.
  *
  * @param atomic whether dQ is added to QUERY_SUMS, which are zero before, by the kernel that makes dK
+ * @param concurrent whether the kernel of dQ runs beside the others, and so leaves delta to a kernel before them all
  * @param queryParts the parts into which the keys of each tile of dQ are divided
  * @param headParts for dK and dV, those into which the heads of a group are divided
  * @param walkParts and those into which each head's queries are divided
  */
-record Summation(boolean atomic, int queryParts, int headParts, int walkParts) {
+record Summation(boolean atomic, boolean concurrent, int queryParts, int headParts, int walkParts) {
     /** A multiprocessor works on about this many rows at a time, in steps of this many columns. */
     private static final int ROWS = 128;
 
     private static final int COLUMNS = 64;
     private static final int MOST_PARTS = 128;
     private static final long MOST_BYTES = 128 << 20;
+
+    /** With more tiles of dQ for each multiprocessor, a pass of its own for delta costs more than concurrency gains. */
+    private static final long CONCURRENT_ROUNDS = 5;
 
     /** Of an H100, as are the others. */
     private static final double JOB_SECONDS = 2e-6;
@@ -36,17 +41,19 @@ record Summation(boolean atomic, int queryParts, int headParts, int walkParts) {
 
     static Summation of(Job job, Set<Gradient> wanted) {
         if (job.requested().splits() > 0 || wanted.isEmpty()) {
-            return new Summation(mayAddAtomically(job, wanted), 1, 1, 1);
+            return new Summation(mayAddAtomically(job, wanted), false, 1, 1, 1);
         }
         Problem problem = job.problem();
         int group = problem.group();
-        Work keys = Work.of(job, Operand.DK);
+        boolean concurrent = runsConcurrently(job, wanted);
+        Work keys = Work.of(job, Operand.DK, concurrent);
         // Past one part for each head, every head has the same number.
         int keyParts =
                 keys.best(IntStream.rangeClosed(1, MOST_PARTS).filter(parts -> parts <= group || parts % group == 0));
-        int queryParts = Work.of(job, Operand.DQ).best(IntStream.rangeClosed(1, MOST_PARTS));
+        int queryParts = Work.of(job, Operand.DQ, concurrent).best(IntStream.rangeClosed(1, MOST_PARTS));
         return new Summation(
                 keyParts == 1 && mayAddAtomically(job, wanted),
+                concurrent,
                 queryParts,
                 Math.min(keyParts, group),
                 Math.ceilDiv(keyParts, group));
@@ -70,6 +77,16 @@ record Summation(boolean atomic, int queryParts, int headParts, int walkParts) {
                 .set(Scalar.SPLITS, gradient == Operand.DQ ? queryParts : walkParts);
     }
 
+    /** Kernels with few tiles leave multiprocessors to each other, and would else each add their latency. */
+    private static boolean runsConcurrently(Job job, Set<Gradient> wanted) {
+        return job.variant().has(Feature.CHAINED)
+                && HopperFamily.takes(job)
+                && wanted.containsAll(Set.of(Gradient.Q, Gradient.K))
+                && !mayAddAtomically(job, wanted)
+                && job.byQueries(ROWS).blocks()
+                        <= CONCURRENT_ROUNDS * job.device().multiprocessors();
+    }
+
     /** Atomics pay only where dQ shares its work with dK. */
     private static boolean mayAddAtomically(Job job, Set<Gradient> wanted) {
         return !job.problem().settings().repeatable()
@@ -89,7 +106,7 @@ record Summation(boolean atomic, int queryParts, int headParts, int walkParts) {
      * @param bytes those of one part of all tiles
      */
     private record Work(int places, long tiles, double longest, double share, long bytes) {
-        static Work of(Job job, Operand gradient) {
+        static Work of(Job job, Operand gradient, boolean concurrent) {
             Problem problem = job.problem();
             boolean keys = gradient == Operand.DK;
             long own = keys ? problem.longestKey() : problem.longestQuery();
@@ -107,8 +124,10 @@ record Summation(boolean atomic, int queryParts, int headParts, int walkParts) {
             long rows = problem.tensor(keys ? Slot.K : Slot.Q).elements() / problem.headSize();
             // The tiles of few queries are half as tall, and two of them share a multiprocessor.
             int places = job.device().multiprocessors() * (!keys && job.fewQueries() ? 2 : 1);
+            // Wide heads have three kernels, which would each take the whole card.
+            double part = concurrent && job.size() > 128 ? 3.0 / 7 : 1;
             return new Work(
-                    places,
+                    (int) Math.ceil(places * part),
                     (keys ? job.byKeys(ROWS) : job.byQueries(ROWS)).blocks(),
                     steps * operations / operationsPerSecond(job),
                     share,

@@ -41,7 +41,7 @@ final class TensorCoreSession implements Session {
             case Q, K, V, OUT, DOUT, TOTAL_OUT, RESIDUAL, DQ, DK, DV ->
                 Alignment.WIDEST / Math.min(Short.BYTES, like.type().bytes());
             case MASK -> like.size(3) > 1 ? Alignment.WIDEST : 1;
-            case BIAS -> like.size(3) > 1 ? 2 : 1;
+            case BIAS -> like.size(3) > 1 ? Alignment.WIDEST / Short.BYTES : 1;
             default -> 1;
         };
         return Math.ceilDiv(like.size(3), granule) * granule;

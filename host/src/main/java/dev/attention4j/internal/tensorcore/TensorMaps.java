@@ -17,6 +17,9 @@ final class TensorMaps {
     /** So many bytes, {@link Box#ROWS} times, are 2⁶⁴. */
     private static final long FULL_TURN = 1L << 34;
 
+    /** The driver takes no stride of zero. */
+    private static final Axis UNUSED = new Axis(1, Box.STEP, 1);
+
     private TensorMaps() {}
 
     static byte[] parameters(Context context, Launch launch) {
@@ -33,17 +36,34 @@ final class TensorMaps {
 
     private static TiledTensor tiled(Box box, Arguments arguments) {
         Operand operand = box.operand();
+        if (operand == Operand.BIAS) {
+            return bias(box, arguments);
+        }
         long rowStride = Math.max(Box.STEP, arguments.stride(operand, Operand.ROW));
-        long headStride = arguments.stride(operand, 1);
         long lastEnd = (arguments.size(operand, 0) - 1L) * arguments.stride(operand, 0)
                 + arguments.size(operand, Operand.ROW) * rowStride;
         List<Axis> axes = List.of(
                 new Axis(box.columns(), 2, SharedTile.PANEL),
                 new Axis(Box.ROWS, rowStride, box.run()),
-                // The driver takes no stride of zero.
-                headStride == 0 ? new Axis(1, Box.STEP, 1) : new Axis(arguments.size(operand, 1), headStride, 1),
+                outer(arguments, operand, 1),
                 new Axis(lastEnd / Box.STEP + 1, Box.STEP, 1),
                 new Axis(Box.ROWS + 1L, FULL_TURN - rowStride, 1));
         return new TiledTensor(arguments.address(operand), axes);
+    }
+
+    private static TiledTensor bias(Box box, Arguments arguments) {
+        Operand bias = box.operand();
+        List<Axis> axes = List.of(
+                new Axis(arguments.size(bias, Operand.COLUMN), 2, SharedTile.PANEL),
+                new Axis(arguments.size(bias, Operand.ROW), arguments.stride(bias, Operand.ROW), box.run()),
+                outer(arguments, bias, 1),
+                outer(arguments, bias, 0),
+                UNUSED);
+        return new TiledTensor(arguments.address(bias), axes);
+    }
+
+    private static Axis outer(Arguments arguments, Operand operand, int axis) {
+        long stride = arguments.stride(operand, axis);
+        return stride == 0 ? UNUSED : new Axis(arguments.size(operand, axis), stride, 1);
     }
 }

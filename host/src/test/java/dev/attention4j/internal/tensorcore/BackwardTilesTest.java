@@ -39,7 +39,7 @@ class BackwardTilesTest {
 
     @Test
     void theTilingChoosesTheKernelsThatAProfileNames() {
-        BackwardTilings tilings = on(Cards.H100, SMALL, true);
+        BackwardTilings tilings = on(Cards.H100, SMALL.with(MASK), true);
 
         assertThat(tilings.profile(Tiling.AUTO).keySet())
                 .containsSubsequence("HopperForward", "HopperQueryGradient", "HopperKeyGradients");

@@ -43,8 +43,12 @@ class HopperAssemblyTest {
             recipes.addAll(kernels(masked, Options.defaults()));
             recipes.addAll(kernels(masked, Options.defaults().withRepeatable(false)));
             recipes.addAll(kernels(masked.withMask(Mask.prefixLm(9)), Options.defaults()));
+            recipes.addAll(kernels(
+                    inputs(BFLOAT16, size, size).withBias(Tensor.placeholder(BFLOAT16, 16, LENGTH, LENGTH)),
+                    Options.defaults()));
         }
-        recipes.add(kernels(inputs(FLOAT16, 192, 128), Options.causal()).getFirst());
+        recipes.addAll(kernels(inputs(FLOAT16, 192, 128), Options.causal()));
+        recipes.addAll(kernels(inputs(BFLOAT16, 192, 192), Options.causal()));
         Inputs everything = inputs(FLOAT16, 128, 128)
                 .withBias(Tensor.placeholder(FLOAT32, LENGTH, LENGTH))
                 .withAlibiSlopes(Tensor.placeholder(FLOAT32, 16))
@@ -67,7 +71,7 @@ class HopperAssemblyTest {
                                 Set.of())
                         .problem(),
                 Cards.H100);
-        recipes.add(new LatentForward(manyHeads.variant().withPackedHeads(manyHeads.packedHeads()), false));
+        recipes.add(new LatentForward(manyHeads.variant().withPackedHeads(manyHeads.packedHeads())));
         // The assembler reports serialised products, and a setmaxnreg that it ignores, under the codes C75nn.
         recipes.parallelStream()
                 .forEach(recipe -> assertThat(Ptxas.assemble(recipe.build(), "sm_90a", folder))
@@ -80,7 +84,7 @@ class HopperAssemblyTest {
         Job job = Job.of(
                 Call.of(inputs, options, Call.allGradients(inputs, options)).problem(), Cards.H100);
         Set<Gradient> wanted = job.problem().gradients();
-        var family = new HopperFamily();
+        var family = new HopperFamily(true);
         List<Launch> launches = new ArrayList<>(family.forward(job, family.tiling(job), new Arguments()));
         launches.addAll(
                 new Families(List.of(family)).backward(job, wanted, Summation.of(job, wanted), new Arguments()));

@@ -12,7 +12,7 @@ import dev.attention4j.internal.plan.Planner;
 /** The {@code wgmma} kernels, interpreted, on a card so small that each block has several jobs. */
 class HopperConformanceTest extends Conformance {
     private static final Planner PLANNER =
-            Simulation.of(Cards.shrunk(Cards.H100, 2)).planner();
+            Simulation.preferringWgmma(Cards.shrunk(Cards.H100, 2)).planner();
 
     @Override
     protected Options where(Options options) {

@@ -14,6 +14,7 @@ import static dev.attention4j.internal.check.Trait.SOFTCAP;
 import static dev.attention4j.internal.check.Trait.WINDOW;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.attention4j.DataType;
 import dev.attention4j.Engine;
 import dev.attention4j.Gradient;
 import dev.attention4j.Inputs;
@@ -34,6 +35,7 @@ import dev.attention4j.internal.problem.Call;
 import dev.attention4j.internal.problem.Margins;
 import dev.attention4j.internal.problem.Problem;
 import dev.attention4j.internal.problem.Slot;
+import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.hopper.HopperForward;
 import dev.attention4j.kernels.hopper.HopperRecipe;
 import java.util.ArrayList;
@@ -49,14 +51,14 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** The paths of the {@code wgmma} kernels that the conformance suite does not take. */
 class HopperKernelsTest {
     private static final CudaDevice CARD = Cards.shrunk(Cards.H100, 1);
-    private static final Simulation SIMULATION = Simulation.of(CARD);
+    private static final Simulation SIMULATION = Simulation.preferringWgmma(CARD);
 
     @ParameterizedTest
     @ValueSource(ints = {16, 72, 136})
     void everyTilingIsRight(int size) {
         Recipe recipe = Recipe.of(FLOAT16, 270, 290, size).valueSize(16).with(MASK, WINDOW, SINKS);
         Problem problem = Call.of(recipe.inputs(), recipe.options(), Set.of()).problem();
-        List<Tiling> tilings = new HopperFamily().candidates(Job.of(problem, CARD));
+        List<Tiling> tilings = new HopperFamily(false).candidates(Job.of(problem, CARD));
         assertThat(tilings).hasSizeGreaterThan(1);
         tilings.forEach(tiling -> assertRight(recipe.inputs(), recipe.options().withTiling(tiling)));
     }
@@ -77,6 +79,33 @@ class HopperKernelsTest {
         for (Recipe each : List.of(recipe, recipe.with(SOFTCAP, BIAS, MASK, DROPOUT, SINKS))) {
             assertRight(each.inputs(), each.options());
         }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {16, 72})
+    void aTiledBiasIsRightWithEveryTiling(int size) {
+        Recipe recipe = Recipe.of(FLOAT16, 270, 150, size).heads(2, 2, 1).with(BACKWARD, CAUSAL, KV_LENGTHS);
+        Inputs inputs = recipe.inputs().withBias(bias(BFLOAT16, 2, 1, 270, 150));
+        Job job = Job.of(Call.of(inputs, recipe.options(), Set.of()).problem(), CARD);
+        assertThat(job.variant().has(Feature.TILED_BIAS)).isTrue();
+        assertRight(inputs, recipe.options());
+        new HopperFamily(false)
+                .candidates(job)
+                .forEach(tiling -> assertRight(inputs, recipe.options().withTiling(tiling), Set.of()));
+    }
+
+    @Test
+    void aTiledBiasMayHoldAnythingPastASequencesEnd() {
+        Tensor offsets = Tensor.of(new int[] {0, 70, 200}, 3);
+        Inputs one =
+                Recipe.of(FLOAT16, 200, 200, 8).heads(1, 2, 1).with(BACKWARD).inputs();
+        Tensor bias = bias(FLOAT16, 2, 2, 130, 130);
+        Copier.fill(bias.select(0, 0).slice(1, 70, 130), Float.NaN);
+        Copier.fill(bias.select(0, 0).slice(2, 70, 130), Float.POSITIVE_INFINITY);
+        assertRight(
+                packed(one).withOffsets(offsets, offsets).withBias(bias),
+                Options.defaults().withDropout(0.25, 3),
+                Set.of(Gradient.Q, Gradient.K, Gradient.V));
     }
 
     @Test
@@ -122,7 +151,9 @@ class HopperKernelsTest {
             Copier.fill(inputs.k().select(2, key), key * step / 4);
         }
         for (int rows : new int[] {128, 256}) {
-            assertRight(inputs, Options.defaults().withTiling(Tiling.AUTO.withBlocks(rows, 0)));
+            Options options = Options.defaults().withTiling(Tiling.AUTO.withBlocks(rows, 0));
+            assertRight(inputs, options);
+            assertRight(inputs, options.withScore((s, _, _, _, j) -> j < 200 ? s : s - 200 * step));
         }
     }
 
@@ -138,11 +169,8 @@ class HopperKernelsTest {
         Tensor keys = Tensor.of(new int[] {0, 128, 140, 141, 660, 660, 700, 830, 840}, 9);
         Inputs one =
                 Recipe.of(BFLOAT16, 910, 840, 8).heads(1, 2, 1).with(BACKWARD).inputs();
-        UnaryOperator<Tensor> packed = tensor -> tensor.select(0, 0).transpose(0, 1);
-        Inputs inputs = Inputs.of(packed.apply(one.q()), packed.apply(one.k()), packed.apply(one.v()))
-                .withDout(packed.apply(one.dout().orElseThrow()))
-                .withOffsets(queries, keys);
-        assertRight(inputs, Options.causal().withTiling(Tiling.AUTO.withBlocks(128, 0)));
+        assertRight(
+                packed(one).withOffsets(queries, keys), Options.causal().withTiling(Tiling.AUTO.withBlocks(128, 0)));
     }
 
     @Test
@@ -175,6 +203,17 @@ class HopperKernelsTest {
                         .kernel())
                 .startsWith("mma.sync")
                 .contains("not wgmma", reason);
+    }
+
+    /** Returns the tensors of one sequence as packed ones. */
+    private static Inputs packed(Inputs one) {
+        UnaryOperator<Tensor> packed = tensor -> tensor.select(0, 0).transpose(0, 1);
+        return Inputs.of(packed.apply(one.q()), packed.apply(one.k()), packed.apply(one.v()))
+                .withDout(packed.apply(one.dout().orElseThrow()));
+    }
+
+    private static Tensor bias(DataType type, int batch, int heads, int queries, int keys) {
+        return Recipe.of(type, queries, 1, keys).heads(batch, heads, 1).inputs().q();
     }
 
     private static void assertRight(Inputs inputs, Options options) {

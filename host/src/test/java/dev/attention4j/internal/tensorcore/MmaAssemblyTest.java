@@ -146,9 +146,7 @@ class MmaAssemblyTest {
         var launches = new Launches(job, Map.of(), 1);
         List<Launch> all = new ArrayList<>(launches.attend(MMA.choose(job)));
         all.addAll(
-                wanted.isEmpty()
-                        ? List.of(launches.merge(1, true))
-                        : launches.backward(MMA, wanted, Summation.of(job, wanted)));
+                wanted.isEmpty() ? launches.merge(1, true) : launches.backward(MMA, wanted, Summation.of(job, wanted)));
         return all.stream().map(Launch::recipe).toList();
     }
 

@@ -150,7 +150,41 @@ class PlanningTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"1, 32768, 16", "9, 8192, 3", "16, 8192, 1", "1, 600, 2", "1, 100, 1"})
+    @CsvSource({"64, 128, 128, 384, 4", "128, 128, 128, 384, 2", "128, 128, 64, 384, 4", "128, 192, 64, 512, 4"})
+    void aWholeTilingOfTheReleaseStillRunsOnWgmma(int size, int rows, int keys, int threads, int stages) {
+        Options options = Options.defaults().withTiling(new Tiling(rows, keys, threads, stages, 1));
+        Inputs plain = inputs(BFLOAT16, 512, size, size);
+        Tensor bias = Tensor.allocate(BFLOAT16, 512, plain.k().size(2));
+        for (Inputs inputs : List.of(plain, plain.withBias(bias))) {
+            for (Set<Gradient> wanted : List.of(Set.<Gradient>of(), Set.of(Gradient.Q))) {
+                var route = Simulation.of(Cards.H100).route(inputs, options, wanted);
+                assertThat(route.kernel()).startsWith("wgmma");
+                assertThat(route.tiling().withStages(stages)).isEqualTo(options.tiling());
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "1, 4, 100, 64, mma.sync forward, 64, 1",
+        "60, 40, 70, 40, mma.sync forward, 64, 1",
+        "1, 2, 970, 40, mma.sync forward, 64, 7",
+        "12, 20, 220, 128, wgmma forward, 128, 1",
+        "14, 96, 324, 40, wgmma forward, 192, 1",
+        "16, 32, 1024, 64, wgmma forward, 256, 1"
+    })
+    void aSmallForwardGetsTheTilesThatWasteLeast(
+            int batch, int heads, int length, int size, String kernel, int rows, int splits) {
+        Tensor k = Tensor.placeholder(BFLOAT16, batch, 2, length, size);
+        Inputs inputs = Inputs.of(Tensor.placeholder(BFLOAT16, batch, heads, length, size), k, k);
+        Problem problem = problem(inputs, Options.defaults());
+        Tiling tiling = backend.tiling(problem, Cards.H100);
+        assertThat(backend.kernel(problem, Cards.H100, tiling)).startsWith(kernel);
+        assertThat(List.of(tiling.blockM(), tiling.splits())).containsExactly(rows, splits);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"1, 32768, 33", "9, 8192, 3", "16, 8192, 2", "32, 8192, 1", "1, 600, 19", "1, 96, 1"})
     void decodeSplitsItsKeysUntilTheCardIsFull(int batch, int keys, int splits) {
         Tensor k = Tensor.placeholder(BFLOAT16, batch, 8, keys, 128);
         Problem problem = problem(Inputs.of(Tensor.placeholder(BFLOAT16, batch, 32, 1, 128), k, k), Options.causal());

@@ -31,6 +31,8 @@ import dev.attention4j.kernels.support.Summarize;
 import java.util.List;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** What the engine takes of a card, and that it gives it back. */
 class ResourcesTest {
@@ -57,20 +59,22 @@ class ResourcesTest {
                 .isEqualTo(first);
     }
 
-    @Test
-    void aSessionTakesExactlyItsFootprint() {
-        Recipe training = Recipe.of(FLOAT16, 70, 90, 59).heads(2, 8, 2).with(Trait.BACKWARD, Trait.MASK, Trait.BIAS);
-        Recipe decoding = Recipe.of(FLOAT16, 1, 900, 64).heads(4, 4, 2).pagesOf(16);
-        for (Recipe recipe : Set.of(training, decoding)) {
-            Inputs inputs = recipe.inputs();
-            Set<Gradient> wanted = recipe.has(Trait.BACKWARD) ? Call.allGradients(inputs, recipe.options()) : Set.of();
-            Route route = simulation.route(inputs, Options.defaults().withRepeatable(false), wanted);
-            long free = card.freeBytes();
-            try (ResidentCall _ = route.open()) {
-                // No allocation is smaller than the widest access.
-                assertThat(free - card.freeBytes())
-                        .isBetween(route.memoryBytes(), route.memoryBytes() + Alignment.WIDEST);
-            }
+    static List<Recipe> sessions() {
+        return List.of(
+                Recipe.of(FLOAT16, 70, 90, 59).heads(2, 8, 2).with(Trait.BACKWARD, Trait.MASK, Trait.BIAS),
+                Recipe.of(FLOAT16, 1, 900, 64).heads(4, 4, 2).pagesOf(16));
+    }
+
+    @ParameterizedTest
+    @MethodSource("sessions")
+    void aSessionTakesExactlyItsFootprint(Recipe recipe) {
+        Inputs inputs = recipe.inputs();
+        Set<Gradient> wanted = recipe.has(Trait.BACKWARD) ? Call.allGradients(inputs, recipe.options()) : Set.of();
+        Route route = simulation.route(inputs, Options.defaults().withRepeatable(false), wanted);
+        long free = card.freeBytes();
+        try (ResidentCall _ = route.open()) {
+            // No allocation is smaller than the widest access.
+            assertThat(free - card.freeBytes()).isBetween(route.memoryBytes(), route.memoryBytes() + Alignment.WIDEST);
         }
     }
 

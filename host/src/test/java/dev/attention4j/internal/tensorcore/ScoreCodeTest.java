@@ -9,6 +9,7 @@ import dev.attention4j.Gradient;
 import dev.attention4j.Inputs;
 import dev.attention4j.Options;
 import dev.attention4j.Tensor;
+import dev.attention4j.Tiling;
 import dev.attention4j.internal.check.Recipe;
 import dev.attention4j.internal.cuda.sim.Cards;
 import dev.attention4j.internal.function.FunctionText;
@@ -84,7 +85,8 @@ class ScoreCodeTest {
     }
 
     private static long loads(Inputs inputs, Options options) {
-        Problem problem = Call.of(inputs, options, Set.of()).problem();
+        Problem problem = Call.of(inputs, options.withTiling(Tiling.AUTO.withBlocks(128, 128)), Set.of())
+                .problem();
         Job job = Job.of(problem, Cards.H100);
         String text = new Launches(job, Map.of(), 1)
                 .attend(Families.SHIPPED.choose(job))

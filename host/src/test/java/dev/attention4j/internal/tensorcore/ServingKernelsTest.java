@@ -145,6 +145,9 @@ class ServingKernelsTest {
                 new int[] {1, 0, 100, 1, 3},
                 new int[] {790, 5, 130, 9, 300});
         on(card).assertRight(step, Options.causal());
+        int[] chunksAmongTokens = {0, 1, 70, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 23, 1};
+        int[] keys = IntStream.range(0, 15).map(n -> 80 + 9 * n).toArray();
+        on(card).assertRight(step(step.q(), pool.k(), pool.v(), chunksAmongTokens, keys), Options.causal());
     }
 
     @Test
@@ -177,6 +180,7 @@ class ServingKernelsTest {
         assertThat(shares)
                 .map(share -> Families.SHIPPED.choose(share.job()).family().name())
                 .containsExactly("wgmma", "mma.sync");
+        assertThat(shares.getFirst().job().byQueries(128).blocks()).isEqualTo(2048 / 128 * 32);
         Job decode = shares.getLast().job();
         int splits = Families.SHIPPED.choose(decode).tiling().splits();
         assertThat(32_000 / splits).as("the keys of the longest block").isLessThan(2048);

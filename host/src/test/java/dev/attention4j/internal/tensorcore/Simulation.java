@@ -32,6 +32,13 @@ record Simulation(SimulatedCuda cuda, TensorCoreBackend backend) {
         return new Simulation(cuda, new TensorCoreBackend(() -> cuda));
     }
 
+    /** The problems that can be interpreted are so small that most would else go to the other kernels. */
+    static Simulation preferringWgmma(CudaDevice card) {
+        var cuda = new SimulatedCuda(card);
+        var families = new Families(List.of(new LatentFamily(), new HopperFamily(false), new MmaFamily()));
+        return new Simulation(cuda, new TensorCoreBackend(() -> cuda, families));
+    }
+
     Planner planner() {
         return new Planner(List.of(backend));
     }

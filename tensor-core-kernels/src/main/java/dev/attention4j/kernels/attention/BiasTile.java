@@ -13,7 +13,7 @@ import java.util.Map;
 
 /** The bias of the scores that a thread holds. Each is loaded when it is first asked for. */
 @FunctionalInterface
-interface BiasTile {
+public interface BiasTile {
     F32 at(int r, int c);
 
     static BiasTile of(SequenceInfo sequence, Positions at) {

@@ -10,6 +10,7 @@ import dev.attention4j.kernels.tile.Strips;
 import java.util.Arrays;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -20,6 +21,9 @@ import java.util.stream.Stream;
 public final class OnlineSoftmax implements RowTotals {
     /** The base-2 logarithm of the largest weight. */
     private static final float HEADROOM = 8;
+
+    /** A maximum this far above its reference, in the same units, counts as rising. */
+    private static final float RISE = 3;
 
     /** From this exponent on, the reference is subtracted before the scaling, whose rounding would start to show. */
     private static final float LARGE = 1024;
@@ -37,6 +41,9 @@ public final class OnlineSoftmax implements RowTotals {
 
     /** The type of the weights, if those sums are made here. */
     private final Optional<Element> rounding;
+
+    /** If rises are {@linkplain #expectRises expected}, the lanes that saw one in the last tile that was searched. */
+    private Optional<I32> rising = Optional.empty();
 
     public OnlineSoftmax(SequenceInfo sequence, Strips strips) {
         this(sequence, strips, Optional.empty());
@@ -62,6 +69,11 @@ public final class OnlineSoftmax implements RowTotals {
         return reference.ne(Float.NEGATIVE_INFINITY).select(reference, 0);
     }
 
+    /** Holds speculation back while the maximum climbs from tile to tile, as it does under ALiBi up to the diagonal. */
+    public void expectRises() {
+        rising = Optional.of(ptx.of(0));
+    }
+
     /** Turns a tile of scores into weights, and rescales the output so far where a row's reference moves. */
     public void step(Accumulator scores, Accumulator output) {
         step(scores, factors -> output.update((r, _, value) -> value.times(factors[r])));
@@ -77,6 +89,11 @@ public final class OnlineSoftmax implements RowTotals {
         for (int r = 0; r < sums.length; r++) {
             unusual = unusual.or(isTooLarge(shifts[r])).or(overflows(peaks[r], shifts[r]));
         }
+        rising.ifPresent(lanes -> lanes.set(IntStream.range(0, sums.length)
+                .mapToObj(r -> peaks[r].fma(toLog2, shifts[r]).gt(RISE))
+                .reduce(Pred::or)
+                .orElseThrow()
+                .ballot()));
         ptx.when(unusual.inAnyLane(), () -> {
             F32[] factors = new F32[sums.length];
             Arrays.setAll(factors, r -> follow(r, peaks[r].acrossLanes(Accumulator.QUAD, F32::max)));
@@ -104,6 +121,7 @@ public final class OnlineSoftmax implements RowTotals {
                 .reduce(Pred::or)
                 .orElseThrow()
                 .ballot();
+        rising.ifPresent(lanes -> doubts.set(doubts.or(lanes)));
         ptx.when(doubts.eq(0), () -> {
             Accumulator weights = scores.map((r, c, score) -> {
                 if (r == 0 && c == scores.heldColumns() / 2) {

@@ -7,7 +7,8 @@ import dev.attention4j.kernels.ptx.Ptx;
 
 /** A number in the block of parameters. */
 public enum Scalar {
-    /** The number of sequences. */
+    /** The sequence at which a grid of mixed steps starts, and the one before which any grid ends. */
+    FIRST_SEQUENCE,
     SEQUENCES,
     /** The least and the most queries of a sequence that a kernel for mixed steps takes. */
     FEWEST_QUERIES,

@@ -18,13 +18,13 @@ public final class ScoreGradient {
     private final int first;
 
     /** Turns a tile of products into scores, as forward did. */
-    public ScoreGradient(SequenceInfo sequence, Accumulator products, Positions at, Pred partial) {
-        this.ptx = sequence.ptx();
-        this.pipeline = new ScorePipeline(sequence);
+    public ScoreGradient(ScorePipeline pipeline, Accumulator products, Positions at, Pred partial) {
+        this.ptx = pipeline.sequence().ptx();
+        this.pipeline = pipeline;
         this.scores = products;
         this.at = at;
         this.first = 0;
-        this.derivatives = new Derivatives(sequence, products, at);
+        this.derivatives = new Derivatives(pipeline.sequence(), products, at);
         pipeline.apply(scores, at, partial, derivatives::note);
     }
 

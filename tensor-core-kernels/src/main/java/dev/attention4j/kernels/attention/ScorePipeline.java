@@ -7,6 +7,7 @@ import dev.attention4j.kernels.ptx.Pred;
 import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.tile.Accumulator;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
@@ -21,11 +22,22 @@ public final class ScorePipeline {
     private final Ptx ptx;
     private final SequenceInfo sequence;
     private final Variant variant;
+    private final Optional<BiasTile> heldBias;
 
     public ScorePipeline(SequenceInfo sequence) {
+        this(sequence, Optional.empty());
+    }
+
+    /** @param heldBias that of the one tile which it will get, if that need not be loaded */
+    public ScorePipeline(SequenceInfo sequence, Optional<BiasTile> heldBias) {
+        this.heldBias = heldBias;
         this.ptx = sequence.ptx();
         this.sequence = sequence;
         this.variant = sequence.variant();
+    }
+
+    SequenceInfo sequence() {
+        return sequence;
     }
 
     /** The positive factor that turns a difference of scores into a power of two. */
@@ -68,7 +80,7 @@ public final class ScorePipeline {
 
     /** @param biased whether there is a bias that may not be zero. One of minus infinity hides a key, whatever its score. */
     private void score(Accumulator scores, Positions at, boolean biased, Consumer<Pair> beside) {
-        BiasTile bias = biased ? BiasTile.of(sequence, at) : (_, _) -> ptx.of(0f);
+        BiasTile bias = biased ? heldBias.orElseGet(() -> BiasTile.of(sequence, at)) : (_, _) -> ptx.of(0f);
         if (variant.code().isPresent()) {
             var pairs = new Pairs(sequence, scores, at, () -> bias);
             scores.update((r, c, _) -> {

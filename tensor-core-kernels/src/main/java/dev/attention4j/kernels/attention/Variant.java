@@ -1,6 +1,7 @@
 package dev.attention4j.kernels.attention;
 
 import dev.attention4j.kernels.ptx.Element;
+import dev.attention4j.kernels.ptx.Ptx;
 import dev.attention4j.kernels.ptx.PtxTarget;
 import dev.attention4j.kernels.ptx.Shared;
 import dev.attention4j.kernels.tile.ElementFormat;
@@ -46,6 +47,8 @@ public record Variant(
         ODD_SCALE,
         /** The bias is contiguous along the keys, and may be read in aligned pairs. */
         PAIRED_BIAS,
+        /** The bias has 16 bits and a row for each query, and Hopper's copy engine may move its tiles. */
+        TILED_BIAS,
         /** The {@link Summary} is that of the bias, which is then read only in partial tiles. There is no mask. */
         SCREENED_BIAS,
         /** Backward will follow, so forward saves the {@link RowStatistics}, and in 16 bits the {@link Residual}. */
@@ -60,6 +63,8 @@ public record Variant(
         BATCH_INVARIANT,
         /** Forward takes only some of the packed sequences, by their number of queries; see {@link Varlen}. */
         MIXED_STEPS,
+        /** The card and its driver let kernels {@linkplain Ptx#joinChain overlap their launches}. */
+        CHAINED,
         /** The kernel of dQ also has a {@link TableAccumulator}. */
         TABLE_GRADIENT,
         /** Several blocks share the work on each tile of a gradient, and leave {@link GradientParts}. */
@@ -77,6 +82,15 @@ public record Variant(
 
     public boolean has(Operand extra) {
         return extras.containsKey(extra);
+    }
+
+    /** Starts to build a kernel of this variant. */
+    public Ptx newKernel(String name, int warps) {
+        var ptx = new Ptx(name, warps, baseline);
+        if (has(Feature.CHAINED)) {
+            ptx.joinChain();
+        }
+        return ptx;
     }
 
     /** Whether a {@link Summary} tells which tiles to visit. */

@@ -18,7 +18,8 @@ public record Varlen(I32 batch, I32 tile) {
     public static Varlen find(
             Variant variant, I32 gridBatch, I32 tile, Function<SequenceInfo, I32> firstRow, int rows) {
         Ptx ptx = tile.ptx();
-        I32 batch = gridBatch.copy();
+        I32 batch =
+                variant.has(Feature.MIXED_STEPS) ? gridBatch.plus(Scalar.FIRST_SEQUENCE.asInt(ptx)) : gridBatch.copy();
         I32 end = Scalar.GRID_BATCH.asInt(ptx).eq(1).select(Scalar.SEQUENCES.asInt(ptx), batch.plus(1));
         I32 firstTile = ptx.of(0);
         ptx.loop(() -> batch.plus(1).lt(end), () -> {

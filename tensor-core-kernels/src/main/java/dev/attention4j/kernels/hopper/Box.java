@@ -20,7 +20,8 @@ import java.util.function.BiConsumer;
  * <p>A map has five axes: column, row, head, end and back. The row axis has {@link #ROWS} rows, of which a sequence or a
  * page takes the last, so what lies past it is loaded as zeros and never stored. The end axis steps to where that
  * sequence ends, and the last one goes back by the whole row axis, since addresses wrap around at 2⁶⁴. The map could
- * not simply start that far before the tensor: to load zeros, the copy engine touches its start.
+ * not simply start that far before the tensor: to load zeros, the copy engine touches its start. The map of a
+ * bias uses only its own four axes, since the scores past a sequence's end are hidden anyway.
  *
  * @param run the rows of one copy, which takes one panel's columns
  */
@@ -60,16 +61,20 @@ public record Box(Operand operand, int rows, int columns, int run) {
      * @param tile the origin of the tile, whose first row is the job's
      * @param down the run's first row in the tile
      */
-    void forEachCopy(Shared tile, WorkTile job, I32 down, BiConsumer<Shared, I32[]> copy) {
+    void forEachCopy(Shared tile, WorkTile job, I32 down, I32 firstColumn, BiConsumer<Shared, I32[]> copy) {
         Shared start = tile.plus(down.times(SharedTile.ROW_BYTES));
         I32[] corner = corner(job.sequence(), job.head(), job.start().plus(down));
         for (int column = 0; column < columns; column += SharedTile.PANEL) {
-            corner[0] = down.ptx().of(column);
+            corner[0] = firstColumn.plus(column);
             copy.accept(start.plus(SharedTile.bytes(rows, column)), corner);
         }
     }
 
     private I32[] corner(SequenceInfo sequence, I32 head, I32 row) {
+        if (operand == Operand.BIAS) {
+            I32 zero = row.ptx().of(0);
+            return new I32[] {zero, row, unlessShared(head, 1), unlessShared(sequence.batch(), 0), zero};
+        }
         if (!OF_KEYS.contains(operand)) {
             return corner(sequence.batch(), head, sequence.queryStart(), sequence.queryLength(), row);
         }
@@ -93,13 +98,11 @@ public record Box(Operand operand, int rows, int columns, int run) {
     private I32[] corner(I32 batch, I32 head, I32 start, I32 length, I32 row) {
         Ptx ptx = row.ptx();
         I32 end = start.plus(length).times(steps(ptx, Operand.ROW).max(1)).plus(batch.times(steps(ptx, 0)));
-        return new I32[] {
-            ptx.of(0),
-            row.minus(length).min(0).plus(ROWS),
-            operand.stride(ptx, 1).ne(0).select(head, 0),
-            end,
-            ptx.of(ROWS)
-        };
+        return new I32[] {ptx.of(0), row.minus(length).min(0).plus(ROWS), unlessShared(head, 1), end, ptx.of(ROWS)};
+    }
+
+    private I32 unlessShared(I32 index, int axis) {
+        return operand.stride(index.ptx(), axis).ne(0).select(index, 0);
     }
 
     private I32 steps(Ptx ptx, int axis) {

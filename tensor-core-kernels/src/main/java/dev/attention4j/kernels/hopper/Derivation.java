@@ -3,6 +3,7 @@ package dev.attention4j.kernels.hopper;
 import dev.attention4j.kernels.attention.Positions;
 import dev.attention4j.kernels.attention.RowStatistics;
 import dev.attention4j.kernels.attention.ScoreGradient;
+import dev.attention4j.kernels.attention.ScorePipeline;
 import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.TableAccumulator;
 import dev.attention4j.kernels.attention.Variant.Feature;
@@ -44,8 +45,9 @@ final class Derivation {
         this.statistics = rows.ofSlice;
         this.exponentiated = columns / (2 * Fragment.SIZE) * Fragment.SIZE;
         IntFunction<List<RowStatistics>> early = fetchAhead();
+        ScorePipeline pipeline = worker.pipeline(rows.sequence);
         products.awaitOnlyNow(scores);
-        this.tile = new ScoreGradient(rows.sequence, scores, at, worker.step.isPartial());
+        this.tile = new ScoreGradient(pipeline, scores, at, worker.step.isPartial());
         rows.hasReferences
                 .ptx()
                 .when(

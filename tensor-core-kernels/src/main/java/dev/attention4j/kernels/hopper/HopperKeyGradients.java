@@ -19,10 +19,16 @@ import java.util.stream.Stream;
  *
  * @param gradients DK, DV or both, in that order; with DQ after them, it also adds to the {@code QuerySums}, and then
  *     needs 128 keys and a tile of dQ that is 64 by 128 or 128 by 64
+ * @param concurrent whether it runs beside the kernel before it, which is {@linkplain Variant.Feature#CHAINED chained}
  */
-public record HopperKeyGradients(Variant variant, TileShape shape, List<Operand> gradients) implements HopperRecipe {
+public record HopperKeyGradients(Variant variant, TileShape shape, List<Operand> gradients, boolean concurrent)
+        implements HopperRecipe {
     public HopperKeyGradients {
         gradients = List.copyOf(gradients);
+    }
+
+    public HopperKeyGradients(Variant variant, TileShape shape, List<Operand> gradients) {
+        this(variant, shape, gradients, false);
     }
 
     @Override
@@ -40,7 +46,7 @@ public record HopperKeyGradients(Variant variant, TileShape shape, List<Operand>
     public Kernel build() {
         return isFused()
                 ? ThreadBlock.build("hopper_dqkv", traffic(), FusedWorker::new)
-                : ThreadBlock.build("hopper_dkv", traffic(), KeyWorker::new);
+                : ThreadBlock.build("hopper_dkv", traffic(), concurrent, KeyWorker::new);
     }
 
     private boolean isFused() {

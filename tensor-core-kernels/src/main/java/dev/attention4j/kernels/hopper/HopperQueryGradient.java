@@ -10,8 +10,13 @@ import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.ptx.Kernel;
 import java.util.List;
 
-/** dQ, repeatably. A job is a tile of one head's queries, and its steps are tiles of keys. */
-public record HopperQueryGradient(Variant variant, TileShape shape) implements HopperRecipe {
+/**
+ * dQ, repeatably. A job is a tile of one head's queries, and its steps are tiles of keys.
+ *
+ * @param completesStatistics whether it finds delta itself, for the kernels after it too
+ */
+public record HopperQueryGradient(Variant variant, TileShape shape, boolean completesStatistics)
+        implements HopperRecipe {
     @Override
     public Traffic traffic() {
         var feeds = List.of(new Traffic.Feed(List.of(K), 3), new Traffic.Feed(List.of(V), 2));
@@ -19,12 +24,7 @@ public record HopperQueryGradient(Variant variant, TileShape shape) implements H
     }
 
     @Override
-    public boolean completesStatistics() {
-        return true;
-    }
-
-    @Override
     public Kernel build() {
-        return ThreadBlock.build("hopper_dq", traffic(), QueryWorker::new);
+        return ThreadBlock.build("hopper_dq", traffic(), block -> new QueryWorker(block, completesStatistics));
     }
 }

@@ -40,8 +40,8 @@ sealed class KeyWorker extends Worker permits FusedWorker {
     KeyWorker(ThreadBlock block) {
         super(block);
         results = block.traffic().results();
-        queries = block.cursor(0);
-        earlierQueries = block.cursor(0);
+        queries = block.cursor(Q);
+        earlierQueries = block.cursor(Q);
         statistics = block.statistics();
         references = ptx.of(0);
         k = resident(K, false);

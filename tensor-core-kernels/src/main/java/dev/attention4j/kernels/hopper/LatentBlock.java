@@ -27,6 +27,8 @@ import dev.attention4j.kernels.tile.RowFactors;
 import dev.attention4j.kernels.tile.SharedTile;
 import dev.attention4j.kernels.tile.Strips;
 import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * The body of {@link LatentForward}. While the first warpgroup starts to load the next tile of keys, the second makes the
@@ -119,8 +121,13 @@ final class LatentBlock {
         products.setTransposed(scores, q, k);
         products.await(scores);
         new ScorePipeline(sequence).apply(scores, at, partial);
-        rescales.write(strip, _ -> ptx.of(1f));
-        softmax.step(scores, factors -> rescales.write(strip, r -> factors[r]));
+        List<F32> factors =
+                Stream.generate(() -> ptx.of(1f)).limit(strip.held()).toList();
+        softmax.step(
+                scores,
+                moved -> IntStream.range(0, moved.length)
+                        .forEach(r -> factors.get(r).set(moved[r])));
+        rescales.write(strip, factors::get);
         dropout.apply(scores, at);
         weights.writeFragments(scores.rounded(variant.type()), strip);
         TensorMap.publishWrites(ptx);

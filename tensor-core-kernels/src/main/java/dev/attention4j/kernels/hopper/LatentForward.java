@@ -15,9 +15,8 @@ import dev.attention4j.kernels.ptx.Warpgroup;
  * and has two warpgroups, each of which sums one half of the columns. See {@link LatentBlock}.
  *
  * @param variant its values are a multiple of 128, up to 512, and its rows allow the widest access
- * @param admitsMerge whether it is {@linkplain Ptx#joinChain chained} to the kernel before it and to the merge
  */
-public record LatentForward(Variant variant, boolean admitsMerge) implements KernelRecipe {
+public record LatentForward(Variant variant) implements KernelRecipe {
     public static final Tiles TILES = new Tiles(Warpgroup.ROWS, 64, 2 * Warpgroup.WARPS, 2);
 
     @Override
@@ -28,7 +27,7 @@ public record LatentForward(Variant variant, boolean admitsMerge) implements Ker
     @Override
     public Kernel build() {
         var ptx = new Ptx("hopper_latent", TILES.warps(), PtxTarget.SM_90A);
-        if (admitsMerge) {
+        if (variant.has(Variant.Feature.CHAINED)) {
             ptx.joinChain();
         }
         new LatentBlock(KeySplit.of(variant, ptx.block(), TILES.queries())).run();

@@ -12,6 +12,7 @@ import dev.attention4j.kernels.attention.Positions;
 import dev.attention4j.kernels.attention.Query;
 import dev.attention4j.kernels.attention.Residual;
 import dev.attention4j.kernels.attention.ScorePipeline;
+import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.Variant.Feature;
 import dev.attention4j.kernels.tile.Accumulator;
 import dev.attention4j.kernels.tile.SharedTile;
@@ -37,8 +38,8 @@ final class OutputWorker extends Worker {
 
     OutputWorker(ThreadBlock block) {
         super(block);
-        keys = block.cursor(0);
-        values = block.cursor(1);
+        keys = block.cursor(K);
+        values = block.cursor(V);
         q = resident(Q, false);
         scores = new Accumulator(strip, shape.columns());
         weights = new Rounded(ptx, shape.columns());
@@ -102,31 +103,39 @@ final class OutputWorker extends Worker {
         products.afterwards(values::release);
     }
 
+    /** Dropout leaves too few registers. Where scores are changed, it pays only if the softmax is the bottleneck. */
+    private boolean speculates() {
+        return !variant.has(Feature.DROPOUT) && (variant.foldsScale() || shape.groups() > 2);
+    }
+
     private Accumulator roundedSums() {
         return output.slice(result.columns(), Ones.COLUMNS);
     }
 
     private final class Rows implements Task {
         private final List<Query> queries;
-        private final ScorePipeline pipeline;
+        private final SequenceInfo sequence;
         private final OnlineSoftmax softmax;
         private final DropoutMask dropout;
 
         Rows(WorkTile job) {
             queries = job.queries(shape).held(strip);
-            pipeline = new ScorePipeline(job.sequence());
+            sequence = job.sequence();
             softmax = new OnlineSoftmax(job.sequence(), strip, hasOnes ? Optional.of(roundedSums()) : Optional.empty());
+            if (speculates() && !variant.foldsScale()) {
+                softmax.expectRises();
+            }
             dropout = DropoutMask.of(job.sequence(), queries);
         }
 
         @Override
         public void processScores(boolean first) {
             var at = Positions.byQueries(queries, step.start(), shape.columns());
+            ScorePipeline pipeline = pipeline(sequence);
             products.await(scores);
             pipeline.apply(scores, at, step.isPartial());
             Runnable awaitSums = () -> products.awaitInBranch(sums);
-            // With a bias, the maximum may rise from tile to tile; with dropout, the registers are too few.
-            if (!first && variant.foldsScale() && !variant.has(Feature.DROPOUT)) {
+            if (!first && speculates()) {
                 softmax.speculativeStep(scores, output, awaitSums, exact -> weights.set(exact.rounded(variant.type())));
                 return;
             }

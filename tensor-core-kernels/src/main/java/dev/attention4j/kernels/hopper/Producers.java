@@ -4,6 +4,7 @@ import dev.attention4j.kernels.attention.Operand;
 import dev.attention4j.kernels.attention.QueryTile;
 import dev.attention4j.kernels.attention.TileIterator;
 import dev.attention4j.kernels.attention.Tiles;
+import dev.attention4j.kernels.ptx.Global;
 import dev.attention4j.kernels.ptx.I32;
 import dev.attention4j.kernels.ptx.PhaseBarrier;
 import dev.attention4j.kernels.ptx.Pred;
@@ -13,7 +14,6 @@ import dev.attention4j.kernels.ptx.TensorMap;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
-import java.util.stream.IntStream;
 
 /** The warps that fill a block's rings. They alone find jobs and walk over tiles; the workers read their notes. */
 final class Producers {
@@ -59,12 +59,13 @@ final class Producers {
                 }
                 slot.claim();
                 slot.leaveNote(job.note());
-                fill(slot, traffic.residentBoxes(), job);
+                fill(slot, traffic.residentBoxes(), job, ptx.of(0));
                 prefetch(traffic.prefetchedBoxes(), job);
                 NamedBarriers.JOB_ENDING.in(ptx).sync();
             });
             // Each job ends with one draw, so the last draw resets the counter.
-            number.set(ptx.blocks().plus(Operand.TICKETS.address(ptx).drawTicket(jobs.minus(1))));
+            Global counter = Operand.TICKETS.address(ptx).plus(traffic.counter() * Integer.BYTES);
+            number.set(ptx.blocks().plus(counter.drawTicket(jobs.minus(1))));
         });
         slot.claim();
         slot.leaveNote(WorkTile.noMore(ptx));
@@ -72,8 +73,9 @@ final class Producers {
     }
 
     private void feedTiles() {
-        List<Ring.Cursor> slots = IntStream.range(0, traffic.feeds().size())
-                .mapToObj(block::cursor)
+        List<Ring.Cursor> slots = block.feeds().stream()
+                .limit(traffic.feeds().size())
+                .map(Ring::cursor)
                 .toList();
         forEachJob(job -> {
             I32 warned = ptx.of(0);
@@ -87,11 +89,22 @@ final class Producers {
                     if (feed == 0) {
                         slots.getFirst().leaveNote(step.note());
                     }
-                    var rows = new WorkTile(job.sequence(), step.head(), step.start(), job.part());
-                    fill(slots.get(feed), traffic.boxes(traffic.feeds().get(feed)), rows);
+                    feed(slots.get(feed), traffic.feeds().get(feed), job, step);
                 }
             });
         });
+    }
+
+    /** The rows of a tile of the bias are queries, whether these stay or pass by. */
+    private void feed(Ring.Cursor slot, Traffic.Feed feed, WorkTile job, PipelineStep step) {
+        var passing = new WorkTile(job.sequence(), step.head(), step.start(), job.part());
+        if (!feed.equals(Traffic.BIAS)) {
+            fill(slot, traffic.boxes(feed), passing, ptx.of(0));
+        } else if (traffic.ownsKeys()) {
+            fill(slot, traffic.boxes(feed), passing, job.start());
+        } else {
+            fill(slot, traffic.boxes(feed), job, step.start());
+        }
     }
 
     private void feedStatistics() {
@@ -152,17 +165,19 @@ final class Producers {
                 ptx.sharedMemory(),
                 rows,
                 ptx.of(0),
+                ptx.of(0),
                 (_, corner) -> traffic.map(ptx, box).prefetch(corner)));
     }
 
     /** Starts to load a slot that is claimed, and moves on. */
-    private void fill(Ring.Cursor slot, List<Box> boxes, WorkTile rows) {
+    private void fill(Ring.Cursor slot, List<Box> boxes, WorkTile rows, I32 firstColumn) {
         PhaseBarrier full = slot.expect(Box.bytes(boxes));
         for (Box box : boxes) {
             TensorMap map = traffic.map(ptx, box);
             Shared tile = Box.tile(slot.buffer(), boxes, box.operand()).origin();
             for (int down = 0; down < box.rows(); down += box.run()) {
-                box.forEachCopy(tile, rows, ptx.of(down), (target, corner) -> map.load(target, full, corner));
+                box.forEachCopy(
+                        tile, rows, ptx.of(down), firstColumn, (target, corner) -> map.load(target, full, corner));
             }
         }
         slot.advance();

@@ -39,11 +39,14 @@ final class QueryWorker extends Worker {
     /** Whether dP must wait to take over the registers of dS. */
     private final boolean crowded;
 
-    QueryWorker(ThreadBlock block) {
+    private final boolean completesStatistics;
+
+    QueryWorker(ThreadBlock block, boolean completesStatistics) {
         super(block);
-        keys = block.cursor(0);
-        earlierKeys = block.cursor(0);
-        values = block.cursor(1);
+        this.completesStatistics = completesStatistics;
+        keys = block.cursor(K);
+        earlierKeys = block.cursor(K);
+        values = block.cursor(V);
         scores = new Accumulator(strip, shape.columns());
         gradient = new Accumulator(strip, shape.columns());
         scoreGradient = new Rounded(ptx, shape.columns());
@@ -97,9 +100,14 @@ final class QueryWorker extends Worker {
             SharedTile upstream = dout.tile().get();
             List<I32> rows = strip.rows();
             List<RowStatistics> folded = IntStream.range(0, rows.size())
-                    .mapToObj(r -> new Delta(variant)
-                            .complete(sequence, queries.get(r), Optional.of(column -> upstream.at(rows.get(r), column)))
-                            .folded(new ScorePipeline(sequence)))
+                    .mapToObj(r -> completesStatistics
+                            ? new Delta(variant)
+                                    .complete(
+                                            sequence,
+                                            queries.get(r),
+                                            Optional.of(column -> upstream.at(rows.get(r), column)))
+                            : RowStatistics.load(sequence, queries.get(r)))
+                    .map(row -> row.folded(new ScorePipeline(sequence)))
                     .toList();
             statistics = new Derivation.Rows(
                     sequence, _ -> folded, RowStatistics.anyReference(folded).inAnyLane());

@@ -29,6 +29,9 @@ public record Traffic(
         List<Operand> results,
         List<Feed> feeds,
         int scratchBytes) {
+    /** The words of TICKETS: the kernels of dQ, dK and dV may run at once. */
+    public static final int COUNTERS = 3;
+
     /** The shared memory that a block can have on sm_90. */
     private static final int SHARED_LIMIT = 227 * 1024;
 
@@ -41,6 +44,16 @@ public record Traffic(
      * @param needed the slots that count for more than a second slot of residents
      */
     record Feed(List<Operand> operands, int needed) {}
+
+    static final Feed BIAS = new Feed(List.of(Operand.BIAS), FEWEST_SLOTS);
+
+    /** Adds the feed of a tiled bias, which is needed as soon as the first has given the scores. */
+    public Traffic {
+        if (variant.has(Feature.TILED_BIAS)) {
+            feeds = new ArrayList<>(feeds);
+            feeds.add(1, BIAS);
+        }
+    }
 
     /** Whether a step is whole pages, each of whole groups of eight rows, or a part of one page. No pages count as 0. */
     public static boolean readsPages(TileShape shape, int pageSize) {
@@ -83,6 +96,8 @@ public record Traffic(
             grow(slots, 1 + feed, feeds.get(feed).needed);
         }
         grow(slots, 0, 2);
+        // A third hides the loading of a job behind two others, which short jobs need.
+        grow(slots, 0, 3);
         for (int count = FEWEST_SLOTS + 1; count <= MOST_SLOTS; count++) {
             for (int ring = 1; ring < slots.length; ring++) {
                 grow(slots, ring, count);
@@ -105,6 +120,11 @@ public record Traffic(
             controls = controls.plus(count * Ring.CONTROL_BYTES);
         }
         return rings;
+    }
+
+    /** Which of the {@link #COUNTERS} numbers its jobs. */
+    int counter() {
+        return !ownsKeys() ? 0 : results.contains(Operand.DK) ? 1 : 2;
     }
 
     /** Whether the slots of the last feed end with {@link Ones}. */
@@ -130,7 +150,24 @@ public record Traffic(
         return boxes(results, shape.rows(), Fragment.SIZE);
     }
 
+    /** The place among the feeds of the one that has an operand. */
+    int feedOf(Operand operand) {
+        return IntStream.range(0, feeds.size())
+                .filter(feed -> feeds.get(feed).operands.contains(operand))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    /** An operand's tile in a slot of its feed. */
+    SharedTile tile(Ring.Cursor slot, Operand operand) {
+        return Box.tile(slot.buffer(), boxes(feeds.get(feedOf(operand))), operand);
+    }
+
     List<Box> boxes(Feed feed) {
+        if (feed.equals(BIAS)) {
+            int queries = ownsKeys() ? shape.columns() : shape.rows();
+            return List.of(new Box(Operand.BIAS, queries, ownsKeys() ? shape.rows() : shape.columns(), queries));
+        }
         int pageSize = variant.pageSize();
         return boxes(
                 feed.operands, shape.columns(), pageSize > 0 ? Math.min(pageSize, shape.columns()) : shape.columns());

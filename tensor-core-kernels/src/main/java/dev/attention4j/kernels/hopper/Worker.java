@@ -1,6 +1,8 @@
 package dev.attention4j.kernels.hopper;
 
 import dev.attention4j.kernels.attention.Operand;
+import dev.attention4j.kernels.attention.ScorePipeline;
+import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.Variant;
 import dev.attention4j.kernels.ptx.Fragment;
 import dev.attention4j.kernels.ptx.I32;
@@ -63,6 +65,8 @@ abstract class Worker {
     private final ThreadBlock block;
     private final List<Resident> residents = new ArrayList<>();
 
+    private final Optional<BiasFeed> bias;
+
     /** At the job whose scores were started last. */
     private final Ring.Cursor newest;
 
@@ -77,6 +81,8 @@ abstract class Worker {
         this.products = new WgmmaProducts(ptx, variant.type(), shape);
         this.strip = new Strips(ptx.warp().minus(Warpgroup.WARPS).times(Fragment.SIZE), 1, Fragment.SIZE);
         this.step = PipelineStep.none(ptx);
+        this.bias =
+                variant.has(Variant.Feature.TILED_BIAS) ? Optional.of(new BiasFeed(block, strip)) : Optional.empty();
         this.newest = block.residents().cursor();
         this.oldest = block.residents().cursor();
     }
@@ -106,11 +112,14 @@ abstract class Worker {
         step.set(PipelineStep.in(slot));
     }
 
+    /** Returns the pipeline for the current step's scores. It is asked for once, and best before they are awaited. */
+    final ScorePipeline pipeline(SequenceInfo sequence) {
+        return new ScorePipeline(sequence, bias.map(BiasFeed::take));
+    }
+
     /** A tile in the slot of a feed. */
     final SharedTile tile(Ring.Cursor slot, Operand operand) {
-        Traffic traffic = block.traffic();
-        return Box.tile(
-                slot.buffer(), traffic.boxes(traffic.feeds().get(block.feeds().indexOf(slot.ring()))), operand);
+        return block.traffic().tile(slot, operand);
     }
 
     /** The job to whose sums the current turn adds. */
@@ -166,7 +175,10 @@ abstract class Worker {
     /** From a job's first scores up to the turn with its last sums. */
     private Task takeSteps(Runnable afterFirst) {
         Task task = begin(WorkTile.in(newest, variant));
-        ptx.either(step.exists(), () -> task.processScores(true), task::skip);
+        ptx.either(step.exists(), () -> task.processScores(true), () -> {
+            task.skip();
+            bias.ifPresent(BiasFeed::skip);
+        });
         afterFirst.run();
         ptx.loop(step::hasSuccessor, () -> {
             takeTurn(Turn.MIDDLE);
@@ -202,7 +214,8 @@ abstract class Worker {
             SharedTile tile = resultTile(box.operand());
             tile.writeFragments(sums.get(n).rounded(variant.type()), strip);
             TensorMap.publishWrites(ptx);
-            box.forEachCopy(tile.origin(), job, strip.top(), block.traffic().map(ptx, box)::store);
+            box.forEachCopy(
+                    tile.origin(), job, strip.top(), ptx.of(0), block.traffic().map(ptx, box)::store);
         }
         TensorMap.commitStores(ptx);
     }

@@ -36,11 +36,9 @@ import java.util.Optional;
  * {@linkplain Sharing share} of one.
  *
  * @param slice the columns of out that it computes
- * @param admitsMerge whether it is {@linkplain Ptx#joinChain chained} to the kernel before it and to the merge of its splits
  * @param cramped whether shared memory is so small that slices of k, and then v, must take turns in one buffer
  */
-public record Forward(Variant variant, Tiles tiles, Slice slice, boolean admitsMerge, boolean cramped)
-        implements KernelRecipe {
+public record Forward(Variant variant, Tiles tiles, Slice slice, boolean cramped) implements KernelRecipe {
     /** Q stays in registers if it fits in this many beside the scores and the output. */
     private static final int REGISTER_BUDGET = 160;
 
@@ -63,10 +61,7 @@ public record Forward(Variant variant, Tiles tiles, Slice slice, boolean admitsM
 
     @Override
     public Kernel build() {
-        var ptx = new Ptx("attention_forward", tiles.warps(), variant.baseline());
-        if (admitsMerge) {
-            ptx.joinChain();
-        }
+        Ptx ptx = variant.newKernel("attention_forward", tiles.warps());
         var work = KeySplit.of(variant, ptx.block(), tiles.queries());
         TileIterator walk = work.walk(tiles.keys());
         var output = new Accumulator(sharing().strips(ptx), ownColumns());

@@ -30,7 +30,7 @@ public record KeyGradients(Variant variant, Tiles tiles, Slice keys, Slice value
 
     @Override
     public Kernel build() {
-        var ptx = new Ptx("attention_dkv", tiles.warps(), variant.baseline());
+        Ptx ptx = variant.newKernel("attention_dkv", tiles.warps());
         new KeySide(this, ptx).run();
         return ptx.finish(Arguments.BYTES, sharedBytes(), 1);
     }

@@ -10,6 +10,7 @@ import dev.attention4j.kernels.attention.QueryTile;
 import dev.attention4j.kernels.attention.RowStatistics;
 import dev.attention4j.kernels.attention.Scalar;
 import dev.attention4j.kernels.attention.ScoreGradient;
+import dev.attention4j.kernels.attention.ScorePipeline;
 import dev.attention4j.kernels.attention.SequenceInfo;
 import dev.attention4j.kernels.attention.TileIterator;
 import dev.attention4j.kernels.attention.TileRing;
@@ -132,7 +133,7 @@ final class KeySide {
 
     private void addTile(Stage stage, Positions at, Pred partial) {
         Accumulator weights = stage.q.transposedProduct(k.left(strips), strips, true);
-        var scores = new ScoreGradient(sequence, weights, at, partial);
+        var scores = new ScoreGradient(new ScorePipeline(sequence), weights, at, partial);
         List<RowStatistics> statistics = RowStatistics.ofColumns(variant, stage.statistics, tiles.queries());
         scores.toWeights(statistics);
 

@@ -36,7 +36,7 @@ public record QueryGradient(Variant variant, Tiles tiles, Slice slice) implement
 
     @Override
     public Kernel build() {
-        var ptx = new Ptx("attention_dq", tiles.warps(), variant.baseline());
+        Ptx ptx = variant.newKernel("attention_dq", tiles.warps());
         Work work = work(ptx.block());
         ptx.exitIf(work.tile.isEmpty());
 

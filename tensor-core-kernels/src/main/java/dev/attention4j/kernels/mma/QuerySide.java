@@ -6,6 +6,7 @@ import dev.attention4j.kernels.attention.Query;
 import dev.attention4j.kernels.attention.QueryTile;
 import dev.attention4j.kernels.attention.RowStatistics;
 import dev.attention4j.kernels.attention.ScoreGradient;
+import dev.attention4j.kernels.attention.ScorePipeline;
 import dev.attention4j.kernels.attention.TileIterator;
 import dev.attention4j.kernels.attention.TileRing;
 import dev.attention4j.kernels.attention.TileRing.Stream;
@@ -53,7 +54,7 @@ record QuerySide(Variant variant, Tiles tiles) {
             OperandTile k = variant.tile(Operand.K, ring.next(), tiles.keys());
             Accumulator products = k.transposedProduct(q.left(strips), strips, false);
             var at = Positions.byQueries(queries, step.start(), tiles.keys());
-            var scores = new ScoreGradient(tile.sequence(), products, at, walk.isPartial(step));
+            var scores = new ScoreGradient(new ScorePipeline(tile.sequence()), products, at, walk.isPartial(step));
             scores.toWeights(statistics);
             scores.differentiate(gradient, statistics);
             use.accept(gradient, scores, k);

@@ -182,9 +182,13 @@ public final class Ptx {
         }
     }
 
-    /** From sm_90 on, lets the next kernel in the stream start now, if it {@linkplain Kernel#startsEarly may}. */
+    /**
+     * From sm_90 on, makes this a kernel that {@linkplain Kernel#startsEarly starts early}, and lets the next in the stream
+     * start now, if it is one too. That will wait only for this one, which so must {@link #awaitPreviousKernel} before it ends.
+     */
     public void admitNextKernel() {
         require(PtxTarget.SM_90);
+        startsEarly = true;
         emit("griddepcontrol.launch_dependents");
     }
 
@@ -193,6 +197,11 @@ public final class Ptx {
         require(PtxTarget.SM_90);
         startsEarly = true;
         emit("griddepcontrol.wait");
+    }
+
+    /** Drops what earlier kernels left in this multiprocessor's L1 cache, as {@link #awaitPreviousKernel} does too. */
+    public void fenceDeviceMemory() {
+        emit("fence.acq_rel.gpu");
     }
 
     /** Hides the launches of this kernel and the next, each behind the one before. It must precede every load. */

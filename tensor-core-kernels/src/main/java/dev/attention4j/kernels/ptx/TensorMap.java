@@ -42,6 +42,11 @@ public record TensorMap(I64 address) {
         Elected.emit(address.ptx, opcode, target, box(corner), barrier.address());
     }
 
+    /** Starts to bring the map into the copy engine's cache, for which its first copy would wait. */
+    public void prefetchItself() {
+        Elected.emit(address.ptx, "prefetch.tensormap", "[" + address + "]");
+    }
+
     /** Starts to bring the box at a corner into the L2 cache. */
     public void prefetch(I32... corner) {
         Elected.emit(address.ptx, "cp.async.bulk.prefetch.tensor." + corner.length + "d.L2.global", box(corner));

@@ -39,7 +39,7 @@ public record AddParts(Variant variant, List<Operand> gradients) implements Kern
 
     @Override
     public Kernel build() {
-        var ptx = new Ptx("attention_add_parts", WARPS, variant.baseline());
+        Ptx ptx = variant.newKernel("attention_add_parts", WARPS);
         Grid.Place place = Grid.place(ptx.block());
         var sequence = SequenceInfo.load(variant, place.batch());
         I32 first = place.tile().times(rows());

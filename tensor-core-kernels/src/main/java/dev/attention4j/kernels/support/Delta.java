@@ -41,7 +41,7 @@ public record Delta(Variant variant) implements KernelRecipe {
 
     @Override
     public Kernel build() {
-        var ptx = new Ptx("attention_delta", ROWS * ROW_LANES / Ptx.WARP, variant.baseline());
+        Ptx ptx = variant.newKernel("attention_delta", ROWS * ROW_LANES / Ptx.WARP);
         Grid.Place place = Grid.place(ptx.block());
         var sequence = SequenceInfo.load(variant, place.batch());
         var query = new Query(

@@ -33,9 +33,8 @@ import java.util.stream.Stream;
  * A lane takes four columns at a time.
  *
  * @param manySplits whether eight lanes share the splits of their columns, as the few rows of decoding need
- * @param startsEarly whether its launch overlaps forward, as it can from sm_90 on
  */
-public record Merge(Variant variant, boolean manySplits, boolean startsEarly) implements KernelRecipe {
+public record Merge(Variant variant, boolean manySplits) implements KernelRecipe {
 
     private static final int LANE_COLUMNS = 4;
     private static final int MOST_WARPS = 16;
@@ -55,8 +54,8 @@ public record Merge(Variant variant, boolean manySplits, boolean startsEarly) im
         var query = new Query(place.head(), found.tile());
         ptx.exitIf(Varlen.ifTaken(sequence, query.index().lt(sequence.queryLength()))
                 .not());
-        if (startsEarly) {
-            ptx.awaitPreviousKernel();
+        if (variant.has(Feature.CHAINED)) {
+            ptx.joinChain();
         }
 
         ptx.loop(

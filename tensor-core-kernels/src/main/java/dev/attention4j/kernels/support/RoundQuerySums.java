@@ -27,7 +27,7 @@ public record RoundQuerySums(Variant variant, int vector) implements KernelRecip
 
     @Override
     public Kernel build() {
-        var ptx = new Ptx("attention_round_dq", ROWS / Fragment.SIZE, variant.baseline());
+        Ptx ptx = variant.newKernel("attention_round_dq", ROWS / Fragment.SIZE);
         Grid.Place place = Grid.place(ptx.block());
         var sequence = SequenceInfo.load(variant, place.batch());
         var tile = QueryTile.of(sequence, place.head(), place.tile(), ROWS);

@@ -13,7 +13,7 @@ final class Control {
         Action action = switch (in.opcode()) {
             case "ret" -> warp -> warp.finished = true;
             // Kernels run one after the other here.
-            case "griddepcontrol.launch_dependents", "griddepcontrol.wait" -> _ -> {};
+            case "griddepcontrol.launch_dependents", "griddepcontrol.wait", "fence.acq_rel.gpu" -> _ -> {};
             case "bra.uni" -> branch(in.program().label(in.text(0)));
             case "bar.sync" -> in.operandCount() == 1 ? warp -> warp.atBarrier = true : null;
             case "shfl.sync.idx.b32" -> shuffle(in, (_, other) -> other);

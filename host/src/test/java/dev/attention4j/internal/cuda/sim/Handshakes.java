@@ -13,6 +13,7 @@ final class Handshakes {
         Action action = switch (in.opcode()) {
             case "pmevent",
                     "cp.async.bulk.prefetch.tensor.5d.L2.global",
+                    "prefetch.tensormap",
                     "bar.warp.sync",
                     "setmaxnreg.dec.sync.aligned.u32",
                     "setmaxnreg.inc.sync.aligned.u32" -> _ -> {};
