@@ -18,6 +18,7 @@ import java.util.stream.Collectors;
  * All that a problem compiles into its kernels, but for the tiles.
  *
  * @param pageSize 0 without pages
+ * @param shiftsToWiden whether the back end widens the keys itself
  */
 record KernelVariant(
         DataType keyType,
@@ -25,7 +26,8 @@ record KernelVariant(
         int valueSize,
         int pageSize,
         Set<Spec.Extra> extras,
-        Optional<ScoreProgram> program) {
+        Optional<ScoreProgram> program,
+        boolean shiftsToWiden) {
     /** Stands for the size of any page that is its sequence's only one. */
     static final int ONLY_PAGE = 1 << 30;
 
@@ -57,7 +59,8 @@ record KernelVariant(
                 problem.valueSize(),
                 pageSize,
                 extras,
-                problem.scoring().map(Scoring::program));
+                problem.scoring().map(Scoring::program),
+                problem.keyType() == DataType.BFLOAT16 && card.widensBfloat16());
     }
 
     static int typeCode(DataType type) {
@@ -81,7 +84,7 @@ record KernelVariant(
     }
 
     ScoreKernels kernels() {
-        return KernelLoader.kernels(program);
+        return KernelLoader.kernels(program, shiftsToWiden);
     }
 
     @Override

@@ -34,6 +34,11 @@ public record TornadoCard(String backend, int number, String name, boolean isGpu
         return !backend.equals("spirv");
     }
 
+    /** Only the CUDA back end has an intrinsic for it. */
+    boolean widensBfloat16() {
+        return backend.equals("cuda");
+    }
+
     @Override
     public Engine engine() {
         return Engine.TORNADO;

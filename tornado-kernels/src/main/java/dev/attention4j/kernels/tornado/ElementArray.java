@@ -31,6 +31,6 @@ final class ElementArray {
     }
 
     float widen(int pattern) {
-        return type == Spec.BYTES ? numbers.get(pattern & 0xFF) : Numbers.widen(numbers, mantissaBits, pattern);
+        return type == Spec.BYTES ? numbers.get(pattern & 0xFF) : Widening.widen(numbers, mantissaBits, pattern);
     }
 }

@@ -44,7 +44,7 @@ public final class Elementwise {
         int n = context.globalIdx;
         LaunchBlock launch = new LaunchBlock(parameters);
         if (n < launch.get(LaunchBlock.ITEMS)) {
-            floats.set(n, Numbers.widen(numbers, Numbers.mantissaBits(spec.keyType), shorts.get(place(launch, n))));
+            floats.set(n, Widening.widen(numbers, Numbers.mantissaBits(spec.keyType), shorts.get(place(launch, n))));
         }
         launch.sign(0, n);
     }

@@ -3,7 +3,7 @@ package dev.attention4j.kernels.tornado;
 import uk.ac.manchester.tornado.api.math.TornadoMath;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 
-/** The layout of a table of floats that every attention kernel gets, and the 16-bit conversions that use it. */
+/** The layout of a table of floats that every attention kernel gets, and the rounding to 16 bits that uses it. */
 public final class Numbers {
     /**
      * The table starts with the value of a mantissa's last bit, for each sign and exponent of a 16-bit type, or with the
@@ -25,8 +25,8 @@ public final class Numbers {
 
     public static final int MOST_ARGUMENTS = 64;
 
-    private static final int MAGNITUDE = 0x7FFF;
-    private static final int SIGN = 0x8000;
+    static final int MAGNITUDE = 0x7FFF;
+    static final int SIGN = 0x8000;
 
     private Numbers() {}
 
@@ -50,15 +50,6 @@ public final class Numbers {
             numbers.set(exponent, power);
             numbers.set(exponents + exponent, -power);
         }
-    }
-
-    /** Returns the exact value of 16 bits. TornadoVM has no way to reinterpret bits that works on every back end. */
-    static float widen(FloatArray numbers, int bits, int pattern) {
-        int one = 1 << bits;
-        int magnitude = pattern & MAGNITUDE;
-        // A subnormal has no leading one, and is the smaller of the two. A NaN comes out as 0 times infinity.
-        int mantissa = Math.min(magnitude, (pattern & (one - 1)) | one);
-        return (magnitude > SIGN - one ? 0 : mantissa) * numbers.get((pattern & 0xFFFF) >> bits);
     }
 
     /** Returns the 16 bits nearest to a value, with ties to even. */

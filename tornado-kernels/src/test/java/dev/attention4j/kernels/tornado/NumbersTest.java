@@ -15,7 +15,7 @@ class NumbersTest {
         FloatArray numbers = numbers(type);
         assertThat(IntStream.rangeClosed(Short.MIN_VALUE, Short.MAX_VALUE)
                         .filter(pattern -> Float.compare(
-                                        Numbers.widen(numbers, Numbers.mantissaBits(type), pattern),
+                                        Widening.widen(numbers, Numbers.mantissaBits(type), pattern),
                                         value(type, pattern))
                                 != 0))
                 .isEmpty();
