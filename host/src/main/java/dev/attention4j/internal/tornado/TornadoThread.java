@@ -3,8 +3,12 @@ package dev.attention4j.internal.tornado;
 import dev.attention4j.AttentionException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
+import java.util.concurrent.Executor;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
 /**
@@ -15,11 +19,22 @@ final class TornadoThread {
     /** A driver's compiler runs on this stack, and NVIDIA's for OpenCL overflows Java's usual megabyte. */
     private static final long STACK_BYTES = 256 << 20;
 
-    private static final ExecutorService THREAD = Executors.newSingleThreadExecutor(Thread.ofPlatform()
+    /** How long each side polls before it sleeps. Waking the two took 75 us of each call, beside an H200. */
+    private static final long POLL_NANOS = 500_000;
+
+    private static final ThreadFactory FACTORY = Thread.ofPlatform()
             .daemon()
             .stackSize(STACK_BYTES)
             .name("attention4j-tornado")
-            .factory());
+            .factory();
+
+    private static final Executor THREAD =
+            new ThreadPoolExecutor(1, 1, 0, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), FACTORY) {
+                @Override
+                protected void afterExecute(Runnable action, Throwable failure) {
+                    poll(() -> !getQueue().isEmpty());
+                }
+            };
 
     private TornadoThread() {}
 
@@ -31,7 +46,9 @@ final class TornadoThread {
      */
     static <T> T get(String doing, Supplier<T> action) {
         try {
-            return CompletableFuture.supplyAsync(action, THREAD).join();
+            CompletableFuture<T> result = CompletableFuture.supplyAsync(action, THREAD);
+            poll(result::isDone);
+            return result.join();
         } catch (CompletionException e) {
             throw new AttentionException("TornadoVM failed to " + doing + ": " + summary(e.getCause()), e.getCause());
         }
@@ -42,6 +59,14 @@ final class TornadoThread {
             action.run();
             return action;
         });
+    }
+
+    @SuppressWarnings("ThreadPriorityCheck") // The other side may be waiting for this very core.
+    private static void poll(BooleanSupplier isOver) {
+        long start = System.nanoTime();
+        while (!isOver.getAsBoolean() && System.nanoTime() - start < POLL_NANOS) {
+            Thread.yield();
+        }
     }
 
     /** Returns the innermost message on one line, without the colours and stack traces that TornadoVM puts in it. */

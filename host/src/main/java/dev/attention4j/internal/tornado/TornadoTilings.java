@@ -28,8 +28,8 @@ record TornadoTilings(Problem problem, TornadoCard card) {
     private static final int MOST_THREADS = 256;
     /** Drivers keep a little local memory for themselves. */
     private static final int RESERVED_BYTES = 64;
-    /** The work groups of the split kernel for each compute unit of a GPU: a few times as many as it holds at once. */
-    private static final int SPLIT_GROUPS = 16;
+    /** The work groups of the split kernel for each compute unit of a GPU: about twice as many as it holds at once. */
+    private static final int SPLIT_GROUPS = 8;
     /** The tiles that make a split worth merging. */
     private static final int SPLIT_TILES = 4;
     /** The multiply-adds that a GPU's compute unit starts in a cycle, and the instructions that stage one element. */

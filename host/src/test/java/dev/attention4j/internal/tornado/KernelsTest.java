@@ -121,6 +121,16 @@ class KernelsTest {
         assertPasses(PLANNER, recipe.inputs(), recipe.options().withTiling(tiling));
     }
 
+    @ParameterizedTest
+    @ValueSource(ints = {17, 20, 32})
+    void largeBlocksTakeTermsByOnesFoursAndSixteens(int headSize) {
+        Recipe recipe = Recipe.of(FLOAT32, 19, 21, headSize).with(BACKWARD);
+        assertPasses(
+                PLANNER,
+                recipe.inputs(),
+                recipe.options().withTiling(blocks(64, 64).withThreads(64)));
+    }
+
     /** The sizes of the bias are those of the scores, or 1, by the bits of {@code broadcast}. */
     @ParameterizedTest
     @ValueSource(ints = {0b0001, 0b0110, 0b1011, 0b1111})

@@ -8,6 +8,9 @@ import uk.ac.manchester.tornado.api.KernelContext;
  * With twice the threads it owns 4 x 8. All threads call each method together.
  */
 final class Products {
+    /** The most terms whose loop TornadoVM unrolls by itself. */
+    private static final int BATCH = 4;
+
     final int rows;
     final int columns;
     final int pitch;
@@ -23,8 +26,7 @@ final class Products {
 
     private final int depth;
     private final int blocks;
-    /** The terms in an inner loop that TornadoVM unrolls, so that their loads overlap, if there are registers to spare. */
-    private final int unrolled;
+    private final boolean hasLargeBlocks;
 
     Products(TileSpec tile, int thread) {
         this.thread = thread;
@@ -34,10 +36,10 @@ final class Products {
         threads = tile.threads;
         depth = tile.depth;
         int down = rows / tile.blockRows();
-        rowGap = tile.blockRows() == Vec8.LANES ? rows / 2 : 0;
+        hasLargeBlocks = tile.blockRows() == Vec8.LANES;
+        rowGap = hasLargeBlocks ? rows / 2 : 0;
         int across = columns / Vec8.LANES;
         blocks = down * across;
-        unrolled = tile.blockRows() == Vec8.LANES ? 4 : 1;
         // Pairs of neighbours share their rows, and every other thread its columns. NVIDIA's local memory then serves a
         // vector load in two steps instead of four.
         int pair = Math.min(2, across);
@@ -55,6 +57,7 @@ final class Products {
             GlobalMatrix right,
             int firstRight) {
         int size = left.width;
+        int unrolled = unrolled(depth, size);
         int rightAt = depth * pitch;
         int rightPitch = columns + TileSpec.PADDING;
         Panel lefts = new Panel(left, rows, depth, thread, threads);
@@ -66,12 +69,13 @@ final class Products {
             lefts.storeColumns(stage, 0, pitch);
             rights.storeColumns(stage, rightAt, rightPitch);
             context.localBarrier();
-            if (first + depth < size) {
+            // A long turn fetches even past the end: around this branch, NVIDIA's compiler would spill in backward.
+            if (unrolled > BATCH || first + depth < size) {
                 lefts.fetch(firstLeft, first + depth);
                 rights.fetch(firstRight, first + depth);
             }
             int terms = size % depth == 0 ? depth : Math.min(depth, size - first);
-            addTerms(sums, stage, 0, stage, rightAt, rightPitch, terms, size % unrolled == 0 ? unrolled : 1);
+            addTerms(sums, stage, 0, stage, rightAt, rightPitch, terms, unrolled);
         }
     }
 
@@ -94,7 +98,7 @@ final class Products {
             if (first + terms < columns) {
                 panel.fetch(firstRow + first + terms, firstColumn);
             }
-            addTerms(sums, weights, first * pitch, stage, 0, columns, terms, unrolled);
+            addTerms(sums, weights, first * pitch, stage, 0, columns, terms, unrolled(terms, columns));
         }
     }
 
@@ -134,7 +138,8 @@ final class Products {
 
     /** Returns where one of the eight columns of this thread's block starts in a tile. */
     int place(int index) {
-        return (column + spread(index, columns)) * pitch + row;
+        // The mask changes nothing, but shows the compiler that vector loads are aligned.
+        return ((column * pitch + row) & -Vec8.HALF) + spread(index, columns) * pitch;
     }
 
     /** Returns how far one of a block's eight rows, or columns, lies from its first. */
@@ -147,18 +152,41 @@ final class Products {
         return (threads == blocks ? 0 : thread) < blocks;
     }
 
+    /** Returns the terms of one turn of the inner loop, whose loads overlap. It divides both counts. */
+    private int unrolled(int staged, int all) {
+        int counts = staged | all;
+        return !hasLargeBlocks || counts % BATCH != 0 ? 1 : counts % (4 * BATCH) != 0 ? BATCH : 4 * BATCH;
+    }
+
     private void addTerms(
-            Block sums, float[] left, int leftAt, float[] right, int rightAt, int rightPitch, int terms, int batch) {
-        for (int term = 0; term < terms; term += batch) {
+            Block sums, float[] left, int leftAt, float[] right, int rightAt, int rightPitch, int terms, int unrolled) {
+        for (int term = 0; term < terms; term += unrolled) {
             int byRowAt = leftAt + term * pitch + row;
             int byColumnAt = rightAt + term * rightPitch + column;
-            for (int n = 0; n < batch; n++) {
-                Vec8 byRow = new Vec8();
-                Vec8 byColumn = new Vec8();
-                byRow.load(left, byRowAt + n * pitch, rowGap);
-                byColumn.load(right, byColumnAt + n * rightPitch, columns / 2);
-                sums.addOuter(byRow, byColumn);
+            addBatch(sums, left, byRowAt, right, byColumnAt, rightPitch, 0, Math.min(unrolled, BATCH));
+            if (unrolled > BATCH) {
+                addBatch(sums, left, byRowAt, right, byColumnAt, rightPitch, BATCH, BATCH);
+                addBatch(sums, left, byRowAt, right, byColumnAt, rightPitch, 2 * BATCH, BATCH);
+                addBatch(sums, left, byRowAt, right, byColumnAt, rightPitch, 3 * BATCH, BATCH);
             }
+        }
+    }
+
+    private void addBatch(
+            Block sums,
+            float[] left,
+            int byRowAt,
+            float[] right,
+            int byColumnAt,
+            int rightPitch,
+            int first,
+            int count) {
+        for (int n = first; n < first + count; n++) {
+            Vec8 byRow = new Vec8();
+            Vec8 byColumn = new Vec8();
+            byRow.load(left, byRowAt + n * pitch, rowGap);
+            byColumn.load(right, byColumnAt + n * rightPitch, columns / 2);
+            sums.addOuter(byRow, byColumn);
         }
     }
 }

@@ -62,7 +62,9 @@ final class TileSoftmax {
             }
         }
         state.sum += sum;
-        announce(context, exchange, rescale);
+        // Unless the sum is used here, NVIDIA's compiler keeps all weights in registers, and adds them after the next
+        // product.
+        announce(context, exchange, rescale + 0 * sum);
     }
 
     /** Gives each thread the sum of its whole row. */
