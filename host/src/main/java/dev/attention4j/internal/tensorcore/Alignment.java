@@ -35,6 +35,10 @@ record Alignment(int rowBytes, boolean pairedBias, boolean tiledBias, boolean al
                 capacity.has(Slot.MASK) && capacity.tensor(Slot.MASK).size(3) > 1);
     }
 
+    Alignment tilingBiasOnlyIf(boolean allowed) {
+        return new Alignment(rowBytes, pairedBias, tiledBias && allowed, alignedMask);
+    }
+
     /** Returns what is left of this alignment once it must also suit these tensors on the device. */
     Alignment narrowedTo(Map<Slot, Tensor> tensors) {
         int rows = rowBytes;

@@ -44,15 +44,22 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
 
     /** Returns the job of a problem that will lie in a session's own buffers. */
     static Job of(Problem problem, CudaDevice device) {
-        Variant variant = variant(problem, device, Alignment.ofBuffers(problem), BiasScreening.pays(problem, device));
+        return of(problem, device, problem.settings().requested());
+    }
+
+    /** The same for a tiling that is already chosen, perhaps by the tuning file. */
+    static Job of(Problem problem, CudaDevice device, Tiling tiling) {
+        Alignment alignment = Alignment.ofBuffers(problem).tilingBiasOnlyIf(hasRoomForBias(problem, tiling));
+        Variant variant = variant(problem, device, alignment, BiasScreening.pays(problem, device));
         return new Job(problem, device, variant, hasFewQueries(problem), problem.longestKey() < FEW_KEYS);
     }
 
     /** Returns the job of a problem within this one's capacity. It keeps this one's kind of kernels, unless it is a cache's. */
     Job within(Problem smaller, Alignment alignment) {
         boolean few = smaller.storage() == Storage.PACKED_PAGED ? hasFewQueries(smaller) : fewQueries;
+        Alignment kept = alignment.tilingBiasOnlyIf(variant.has(Feature.TILED_BIAS));
         return new Job(
-                smaller, device, variant(smaller, device, alignment, variant.has(Feature.SCREENED_BIAS)), few, fewKeys);
+                smaller, device, variant(smaller, device, kept, variant.has(Feature.SCREENED_BIAS)), few, fewKeys);
     }
 
     private static Variant variant(Problem problem, CudaDevice device, Alignment alignment, boolean screens) {
@@ -265,18 +272,18 @@ record Job(Problem problem, CudaDevice device, Variant variant, boolean fewQueri
             case BATCH_INVARIANT -> problem.settings().batchInvariant();
             case MIXED_STEPS -> StepShare.isPossible(problem);
             case CHAINED -> device.chainsKernels();
-            case TILED_BIAS -> alignment.tiledBias() && !screened && tilesBias(problem);
+            // A score program may read the bias again after its tile is gone.
+            case TILED_BIAS ->
+                alignment.tiledBias() && !screened && problem.scoring().isEmpty();
             case PARTS, TABLE_GRADIENT -> false;
             case SCREENED_BIAS -> screened;
         });
         return features;
     }
 
-    /** Wider heads or steps leave no shared memory for tiles of the bias, and a score program may read it again later. */
-    private static boolean tilesBias(Problem problem) {
-        int widest = problem.settings().requested().blockN() > 64 ? 64 : 128;
-        return Math.max(problem.headSize(), problem.valueSize()) <= widest
-                && problem.scoring().isEmpty();
+    /** Wider heads or steps leave no shared memory for tiles of the bias. */
+    private static boolean hasRoomForBias(Problem problem, Tiling tiling) {
+        return Math.max(problem.headSize(), problem.valueSize()) <= (tiling.blockN() > 64 ? 64 : 128);
     }
 
     static Element element(DataType type) {

@@ -102,7 +102,7 @@ public final class TensorCoreBackend implements Backend {
 
     @Override
     public Tiling backwardTiling(Problem problem, Device device, Tiling forward) {
-        return families.chooseBackward(job(problem, device)).tiling();
+        return families.chooseBackward(job(problem, device, forward)).tiling();
     }
 
     @Override
@@ -119,7 +119,7 @@ public final class TensorCoreBackend implements Backend {
 
     @Override
     public String kernel(Problem problem, Device device, Tiling tiling) {
-        Job job = job(problem, device);
+        Job job = job(problem, device, tiling);
         KernelFamily chosen = families.choose(job, tiling).family();
         var words = new StringBuilder(chosen.name()).append(job.fewQueries() ? " decode" : " forward");
         if (job.packedHeads() > 1) {
@@ -140,7 +140,7 @@ public final class TensorCoreBackend implements Backend {
 
     @Override
     public String source(Problem problem, Device device, Tiling tiling) {
-        Job job = job(problem, device);
+        Job job = job(problem, device, tiling);
         Families.Choice choice = families.choose(job, tiling);
         return choice.family()
                 .forward(job, choice.tiling(), new Arguments())
@@ -161,7 +161,7 @@ public final class TensorCoreBackend implements Backend {
 
     @Override
     public Estimate estimate(Problem problem, Device device, Tiling tiling) {
-        Job job = job(problem, device);
+        Job job = job(problem, device, tiling);
         Families.Choice choice = families.choose(job, tiling);
         return choice.family().estimate(job, choice.tiling());
     }
@@ -188,8 +188,8 @@ public final class TensorCoreBackend implements Backend {
             footprint = footprint.plus(
                     TensorCoreSession.PADDING.elements(slot, like), like.type().bytes());
         }
-        for (Tensor like :
-                TensorCoreSession.scratchSizes(job(problem, device), tiling).values()) {
+        for (Tensor like : TensorCoreSession.scratchSizes(job(problem, device, tiling), tiling)
+                .values()) {
             footprint = footprint.plus(like.elements(), like.type().bytes());
         }
         return footprint;
@@ -218,7 +218,7 @@ public final class TensorCoreBackend implements Backend {
 
     @Override
     public Session open(Problem capacity, Device device, Tiling tiling, WorkQueue queue) {
-        return new TensorCoreSession((CardQueue) queue, families, job(capacity, device), tiling);
+        return new TensorCoreSession((CardQueue) queue, families, job(capacity, device, tiling), tiling);
     }
 
     private CardRegistry cards() {
@@ -251,5 +251,9 @@ public final class TensorCoreBackend implements Backend {
 
     private static Job job(Problem problem, Device device) {
         return Job.of(problem, (CudaDevice) device);
+    }
+
+    private static Job job(Problem problem, Device device, Tiling tiling) {
+        return Job.of(problem, (CudaDevice) device, tiling);
     }
 }

@@ -170,7 +170,7 @@ final class TensorCoreSession implements Session {
 
     private List<Ready> workOut(Set<Pass> wanted, Problem problem, Map<Slot, Tensor> results) {
         CudaDevice device = queue.place().device();
-        Job largest = capacity.orElseGet(() -> Job.of(problem, device));
+        Job largest = capacity.orElseGet(() -> Job.of(problem, device, planned));
         Map<Slot, Tensor> foreign = foreign(problem.inputs());
         foreign.keySet().removeIf(slot -> !problem.stores(slot));
         foreign.putAll(foreign(results));

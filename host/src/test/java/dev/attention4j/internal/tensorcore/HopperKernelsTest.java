@@ -94,6 +94,23 @@ class HopperKernelsTest {
                 .forEach(tiling -> assertRight(inputs, recipe.options().withTiling(tiling), Set.of()));
     }
 
+    /** A tiling from the tuning file is no request of the problem's. */
+    @Test
+    void aPlannedTilingWithNoRoomForTheBiasRunsAsIfRequested() {
+        Inputs inputs = Recipe.of(FLOAT16, 270, 150, 72).inputs().withBias(bias(BFLOAT16, 1, 1, 270, 150));
+        Problem problem = Call.of(inputs, Options.defaults(), Set.of()).problem();
+        Problem asked = problem.withRequested(Tiling.AUTO.withBlocks(128, 128));
+        var backend = TensorCoreBackend.describing(CARD);
+        Tiling wide = backend.tiling(asked, CARD);
+        assertThat(backend.source(problem, CARD, wide))
+                .isEqualTo(backend.source(asked, CARD, wide))
+                .contains("wgmma.mma_async.sync.aligned.m64n128k16");
+        assertThat(Job.of(problem, CARD, wide)
+                        .within(problem, Alignment.ofBuffers(problem))
+                        .variant())
+                .isEqualTo(Job.of(asked, CARD).variant());
+    }
+
     @Test
     void aTiledBiasMayHoldAnythingPastASequencesEnd() {
         Tensor offsets = Tensor.of(new int[] {0, 70, 200}, 3);
