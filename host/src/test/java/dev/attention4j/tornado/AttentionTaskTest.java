@@ -126,8 +126,10 @@ class AttentionTaskTest {
         assertRefused(
                 AttentionTask.of(q, q, q, out).options(Options.defaults().withEngine(Engine.CPU)),
                 "takes tornado or tensor-core");
+        GraphTensor wide = GraphTensor.of(new FloatArray(600), 1, 1, 1, 600);
         assertRefused(
-                AttentionTask.of(q, q, q, out).options(Options.defaults().withEngine(Engine.TENSOR_CORE)),
+                AttentionTask.of(wide, wide, wide, GraphTensor.of(new FloatArray(600), 1, 1, 1, 600))
+                        .options(Options.defaults().withEngine(Engine.TENSOR_CORE)),
                 "tensor-core cannot run this");
         assertRefused(
                 AttentionTask.of(q, q, q, out).with(inputs -> inputs.withTensors(out.onHost(), inputs.k(), inputs.v())),

@@ -78,7 +78,7 @@ public final class BiasBackward {
         Span batches = new Span(launch, 0, 1, heads.rest);
         Operands operands =
                 new Operands(spec, launch, lengths, pages, summary, bias, numbers, integers, q, k, k16, k8, v, v16, v8);
-        Products products = new Products(tile, thread);
+        Products products = new Products(tile, thread, false);
         Scores owned = new Scores(spec, operands, new BatchEntry(launch, lengths, batches.first), heads.first);
         int cells = queries.cells * keys.cells;
         for (int cell = thread; cell < cells; cell += tile.threads) {

@@ -26,9 +26,10 @@ final class Products {
 
     private final int depth;
     private final int blocks;
-    private final boolean hasLargeBlocks;
+    private final int mostUnrolled;
 
-    Products(TileSpec tile, int thread) {
+    /** @param isForward whether to unroll 16 terms, which gains forward 2 to 10% on an H200, but makes backward spill */
+    Products(TileSpec tile, int thread, boolean isForward) {
         this.thread = thread;
         rows = tile.rows;
         columns = tile.columns;
@@ -36,8 +37,8 @@ final class Products {
         threads = tile.threads;
         depth = tile.depth;
         int down = rows / tile.blockRows();
-        hasLargeBlocks = tile.blockRows() == Vec8.LANES;
-        rowGap = hasLargeBlocks ? rows / 2 : 0;
+        rowGap = tile.blockRows() == Vec8.LANES ? rows / 2 : 0;
+        mostUnrolled = rowGap == 0 ? 1 : isForward ? 4 * BATCH : BATCH;
         int across = columns / Vec8.LANES;
         blocks = down * across;
         // Pairs of neighbours share their rows, and every other thread its columns. NVIDIA's local memory then serves a
@@ -57,7 +58,6 @@ final class Products {
             GlobalMatrix right,
             int firstRight) {
         int size = left.width;
-        int unrolled = unrolled(depth, size);
         int rightAt = depth * pitch;
         int rightPitch = columns + TileSpec.PADDING;
         Panel lefts = new Panel(left, rows, depth, thread, threads);
@@ -69,13 +69,12 @@ final class Products {
             lefts.storeColumns(stage, 0, pitch);
             rights.storeColumns(stage, rightAt, rightPitch);
             context.localBarrier();
-            // A long turn fetches even past the end: around this branch, NVIDIA's compiler would spill in backward.
-            if (unrolled > BATCH || first + depth < size) {
+            if (first + depth < size) {
                 lefts.fetch(firstLeft, first + depth);
                 rights.fetch(firstRight, first + depth);
             }
             int terms = size % depth == 0 ? depth : Math.min(depth, size - first);
-            addTerms(sums, stage, 0, stage, rightAt, rightPitch, terms, unrolled);
+            addTerms(sums, stage, 0, stage, rightAt, rightPitch, terms, unrolled(depth, size));
         }
     }
 
@@ -155,7 +154,7 @@ final class Products {
     /** Returns the terms of one turn of the inner loop, whose loads overlap. It divides both counts. */
     private int unrolled(int staged, int all) {
         int counts = staged | all;
-        return !hasLargeBlocks || counts % BATCH != 0 ? 1 : counts % (4 * BATCH) != 0 ? BATCH : 4 * BATCH;
+        return Math.min(mostUnrolled, counts % BATCH != 0 ? 1 : counts % (4 * BATCH) != 0 ? BATCH : 4 * BATCH);
     }
 
     private void addTerms(

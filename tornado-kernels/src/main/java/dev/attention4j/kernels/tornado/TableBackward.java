@@ -52,7 +52,7 @@ public final class TableBackward {
         LaunchBlock launch = new LaunchBlock(parameters);
         Operands operands =
                 new Operands(spec, launch, lengths, pages, summary, bias, numbers, integers, q, k, k16, k8, v, v16, v8);
-        Products products = new Products(tile, thread);
+        Products products = new Products(tile, thread, false);
         int trained = launch.get(LaunchBlock.TRAINED);
         for (int element = thread; element < trained; element += tile.threads) {
             copies.set(group * trained + element, 0);

@@ -54,7 +54,7 @@ public final class TiledBackward {
         Work work = new Work(launch, group / slices);
         Operands operands =
                 new Operands(spec, launch, lengths, pages, summary, bias, numbers, integers, q, k, k16, k8, v, v16, v8);
-        Products products = new Products(tile, thread);
+        Products products = new Products(tile, thread, false);
         int heads = byKeys ? launch.get(LaunchBlock.GROUP) : 1;
         BatchEntry entry = new BatchEntry(launch, lengths, work.batch);
 

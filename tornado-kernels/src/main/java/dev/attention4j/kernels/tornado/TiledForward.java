@@ -48,7 +48,7 @@ public final class TiledForward {
         Operands operands =
                 new Operands(spec, launch, lengths, pages, summary, bias, numbers, integers, q, k, k16, k8, v, v16, v8);
         Head head = new Head(spec, operands, new BatchEntry(launch, lengths, work.batch), work.head);
-        Products products = new Products(tile, thread);
+        Products products = new Products(tile, thread, true);
         TileSoftmax softmax = new TileSoftmax(tile, tile.pitch(), thread);
         int query = work.first + softmax.row;
 
